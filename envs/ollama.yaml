@@ -1,0 +1,4 @@
+channels:
+  - conda-forge
+dependencies:
+  - ollama ==0.24.0

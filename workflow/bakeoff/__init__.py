@@ -1,0 +1,1 @@
+"""Compare agent designs on the same questions, model, tools and budget."""

@@ -1,0 +1,1 @@
+"""Replay and scoring: what the records say about each episode."""

@@ -1,0 +1,1 @@
+"""The designs: one LangGraph graph a file."""

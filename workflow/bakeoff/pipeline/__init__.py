@@ -1,0 +1,1 @@
+"""What the Snakemake rules call: the stages, and the glue around a whole run."""

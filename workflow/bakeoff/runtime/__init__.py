@@ -1,0 +1,1 @@
+"""Everything between a design and the model server: budget, records, journal, clients."""

@@ -1,0 +1,1 @@
+"""The Ollama that the pipeline provides when a study names no server."""

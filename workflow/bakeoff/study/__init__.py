@@ -1,0 +1,1 @@
+"""What a study is: its config, its tables and the hashes of its inputs."""

@@ -1,0 +1,1 @@
+"""Kinds of question, each with its corpus, tools and grading."""

@@ -1,0 +1,1 @@
+"""Questions about Japanese statutes, answered by citing articles."""
