@@ -1,0 +1,26 @@
+"""The real Ollama and the real small model, for the tests whose point they are."""
+
+import os
+
+import pytest
+
+from bakeoff.errors import BakeoffError
+from bakeoff.runtime.managed.install import find_ollama
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def unavailable(error):
+    """Skip for want of a download, except in CI, where a skip would hide that nothing real was tested."""
+    if os.environ.get("CI"):
+        pytest.fail(str(error))
+    pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def real_ollama():
+    """The path of the `ollama` program."""
+    try:
+        return find_ollama()
+    except BakeoffError as error:
+        unavailable(error)
