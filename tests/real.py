@@ -6,6 +6,7 @@ import pytest
 
 from bakeoff.errors import BakeoffError
 from bakeoff.runtime.managed.install import find_ollama
+from bakeoff.runtime.managed.weights import download
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -22,5 +23,14 @@ def real_ollama():
     """The path of the `ollama` program."""
     try:
         return find_ollama()
+    except BakeoffError as error:
+        unavailable(error)
+
+
+@pytest.fixture(scope="session")
+def real_weights():
+    """The folder that holds SMALL_MODEL as Hugging Face serves it."""
+    try:
+        return download(SMALL_MODEL)[0].parent
     except BakeoffError as error:
         unavailable(error)

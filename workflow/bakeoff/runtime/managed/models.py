@@ -1,5 +1,6 @@
 """Getting the model that a study names into the managed server."""
 
+import json
 import re
 import sys
 from collections.abc import Callable
@@ -10,11 +11,11 @@ from typing import Literal
 import httpx
 
 from bakeoff.errors import BakeoffError
-from bakeoff.files import hash_value
+from bakeoff.files import hash_text, hash_value
 from bakeoff.runtime.managed import weights
 from bakeoff.runtime.managed.api import Api, Refused
 from bakeoff.runtime.managed.cache import cache_lock
-from bakeoff.runtime.managed.template import check_template
+from bakeoff.runtime.managed.template import compare_templates, own_template, require_template
 
 # Converting a large model is silent for many minutes.
 TIMEOUT = httpx.Timeout(3600, connect=10)
@@ -49,7 +50,7 @@ def provide_model(url: str, name: str, study: Path) -> str:
             f'model.name: Ollama cannot use "{name}": {error}. Name a folder, a GGUF file, '
             'a Hugging Face repository ("owner/repository") or an Ollama model ("model:tag").'
         ) from error
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise BakeoffError(f'model.name: cannot read "{name}": {error}. Check its files.') from error
 
 
@@ -58,13 +59,15 @@ def _provide(api: Api, name: str, study: Path) -> str:
         case "path":
             path = study / Path(name).expanduser()
             files = weights.local_files(path)
-            served = _served_name(path.resolve().name, _digests(files))
+            served = _served_name(path.name, _digests(files))
             return _once(api, served, lambda: _import(api, name, served, files))
         case "repository":
             served = _served_name(name.partition("/")[2], name.lower())
             return _once(api, served, lambda: _import(api, name, served, weights.download(name)))
         case "ollama":
-            return _once(api, name, lambda: _pull(api, name))
+            _once(api, name, lambda: _pull(api, name))
+            require_template(api, name, name)
+            return name
 
 
 def _once(api: Api, served: str, fetch: Callable[[], None]) -> str:
@@ -100,15 +103,13 @@ def _pull(api: Api, name: str) -> None:
 
 def _import(api: Api, name: str, served: str, files: list[Path]) -> None:
     print(f"Importing {name} into Ollama", file=sys.stderr, flush=True)
-    digests = _digests(files)
+    template = own_template(files)
     # The model gets its name only once it is checked, so that no interruption leaves a bad one in use.
     unchecked = f"{served}-unchecked"
     try:
-        for file, digest in zip(files, digests.values(), strict=True):
-            with file.open("rb") as content:
-                api.upload(digest, iter(partial(content.read, CHUNK_BYTES), b""))
-        api.follow("create", f"Importing {name}", model=unchecked, files=digests)
-        check_template(api, unchecked, name)
+        api.follow("create", f"Importing {name}", model=unchecked, files=_upload(api, files, template))
+        require_template(api, unchecked, name)
+        compare_templates(api, unchecked, name, template)
         api.post("copy", source=unchecked, destination=served)
     except Refused as error:
         raise BakeoffError(
@@ -118,3 +119,17 @@ def _import(api: Api, name: str, served: str, files: list[Path]) -> None:
         ) from error
     finally:
         api.delete(unchecked)
+
+
+def _upload(api: Api, files: list[Path], template: str | None) -> dict[str, str]:
+    digests = _digests(files)
+    for file, (name, digest) in zip(files, digests.items(), strict=True):
+        if name == "tokenizer_config.json" and template:
+            # Ollama looks for the template only here, while transformers saves it as chat_template.jinja.
+            text = json.dumps({**json.loads(file.read_bytes()), "chat_template": template})
+            digests[name] = f"sha256:{hash_text(text)}"
+            api.upload(digests[name], [text.encode()])
+        else:
+            with file.open("rb") as content:
+                api.upload(digest, iter(partial(content.read, CHUNK_BYTES), b""))
+    return digests
