@@ -105,9 +105,7 @@ class Laws:
             for title, others in names.items()
         }
         # A title outranks a name that the study gave, which outranks one that is only customary.
-        self._exact = (
-            _index(self.names, _exact) | _index(names, _exact) | _index({t: [t] for t in names}, _exact)
-        )
+        self._exact = _index(self.names, _exact) | _index(names, _exact) | _index({t: [t] for t in names}, _exact)
         self._loose = _index(self.names, _loose)
 
     def resolve(self, name: str) -> str | None:

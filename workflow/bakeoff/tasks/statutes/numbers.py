@@ -14,9 +14,7 @@ ARABIC = r"(?<![0-9])(?:1,[0-9]{3}(?!,?[0-9])|[0-9]{1,6}(?![0-9]))"
 KANJI = rf"(?<![{KANJI_DIGITS}])[{KANJI_DIGITS}]{{1,8}}(?![{KANJI_DIGITS}])"
 NUMBER = rf"(?:{ARABIC}|{KANJI})"
 
-_WELL_FORMED = re.compile(
-    "(?:{0}?千)?(?:{0}?百)?(?:{0}?十)?{0}?|{0}(?:{0}|〇)+".format("[一二三四五六七八九]")
-)
+_WELL_FORMED = re.compile("(?:{0}?千)?(?:{0}?百)?(?:{0}?十)?{0}?|{0}(?:{0}|〇)+".format("[一二三四五六七八九]"))
 _PLAIN = str.maketrans(
     {"條": "条", **dict.fromkeys(HYPHENS + "–—ー_", "-"), **dict.fromkeys("*`\"'“”‘’「」『』【】[]#", " ")}
 )
@@ -55,15 +53,17 @@ def read_article(text: str) -> str | None:
     """The id of the one article that `text` names, or None if it names none, or might name several."""
     if len(text) > _LONGEST_ARGUMENT:
         return None
-    # Normalising would turn the paragraph of 709① into the last digit of 7091.
-    text = re.sub("[①-⑳]", lambda mark: f"({unicodedata.digit(mark[0], 1)})", text)
+    # Normalising would turn 709① into 7091. Which paragraph it is does not matter.
+    text = re.sub("[①-⑳¹²³⁴-⁹]", "(1)", text)
     plain = " ".join(unicodedata.normalize("NFKC", text).lower().translate(_PLAIN).split()).strip("-")
     match = _ARTICLE.fullmatch(plain)
     if not match or _SUPPLEMENTARY.search(plain) or text.lstrip().startswith("-"):
         return None
     numbers = re.findall(NUMBER, match["number"])
     parts = [value for value in map(read_number, numbers) if value]
-    if len(parts) < len(numbers) or (len(parts) == 2 and must_be_range(*parts)):
+    if len(parts) < len(numbers):
+        return None
+    if len(parts) == 2 and (must_be_range(*parts) or ("–" in text and parts[0] < parts[1])):
         return None
     article = article_id(parts)
     aside = match["aside"] or ""
