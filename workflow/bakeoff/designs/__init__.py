@@ -1,1 +1,8 @@
-"""The designs: one LangGraph graph a file."""
+"""The designs: one LangGraph graph a file, named after the design."""
+
+BUILT_IN = [
+    "react",
+    "plan_execute",
+    "supervisor",
+    "draft_verify",
+]

@@ -1,0 +1,50 @@
+"""Building a design's graph around the metered model and tools."""
+
+import importlib
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from bakeoff.bundle import PACKAGE
+from bakeoff.contract import Checked, Toolbox
+from bakeoff.files import hash_value
+from bakeoff.pipeline.entries import Entry
+from bakeoff.runtime.connection import Connection
+from bakeoff.runtime.journal import Journal
+from bakeoff.runtime.json_protocol import JsonProtocol
+from bakeoff.runtime.ledger import Episode, Key, current
+from bakeoff.runtime.metered_model import MeteredModel
+from bakeoff.runtime.metered_tool import MeteredTool
+from bakeoff.runtime.prompts import Prompts
+from bakeoff.runtime.runner import Runner
+from bakeoff.study.config import Config
+
+
+def episode_of(question: Mapping[str, Any], condition: str, design: str, repeat: int, seed: int) -> Episode:
+    """Every design gets the same seed for a question and repeat. It fits the 32-bit integers of servers."""
+    key = Key(question["split"], condition, design, question["question_id"], repeat)
+    call_seed = int(hash_value([seed, key.question_id, repeat]), 16) % (2**31 - 1) + 1
+    return Episode(key, question["question"], question["law"] or "", call_seed)
+
+
+def assemble(config: Config, entry: Entry, toolbox: Toolbox, journal: Journal, connection: Connection | None) -> Runner:
+    prompts = Prompts(entry.prompts, toolbox.variables)
+    model = None
+    if connection:
+        protocol = JsonProtocol(prompts, toolbox.guide if config.model.guided else None)
+        native = connection.card.protocol == "native"
+        model = MeteredModel(connection=connection, protocol=None if native else protocol, cache=False)
+    tools = [MeteredTool.wrap(tool, journal) for tool in toolbox.tools]
+
+    def check(answer: str) -> list[Checked]:
+        assert toolbox.check
+        ledger = current()
+        results = [(call["tool"], call["result"]) for call in ledger.calls if "tool" in call and call["ok"]]
+        return toolbox.check(answer, ledger.episode.law, results)
+
+    module = ".".join(entry.file.relative_to(PACKAGE.parent).with_suffix("").parts)
+    build = getattr(importlib.import_module(module), entry.function)
+    on_request = {"check": check, "law": lambda: current().episode.law}
+    asked_for = {name: value for name, value in on_request.items() if name in inspect.signature(build).parameters}
+    graph = build(model, tools, prompts, **asked_for, **entry.design.options)
+    return Runner(graph, config.budget, journal, connection)

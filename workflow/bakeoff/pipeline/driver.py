@@ -1,0 +1,94 @@
+"""The Snakefile's side of a run: loading the study, and what happens at its start and end."""
+
+import atexit
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from snakemake.exceptions import WorkflowError
+
+from bakeoff.bundle import BUNDLE
+from bakeoff.errors import BakeoffError
+from bakeoff.pipeline import layout
+from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.pipeline.progress import Monitor
+from bakeoff.runtime.managed.server import stop_server
+from bakeoff.study.config import NAME
+from bakeoff.study.folder import load_study
+
+RULES = BUNDLE / "workflow" / "rules"
+
+
+class Pipeline:
+    """`overrides` is Snakemake's `config`: what --config and --configfile gave, laid over config.yaml."""
+
+    name_pattern = NAME
+    # -P keeps the study folder off the import path, where a user's file could shadow a library.
+    command = f"{shlex.quote(sys.executable)} -P -m bakeoff.pipeline"
+
+    def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
+        self._workflow = workflow
+        self._monitor = Monitor([])
+        self._logs: list[Path] = []
+        self._reports: list[Path] = []
+        try:
+            self.study = load_study(Path(), overrides)
+            self.config = self.study.config
+            self._download()
+            self.fingerprints = Fingerprints(self.study)
+        except BakeoffError as error:
+            raise WorkflowError(str(error)) from None
+        # Jobs get the config that was fingerprinted, even if the file is edited meanwhile.
+        os.environ["BAKEOFF_CONFIG"] = self.config.model_dump_json(exclude_unset=True, by_alias=True)
+        if workflow.is_main_process:
+            self._take_charge()
+
+    def _download(self) -> None:
+        """Not a rule: Snakemake deletes a rule's outputs to rerun it, and the fingerprints need these files."""
+        corpus = self.config.corpus
+        if corpus.egov and corpus.path and not self._workflow.output_settings.dryrun:
+            from bakeoff.tasks.statutes.download import download_missing
+
+            download_missing(self.study.path(corpus.path), corpus.egov)
+
+    def _take_charge(self) -> None:
+        os.environ["BAKEOFF_OWNER"] = str(os.getpid())
+        atexit.register(stop_server, Path.cwd())
+        if settings := self._workflow.dag_settings:
+            # With the journal a rerun costs nothing, so a killed job needs no --rerun-incomplete.
+            settings.force_incomplete = True
+
+    def model_cards(self, wildcards: Any) -> list[str]:
+        """A job that calls no model needs no server."""
+        entries = self.fingerprints.entries
+        designs = [wildcards.design] if wildcards.get("design") else entries
+        conditions = [wildcards.condition] if wildcards.get("condition") else self.config.condition_names
+        needed = any(entries[design].uses_model for design in designs)
+        return [str(layout.model_card(layout.RESULTS, condition)) for condition in conditions if needed]
+
+    def shard_files(self, wildcards: Any) -> list[str]:
+        folders = layout.shard_folders(Path(wildcards.out), self.config)
+        return [f"{folder}/{name}.parquet" for folder in folders for name in ("episodes", "model_calls", "tool_calls")]
+
+    def on_start(self) -> None:
+        jobs = list(self._workflow.dag.needrun_jobs())
+        self._logs = [Path(log) for job in jobs for log in job.log]
+        for log in self._logs:
+            log.unlink(missing_ok=True)
+        self._reports = [Path(job.wildcards.out) for job in jobs if job.name == "write_report"]
+        runs = [job for job in jobs if job.name == "run_design"]
+        self._monitor = Monitor([(Path(job.output[0]).parent, int(job.wildcards.shard)) for job in runs])
+
+    def on_success(self) -> None:
+        self._monitor.stop()
+        for out in self._reports:
+            print(f"\nReport: {out / 'report.html'}")
+
+    def on_error(self) -> None:
+        self._monitor.stop()
+        messages = (log.read_text(encoding="utf-8").strip() for log in self._logs if log.exists())
+        for message in dict.fromkeys(filter(None, messages)):
+            print(f"\nbakeoff: {message}\n", file=sys.stderr)

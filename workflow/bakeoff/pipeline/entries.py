@@ -1,0 +1,83 @@
+"""Turning an entry of `designs` into its code and prompts, and refusing one that cannot run. Imports no graph."""
+
+import ast
+from dataclasses import dataclass
+from pathlib import Path
+
+from bakeoff.bundle import PACKAGE
+from bakeoff.designs import BUILT_IN
+from bakeoff.errors import BakeoffError, suggest
+from bakeoff.study import sources
+from bakeoff.study.config import Design
+from bakeoff.study.folder import Study
+from bakeoff.tasks.catalog import SOURCES, TASKS
+
+PROMPTS = PACKAGE / "prompts"
+
+
+@dataclass(frozen=True)
+class Entry:
+    design: Design
+    file: Path
+    function: str
+    code: list[Path]
+    prompts: dict[str, Path]
+    uses_model: bool
+
+
+def resolve(study: Study, design: Design) -> Entry:
+    task = SOURCES[study.config.task]
+    if design.use in task.designs:
+        file = TASKS / task.designs[design.use]
+        entry = Entry(design, file, "build", [file], {}, uses_model=False)
+    elif design.use in BUILT_IN:
+        file = PACKAGE / "designs" / f"{design.use}.py"
+        code = sources.with_imports(file, "bakeoff.designs.")
+        folders = ["runtime", task.name, *(path.stem for path in code)]
+        entry = Entry(design, file, "build", code, _prompts(study, design, folders), uses_model=True)
+    else:
+        raise BakeoffError(
+            f'config.yaml: unknown design "{design.use}"; {suggest(design.use, [*BUILT_IN, *task.designs])}'
+        )
+    _check_options(entry)
+    offered = task.tool_names if study.config.tools is None else study.config.tools
+    if missing := [name for name in sources.constant(file, "NEEDS") if name not in offered]:
+        raise BakeoffError(f'config.yaml: design "{design.name}" needs the tool {missing[0]}; add it to `tools`')
+    return entry
+
+
+def resolve_all(study: Study) -> dict[str, Entry]:
+    known = SOURCES[study.config.task].tool_names
+    for tool in study.config.tools or ():
+        if tool not in known:
+            raise BakeoffError(f'config.yaml: unknown tool "{tool}"; {suggest(tool, known)}')
+    entries = {design.name: resolve(study, design) for design in study.config.designs}
+    shipped = {path.stem for path in PROMPTS.glob("*/*.md")}
+    for name in study.config.prompts.keys() - shipped:
+        raise BakeoffError(f'config.yaml: unknown prompt "{name}"; {suggest(name, shipped)}')
+    return entries
+
+
+def _prompts(study: Study, design: Design, folders: list[str]) -> dict[str, Path]:
+    files = {path.stem: path for folder in folders for path in sorted((PROMPTS / folder).glob("*.md"))}
+    for name in design.prompts.keys() - files.keys():
+        raise BakeoffError(f'config.yaml: design "{design.name}" has no prompt "{name}"; {suggest(name, files)}')
+    for name, given in (study.config.prompts | design.prompts).items():
+        if not study.path(given).is_file():
+            raise BakeoffError(f'config.yaml: prompt "{name}": there is no file {given}')
+        if name in files:
+            files[name] = study.path(given)
+    return files
+
+
+def _check_options(entry: Entry) -> None:
+    """The options of a built-in design are its keyword-only parameters, and all are limits."""
+    signature = sources.parameters(entry.file, entry.function)
+    assert isinstance(signature, ast.arguments)
+    known = [parameter.arg for parameter in signature.kwonlyargs]
+    where = f'config.yaml: design "{entry.design.name}"'
+    for name, value in entry.design.options.items():
+        if name not in known:
+            raise BakeoffError(f'{where} has no option "{name}"; {suggest(name, known)}')
+        if type(value) is not int or value < 1:
+            raise BakeoffError(f"{where}: {name} should be a whole number, 1 or more, found {value!r}")

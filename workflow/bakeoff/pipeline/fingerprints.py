@@ -1,0 +1,133 @@
+"""What each stage depends on, as a hash.
+
+Snakemake sees no edit to an imported module, so each rule takes one of these as a parameter. Each holds the
+fingerprints of the stages before it, so a change reaches the report even where files between have been deleted.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bakeoff.bundle import PACKAGE
+from bakeoff.files import hash_file, hash_value
+from bakeoff.pipeline.entries import resolve_all
+from bakeoff.study.folder import Study
+from bakeoff.tasks.catalog import SOURCES
+
+# The part of the runtime that shapes requests and records. The rest only moves them about.
+_HARNESS = [
+    "contract.py",
+    "pipeline/assembly.py",
+    *(f"runtime/{name}.py" for name in ("calls", "json_protocol", "ledger", "metered_*", "prompts", "runner")),
+]
+
+
+def _package(*patterns: str) -> list[Path]:
+    return sorted(path for pattern in patterns for path in PACKAGE.glob(pattern) if path.is_file())
+
+
+class Fingerprints:
+    def __init__(self, study: Study) -> None:
+        self.study, self.config = study, study.config
+        self.entries = resolve_all(study)
+        self._task = SOURCES[self.config.task]
+        self._hashes: dict[Path, str] = {}
+
+    def hash(self, path: Path) -> str:
+        if path not in self._hashes:
+            self._hashes[path] = hash_file(path)
+        return self._hashes[path]
+
+    def code(self, files: Iterable[Path]) -> dict[str, str]:
+        """Hashes by a name that says nothing of where the study or the package is."""
+        return {
+            f"bakeoff/{path.relative_to(PACKAGE)}" if path.is_relative_to(PACKAGE) else path.name: self.hash(path)
+            for path in files
+        }
+
+    @cached_property
+    def documents(self) -> dict[str, str]:
+        if self.config.corpus.path is None:
+            return {}
+        folder = self.study.path(self.config.corpus.path)
+        files = sorted({path for pattern in self._task.documents for path in folder.glob(pattern)})
+        return {str(path.relative_to(folder)): self.hash(path) for path in files if path.is_file()}
+
+    @cached_property
+    def harness(self) -> dict[str, str]:
+        return self.code(_package(*_HARNESS))
+
+    @cached_property
+    def tools(self) -> dict[str, Any]:
+        files = self._task.files(self._task.tools)
+        return {"offered": self.config.tools, "snippet": self.config.corpus.snippet, "code": self.code(files)}
+
+    @cached_property
+    def scoring_code(self) -> dict[str, str]:
+        return self.code([*_package("audit/*.py"), *self._task.scoring])
+
+    @cached_property
+    def analysis_code(self) -> dict[str, str]:
+        return self.code(_package("analysis/*.py"))
+
+    def design(self, name: str) -> dict[str, Any]:
+        entry = self.entries[name]
+        return {
+            "options": entry.design.options,
+            "code": self.code(entry.code),
+            "prompts": {prompt: self.hash(path) for prompt, path in entry.prompts.items()},
+        }
+
+    @cached_property
+    def reader(self) -> str:
+        return hash_value(self.code(self._task.files(self._task.reader)))
+
+    @cached_property
+    def corpus(self) -> str:
+        code = self.code(self._task.files(self._task.corpus))
+        return hash_value([self.documents, self.config.corpus.english, code])
+
+    @cached_property
+    def questions(self) -> str:
+        code = self.code(self._task.files(self._task.questions))
+        return hash_value([self.corpus, self.config.questions.model_dump(mode="json"), self.config.seed, code])
+
+    def model(self, condition: str) -> str:
+        model = self.config.under(condition).model
+        weights = self.study.weights(model)
+        # Weights are too large to hash at every start; a changed file sends the check to the server's digest.
+        files = sorted([weights] if weights.is_file() else weights.glob("*.*")) if weights else []
+        stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.is_file()]
+        return hash_value([model.provider, model.name, model.decoding, stamps])
+
+    def run(self, condition: str, design: str) -> str:
+        config = self.config.under(condition)
+        model = [self.model(condition), config.budget.model_dump()] if self.entries[design].uses_model else None
+        repeats = config.repeats.model_dump()
+        return hash_value([self.questions, self.design(design), self.tools, self.harness, model, repeats])
+
+    @cached_property
+    def gather(self) -> str:
+        return hash_value([[c, d, self.run(c, d)] for c in self.config.condition_names for d in self.entries])
+
+    @cached_property
+    def score(self) -> str:
+        return hash_value([self.gather, self.scoring_code])
+
+    @cached_property
+    def analyse(self) -> str:
+        return hash_value([self.score, self.analysis_code])
+
+    @cached_property
+    def manifest(self) -> str:
+        about = [self.config.name, self.config.note, self.config.corpus.credit]
+        return hash_value([self.analyse, about, self.code(_package("pipeline/manifest.py"))])
+
+    @cached_property
+    def figures(self) -> str:
+        return hash_value([self.analyse, self.code(_package("report/figures/*.py"))])
+
+    @cached_property
+    def report(self) -> str:
+        return hash_value([self.manifest, self.figures, self.code(_package("report/*.py", "report/templates/*"))])

@@ -1,0 +1,30 @@
+"""Where things are under results/."""
+
+from pathlib import Path
+
+from bakeoff.study.config import Config
+
+RESULTS = Path("results")
+DEV = RESULTS / "dev"
+
+
+def model_card(results: Path, condition: str) -> Path:
+    return results / "models" / f"{condition}.json"
+
+
+def shard_folder(out: Path, condition: str, design: str, shard: object, shards: int) -> Path:
+    return out / "shards" / condition / design / f"{shard}-of-{shards}"
+
+
+def shard_folders(out: Path, config: Config) -> list[Path]:
+    return [
+        shard_folder(out, condition, design.name, shard, config.shards)
+        for condition in config.condition_names
+        for design in config.designs
+        for shard in range(config.shards)
+    ]
+
+
+def repeats(out: Path, config: Config) -> dict[str, int]:
+    """How often each split runs. The `dev` target runs dev whatever the config says, and never test."""
+    return {"dev": max(config.repeats.dev, 1), "test": 0} if out == DEV else config.repeats.model_dump()

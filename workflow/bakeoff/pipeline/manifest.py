@@ -1,0 +1,46 @@
+"""The manifest: the hash of every input, and the versions of all that ran. It holds no path and no address."""
+
+import json
+import platform
+from importlib.metadata import version
+from typing import Any
+
+from bakeoff.files import hash_file
+from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.pipeline.layout import model_card
+from bakeoff.study.tables import CORPUS, QUESTIONS
+
+FORMAT = 1
+PACKAGES = "agent-bakeoff snakemake langgraph langchain-core langchain-ollama bm25s polars scipy statsmodels matplotlib"
+
+
+def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
+    study, config = hashes.study, hashes.config
+    uses_model = any(entry.uses_model for entry in hashes.entries.values())
+
+    def condition(name: str) -> dict[str, Any]:
+        under = config.under(name)
+        card = json.loads(model_card(study.results, name).read_text(encoding="utf-8")) if uses_model else None
+        return {"model": card, "decoding": under.model.decoding, "budget": under.budget.model_dump()}
+
+    conditions = {name: condition(name) for name in config.condition_names}
+    return {
+        "format_version": FORMAT,
+        "name": config.name,
+        "note": config.note,
+        "credit": config.corpus.credit,
+        "task": config.task,
+        "seed": config.seed,
+        "repeats": config.repeats.model_dump(),
+        **conditions.pop("base"),
+        "conditions": conditions,
+        "corpus": {"files": hashes.documents, "table": hash_file(CORPUS.path(study.results))},
+        "questions": {"table": hash_file(QUESTIONS.path(study.results))},
+        "designs": {name: hashes.design(name) for name in hashes.entries},
+        "tools": hashes.tools,
+        "harness": hashes.harness,
+        "reader": hashes.reader,
+        "scoring": hashes.scoring_code,
+        "analysis": hashes.analysis_code,
+        "versions": {"python": platform.python_version(), **{name: version(name) for name in PACKAGES.split()}},
+    }

@@ -1,0 +1,71 @@
+"""The run stage: one design, under one condition, on its share of the questions."""
+
+import gc
+import json
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+import polars as pl
+
+from bakeoff.errors import BakeoffError
+from bakeoff.pipeline import layout
+from bakeoff.pipeline.assembly import assemble, episode_of
+from bakeoff.pipeline.entries import Entry
+from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.pipeline.progress import Reporter
+from bakeoff.pipeline.toolbox import open_toolbox
+from bakeoff.runtime.connection import Connection
+from bakeoff.runtime.journal import Journal
+from bakeoff.runtime.runner import Runner
+from bakeoff.runtime.server import ModelCard
+from bakeoff.study.folder import Study
+from bakeoff.study.tables import CORPUS, EPISODES, INDEX, MODEL_CALLS, QUESTIONS, TOOL_CALLS
+
+
+def _runner(study: Study, entry: Entry, condition: str, questions: Collection[str]) -> Runner:
+    config = study.config.under(condition)
+    journal = Journal(study.journal / "calls" / condition / entry.design.name, questions)
+    connection = None
+    if entry.uses_model:
+        card = ModelCard(**json.loads(layout.model_card(study.results, condition).read_text(encoding="utf-8")))
+        # Each Slurm job starts an Ollama of its own, and so has slots of its own.
+        server = config.model.url or f"{os.uname().nodename} {os.environ.get('SLURM_JOB_ID', '')}"
+        connection = Connection(study, config.model, card, journal, server)
+    toolbox = open_toolbox(study, CORPUS.read(study.results), INDEX.read(study.results))
+    return assemble(config, entry, toolbox, journal, connection)
+
+
+def run_shard(study: Study, out: Path, condition: str, design: str, shard: int, fingerprint: str) -> None:
+    config, hashes = study.config, Fingerprints(study)
+    if hashes.run(condition, design) != fingerprint:
+        raise BakeoffError(f'an input of design "{design}" changed while the pipeline was running; run it again')
+
+    repeats = layout.repeats(out, config)
+    questions = (
+        QUESTIONS.read(study.results)
+        .select("split", "question_id", "question", "law", repeats=pl.col("split").replace_strict(repeats))
+        .filter(pl.col("repeats") > 0)
+    )
+    if questions.is_empty():
+        splits = " or ".join(split for split, count in repeats.items() if count) or "repeated"
+        raise BakeoffError(f"config.yaml: there is no {splits} question to run; see `questions` and `repeats`")
+    shares = [questions[number :: config.shards] for number in range(config.shards)]
+    episodes = [
+        episode_of(question, condition, design, repeat, config.seed)
+        for question in shares[shard].iter_rows(named=True)
+        for repeat in range(question["repeats"])
+    ]
+
+    runner = _runner(study, hashes.entries[design], condition, set(shares[shard]["question_id"]))
+    # All that is loaded by now lives as long as the job, so the collector need never walk it.
+    gc.freeze()
+    gc.enable()
+    folder = study.path(layout.shard_folder(out, condition, design, shard, config.shards))
+    reporter = Reporter(folder, [int(share["repeats"].sum()) for share in shares])
+    records = runner.run_all(episodes, lambda: reporter.advance(runner.connection and runner.connection.paid_tokens))
+    reporter.flush()
+
+    MODEL_CALLS.write(MODEL_CALLS.from_rows(call for r in records for call in r.model_calls), folder)
+    TOOL_CALLS.write(TOOL_CALLS.from_rows(call for r in records for call in r.tool_calls), folder)
+    EPISODES.write(EPISODES.from_rows({**r.episode, "reader": hashes.reader} for r in records), folder)

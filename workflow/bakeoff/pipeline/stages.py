@@ -1,0 +1,118 @@
+"""The stages: each reads its tables, makes one call, and writes its tables.
+
+Imports are inside the functions, because every job pays for what this module imports.
+"""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import polars as pl
+
+from bakeoff.files import write_json
+from bakeoff.pipeline import layout
+from bakeoff.study import tables
+from bakeoff.study.folder import Study
+
+
+def read_corpus(study: Study) -> None:
+    from bakeoff.tasks.base import load_task
+
+    tables.CORPUS.write(load_task(study.config.task).read_corpus(study), study.results)
+
+
+def build_index(study: Study) -> None:
+    from bakeoff.tasks.base import load_task
+
+    tables.INDEX.write(load_task(study.config.task).build_index(tables.CORPUS.read(study.results)), study.results)
+
+
+def make_questions(study: Study) -> None:
+    from bakeoff.tasks.base import load_task
+
+    questions = load_task(study.config.task).make_questions(study, tables.CORPUS.read(study.results))
+    tables.QUESTIONS.write(questions, study.results)
+
+
+def check_model(study: Study, condition: str) -> None:
+    from bakeoff.runtime.identity import identify
+
+    card = identify(study, study.config.under(condition).model)
+    write_json(layout.model_card(study.results, condition), asdict(card))
+
+
+def write_manifest(study: Study, out: Path) -> None:
+    from bakeoff.pipeline.fingerprints import Fingerprints
+    from bakeoff.pipeline.manifest import build_manifest
+
+    write_json(out / "manifest.json", build_manifest(Fingerprints(study)))
+
+
+def run_design(study: Study, out: Path, condition: str, design: str, shard: str, fingerprint: str) -> None:
+    from bakeoff.pipeline.shard import run_shard
+
+    run_shard(study, out, condition, design, int(shard), fingerprint)
+
+
+def gather_records(study: Study, out: Path) -> None:
+    """The rows are in the config's order of conditions and designs, whatever the shards were."""
+    config = study.config
+    for table in tables.RECORDS:
+        order = ["split", "question_id", "repeat", *(["step"] if "step" in table.columns else [])]
+        parts = [
+            pl.concat(
+                table.scan(layout.shard_folder(out, condition, design.name, shard, config.shards))
+                for shard in range(config.shards)
+            ).sort(order)
+            for condition in config.condition_names
+            for design in config.designs
+        ]
+        table.write(pl.concat(parts, parallel=False), out)
+
+
+def replay_tools(study: Study, out: Path) -> None:
+    from bakeoff.audit.replay import replay, shown
+    from bakeoff.pipeline.toolbox import open_toolbox
+    from bakeoff.tasks.base import load_task
+
+    toolbox = open_toolbox(study, tables.CORPUS.read(study.results), tables.INDEX.read(study.results))
+    calls = tables.TOOL_CALLS.scan(out)
+    replayed = replay(calls, toolbox.tools)
+    tables.REPLAY.write(replayed, out)
+    tables.SHOWN.write(shown(calls, load_task(study.config.task)), out)
+    if differing := replayed["matches"].not_().sum():
+        print(f"bakeoff: {differing} replayed tool results differ from the record; see {tables.REPLAY.path(out)}")
+
+
+def score_answers(study: Study, out: Path) -> None:
+    from bakeoff.audit.scoring import score
+    from bakeoff.tasks.base import load_task
+
+    scored = score(
+        load_task(study.config.task),
+        tables.EPISODES.read(out),
+        tables.QUESTIONS.read(study.results),
+        tables.CORPUS.read(study.results),
+        tables.SHOWN.read(out),
+    )
+    for table, frame in scored:
+        table.write(frame, out)
+
+
+def analyse_scores(study: Study, out: Path) -> None:
+    from bakeoff.analysis.summary import compare, summarise
+
+    outcomes = tables.EPISODES.read(out).join(tables.SCORES.read(out), on=tables.KEY, maintain_order="left")
+    tables.SUMMARY.write(summarise(outcomes), out)
+    tables.COMPARISONS.write(compare(outcomes), out)
+
+
+def draw_figures(study: Study, out: Path) -> None:
+    from bakeoff.report.figures import draw_all
+
+    draw_all(out)
+
+
+def write_report(study: Study, out: Path) -> None:
+    from bakeoff.report.page import write_report
+
+    write_report(out)

@@ -1,0 +1,115 @@
+"""A job's way to the model: the journal first, and the server only for what the journal lacks."""
+
+import threading
+import time
+from collections import Counter
+from dataclasses import asdict, replace
+
+from langchain_core.messages import HumanMessage
+
+from bakeoff.errors import BakeoffError
+from bakeoff.files import hash_text, hash_value
+from bakeoff.runtime.calls import Reply, Request, ServerFault, UnexplainedFault
+from bakeoff.runtime.identity import changed
+from bakeoff.runtime.journal import Journal
+from bakeoff.runtime.ledger import Episode
+from bakeoff.runtime.retry import with_retries
+from bakeoff.runtime.server import Client, ModelCard, connect
+from bakeoff.runtime.slots import Slots
+from bakeoff.study.config import Model
+from bakeoff.study.folder import Study
+
+_CONFIRM_EVERY = 1.0
+
+
+class Connection:
+    def __init__(self, study: Study, model: Model, card: ModelCard, journal: Journal, server_id: str) -> None:
+        self.model, self.card = model, card
+        self.cancelled = threading.Event()
+        self.paid_tokens = 0
+        self._study, self._journal = study, journal
+        self._slots = Slots(study.journal / "slots" / hash_text(server_id)[:12], model.slots)
+        self._settings = [card.provider, card.digest, model.context, model.temperature, model.think]
+        self._client: Client | None = None
+        self._lock = threading.RLock()
+        self._confirmed_at = 0.0
+        self._unconfirmed: list[tuple[str, str]] = []
+        self._changed: BakeoffError | None = None
+
+    def reply(self, request: Request, episode: Episode, asked: Counter[str]) -> tuple[Reply, str]:
+        """The reply and its key. `asked` counts the episode's requests, so that asking twice gives two replies."""
+        content = hash_value([self._settings, request.content(), request.max_output, request.seed, request.stop])
+        asked[content] += 1
+        key = hash_value([episode.key, content, asked[content]])
+        if stored := self._journal.get(key):
+            return Reply(**stored), key
+        unexplained: Counter[str] = Counter()
+        reply = with_retries(lambda: self._pay(request, episode, key, unexplained), self.model, self.cancelled)
+        self._journal.sync()
+        if time.monotonic() - self._confirmed_at > _CONFIRM_EVERY:
+            self.confirm()
+        return reply, key
+
+    def leave(self, episode: Episode) -> None:
+        self._slots.leave(episode.key)
+
+    def confirm(self) -> None:
+        """Make sure that the replies since the last look came from the pinned model, or withdraw them."""
+        if self._unconfirmed:
+            self._confirmed_at = time.monotonic()
+            with_retries(lambda: self._connected(confirm=True), self.model, self.cancelled)
+
+    def _pay(self, request: Request, episode: Episode, key: str, unexplained: Counter[str]) -> Reply:
+        client = self._connected()
+        # The slot is given up between tries, so that every job meets an outage at once and not in turn.
+        with self._slots.hold(episode.key):
+            if self.cancelled.is_set():
+                raise BakeoffError("the job was stopped")
+            try:
+                reply = self._chat(client, request, unexplained)
+            except ServerFault:
+                self._client = None
+                raise
+            with self._lock:
+                if self._changed:
+                    raise self._changed
+                self._journal.put(key, episode.question_id, asdict(reply))
+                self._unconfirmed.append((key, episode.question_id))
+                self.paid_tokens += reply.tokens_in + reply.tokens_out
+        return reply
+
+    def _chat(self, client: Client, request: Request, unexplained: Counter[str]) -> Reply:
+        """An unknown error is the model's only if it keeps coming back while the server answers other calls."""
+        server_works = max(unexplained.values(), default=0) >= 2 and not (
+            client.chat(Request([HumanMessage("Hello")], 1, 0, request.tools)).failure
+        )
+        began = time.perf_counter()
+        try:
+            reply = client.chat(request)
+        except UnexplainedFault as fault:
+            unexplained[str(fault)] += 1
+            if not server_works or unexplained[str(fault)] < 3:
+                raise
+            reply = Reply.unparseable(str(fault), request)
+        return replace(reply, seconds=time.perf_counter() - began)
+
+    def _connected(self, confirm: bool = False) -> Client:
+        """After any fault the server may be a new one, with another model behind the same name."""
+        if (client := self._client) and not confirm:
+            return client
+        client = client or connect(self.model, self._study.folder)
+        with self._lock:
+            pending = set(self._unconfirmed)
+        try:
+            digest = client.digest()
+        except ServerFault:
+            self._client = None
+            raise
+        with self._lock:
+            if digest != self.card.digest:
+                self._changed = changed(self.model, self.card.digest, digest)
+                self._journal.withdraw(self._unconfirmed)
+                raise self._changed
+            self._unconfirmed = [entry for entry in self._unconfirmed if entry not in pending]
+            self._client, self._confirmed_at = client, time.monotonic()
+        return client

@@ -1,0 +1,51 @@
+"""Pinning a study to the weights that it began with."""
+
+import json
+import re
+from dataclasses import asdict
+from pathlib import Path
+
+from bakeoff.errors import BakeoffError
+from bakeoff.files import hash_text, write_json
+from bakeoff.runtime.retry import ServerUnavailable, with_retries
+from bakeoff.runtime.server import Identity, ModelCard, connect
+from bakeoff.study.config import Model
+from bakeoff.study.folder import Study
+
+FORMAT = 1
+
+
+def _pin(model: Model) -> Path:
+    name = re.sub(r"[^\w.-]+", "_", Path(model.name).name)[:60]
+    return Path("journal", "models", f"{name}-{hash_text(f'{model.provider} {model.name}')[:8]}.json")
+
+
+def changed(model: Model, pinned: str, found: str) -> BakeoffError:
+    return BakeoffError(
+        f'the digest of model "{model.name}" has changed from {pinned:.19} to {found:.19}, and one study must not '
+        f"mix two models. Restore the model; or, to run every episode anew on this one, delete results/ and "
+        f"{_pin(model)}."
+    )
+
+
+def identify(study: Study, model: Model) -> ModelCard:
+    """Once a model is pinned the server may be away, since the journal may hold all that is needed."""
+    pin = study.path(_pin(model))
+    pinned = Identity(**json.loads(pin.read_text(encoding="utf-8"))["model"]) if pin.exists() else None
+    # A server that was never seen is more likely a wrong address than an outage, so it gets less patience.
+    patience = model.model_copy(update={"retry_seconds": 0 if pinned else min(model.retry_seconds, 10)})
+    try:
+        found = with_retries(lambda: connect(model, study.folder).identify(), patience)
+    except ServerUnavailable:
+        if pinned is None:
+            raise
+        found = pinned
+    if pinned is None:
+        write_json(pin, {"format": FORMAT, "model": asdict(found)})
+    elif found.digest != pinned.digest:
+        raise changed(model, pinned.digest, found.digest)
+    if model.protocol == "native" and not found.native_tools:
+        raise BakeoffError(f'config.yaml: model.protocol: "{model.name}" has no native tool calling; use auto')
+    native = found.native_tools and model.protocol != "json_schema"
+    name = study.model_name(model)
+    return ModelCard(name, model.provider, found.digest, found.server, "native" if native else "json_schema")

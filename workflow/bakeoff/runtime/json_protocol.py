@@ -1,0 +1,98 @@
+"""Tools for a model without native tool calling: the server holds its reply to a JSON schema."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.utils.json import parse_partial_json
+
+from bakeoff.contract import Guide, Schema
+from bakeoff.runtime.calls import Reply, Request
+from bakeoff.runtime.prompts import Prompts
+
+_TURN = re.compile(r"^(user|assistant):\s", re.MULTILINE)
+
+
+def _object(properties: dict[str, Schema]) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+@dataclass(frozen=True)
+class JsonProtocol:
+    prompts: Prompts
+    guide: Guide | None
+
+    def encode(self, request: Request, *, answer: bool, must_call: bool) -> Request:
+        """`answer` says that a call without tools is to answer the question; other such calls stay free text."""
+        history = [self._as_text(message) for message in request.messages]
+        if not request.tools and not (answer and self.guide):
+            return replace(request, messages=history)
+        offered = [tool["function"] for tool in request.tools]
+        system = [message.text for message in history if isinstance(message, SystemMessage)]
+        system.append(self.prompts.render("json_protocol", tools=offered))
+        turns = [message for message in history if not isinstance(message, SystemMessage)]
+        begun = any(isinstance(message, ToolMessage) for message in request.messages)
+        return replace(
+            request,
+            messages=[SystemMessage("\n\n".join(system)), *self._example(offered), *turns],
+            tools=(),
+            schema=self._schema(offered, begun=begun, must_call=must_call),
+        )
+
+    def decode(self, reply: Reply) -> Reply:
+        """An answer that was cut short stands as far as it got, as free text would. Half a tool call does not."""
+        if reply.failure or not reply.text.strip():
+            return reply
+        try:
+            value = parse_partial_json(reply.text) if reply.cut_short else json.loads(reply.text, strict=False)
+        except (ValueError, RecursionError):
+            value = None
+        match value:
+            case {"tool": str(name), "arguments": dict(args)} if not reply.cut_short:
+                return replace(reply, text="", tool_calls=[{"name": name, "args": args}])
+            case {"answer": str(text)}:
+                return replace(reply, text=text)
+            case {"answer": dict(fields)} if self.guide:
+                return replace(reply, text=self.guide.render(fields))
+        return replace(reply, failure="model_error")
+
+    def _schema(self, offered: Sequence[Schema], *, begun: bool, must_call: bool) -> Schema:
+        first = [tool for tool in offered if self.guide and not begun and tool["name"] == self.guide.first_tool]
+        choices = [_object({"tool": {"const": t["name"]}, "arguments": self._arguments(t)}) for t in first or offered]
+        if not first and not must_call:
+            choices.append(_object({"answer": self.guide.answer if self.guide else {"type": "string"}}))
+        return choices[0] if len(choices) == 1 else {"anyOf": choices}
+
+    def _arguments(self, tool: Schema) -> Schema:
+        schema: Schema = tool.get("parameters", {"type": "object"})
+        if not self.guide or "$defs" in schema:
+            return schema
+        # Of the optional arguments, a guided model fills in those that the guide narrows, and no others.
+        return _object(
+            {
+                name: self.guide.arguments.get(name, given)
+                for name, given in schema.get("properties", {}).items()
+                if name in self.guide.arguments or name in schema.get("required", ())
+            }
+        )
+
+    def _example(self, offered: Sequence[Schema]) -> list[BaseMessage]:
+        if not self.guide:
+            return []
+        parts = _TURN.split(self.prompts.render("example", tools=[tool["name"] for tool in offered]))
+        return [
+            (HumanMessage if role == "user" else AIMessage)(text.strip())
+            for role, text in zip(parts[1::2], parts[2::2], strict=True)
+        ]
+
+    @staticmethod
+    def _as_text(message: BaseMessage) -> BaseMessage:
+        if isinstance(message, ToolMessage):
+            return HumanMessage(f"Result:\n{message.text}")
+        if isinstance(message, AIMessage) and message.tool_calls:
+            calls: list[Any] = [{"tool": call["name"], "arguments": call["args"]} for call in message.tool_calls]
+            return AIMessage("\n".join(json.dumps(call, ensure_ascii=False) for call in calls))
+        return message

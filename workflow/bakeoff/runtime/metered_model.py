@@ -1,0 +1,100 @@
+"""The chat model that a design is handed: every call is admitted to the budget, journalled and recorded."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import Field, SkipValidation
+
+from bakeoff.contract import Schema, ToolResult
+from bakeoff.runtime.calls import Reply, Request
+from bakeoff.runtime.connection import Connection
+from bakeoff.runtime.json_protocol import JsonProtocol
+from bakeoff.runtime.ledger import EpisodeOver, Ledger, current
+from bakeoff.runtime.metered_tool import record_tool_call
+
+
+class MeteredModel(BaseChatModel):
+    connection: SkipValidation[Connection] = Field(exclude=True, repr=False)
+    protocol: SkipValidation[JsonProtocol | None] = Field(exclude=True, repr=False)
+    """None where the model calls tools natively."""
+
+    @property
+    def _llm_type(self) -> str:
+        return "bakeoff"
+
+    def bind_tools(
+        self,
+        tools: Sequence[dict[str, Any] | type | Callable[..., Any] | BaseTool],
+        *,
+        tool_choice: str | None = None,
+        **kwargs: Any,
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools], tool_choice=tool_choice, **kwargs)
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        """Decoding is the study's and alike for all designs, so `temperature=` and its kind are not passed on."""
+        ledger, tools = current(), kwargs.get("tools") or ()
+        max_output = self.connection.model.max_output
+        with ledger.turn:
+            request = Request(messages, ledger.admit(max_output), ledger.episode.seed, tools, stop=stop or ())
+            must_call = bool(tools) and kwargs.get("tool_choice") not in (None, "auto", "none")
+            reply = self._call(ledger, request, answer=bool(kwargs.get("answer")), must_call=must_call)
+            step = len(ledger.calls)
+        if reply.failure:
+            starved = reply.cut_short and request.max_output < max_output
+            raise EpisodeOver("budget_exhausted" if starved else reply.failure)
+        _record_unknown_tools(ledger, reply, tools)
+        message = AIMessage(
+            reply.text,
+            tool_calls=[
+                ToolCall(name=call["name"], args=call["args"], id=f"call_{step}_{number}")
+                for number, call in enumerate(reply.tool_calls)
+            ],
+            usage_metadata={
+                "input_tokens": reply.tokens_in,
+                "output_tokens": reply.tokens_out,
+                "total_tokens": reply.tokens_in + reply.tokens_out,
+            },
+        )
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+    def _call(self, ledger: Ledger, request: Request, *, answer: bool, must_call: bool) -> Reply:
+        try:
+            if self.protocol:
+                request = self.protocol.encode(request, answer=answer, must_call=must_call)
+            raw, key = self.connection.reply(request, ledger.episode, ledger.asked)
+        except Exception as error:
+            ledger.fatal = error
+            raise
+        reply = self.protocol.decode(raw) if self.protocol and request.schema else raw
+        ledger.record(
+            {
+                "tokens_in": reply.tokens_in,
+                "tokens_out": reply.tokens_out,
+                "seconds": reply.seconds,
+                "reply": raw.text,
+                "requested_tools": json.dumps(reply.tool_calls, ensure_ascii=False) if reply.tool_calls else None,
+                "failure": reply.failure,
+                "cut_short": reply.cut_short,
+                "tokens_estimated": reply.tokens_estimated,
+                "journal_key": key,
+            }
+        )
+        return reply
+
+
+def _record_unknown_tools(ledger: Ledger, reply: Reply, tools: Sequence[Schema]) -> None:
+    """No tool will see such a call, so it is recorded here, whichever loop the design uses."""
+    offered = {tool["function"]["name"] for tool in tools}
+    for call in reply.tool_calls:
+        if call["name"] not in offered:
+            record_tool_call(ledger, call["name"], call["args"], ToolResult.unknown_tool(call["name"]), "unknown")

@@ -1,0 +1,85 @@
+"""What any model server must offer, and finding the one that a study uses."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from bakeoff.runtime.calls import Reply, Request, ServerFault, UnexplainedFault
+from bakeoff.study.config import Model
+
+_OVERFLOW = re.compile(r"context (length|size|window)|exceed_context|context_length", re.IGNORECASE)
+_UNPARSEABLE = re.compile(
+    r"tool.?call|xml syntax|invalid character|unexpected end of json|(error|failed to|unable to) pars", re.IGNORECASE
+)
+_CRASH = re.compile(
+    r"runner|terminated|crash|killed|signal|memory|cuda|load|connection|\beof\b|internal|timed? ?out|busy|unavailable",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Identity:
+    digest: str
+    server: str
+    native_tools: bool
+
+
+class Client(Protocol):
+    """Each method raises ServerFault for what another try may mend, and BakeoffError for what it will not."""
+
+    def identify(self) -> Identity: ...
+
+    def digest(self) -> str: ...
+
+    def chat(self, request: Request) -> Reply: ...
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """The model as the study first found it."""
+
+    name: str
+    provider: str
+    digest: str
+    server: str
+    protocol: Literal["native", "json_schema"]
+
+
+def is_transient(status: int) -> bool:
+    return status in (408, 409, 425, 429) or not 400 <= status < 500
+
+
+def read_error(status: int, message: str, request: Request) -> Reply | None:
+    """The reply, if the error is the model's; None if the request itself was refused.
+
+    A status of -1 is an error inside a stream that began with 200.
+    """
+    if status in (-1, 400, 413, 500) and _OVERFLOW.search(message):
+        return Reply.overflow(message)
+    if status in (-1, 500) and _UNPARSEABLE.search(message):
+        return Reply.unparseable(message, request)
+    if status in (-1, 500) and request.tools and not _CRASH.search(message):
+        raise UnexplainedFault(message)
+    if is_transient(status):
+        raise ServerFault(f"HTTP {status}: {message:.300}" if status > 0 else message)
+    return None
+
+
+def address(url: str) -> str:
+    """For messages: the URL without a password."""
+    return re.sub(r"//[^/]*@", "//", url)
+
+
+def connect(model: Model, study: Path) -> Client:
+    """Starts the pipeline's own Ollama if the study names no server and none is running."""
+    from bakeoff.runtime.ollama import OllamaClient
+
+    if model.url:
+        return OllamaClient(model, model.url, model.name)
+
+    from bakeoff.runtime.managed.models import provide_model
+    from bakeoff.runtime.managed.server import ensure_server
+
+    url = ensure_server(study, model.slots)
+    return OllamaClient(model, url, provide_model(url, model.name, study))

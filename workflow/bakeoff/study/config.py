@@ -1,0 +1,136 @@
+"""The keys of config.yaml and their defaults."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+
+BASE = "base"
+NAME = r"\w[\w-]*"
+
+
+def _safe_name(name: str) -> str:
+    if not re.fullmatch(NAME, name) or len(name) > 60:
+        raise ValueError(
+            f'"{name}" cannot be a name, since it becomes a folder; use up to 60 letters, digits, _ and -'
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_safe_name)]
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(ge=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Corpus(Section):
+    path: Path | None = None
+    egov: list[str] = []
+    english: dict[str, str] = {}
+    snippet: Positive = 100
+    credit: str | None = None
+
+
+class Counts(Section):
+    dev: Count = 0
+    test: Count = 0
+
+
+class Questions(Section):
+    generate: Counts
+
+
+class Model(Section):
+    provider: Literal["ollama"] = "ollama"
+    name: Annotated[str, Field(min_length=1)]
+    url: str | None = None
+    slots: Positive = 4
+    context: Positive = 16384
+    max_output: Positive = 400
+    temperature: Annotated[float, Field(ge=0)] = 0.0
+    think: bool = False
+    protocol: Literal["auto", "native", "json_schema"] = "auto"
+    guided: bool = True
+    timeout: Annotated[float, Field(gt=0)] = 300.0
+    retry_seconds: Annotated[float, Field(ge=0)] = 45.0
+
+    @field_validator("url")
+    @classmethod
+    def _is_http(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"https?://[^\s/]+\S*", url):
+            raise ValueError("write it in full, such as http://127.0.0.1:11434")
+        return url and url.rstrip("/")
+
+    @property
+    def decoding(self) -> dict[str, Any]:
+        """The settings that decide a reply, beside the weights."""
+        return self.model_dump(include={"context", "max_output", "temperature", "think", "protocol", "guided"})
+
+
+class Budget(Section):
+    tokens: Positive = 24000
+    calls: Positive = 20
+
+
+class Repeats(Section):
+    dev: Count = 0
+    test: Count = 1
+
+
+class Design(Section):
+    name: Name
+    use: str
+    options: dict[str, Any] = {}
+    prompts: dict[str, Path] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, entry: Any) -> Any:
+        if isinstance(entry, str):
+            entry = {"use": entry}
+        if isinstance(entry, dict) and "use" in entry:
+            return {"name": Path(str(entry["use"]).partition(".py")[0]).name, **entry}
+        if isinstance(entry, dict):
+            return {"use": entry.get("name", ""), **entry}
+        return entry
+
+
+class Config(Section):
+    name: str = "study"
+    note: str | None = None
+    seed: Count = 0
+    task: Literal["statutes"]
+    corpus: Corpus = Corpus()
+    questions: Questions
+    model: Model
+    designs: Annotated[list[Design], Field(min_length=1)]
+    prompts: dict[str, Path] = {}
+    tools: list[str] | None = None
+    budget: Budget = Budget()
+    repeats: Repeats = Repeats()
+    shards: Annotated[int, Field(ge=1, le=1000)] = 4
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        # Case is folded because macOS would put React and react in one folder.
+        names = [design.name.casefold() for design in self.designs]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f'designs: "{twice}" is entered twice; give each entry its own name')
+        if self.task == "statutes" and self.corpus.path is None:
+            raise ValueError("corpus.path is missing; it names the folder of e-Gov XML files")
+        return self
+
+    @property
+    def condition_names(self) -> list[str]:
+        return [BASE]
+
+    def under(self, condition: str) -> "Config":
+        """This config with a condition's overrides applied."""
+        return self
+
+    def design(self, name: str) -> Design:
+        return next(design for design in self.designs if design.name == name)

@@ -1,0 +1,42 @@
+"""What the pipeline needs from a task."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from bakeoff.contract import Exposure, Toolbox
+from bakeoff.study.config import Config
+from bakeoff.study.folder import Study
+from bakeoff.tasks.search import Index
+
+Shown = tuple[str, str, Exposure]
+
+
+@dataclass(frozen=True)
+class Grades:
+    scores: pl.DataFrame
+    """For each episode: the key, `correct`, `readable` (there was something to grade) and the task's own columns."""
+    citations: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Task:
+    read_corpus: Callable[[Study], pl.DataFrame]
+    build_index: Callable[[pl.DataFrame], pl.DataFrame]
+    make_questions: Callable[[Study, pl.DataFrame], pl.DataFrame]
+    toolbox: Callable[[Config, pl.DataFrame, Index], Toolbox]
+    shown: Callable[[str, str], list[Shown]]
+    """The (law, article, exposure) that a tool's recorded result put before the model."""
+    evidence: Callable[[pl.DataFrame], pl.DataFrame]
+    """From the questions, the `question_id, law, article` that an episode should have read."""
+    grade: Callable[[pl.DataFrame, pl.DataFrame], Grades]
+    """Takes the episodes joined with their questions, and the corpus."""
+    unreadable: str
+    """The `error_kind` of an answer with nothing in it to grade."""
+
+
+def load_task(name: str) -> Task:
+    task: Task = importlib.import_module(f"bakeoff.tasks.{name}.task").TASK
+    return task

@@ -1,0 +1,37 @@
+SHARD = "{condition}/{design}/{shard}-of-" + str(pipeline.config.shards)
+RECORDS = ("episodes.parquet", "model_calls.parquet", "tool_calls.parquet")
+
+
+rule run_design:
+    input:
+        rules.read_corpus.output,
+        rules.build_index.output,
+        rules.make_questions.output,
+        pipeline.model_cards,
+    output:
+        multiext("{out}/shards/" + SHARD + "/", *RECORDS),
+    log:
+        "{out}/logs/run_design/" + SHARD + ".log",
+    params:
+        fingerprint=lambda wildcards: pipeline.fingerprints.run(wildcards.condition, wildcards.design),
+    message:
+        "Running {wildcards.design} under {wildcards.condition}, shard {wildcards.shard}"
+    shell:
+        "{pipeline.command} {log} run_design out={wildcards.out} condition={wildcards.condition}"
+        " design={wildcards.design} shard={wildcards.shard} fingerprint={params.fingerprint}"
+
+
+rule gather_records:
+    input:
+        pipeline.shard_files,
+    output:
+        multiext("{out}/", *RECORDS),
+    log:
+        "{out}/logs/gather_records.log",
+    localrule: True
+    params:
+        pipeline.fingerprints.gather,
+    message:
+        "Gathering the episodes"
+    shell:
+        "{pipeline.command} {log} gather_records out={wildcards.out}"

@@ -1,0 +1,87 @@
+rule replay_tools:
+    input:
+        rules.gather_records.output,
+        rules.read_corpus.output,
+        rules.build_index.output,
+    output:
+        multiext("{out}/", "replay.parquet", "shown.parquet"),
+    log:
+        "{out}/logs/replay_tools.log",
+    params:
+        pipeline.fingerprints.score,
+    message:
+        "Replaying the tool calls"
+    shell:
+        "{pipeline.command} {log} replay_tools out={wildcards.out}"
+
+
+rule score_answers:
+    input:
+        rules.gather_records.output,
+        rules.replay_tools.output,
+        rules.make_questions.output,
+        rules.read_corpus.output,
+    output:
+        multiext("{out}/", "scores.parquet", "citations.parquet", "exposure.parquet"),
+    log:
+        "{out}/logs/score_answers.log",
+    params:
+        pipeline.fingerprints.score,
+    message:
+        "Scoring"
+    shell:
+        "{pipeline.command} {log} score_answers out={wildcards.out}"
+
+
+rule analyse_scores:
+    input:
+        rules.gather_records.output,
+        rules.score_answers.output,
+    output:
+        multiext("{out}/", "summary.parquet", "comparisons.parquet"),
+    log:
+        "{out}/logs/analyse_scores.log",
+    localrule: True
+    params:
+        pipeline.fingerprints.analyse,
+    message:
+        "Analysing"
+    shell:
+        "{pipeline.command} {log} analyse_scores out={wildcards.out}"
+
+
+rule draw_figures:
+    input:
+        rules.analyse_scores.output,
+    output:
+        directory("{out}/figures"),
+    log:
+        "{out}/logs/draw_figures.log",
+    localrule: True
+    params:
+        pipeline.fingerprints.figures,
+    message:
+        "Drawing the figures"
+    shell:
+        "{pipeline.command} {log} draw_figures out={wildcards.out}"
+
+
+rule write_report:
+    input:
+        rules.write_manifest.output,
+        rules.gather_records.output,
+        rules.replay_tools.output,
+        rules.score_answers.output,
+        rules.analyse_scores.output,
+        rules.draw_figures.output,
+    output:
+        "{out}/report.html",
+    log:
+        "{out}/logs/write_report.log",
+    localrule: True
+    params:
+        pipeline.fingerprints.report,
+    message:
+        "Writing the report"
+    shell:
+        "{pipeline.command} {log} write_report out={wildcards.out}"

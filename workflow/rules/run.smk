@@ -1,0 +1,18 @@
+# `out` is results/ for the whole study, and results/dev/ for the `dev` target.
+wildcard_constraints:
+    out="results|results/dev",
+    condition=pipeline.name_pattern,
+    design=pipeline.name_pattern,
+    shard=r"\d+",
+
+
+onstart:
+    pipeline.on_start()
+
+
+onsuccess:
+    pipeline.on_success()
+
+
+onerror:
+    pipeline.on_error()
