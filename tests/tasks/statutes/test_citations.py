@@ -8,7 +8,7 @@ from kanjize import number2kanji
 from bakeoff.tasks.statutes import egov
 from bakeoff.tasks.statutes.citations import Citation, find_citations, read_citations
 from bakeoff.tasks.statutes.laws import ENGLISH, Laws
-from bakeoff.tasks.statutes.numbers import read_article
+from bakeoff.tasks.statutes.numbers import japanese, read_article
 
 REAL = "民法 会社法 刑事訴訟法 地方自治法 健康保険法 刑法 商法 国家公務員法 労働基準法 民法施行法 国家賠償法"
 FICTIONAL = {"灯台猫法": ["Lighthouse Cats Act"], "雲の牧場に関する法律": ["Cloud Ranch Act", "雲牧場法"]}
@@ -42,6 +42,7 @@ def cases(table):
     **第415条**の2、第**416**条、__第417条__ => 415-2; 416; 417
     第1,026条 and Article 1,027 => 1026; 1027
     民法五条により => 5
+    第5条の2　人の住居に => 5-2
     第5条の2 年金の支給 => 5-2
     第七条の十一運営の方法 => 7-11
     第5条の2第1項第3号の2 => 5-2
@@ -67,6 +68,8 @@ def test_an_article_is_read_in_any_spelling(text, expected):
     Articles 12, 40, and 77 matter => 12; 40; 77
     Articles 77, 12 and 40 matter => 77; 12; 40
     Article 12 and 40 of the Civil Code => 12; 40
+    Article 96 and 97 impose it => 96; 97
+    Articles 12 and 40 further provide => 12; 40
     Article 12, 40, and 77 => 12; 40; 77
     Articles 12 (gifts), 40(1) and 77 (leases) => 12; 40; 77
     Articles 12, paragraph 1, and 40 => 12; 40
@@ -118,7 +121,7 @@ def test_lists_are_read_whole_and_ranges_by_their_ends(text, expected):
     第5条の2、3年以内に => 5-2
     第5条第1項及び第2項、第709条① => 5; 709
     3か条、3条件、第2条項、2条文、第1条約、5条例、同一条、三条市 =>
-    前二条、前2条、次の2条、全1050条、同条、前条 =>
+    前二条、前十二条、前2条、次の2条、全1050条、同条、前条 =>
     明治29年法律第89号、別表第1の2、民法3原則 =>
     第0条と第十十条と第1234567条 =>
 """)
@@ -144,6 +147,9 @@ def test_other_numbers_are_no_articles(text, expected):
     Article 5 of the Penal Code, Article 7 of the Civil Code => 刑法 5; 7
     Civil Code Article 5 and Article 7 of the Penal Code => 5; 刑法 7
     Under Article 5, Article 7 of the Penal Code is excluded => 5; 刑法 7
+    Articles 5 and 7 (Penal Code) => 刑法 5; 刑法 7
+    Exclusion of the Bankruptcy Act (Article 5) => 5
+    Article 5 bars application of the Penal Code (Article 9) => 5; 刑法 9
     Article 5 (Penal Code); Art. 6, Companies Act. => 刑法 5; 会社法 6
     第5条 (Article 5 of the Penal Code) => 刑法 5
     Article 5 (第5条) of the Penal Code => 刑法 5
@@ -163,7 +169,7 @@ def test_a_citation_belongs_to_the_law_named_with_it(text, expected):
 
 @cases("""
     民事訴訟法第5条、会社法施行規則第3条 => 民事訴訟法 5; 会社法施行規則 3
-    国民健康保険法第5条 => 国民健康保険法 5
+    国民健康保険法第5条、医療法第6条、不動産登記法第7条 => 国民健康保険法 5; 医療法 6; 不動産登記法 7
     旧民法第5条、改正前の民法第6条、ドイツ民法823条 => 旧民法 5; 改正前の民法 6; ドイツ民法 823
     附則第3条、民法附則第4条、民法の附則第5条 => 附則 3; 民法附則 4; 民法の附則 5
     これは海辺の照明に関する法律第2条による => 海辺の照明に関する法律 2
@@ -175,6 +181,7 @@ def test_a_citation_belongs_to_the_law_named_with_it(text, expected):
     Article 3 of the Act on Land and Building Leases applies => Act on Land and Building Leases 3
     Article 3 of the Companies Act Enforcement Regulations => Companies Act Enforcement Regulations 3
     Article 3 of the Supplementary Provisions => Supplementary Provisions 3
+    Article 9 of the bankruptcy act => bankruptcy act 9
     Article 9 of the Constitution => Constitution 9
 """)
 def test_a_law_outside_the_corpus_keeps_its_name(text, expected):
@@ -183,7 +190,11 @@ def test_a_law_outside_the_corpus_keeps_its_name(text, expected):
 
 @cases("""
     民法第1条と刑法第2条、同法第3条 => 1; 刑法 2; 刑法 3
-    同法第3条と本法第4条 => 3; 4
+    同法第3条と本法第4条、この法律の第5条 => 3; 4; 5
+    民法には規定がなく、商法に定めがあります。第512条です。 => 商法 512
+    This is governed by the Commercial Code. Article 512 says so. => 商法 512
+    民法第5条は破産法第10条を除く。第10条は期間の規定です。 => 5; 破産法 10
+    民法第5条です。刑法では、第5条が外国判決を扱う。 => 5; 刑法 5
     借地借家法にも定めがあり、同法第3条です => 借地借家法 3
     民法第5条は「破産法の適用」を、同法第6条は => 5; 6
     民法第5条は破産法の特例を定め、同法第6条は => 5; 6
@@ -219,6 +230,8 @@ def test_otherwise_it_belongs_to_the_law_under_discussion(text, expected):
     Article 8 and Article 9 do not exist. =>
     The next would be Article 30-7, but it does not exist. =>
     Article 30-7 was not found. I could not find Article 30-8. =>
+    Neither Article 8 nor Article 9 exists. Article 7 is not in the Civil Code. =>
+    第5条は誤りで、正しくは第6条です => 6
     It is not Article 5 but Article 6. => 6
     Article 5 (deleted), Article 6 => 6
     第30条の7は存在しません。 =>
@@ -241,6 +254,7 @@ def test_a_denied_article_is_not_cited(text, expected):
         "Article 5 may not exist.",
         "I could not verify Article 5.",
         "I could not find Article 5 in the search results, but it is the one.",
+        "Neither Article 5 nor custom allows it.",
         "Not only Article 5 matters.",
         "There is no Article 5 exception.",
         "There is no article after Article 5.",
@@ -286,21 +300,27 @@ def spellings(article):
 
 @pytest.fixture(scope="module")
 def corpus(shared):
-    return egov.read_laws(shared / "egov", {}).filter(deleted=False).select("law", "article").rows()
+    return egov.read_laws(shared / "egov", {}).filter(deleted=False).select("law", "article", "text").rows()
 
 
 def test_every_article_of_the_corpus_reads_back_in_every_spelling(corpus):
-    for article in sorted({article for _, article in corpus}):
+    for article in sorted({article for _, article, _ in corpus}):
         for spelling in spellings(article):
             assert read_article(spelling) == article, spelling
             assert cited(f"答え: **{spelling}** です。") == article, spelling
 
 
 def test_every_article_of_the_corpus_reads_back_with_its_law(corpus):
-    for index, (law, article) in enumerate(corpus):
+    for index, (law, article, _) in enumerate(corpus):
         written = list(spellings(article))
         text = f"{law}{written[index % 9]}は、 {written[9 + index % 3]} of the {ENGLISH[law]}."
         assert read_citations(text, LAWS, "灯台猫法") == [(law, article)], text
+
+
+def test_the_text_that_follows_an_article_does_not_change_it(corpus):
+    for law, article, text in corpus:
+        first = find_citations(f"{law} {japanese(article)}　{text[:40]}", LAWS, "灯台猫法")[0]
+        assert (first.law, first.article, first.denied) == (law, article, False), text
 
 
 def test_the_reader_agrees_with_the_model_labelled_answers(shared):

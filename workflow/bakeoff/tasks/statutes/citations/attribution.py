@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from bakeoff.tasks.statutes.citations.phrases import Link, Phrase
-from bakeoff.tasks.statutes.citations.plain import Before
+from bakeoff.tasks.statutes.citations.plain import SENTENCE_END, Before
 from bakeoff.tasks.statutes.citations.spans import Name
 from bakeoff.tasks.statutes.citations.tables import Cell
 
@@ -24,9 +24,10 @@ _ENDS_HEADING = re.compile(
     r"(?:の?(?:関連|該当)?(?:条文|規定|場合)|について|(?i: provisions| articles))?[】\]]? ?:? ?(?:\n|\Z)"
 )
 _FRAMES = re.compile(r"[」\"]? ?(?:で[はも]?|に[はも]|上|は|において|における|によ(?:れば|ると)|の場合|について|:)")
+_GOVERNS = re.compile(" ?[がにで](?:規定|定め)")
+_GOVERNED = Before(r"(?:governed|regulated|covered|found|provided|dealt with) (?:by|in) (?:the )?", 24)
 _INTRODUCES = re.compile(r"(?::|(?:以下|次)の[^。\n]{0,20}。?) ?(?=\n)")
 _HEADING = re.compile(r"^ ?(#{1,6}) ", re.MULTILINE)
-_SENTENCE_END = re.compile(r"[。!?\n]|\.(?= [A-Z])")
 _LINE_END = re.compile("\n")
 _PARAGRAPH_END = re.compile(r"\n ?\n")
 # What an article applies or excludes is its content, and no change of subject.
@@ -65,7 +66,9 @@ def _shared_in_lists(phrases: Sequence[Phrase]) -> list[Name | None]:
     for index in reversed(range(len(phrases))):
         phrase = phrases[index]
         if phrase.name:
-            carried, in_list = phrase.name if phrase.name_follows else None, False
+            # A name in brackets labels one article, or a list with a single "Articles".
+            is_label = phrase.name.start > phrase.start and phrase.link is Link.LIST
+            carried, in_list = phrase.name if phrase.name_follows or is_label else None, False
         else:
             given[index] = carried
         # A comma alone makes no list: "Under Article 5, Article 7 of the X Act does not apply".
@@ -115,7 +118,7 @@ class _Discussion:
     def __init__(self, text: str, default: str) -> None:
         self._text = text
         self._default = default
-        self._sentences = _Marks(_SENTENCE_END, text)
+        self._sentences = _Marks(SENTENCE_END, text)
         self._lines = _Marks(_LINE_END, text)
         self._paragraphs = _Marks(_PARAGRAPH_END, text)
         self._introductions = _Marks(_INTRODUCES, text)
@@ -144,33 +147,34 @@ class _Discussion:
         is_heading = _OPENS_LINE.match(text, name.start) and _ENDS_HEADING.match(text, name.end)
         if is_heading or (is_frame and self._introductions.next(name.end) < line_end):
             self._section, self._passage = (name.law, self._section_end(name.start)), (name.law, 0)
-        elif name.law == self._default or (
-            is_frame and (opening or not self._default_seen) and not self._is_cross_reference(name.end)
+            self._last_given.clear()
+        elif (
+            name.law == self._default
+            or self._is_pointed_to(name)
+            or (is_frame and (opening or not self._default_seen) and not self._is_cross_reference(name.end))
         ):
             self._passage = (name.law, self._paragraphs.next(name.end))
+            self._last_given.clear()
 
     def cite(self, phrase: Phrase, name: Name | None) -> str:
         """The law of the next citation, given the name that goes with it, if any."""
         article = phrase.mentions[0].article
         if name:
-            law = self._last_given[article] = self._last_named = name.law or self._last_named
+            law = self._last_named = name.law or self._last_named
             if phrase.start > self._cited_until:
                 self._lead(phrase, law)
         else:
-            stretch = next((law for law, end in (self._passage, self._section) if phrase.start < end), None)
-            # Under a heading, a number is that law's even if another law had it before.
-            repeated = self._last_given.get(article) if phrase.start >= self._section[1] else None
-            law = stretch or repeated or self._default
-            if repeated == self._default and not self._framed(phrase):
-                law = repeated
-            if law == self._default:
-                self._last_given[article] = law
+            stretch = next((law for law, end in (self._passage, self._section) if phrase.start < end), self._default)
+            law = self._last_given.get(article, stretch)
+        self._last_given[article] = law
         self._default_seen |= law == self._default
         self._cited_until = self._sentences.next(phrase.end)
         return law
 
-    def _framed(self, phrase: Phrase) -> bool:
-        return phrase.start > self._cited_until and phrase.start < self._passage[1]
+    def _is_pointed_to(self, name: Name) -> bool:
+        """Whether an answer that has cited nothing yet says that the matter is in this law."""
+        text = self._text
+        return self._cited_until < 0 and bool(_GOVERNS.match(text, name.end) or _GOVERNED.match(text, name.start))
 
     def _lead(self, phrase: Phrase, law: str) -> None:
         """The first citation of a sentence sets its subject."""

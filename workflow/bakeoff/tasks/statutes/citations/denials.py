@@ -12,7 +12,8 @@ from bakeoff.tasks.statutes.citations.plain import Before
 
 _ABSENT = (
     r"(?:存在|実在)(?:し(?:ません|ない|なかった|てい(?:ません|ない)|ておらず)|せず)|ありません|ございません|な[いく]|無[いく]"
-    r"|見(?:つか|付か|当た)(?:りません|ら(?:ない|なかった|ず))|(?:欠番|不存在)(?:です|で|となって\w{1,3})?"
+    r"|見(?:つか|付か|当た)(?:りません|ら(?:ない|なかった|ず))"
+    r"|(?:欠番|不存在|誤り|間違い)(?:です|で|の(?=ため)|となって\w{1,3})?"
     r"|(?:削除|廃止)(?:され(?:て(?:います|いる|おり)|ました|た)?|済み?(?:です|で)?|です|で|となって\w{1,3})?"
 )
 # 存在しない may go on to qualify a noun, or end in 可能性, かもしれない or 場合.
@@ -29,14 +30,15 @@ _JAPANESE_AFTER = re.compile(
     rf"|(?:では|じゃ)(?:なく|(?:ありません|ない){_ASSERTED}(?!でしょう|ですか))"
     r"|:? ?削除(?= ?(?:[。)\n|]|\Z))|(?:并)?不存在(?=[。,]))"
 )
-_DELETED_ASIDE = Before(r"\((?:削除|欠番|(?i:deleted|repealed|does not exist|non-?existent))\)", 18)
+_DELETED_ASIDE = Before(r"\((?:削除|欠番|存在しない|(?i:deleted|repealed|does not exist|non-?existent))\)", 18)
 _ENGLISH_AFTER = re.compile(
     r'"?(?:,? (?:which|but (?:it|this article|that article|such an article))|, however,| itself)? ?:? ?(?:'
     r"(?:actually |simply )?(?:(?:does|(?P<do>do)|did)(?: not|n't) (?:actually |even |appear to |seem to )?"
     r"exist(?! (?:in isolation|to|for)\b)|no longer exists?)"
     r"|(?:is|was|(?P<are>are|were|have)|has)(?: (?:since|now|both|all|been|already)){0,2} "
     r"(?:deleted|repealed|abolished|non-?existent|not (?:a (?:real|valid)|an existing) (?:article|provision)"
-    r"|not the (?:right|correct) (?:article|one))"
+    r"|not the (?:right|correct) (?:article|one)|(?:incorrect|wrong)(?=[.,;:]))"
+    r"|(?:is not|does not appear) in the(?= (?:[A-Z]\w+ ){0,5}(?:Act|Code|Law)\b)"
     r"|(?:(?:is|was|(?P<were>are|were)) )?(?:not|(?:can|could) ?not be) found(?! (?:to|(?:in|by) (?:the|my) search)\b)"
     r"|but (?:there is no such article|no such article exists)"
     r"|[Dd]eleted(?= ?(?:[.)\n|]|\Z)))\b"
@@ -50,7 +52,7 @@ _ENGLISH_BEFORE = Before(
     r"(?:(?:\b[Nn]o(?: such(?: (?:article|provision|thing)(?: as|:))?)?|\bno longer an"
     r"|(?:not|n't) (?:contain|have|include) (?:an|any)|(?:Act|Code|Law) does(?: not|n't) (?:contain|have|include)"
     r"|(?:(?:could|can|did) ?not|couldn't|can't|didn't|unable to) (?:find|locate)(?: an| any)?"
-    r"|(?<!if )(?<!or )(?<!why )(?P<not>\b[Nn]ot|isn't|\bis neither)) \"?"
+    r"|(?<!if )(?<!or )(?<!why )(?P<not>\b[Nn]ot|isn't|\bis neither)|(?P<neither>\b[Nn]either)) \"?"
     r"|(?P<adjective>non-?existent |存在しない ?|削除された ?))",
     48,
 )
@@ -58,6 +60,7 @@ _ENDS_NOUN = re.compile(
     r"(?! (?:in|among) (?:the|my) search| text) ?(?:[^\w\s']|\n|\Z"
     r"|(?:in|of|or|nor|and|so|but|because|as|since|exists?|was|is|to|through|here|under|between|after)\b)"
 )
+_NOR_EXISTS = re.compile(r" nor [^.\n]{1,40}? exists?\b")
 _PREDICATE = Before("(?<![にで])は、? ?", 4)
 
 
@@ -81,6 +84,8 @@ def find_denials(text: str, phrases: Sequence[Phrase]) -> list[bool]:
 
 def _is_denied_before(text: str, phrase: Phrase) -> bool:
     match = _ENGLISH_BEFORE.match(text, phrase.start)
+    if match and match["neither"]:
+        return bool(_NOR_EXISTS.match(text, phrase.end))
     return bool(match and (match["not"] or match["adjective"] or _ENDS_NOUN.match(text, phrase.end)))
 
 

@@ -36,7 +36,7 @@ _CERTAIN = re.compile("Act|Code|Enforcement|Supplementary")
 
 
 class EnglishNames:
-    """`known` are the corpus's names, longest first, and `resolve` gives the title for one."""
+    """`known` names come longest first, and `resolve` gives the corpus title for one."""
 
     def __init__(self, known: Sequence[str], resolve: Callable[[str], str | None]) -> None:
         self._resolve = resolve
@@ -50,11 +50,11 @@ class EnglishNames:
             if kind.start() >= floor and (name := self._read(text, kind, floor)):
                 floor = name.end
                 yield _dated(text, name)
-        # A name that the corpus knows needs no capitals.
+        # A known name needs no capitals.
         lower = text.lower()
         for match in self._known.finditer(lower):
             if not _LETTER.match(lower, match.start()):
-                yield _dated(text, Name(*match.span(), self._resolve(match[0]) or match[0]))
+                yield _dated(text, Name(*match.span(), self._resolve(match[0]) or text[slice(*match.span())]))
         for match in _SUPPLEMENT.finditer(lower):
             end = (_TAIL.match(text, match.end()) or match).end()
             yield Name(match.start(), end, text[match.start() : end])

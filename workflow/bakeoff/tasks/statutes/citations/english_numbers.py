@@ -102,7 +102,9 @@ def read_list(text: str, start: int, end: int, plural: bool) -> list[Mention]:
         rising = parts > [int(part) for part in previous.article.split("-")]
         if match["range"] and not rising:
             break
-        if not is_open and not (CLOSED.match(text, end) and (rising or match["last"])):
+        # After a singular "Article", or once a list has had its "and", a number may well be a quantity.
+        is_neighbour = rising and match["last"] and parts[0] - int(previous.article.partition("-")[0]) < 2
+        if not (is_open or is_neighbour or (CLOSED.match(text, end) and (rising or match["last"]))):
             break
         if parts[0] in YEARS or not (more := read_mentions(text, start, end, True, plural and parts >= [10])):
             break

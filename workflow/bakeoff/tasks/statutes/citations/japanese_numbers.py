@@ -67,7 +67,8 @@ def _is_article(text: str, match: re.Match[str]) -> bool:
         return plausible and not _NO_ARTICLE.match(text, start)
     if match["dai"]:
         return True
-    if _TOTAL.match(text, start) or (len(number) == 1 and _COUNT.match(text, start)):
+    is_small = len(number) == 1 or number.startswith("十")
+    if _TOTAL.match(text, start) or (is_small and _COUNT.match(text, start)):
         return match.end() > match.end("jo")
     # 同一条 and 三条市 hold a numeral by accident.
     if len(number) == 1 and not number.isascii():

@@ -6,7 +6,7 @@ from functools import lru_cache
 from bakeoff.tasks.statutes.citations.english_names import EnglishNames
 from bakeoff.tasks.statutes.citations.japanese_names import JapaneseNames
 from bakeoff.tasks.statutes.citations.spans import Name
-from bakeoff.tasks.statutes.laws import Laws
+from bakeoff.tasks.statutes.laws import ENGLISH, Laws
 
 _GLOSS = re.compile(r" ?\((?:the )?")
 
@@ -30,7 +30,8 @@ def find_names(text: str, laws: Laws) -> list[Name]:
 @lru_cache(maxsize=16)
 def _readers(laws: Laws) -> tuple[JapaneseNames, EnglishNames]:
     resolve = lru_cache(maxsize=4096)(laws.resolve)
-    known = sorted({name for names in laws.names.values() for name in names}, key=lambda n: (-len(n), n))
+    names = {name for names in laws.names.values() for name in names} | set(ENGLISH.values())
+    known = sorted(names, key=lambda name: (-len(name), name))
     return (
         JapaneseNames([name for name in known if not name.isascii()], resolve),
         EnglishNames([name for name in known if name.isascii()], resolve),

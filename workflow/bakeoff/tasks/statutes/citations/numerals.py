@@ -17,7 +17,7 @@ _COUNTER = (
 )
 _UNIT = (
     r"(?i:(?:(?:business|calendar|working|full) )?(?:year|month|week|day|hour|minute)s?|yen|jpy|per ?cent"
-    r"|million|billion|times|persons?|people|others?|more|further|additional|related|articles?|paragraphs"
+    r"|million|billion|times|persons?|people|others?|(?:more|further|additional|related) \w+s|articles?|paragraphs"
     r"|items|or (?:more|less|fewer)|january|february|march|april|june|july|august|september|october"
     r"|november|december)\b"
 )
@@ -30,7 +30,11 @@ MEASURED = (
 )
 # No branch is numbered 1, so 一部, 一般 and the like need no list.
 _ONE_IN_A_WORD = rf"[1一](?![第条及又])[{IDEOGRAPH}ァ-ヶ](?<![〇一二三四五六七八九十百千])"
-BRANCH = rf"(?: ?[のノ之] ?| ?[-ー](?=[0-9])|_)(?!{_ONE_IN_A_WORD}){NUMBER}(?!{COUNTED})"
+# A space ends the number in 第234条の2 人の業務, but not where numbers are spaced on both sides: 第 5 条の 2 人.
+BRANCH = (
+    rf"(?: ?[のノ之] ?| ?[-ー](?=[0-9])|_)(?!{_ONE_IN_A_WORD})"
+    rf"(?:(?<! ){NUMBER}(?= (?![~–項号]))|{NUMBER}(?!{COUNTED}))"
+)
 
 _ORDINAL = r"\(?(?:[0-9]{1,3}(?:-[0-9]{1,2})?|[ivx]{1,5}|[a-z])\b\)?"
 _DIVISION = r"(?i:(?:sub-?)?(?:paragraph|para|item|clause|section)|no)"
@@ -40,7 +44,7 @@ ENGLISH_SUBDIVISION = (
     r"|,? (?:the )?(?:first|second|third|last|main) (?:sentence|paragraph|clause)|,? proviso"
 )
 BRACKETED_SUBDIVISION = rf"{_AND}?? ?\((?:[0-9]{{1,2}}|[ivx]{{1,5}}|[a-z])\)|\.[0-9]{{1,2}}\b| ?[①-⑳]"
-JAPANESE_AND = r"及び|および|並びに|ならびに|と|や|・"
+JAPANESE_AND = r"及[びビヒ]|および|並びに|ならびに|と|や|・"
 JAPANESE_OR = r"又は|または|若しくは|もしくは|あるいは|乃至|ないし|から"
 JAPANESE_SUBDIVISION = (
     rf" ?(?:{JAPANESE_AND}|{JAPANESE_OR}|[、,~の])? ?(?:第? ?{NUMBER}(?:[、・~]{NUMBER}){{0,9}} ?[項号]"

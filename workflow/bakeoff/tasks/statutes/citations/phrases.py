@@ -13,7 +13,7 @@ from bakeoff.tasks.statutes.citations.numerals import (
     JAPANESE_OR,
     JAPANESE_SUBDIVISION,
 )
-from bakeoff.tasks.statutes.citations.plain import Before
+from bakeoff.tasks.statutes.citations.plain import SENTENCE_END, Before
 from bakeoff.tasks.statutes.citations.spans import Mention, Name
 from bakeoff.tasks.statutes.numbers import NUMBER
 
@@ -55,7 +55,7 @@ _DIVISION = (
 _LEADS_TO = re.compile(
     r"(?:'s|[」\"\]】])? ?(?:\([^()\n]{1,60}\))? ?"
     rf"(?:[,の]? ?{_DIVISION}){{0,3}}"
-    r"(?:の(?:うち|中の|(?:特定|関連|該当|各|一部)?の?(?:規定|条文|条項)(?= ?[(:]|である)(?:である)?)?|上の?"
+    r"(?:の(?:うち|中の|(?:特定|関連|該当|各|一部)?の?(?:規定|条文|条項|一部)(?= ?[(:]|である)(?:である)?)?|上の?"
     r"|における| provisions?(?= \())? ?[,、:(/・「【\[–—-]? ?"
 )
 _LINK = re.compile(
@@ -64,6 +64,7 @@ _LINK = re.compile(
     r" ?、?[「\[【]? ?"
 )
 _COMPARED = Before(r"(?i:like|than|with|from|to|of|besides|despite|as in) (?:the )?", 16)
+_EXCLUDED = Before(r"(?i:(?:exclusion|exemption|application)s? (?:of|from) (?:the )?(?:provisions of the )?)", 48)
 _LONGEST_GAP = 160
 
 
@@ -102,13 +103,20 @@ class _Reader:
             if name.start < floor or phrase.start - name.end > _LONGEST_GAP:
                 return
             gap = self._text[name.end : phrase.start]
-            if gap == ", " and _COMPARED.match(self._text, name.start):
+            if gap.strip() and self._is_only_a_topic(name, gap, floor):
                 return
             # 就業規則 第89条 is a topic and its article, unless the answer puts spaces around every number.
             is_tight = not gap or (gap == " " and not self._text.startswith("第", phrase.start))
             if _LEADS_TO.fullmatch(gap) if name.certain else is_tight:
                 phrase.name, phrase.start = name, name.start
                 return
+
+    def _is_only_a_topic(self, name: Name, gap: str, floor: int) -> bool:
+        """As in "Unlike the X Act, Article 5", and the caption in "Exclusion of the X Act (Article 5)"."""
+        if gap == ", " and _COMPARED.match(self._text, name.start):
+            return True
+        is_content = floor > 0 and not SENTENCE_END.search(self._text, floor, name.start)
+        return not is_content and bool(_EXCLUDED.match(self._text, name.start))
 
     def _take_subdivision(self, phrase: Phrase, index: int) -> bool:
         match = _SUBDIVISION.match(self._text, phrase.end, self._starts[index + len(phrase.mentions)])

@@ -25,6 +25,8 @@ _TYPOGRAPHIC = re.compile(f"[{re.escape(''.join(map(chr, _PLAIN)))}]")
 _BLANK = r"(?:[^\S\n]|[*`\\\u200b\u2060\ufeff]|_(?![0-9])|(?<![0-9])_|&nbsp;|</?(?:b|i|u|em|strong)>)"
 _BLANKS = re.compile(rf"(?=[\s*`\\\u200b\u2060\ufeff_&<])(?! [^\W_])(?:{_BLANK})++")
 
+SENTENCE_END = re.compile(r"[。!?\n]|\.(?= [A-Z])")
+
 
 class PlainText:
     """`text` has ASCII for full-width forms, and one space for each run of blanks and Markdown emphasis."""
