@@ -69,9 +69,7 @@ def test_columns_keep_their_types_when_caption_english_name_and_aliases_are_abse
 
 def test_ruby_readings_are_dropped_everywhere(read):
     ruby = "<Ruby>兎<Rt>うさぎ</Rt></Ruby>"
-    articles = read(
-        law(article(text=f"{ruby}と\n    {ruby}\n    を見る。", caption=f"（{ruby}の数）"), f"{ruby}法")
-    )
+    articles = read(law(article(text=f"{ruby}と\n    {ruby}\n    を見る。", caption=f"（{ruby}の数）"), f"{ruby}法"))
     assert articles.select("law", "caption", "text").rows() == [("兎法", "兎の数", "兎と兎を見る。")]
 
 
@@ -154,9 +152,7 @@ def test_files_are_read_in_order_and_hidden_ones_skipped(tmp_path):
         pytest.param(declared("Shift_JIS", f"<!-- ①髙 -->{law()}").encode("cp932"), id="windows-shift-jis"),
         pytest.param(declared("EUC-JP", law()).encode("euc_jp"), id="euc-jp"),
         pytest.param("\r\n" + declared("UTF-8", law()), id="blank-first-line"),
-        pytest.param(
-            f"<law_data_response><law_full_text>{law()}</law_full_text></law_data_response>", id="api"
-        ),
+        pytest.param(f"<law_data_response><law_full_text>{law()}</law_full_text></law_data_response>", id="api"),
     ],
 )
 def test_other_forms_of_a_file_read_alike(read, content):

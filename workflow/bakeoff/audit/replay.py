@@ -43,7 +43,7 @@ def shown(calls: pl.LazyFrame, task: Task) -> pl.DataFrame:
     distinct = served.select("tool", "result").unique().collect(engine="streaming").with_row_index("number")
     articles = pl.DataFrame(
         [(number, *entry) for number, tool, result in distinct.iter_rows() for entry in task.shown(tool, result)],
-        schema=pl.Schema({"number": pl.UInt32, "law": pl.String, "article": pl.String, "exposure": LEVELS}),
+        schema={"number": pl.UInt32, "law": pl.String, "article": pl.String, "exposure": LEVELS},
         orient="row",
     )
     return (

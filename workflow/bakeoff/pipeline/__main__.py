@@ -16,6 +16,8 @@ def main(log: Path, stage: str, arguments: list[str]) -> int:
     # Imports make many objects and no garbage; collecting meanwhile costs a fifth of a short job.
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Slurm warns with SIGTERM before it kills. Leaving by an exception lets calls in flight reach the journal.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     from bakeoff.pipeline import stages
     from bakeoff.study.config import Config
     from bakeoff.study.folder import Study

@@ -24,11 +24,11 @@ class Reporter:
         self._lock = threading.Lock()
         self.flush()
 
-    def advance(self, paid_tokens: int | None) -> None:
+    def advance(self, paid_tokens: int) -> None:
         with self._lock:
             self._done += 1
             self._paid += bool(paid_tokens)
-            self._tokens = paid_tokens or 0
+            self._tokens += paid_tokens
             if time.monotonic() - self._written > 0.5:
                 self.flush()
 

@@ -63,7 +63,7 @@ def run_shard(study: Study, out: Path, condition: str, design: str, shard: int, 
     gc.enable()
     folder = study.path(layout.shard_folder(out, condition, design, shard, config.shards))
     reporter = Reporter(folder, [int(share["repeats"].sum()) for share in shares])
-    records = runner.run_all(episodes, lambda: reporter.advance(runner.connection and runner.connection.paid_tokens))
+    records = runner.run_all(episodes, reporter.advance)
     reporter.flush()
 
     MODEL_CALLS.write(MODEL_CALLS.from_rows(call for r in records for call in r.model_calls), folder)

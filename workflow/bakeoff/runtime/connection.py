@@ -12,7 +12,7 @@ from bakeoff.files import hash_text, hash_value
 from bakeoff.runtime.calls import Reply, Request, ServerFault, UnexplainedFault
 from bakeoff.runtime.identity import changed
 from bakeoff.runtime.journal import Journal
-from bakeoff.runtime.ledger import Episode
+from bakeoff.runtime.ledger import Episode, Key
 from bakeoff.runtime.retry import with_retries
 from bakeoff.runtime.server import Client, ModelCard, connect
 from bakeoff.runtime.slots import Slots
@@ -26,7 +26,7 @@ class Connection:
     def __init__(self, study: Study, model: Model, card: ModelCard, journal: Journal, server_id: str) -> None:
         self.model, self.card = model, card
         self.cancelled = threading.Event()
-        self.paid_tokens = 0
+        self.paid: Counter[Key] = Counter()
         self._study, self._journal = study, journal
         self._slots = Slots(study.journal / "slots" / hash_text(server_id)[:12], model.slots)
         self._settings = [card.provider, card.digest, model.context, model.temperature, model.think]
@@ -75,7 +75,7 @@ class Connection:
                     raise self._changed
                 self._journal.put(key, episode.question_id, asdict(reply))
                 self._unconfirmed.append((key, episode.question_id))
-                self.paid_tokens += reply.tokens_in + reply.tokens_out
+                self.paid[episode.key] += reply.tokens_in + reply.tokens_out
         return reply
 
     def _chat(self, client: Client, request: Request, unexplained: Counter[str]) -> Reply:

@@ -29,21 +29,24 @@ class Runner:
     journal: Journal
     connection: Connection | None
 
-    def run_all(self, episodes: Sequence[Episode], on_done: Callable[[], None]) -> list[Records]:
-        """The first failure stops new calls; those in flight still finish and reach the journal."""
+    def run_all(self, episodes: Sequence[Episode], on_done: Callable[[int], None]) -> list[Records]:
+        """`on_done` hears of each episode, with the tokens that it did not find in the journal.
+
+        The first failure, or a signal, stops new calls; those in flight still finish and reach the journal.
+        """
         failures: list[Exception] = []
 
         def run_one(episode: Episode) -> Records | None:
             if failures:
                 return None
             try:
-                return self.run(episode)
+                records = self.run(episode)
             except Exception as error:
                 failures.append(error)
                 self._cancel()
                 return None
-            finally:
-                on_done()
+            on_done(self.connection.paid.pop(episode.key, 0) if self.connection else 0)
+            return records
 
         # Twice the slots, so that a request is ready whenever a slot comes free.
         with ThreadPoolExecutor(2 * self.connection.model.slots if self.connection else 1) as pool:

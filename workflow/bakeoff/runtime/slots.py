@@ -24,7 +24,7 @@ _SLOW_CALL = 0.5
 class Slots:
     def __init__(self, folder: Path, count: int) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._unheld = [(folder / f"{number}.lock").open("a") for number in range(count)]
+        self._unheld: list[IO[str]] = [(folder / f"{number}.lock").open("a") for number in range(count)]
         self._kept: dict[Hashable, IO[str]] = {}
         self._queue: deque[object] = deque()
         self._changed = threading.Condition()

@@ -12,9 +12,7 @@ NAME = r"\w[\w-]*"
 
 def _safe_name(name: str) -> str:
     if not re.fullmatch(NAME, name) or len(name) > 60:
-        raise ValueError(
-            f'"{name}" cannot be a name, since it becomes a folder; use up to 60 letters, digits, _ and -'
-        )
+        raise ValueError(f'"{name}" cannot be a name, since it becomes a folder; use up to 60 letters, digits, _ and -')
     return name
 
 

@@ -25,9 +25,7 @@ def keep(state: State, program: str, port: int) -> None:
         signal.signal(number, lambda received, _: signals.append(received))
 
     mark = str(state.folder)
-    child = subprocess.Popen(
-        [program, "serve"], stdout=sys.stderr, env={**os.environ, MARK: mark}, process_group=0
-    )
+    child = subprocess.Popen([program, "serve"], stdout=sys.stderr, env={**os.environ, MARK: mark}, process_group=0)
     keeper, server = Identity.of(os.getpid()), Identity.of(child.pid)
     try:
         state.write(Record(port, keeper, server))

@@ -31,9 +31,7 @@ def local_files(path: Path) -> list[Path]:
     if path.is_file():
         with path.open("rb") as file:
             if file.read(4) != b"GGUF":
-                raise BakeoffError(
-                    f"model.name: {path} is not a GGUF file. For safetensors, name their folder."
-                )
+                raise BakeoffError(f"model.name: {path} is not a GGUF file. For safetensors, name their folder.")
         return [path]
     if not (files := _folder_files(path)):
         raise BakeoffError(

@@ -97,6 +97,4 @@ def _save(path: Path, content: bytes) -> None:
         with atomic(path) as partial:
             partial.write_bytes(content)
     except OSError as error:
-        raise BakeoffError(
-            f"Writing failed ({error.strerror}); set corpus.path to a writable folder"
-        ) from None
+        raise BakeoffError(f"Writing failed ({error.strerror}); set corpus.path to a writable folder") from None

@@ -32,9 +32,7 @@ _DOWNLOAD = "download the law as XML from https://laws.e-gov.go.jp/"
 _GROUPS = ("Part", "Chapter", "Section", "Subsection", "Division")
 _NUMBER = re.compile(r"[0-9]+(_[0-9]+)*(:[0-9]+(_[0-9]+)*)?")
 _WRAPPED_LINE = re.compile(r"[ \t]*[\r\n][ \t\r\n]*")
-_SHIFT_JIS = re.compile(
-    rb"<\?xml[^>]*encoding\s*=\s*.(shift.jis|sjis|windows-31j|cp932|ms932)", re.IGNORECASE
-)
+_SHIFT_JIS = re.compile(rb"<\?xml[^>]*encoding\s*=\s*.(shift.jis|sjis|windows-31j|cp932|ms932)", re.IGNORECASE)
 
 
 class Article(NamedTuple):
@@ -67,9 +65,7 @@ def law_files(folder: Path) -> list[Path]:
     try:
         paths = [p for p in folder.iterdir() if p.suffix.lower() == ".xml" and not p.name.startswith(".")]
     except (FileNotFoundError, NotADirectoryError):
-        raise BakeoffError(
-            f"{folder}: no such folder; set corpus.path to a folder of e-Gov XML files"
-        ) from None
+        raise BakeoffError(f"{folder}: no such folder; set corpus.path to a folder of e-Gov XML files") from None
     except OSError as error:
         raise BakeoffError(f"{folder}: cannot be read ({error.strerror}); check its permissions") from None
     if files := sorted(path for path in paths if not path.is_dir()):
@@ -86,8 +82,7 @@ def parse_law(content: bytes, source: str) -> Law:
     bodies = root.findall("LawBody" if root.tag == "Law" else ".//Law/LawBody")
     if not bodies:
         raise BakeoffError(
-            f"{source}: not an e-Gov law (the root is <{root.tag}>, with no Law/LawBody); "
-            f"remove it, or {_DOWNLOAD}"
+            f"{source}: not an e-Gov law (the root is <{root.tag}>, with no Law/LawBody); remove it, or {_DOWNLOAD}"
         )
     if len(bodies) > 1:
         raise BakeoffError(f"{source}: holds {len(bodies)} laws; keep one law in each file")

@@ -1,0 +1,29 @@
+import pytest
+
+
+def test_dev_asks_no_test_question(study, model):
+    study.snakemake("dev")
+    asked = {request["messages"][1]["content"] for request in model.requests}
+    assert asked == set(study.table("questions").filter(split="dev")["question"])
+    assert (study.folder / "results/dev/report.html").exists()
+    assert not (study.folder / "results/episodes.parquet").exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"shard": 2}, 'unknown key "shard"; did you mean "shards"?'),
+        ({"corpus": {"path": "broken"}}, "law.xml"),
+        ({"questions": {"generate": {"test": 500}}}, "too few eligible articles"),
+        ({"model": {"name": "missing:1b"}}, 'has no model "missing:1b"'),
+    ],
+)
+def test_bad_input_gets_one_message_and_no_traceback(study, model, changes, message):
+    output = study.write("broken/law.xml", "<Law>").set(**changes).snakemake(succeeds=False)
+    assert output.count(message) == 1
+    assert model.requests == []
+
+
+def test_an_unreachable_server_gets_one_message(study, model):
+    model.stop()
+    assert study.set(shards=3).snakemake(succeeds=False).count(f"{model.url} is unreachable") == 1

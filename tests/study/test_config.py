@@ -1,0 +1,46 @@
+import pytest
+
+from bakeoff.errors import BakeoffError
+from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.study.folder import load_study
+from study_folder import ROOT
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"desings": []}, 'unknown key "desings"; did you mean "designs"'),
+        ({"model": {"slot": 2}}, 'unknown key "model.slot"; did you mean "slots"'),
+        ({"designs": [{"use": "react", "option": {}}]}, 'did you mean "options"'),
+        ({"designs": ["recat"]}, 'unknown design "recat"; did you mean "react"'),
+        ({"designs": ["react", "react"]}, '"react" is entered twice'),
+        ({"designs": [{"use": "react", "options": {"turn": 2}}]}, 'no option "turn"; did you mean "turns"'),
+        ({"designs": [{"use": "react", "options": {"turns": 0}}]}, "turns should be a whole number"),
+        ({"designs": [{"name": "../out", "use": "react"}]}, "cannot be a name"),
+        ({"designs": ["retrieval"], "tools": ["get_article"]}, "needs the tool search_articles"),
+        ({"tools": ["get_articel"]}, 'did you mean "get_article"'),
+        ({"prompts": {"sytem": "config.yaml"}}, 'did you mean "system"'),
+        ({"prompts": {"system": "gone.md"}}, "there is no file gone.md"),
+        ({"shards": 0}, "shards: should be greater than or equal to 1"),
+        ({"model": {"url": "localhost:11434"}}, "model.url: write it in full"),
+        ({"model": "qwen"}, "model: expected keys under it"),
+        ({"task": None}, "task is missing"),
+    ],
+)
+def test_a_bad_config_names_the_key_and_the_cause(study, changes, message):
+    with pytest.raises(BakeoffError, match=f"^config.yaml: .*{message}"):
+        Fingerprints(load_study(study.set(**changes).folder))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("", "found none"), ("a: [", "not valid YAML"), ("seed: 1\nseed: 2", 'line 2.*"seed" is given twice')],
+)
+def test_bad_yaml_is_a_clear_error(study, text, message):
+    with pytest.raises(BakeoffError, match=message):
+        load_study(study.write("config.yaml", text).folder)
+
+
+@pytest.mark.parametrize("folder", [ROOT, *sorted(ROOT.glob("studies/*"))], ids=lambda folder: folder.name)
+def test_the_bundled_studies_load(folder):
+    assert len(Fingerprints(load_study(folder)).entries) >= 3

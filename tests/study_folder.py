@@ -1,0 +1,115 @@
+"""Studies for tests: run through the real Snakemake, or stage by stage in this process."""
+
+import gc
+import os
+import re
+import subprocess
+import sys
+from contextlib import chdir
+from pathlib import Path
+
+import polars as pl
+import yaml
+
+from bakeoff.pipeline import layout, stages
+from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.study.folder import load_study, merge
+from scripted import MODEL
+
+ROOT = Path(__file__).resolve().parents[1]
+BIN = Path(sys.executable).parent
+
+
+class StudyFolder:
+    def __init__(self, folder, url):
+        self.folder, self.env = folder, {}
+        folder.mkdir(parents=True, exist_ok=True)
+        self.config = {
+            "task": "statutes",
+            "corpus": {"path": str(ROOT / "data" / "statutes")},
+            "questions": {"generate": {"dev": 1, "test": 1}},
+            "model": {"name": MODEL, "url": url, "slots": 2, "retry_seconds": 1},
+            "designs": ["react"],
+            "shards": 1,
+        }
+        self.set()
+
+    def set(self, **changes):
+        self.config = {key: value for key, value in merge(self.config, changes).items() if value is not None}
+        self.write("config.yaml", yaml.safe_dump(self.config, allow_unicode=True, sort_keys=False))
+        return self
+
+    def write(self, name, text):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_text(text, encoding="utf-8")
+        return self
+
+    def table(self, name):
+        return pl.read_parquet(self.folder / "results" / f"{name}.parquet")
+
+    def timeless(self):
+        """The tables that must not depend on how the study was run."""
+        names = ("episodes", "model_calls", "tool_calls", "scores", "citations", "exposure")
+        present = [name for name in names if (self.folder / "results" / f"{name}.parquet").exists()]
+        return {name: self.table(name).drop("seconds", strict=False).to_dicts() for name in present}
+
+    def start(self, *args):
+        return subprocess.Popen(
+            [BIN / "snakemake", "--cores", "8", "--directory", self.folder, *args],
+            cwd=ROOT,
+            env={**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", **self.env},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def snakemake(self, *args, succeeds=True):
+        process = self.start(*args)
+        output, _ = process.communicate(timeout=840)
+        assert (process.returncode == 0) == succeeds, output
+        assert "Traceback" not in output, output
+        return output
+
+    def would_run(self):
+        """The number of jobs of each rule that a plain `snakemake` would start."""
+        counts = re.findall(r"^(\w+) +(\d+)$", self.snakemake("--dry-run"), re.MULTILINE)
+        return {rule: int(count) for rule, count in counts if rule not in ("all", "total")}
+
+    def run(self, through="score_answers"):
+        """The same stages as the rules call, without the seconds that each process takes to start."""
+        with chdir(self.folder):
+            study, out = load_study(Path()), layout.RESULTS
+            hashes = Fingerprints(study)
+            for stage in (stages.read_corpus, stages.build_index, stages.make_questions):
+                stage(study)
+            for condition in study.config.condition_names:
+                stages.check_model(study, condition)
+                for design in hashes.entries:
+                    for shard in range(study.config.shards):
+                        stages.run_design(study, out, condition, design, str(shard), hashes.run(condition, design))
+            gc.unfreeze()
+        order = "gather_records replay_tools score_answers write_manifest analyse_scores draw_figures write_report"
+        return self.stages(*order.split()[: order.split().index(through) + 1])
+
+    def stages(self, *names):
+        with chdir(self.folder):
+            for name in names:
+                getattr(stages, name)(load_study(Path()), layout.RESULTS)
+        return self
+
+
+def one_episode(study, **changes):
+    """Runs a study of a single question, and returns its episode with its scores."""
+    study.set(**changes)
+    with chdir(study.folder):
+        loaded = load_study(Path())
+        for stage in (stages.read_corpus, stages.build_index, stages.make_questions):
+            stage(loaded)
+        study.table("questions").filter(split="test").head(1).write_parquet("results/questions.parquet")
+        design = loaded.config.designs[0].name
+        stages.check_model(loaded, "base")
+        stages.run_design(loaded, layout.RESULTS, "base", design, "0", Fingerprints(loaded).run("base", design))
+        gc.unfreeze()
+    study.stages("gather_records", "replay_tools", "score_answers")
+    return study.table("episodes").row(0, named=True) | study.table("scores").row(0, named=True)
