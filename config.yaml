@@ -6,7 +6,7 @@ task: statutes
 corpus:
   path: data/statutes
   english: {灯台猫法: Lighthouse Cats Act, 雲牧場法: Cloud Ranch Act}
-  snippet: 12            # characters of a search hit; this model reads Japanese at three tokens a character
+  snippet: 8             # characters of a search hit; this model reads Japanese at three tokens a character
   credit: The statutes are fictional, written for bakeoff (MIT licence).
 questions:
   generate: {dev: 3, test: 2}   # items of each of three types, each asked in two languages
@@ -14,12 +14,12 @@ model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
   slots: 1               # on a CPU, calls side by side only slow each other down
   context: 4096
-  max_output: 80
+  max_output: 72
 designs:
   - retrieval
   - {use: react, options: {turns: 3}}
   - {use: plan_execute, options: {steps: 2, turns: 2}}
-  - {use: supervisor, options: {rounds: 2, turns: 2}}
+  - {use: supervisor, options: {rounds: 1, turns: 2}}
   - {use: draft_verify, options: {turns: 3, revisions: 1, revision_turns: 2}}
 budget: {tokens: 8000, calls: 10}
 shards: 2
