@@ -18,7 +18,7 @@ model:
 designs:
   - retrieval
   - {use: react, options: {turns: 3}}
-  - {use: plan_execute, options: {steps: 2, turns: 2}}
+  - {use: plan_execute, options: {steps: 1, turns: 2}}
   - {use: supervisor, options: {rounds: 1, turns: 2}}
   - {use: draft_verify, options: {turns: 3, revisions: 1, revision_turns: 2}}
 budget: {tokens: 8000, calls: 10}

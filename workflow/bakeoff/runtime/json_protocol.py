@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
@@ -18,6 +19,13 @@ _TURN = re.compile(r"^(user|assistant):\s", re.MULTILINE)
 
 def _object(properties: dict[str, Schema]) -> Schema:
     return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _parse(parser: Callable[[str], Any], text: str) -> Any:
+    try:
+        return parser(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 @dataclass(frozen=True)
@@ -40,18 +48,18 @@ class JsonProtocol:
             messages=[SystemMessage("\n\n".join(system)), *self._example(offered), *turns],
             tools=(),
             schema=self._schema(offered, begun=begun, must_call=must_call),
+            # A schema allows whitespace after the object, and a small model goes on writing it.
+            stop=[*request.stop, "\n\n"] if self.guide else request.stop,
         )
 
     def decode(self, reply: Reply) -> Reply:
         """An answer that was cut short stands as far as it got, as free text would. Half a tool call does not."""
         if reply.failure or not reply.text.strip():
             return reply
-        try:
-            value = parse_partial_json(reply.text) if reply.cut_short else json.loads(reply.text, strict=False)
-        except (ValueError, RecursionError):
-            value = None
+        whole = _parse(partial(json.loads, strict=False), reply.text)
+        value = _parse(parse_partial_json, reply.text) if whole is None and reply.cut_short else whole
         match value:
-            case {"tool": str(name), "arguments": dict(args)} if not reply.cut_short:
+            case {"tool": str(name), "arguments": dict(args)} if whole:
                 return replace(reply, text="", tool_calls=[{"name": name, "args": args}])
             case {"answer": str(text)}:
                 return replace(reply, text=text)
