@@ -39,7 +39,7 @@ class JsonProtocol:
         if not request.tools and not (answer and self.guide):
             return replace(request, messages=history)
         offered = [tool["function"] for tool in request.tools]
-        system = [message.text for message in history if isinstance(message, SystemMessage)]
+        system: list[str] = [message.text for message in history if isinstance(message, SystemMessage)]
         system.append(self.prompts.render("json_protocol", tools=offered))
         turns = [message for message in history if not isinstance(message, SystemMessage)]
         begun = any(isinstance(message, ToolMessage) for message in request.messages)
