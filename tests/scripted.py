@@ -89,7 +89,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path == "/api/show":
+        if self.path == "/api/show" or self.server.closed:
             return self.send(Raw(200, json.dumps({"capabilities": self.server.model.capabilities})))
         self.server.model.authorization = self.headers.get("Authorization")
         reply = self.server.model.answer(request)

@@ -56,6 +56,16 @@ def test_an_edit_reruns_only_what_depends_on_it(finished, file, jobs):
         assert finished.would_run() == jobs
 
 
+def test_an_edit_is_seen_even_where_snakemakes_own_records_are_gone(finished):
+    records = finished.folder / ".snakemake"
+    records.rename(finished.folder / "aside")
+    assert finished.would_run() == {}
+    with edited(finished, "designs/supervisor.py"):
+        assert "run_design" in finished.would_run()
+    shutil.rmtree(records)
+    (finished.folder / "aside").rename(records)
+
+
 def test_slots_and_the_address_rerun_nothing(finished):
     before = finished.config["model"]
     assert finished.set(model={"slots": 7, "url": "http://127.0.0.1:1"}).would_run() == {}

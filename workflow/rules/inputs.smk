@@ -1,4 +1,6 @@
 rule read_corpus:
+    input:
+        pipeline.on_plan,
     output:
         "results/corpus.parquet",
     log:

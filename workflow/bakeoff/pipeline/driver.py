@@ -57,9 +57,22 @@ class Pipeline:
     def _take_charge(self) -> None:
         os.environ["BAKEOFF_OWNER"] = str(os.getpid())
         atexit.register(stop_server, Path.cwd())
-        if settings := self._workflow.dag_settings:
+
+    def on_plan(self, _: Any) -> list[str]:
+        """The first rule's input function: the one hook that runs while Snakemake works out the jobs."""
+        workflow = self._workflow
+        if workflow.is_main_process:
             # With the journal a rerun costs nothing, so a killed job needs no --rerun-incomplete.
-            settings.force_incomplete = True
+            workflow.dag_settings.force_incomplete = True
+            # Snakemake keeps past fingerprints in .snakemake/. Without that it would take any results as current.
+            (corpus,) = workflow.get_rule("read_corpus").output
+            if workflow.persistence.rule(corpus) is None and Path(corpus).exists() and not self._is_current():
+                workflow.dag.forcerules.update(workflow.rules)
+        return []
+
+    def _is_current(self) -> bool:
+        manifest = layout.RESULTS / "manifest.json"
+        return manifest.exists() and self.fingerprints.manifest in manifest.read_text(encoding="utf-8")
 
     def model_cards(self, wildcards: Any) -> list[str]:
         """A job that calls no model needs no server."""

@@ -26,6 +26,7 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
     conditions = {name: condition(name) for name in config.condition_names}
     return {
         "format_version": FORMAT,
+        "fingerprint": hashes.manifest,
         "name": config.name,
         "note": config.note,
         "credit": config.corpus.credit,

@@ -57,7 +57,7 @@ class JsonProtocol:
         if reply.failure or not reply.text.strip():
             return reply
         whole = _parse(partial(json.loads, strict=False), reply.text)
-        value = _parse(parse_partial_json, reply.text) if whole is None and reply.cut_short else whole
+        value = _parse(parse_partial_json, reply.text) if whole is None else whole
         match value:
             case {"tool": str(name), "arguments": dict(args)} if whole:
                 return replace(reply, text="", tool_calls=[{"name": name, "args": args}])

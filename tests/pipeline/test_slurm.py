@@ -1,0 +1,61 @@
+"""On the one-node cluster that `.ci/slurm start` provides, and never on anybody's real one."""
+
+import shutil
+import subprocess
+import threading
+import time
+
+import pytest
+
+from real import unavailable
+from scripted import ScriptedModel, diligent
+from study_folder import ROOT, StudyFolder
+
+PROFILE = [
+    *("--profile", ROOT / "workflow/profiles/slurm"),
+    *("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "1"),
+    *("--seconds-between-status-checks", "1"),
+]
+
+
+def slurm(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
+
+
+@pytest.fixture(autouse=True)
+def cluster():
+    if not shutil.which("scontrol") or "= bakeoff\n" not in slurm("scontrol", "show", "config"):
+        unavailable("no test cluster: run `sudo .ci/slurm start`")
+
+
+def test_a_cancelled_job_resumes_and_gives_the_tables_of_a_local_run(study, model, tmp_path):
+    settings = {"shards": 2, "model": {"slots": 1}}
+    with ScriptedModel() as other:
+        local = StudyFolder(tmp_path / "local", other.url).set(**settings).run()
+    stalled, cancelled = threading.Event(), threading.Event()
+
+    def stalls_once(request):
+        if len(model.requests) == 8:
+            stalled.set()
+            cancelled.wait(120)
+        return diligent(request)
+
+    model.script = stalls_once
+    process = study.set(**settings).start(*PROFILE)
+    while not stalled.wait(0.1):
+        assert process.poll() is None, process.communicate()[0]
+    queue = [line.split(maxsplit=1) for line in slurm("squeue", "--noheader", "--format=%i %Z").splitlines()]
+    jobs = [job for job, folder in queue if folder == str(study.folder)]
+    assert jobs
+    slurm("scancel", *jobs)
+    while slurm("squeue", "--noheader", f"--jobs={','.join(jobs)}"):
+        time.sleep(0.2)
+    cancelled.set()
+    process.communicate(timeout=300)
+    assert process.returncode != 0
+
+    assert "SLURM jobid" in study.snakemake(*PROFILE)
+    assert study.timeless() == local.timeless()
+    assert (study.folder / "results/report.html").exists()
+    # The one call that was in flight never got its reply to the job.
+    assert len(model.requests) == len(other.requests) + 1
