@@ -12,9 +12,9 @@ questions:
   generate: {dev: 3, test: 2}   # items of each of three types, each asked in two languages
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
-  slots: 1               # on a CPU, calls side by side only slow each other down
+  slots: 4
   context: 4096
-  max_output: 72
+  max_output: 64
 designs:
   - retrieval
   - {use: react, options: {turns: 3}}

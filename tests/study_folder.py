@@ -30,6 +30,7 @@ class StudyFolder:
             "questions": {"generate": {"dev": 1, "test": 1}},
             "model": {"name": MODEL, "url": url, "slots": 2, "retry_seconds": 1},
             "designs": ["react"],
+            "scoring": {"embeddings": False},
             "shards": 1,
         }
         self.set()
@@ -85,6 +86,8 @@ class StudyFolder:
                 stage(study)
             for condition in study.config.condition_names:
                 stages.check_model(study, condition)
+            stages.check_protocol(study)
+            for condition in study.config.condition_names:
                 for design in hashes.entries:
                     for shard in range(study.config.shards):
                         stages.run_design(study, out, condition, design, str(shard), hashes.run(condition, design))

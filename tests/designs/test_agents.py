@@ -65,3 +65,26 @@ def test_retrieval_needs_no_model_and_answers_every_type(study, model):
     assert model.requests == []
     assert scores.group_by("type").agg(pl.col("correct").any())["correct"].to_list() == [True] * 3
     assert scores.group_by("item_id").agg(pl.col("correct").n_unique())["correct"].max() == 1
+
+
+def test_read_verify_catches_a_right_number_with_invented_content_that_draft_verify_lets_through(study, model):
+    one_episode(study, designs=["retrieval"])
+    question = study.table("questions").row(0, named=True)
+    gold = question["gold"][0]
+    text = study.table("corpus").filter(law=question["law"], article=gold)["text"].item()
+    invented = f"第{gold}条は、宇宙船の免許を取り消す手続と罰金九百万円を定めています。"
+
+    def faithful_only_once_shown(request):
+        shown = any(text in message.get("content", "") for message in request["messages"])
+        return Say(f"第{gold}条: {text}" if shown else invented)
+
+    model.script = faithful_only_once_shown
+    let_through = one_episode(study, designs=["draft_verify"])
+    doubted = study.table("citations").row(0, named=True)
+    caught = one_episode(study, designs=["read_verify"])
+    borne_out = study.table("citations").row(0, named=True)
+    assert (let_through["answer"], let_through["correct"], let_through["error_kind"]) == (invented, True, "unread")
+    assert (caught["answer"], caught["grounded"], caught["model_calls"]) == (f"第{gold}条: {text}", True, 2)
+    assert study.table("tool_calls").select("node", "tool").rows() == [("verify", "get_article")]
+    assert (doubted["exposure"], borne_out["exposure"]) == ("none", "full")
+    assert doubted["support"] < 0.5 < borne_out["support"]

@@ -46,9 +46,9 @@ def test_a_run_shows_progress_and_a_second_run_does_nothing(finished):
     [
         ("audit/scoring.py", SCORING),
         ("report/figures/__init__.py", DRAWING),
-        ("designs/supervisor.py", {"run_design": 1, "gather_records": 1, **SCORING}),
-        ("prompts/supervisor/writer.md", {"run_design": 1, "gather_records": 1, **SCORING}),
-        ("designs/loop.py", {"run_design": 2, "gather_records": 1, **SCORING}),
+        ("designs/supervisor.py", {"run_design": 1, "gather_records": 1, "check_protocol": 1, **SCORING}),
+        ("prompts/supervisor/writer.md", {"run_design": 1, "gather_records": 1, "check_protocol": 1, **SCORING}),
+        ("designs/loop.py", {"run_design": 2, "gather_records": 1, "check_protocol": 1, **SCORING}),
     ],
 )
 def test_an_edit_reruns_only_what_depends_on_it(finished, file, jobs):

@@ -8,6 +8,7 @@ rule run_design:
         rules.build_index.output,
         rules.make_questions.output,
         pipeline.model_cards,
+        pipeline.protocol_check,
     output:
         multiext("{out}/shards/" + SHARD + "/", *RECORDS),
     log:
@@ -25,7 +26,7 @@ rule gather_records:
     input:
         pipeline.shard_files,
     output:
-        multiext("{out}/", *RECORDS),
+        multiext("{out}/", *RECORDS, "graphs.json"),
     log:
         "{out}/logs/gather_records.log",
     localrule: True

@@ -59,8 +59,27 @@ rule check_model:
         "{pipeline.command} {log} check_model condition={wildcards.condition}"
 
 
+rule check_protocol:
+    input:
+        rules.read_corpus.output,
+        rules.make_questions.output,
+        pipeline.model_cards,
+    output:
+        "results/protocol.json",
+    log:
+        "results/logs/check_protocol.log",
+    localrule: True
+    params:
+        pipeline.fingerprints.protocol,
+    message:
+        "Checking the protocol against the preregistration"
+    shell:
+        "{pipeline.command} {log} check_protocol"
+
+
 rule write_manifest:
     input:
+        pipeline.protocol_check,
         rules.read_corpus.output,
         rules.make_questions.output,
         pipeline.model_cards,

@@ -1,3 +1,6 @@
+ANALYSIS = "outcomes summary comparisons secondary effects recommendation breakdowns noise nodes hypotheses"
+
+
 rule replay_tools:
     input:
         rules.gather_records.output,
@@ -37,8 +40,9 @@ rule analyse_scores:
     input:
         rules.gather_records.output,
         rules.score_answers.output,
+        pipeline.protocol_check,
     output:
-        multiext("{out}/", "summary.parquet", "comparisons.parquet"),
+        [f"{{out}}/{name}.parquet" for name in ANALYSIS.split()],
     log:
         "{out}/logs/analyse_scores.log",
     localrule: True
@@ -52,6 +56,7 @@ rule analyse_scores:
 
 rule draw_figures:
     input:
+        rules.write_manifest.output,
         rules.analyse_scores.output,
     output:
         directory("{out}/figures"),
@@ -75,7 +80,7 @@ rule write_report:
         rules.analyse_scores.output,
         rules.draw_figures.output,
     output:
-        "{out}/report.html",
+        multiext("{out}/", "report.html", "report.md"),
     log:
         "{out}/logs/write_report.log",
     localrule: True

@@ -1,39 +1,78 @@
-"""Accuracy and cost of each design, and McNemar's test for each pair."""
+"""Each design by itself: accuracy, cost and latency."""
 
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import polars as pl
-from scipy import stats
 
-from bakeoff.study.tables import COMPARISONS, SUMMARY
+from bakeoff.analysis.intervals import clopper_pearson, expanded_percentile, korn_graubard, resampled_totals
+from bakeoff.analysis.panel import Panel
+from bakeoff.study.config import Prices
 
+Row = dict[str, Any]
 
-def clopper_pearson(successes: float, trials: float) -> tuple[float, float]:
-    """The 95% interval of Clopper and Pearson (1934)."""
-    low = stats.beta.ppf(0.025, successes, trials - successes + 1) if successes > 0 else 0.0
-    high = stats.beta.ppf(0.975, successes + 1, trials - successes) if successes < trials else 1.0
-    return float(low), float(high)
+MEANS = "precise grounded invented citations exact_match f1 tokens_in tokens_out model_calls tool_calls no_tool"
 
 
-def summarise(outcomes: pl.DataFrame) -> pl.DataFrame:
-    rows = []
-    for (split, condition, design), own in outcomes.group_by("split", "condition", "design", maintain_order=True):
-        questions = own.group_by("item_id", "question_id").agg(pl.col("correct", "tokens").mean())
-        accuracy, tokens = questions.select(pl.col("correct", "tokens").mean()).row(0)
-        items = questions["item_id"].n_unique()
-        by_item, by_question = (clopper_pearson(accuracy * n, n) for n in (items, questions.height))
-        cost = tokens / accuracy if accuracy else None
-        rows.append((split, condition, design, questions.height, accuracy, *by_item, *by_question, tokens, cost))
-    return pl.DataFrame(rows, schema=SUMMARY.schema, orient="row")
+def _accuracy(panel: Panel, metric: str, arm: int) -> Row:
+    scores = panel.questions(metric)
+    assert scores is not None
+    low, high = korn_graubard(panel.item_sums(scores[:, arm]), panel.sizes)
+    counts = {"n": len(scores), "items": len(panel.sizes)}
+    return {**counts, "accuracy": scores[:, arm].mean(), "accuracy_low": low, "accuracy_high": high}
 
 
-def compare(outcomes: pl.DataFrame) -> pl.DataFrame:
-    rows = []
-    for (split, condition), group in outcomes.group_by("split", "condition", maintain_order=True):
-        first = group.filter(repeat=0).pivot("design", index="question_id", values="correct")
-        means = dict(group.group_by("design").agg(pl.col("correct").mean()).rows())
-        for a, b in combinations(first.columns[1:], 2):
-            only_a, only_b = int((first[a] & ~first[b]).sum()), int((first[b] & ~first[a]).sum())
-            p = stats.binomtest(only_a, only_a + only_b).pvalue if only_a + only_b else 1.0
-            rows.append((split, condition, a, b, only_a, only_b, means[b] - means[a], p))
-    return pl.DataFrame(rows, schema=COMPARISONS.schema, orient="row")
+def summarise(panel: Panel, metric: str, prices: Prices | None) -> Iterator[Row]:
+    tokens, by_item = panel.questions("tokens"), panel.resampled_tokens
+    by_question = None if tokens is None else resampled_totals(tokens, panel.seed) / len(tokens)
+    for arm, design in enumerate(panel.arms):
+        own = panel.outcomes.filter(design=design)
+        row = {"design": design, "episodes": own.height, **_accuracy(panel, metric, arm)}
+        row["accuracy_cp_low"], row["accuracy_cp_high"] = clopper_pearson(row["accuracy"] * row["n"], row["n"])
+        for measure in MEANS.split():
+            values = panel.questions(measure)
+            row[f"{measure}_mean"] = None if values is None else values[:, arm].mean()
+        if tokens is not None and by_item is not None and by_question is not None:
+            row["tokens_mean"] = tokens[:, arm].mean()
+            row["tokens_low"], row["tokens_high"] = expanded_percentile(by_item[:, arm], row["items"])
+            row["tokens_question_low"], row["tokens_question_high"] = expanded_percentile(by_question[:, arm], row["n"])
+            row["tokens_per_correct"] = _per_correct(row["tokens_mean"], row)
+        if prices and row["tokens_in_mean"] is not None and row["tokens_out_mean"] is not None:
+            row["money_mean"] = (row["tokens_in_mean"] * prices.input + row["tokens_out_mean"] * prices.output) / 1e6
+            row["money_per_correct"] = _per_correct(row["money_mean"], row)
+        if "seconds" in own.columns:
+            row["seconds_p50"], row["seconds_p95"] = (own["seconds"].quantile(q, "linear") for q in (0.5, 0.95))
+        yield row
+
+
+def _per_correct(mean: float, row: Row) -> float | None:
+    return mean / row["accuracy"] if row["accuracy"] else None
+
+
+def break_down(panel: Panel, metric: str, columns: Sequence[str]) -> Iterator[Row]:
+    """Descriptive: no test is made within a group."""
+    for column in columns:
+        labelled = panel.outcomes.with_columns(pl.col(column).fill_null("(none)"))
+        if labelled[column].n_unique() < 2:
+            continue
+        for (value, design), group in labelled.sort(column, maintain_order=True).group_by(
+            column, "design", maintain_order=True
+        ):
+            part = Panel(group, "design", panel.seed)
+            tokens = part.questions("tokens")
+            cost = None if tokens is None else tokens.mean()
+            yield {"design": design, "by": column, "value": value, **_accuracy(part, metric, 0), "tokens_mean": cost}
+
+
+def tokens_by_node(model_calls: pl.LazyFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
+    """Means over all of a design's episodes, so that its nodes add up to its mean."""
+    group = ["split", "condition", "design"]
+    totals = model_calls.group_by(*group, "node", maintain_order=True).agg(
+        pl.col("tokens_in", "tokens_out").sum(), calls=pl.len()
+    )
+    episodes = outcomes.group_by(group).len()
+    return (
+        totals.collect()
+        .join(episodes, on=group, maintain_order="left")
+        .select(*group, "node", (pl.col("tokens_in", "tokens_out", "calls") / pl.col("len")).name.suffix("_mean"))
+    )

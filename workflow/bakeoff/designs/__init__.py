@@ -5,4 +5,5 @@ BUILT_IN = [
     "plan_execute",
     "supervisor",
     "draft_verify",
+    "read_verify",
 ]

@@ -5,6 +5,8 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from langchain_core.runnables import Runnable
+
 from bakeoff.bundle import PACKAGE
 from bakeoff.contract import Checked, Toolbox
 from bakeoff.files import hash_value
@@ -48,3 +50,10 @@ def assemble(config: Config, entry: Entry, toolbox: Toolbox, journal: Journal, c
     asked_for = {name: value for name, value in on_request.items() if name in inspect.signature(build).parameters}
     graph = build(model, tools, prompts, **asked_for, **entry.design.options)
     return Runner(graph, config.budget, journal, connection)
+
+
+def outline(graph: Runnable[Any, Any]) -> dict[str, Any]:
+    """The compiled graph's nodes and edges, for the report."""
+    drawn = graph.get_graph()
+    edges = [{"source": edge.source, "target": edge.target, "conditional": edge.conditional} for edge in drawn.edges]
+    return {"nodes": list(drawn.nodes), "edges": edges}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.exceptions import WorkflowError
+from snakemake.io import ancient
 
 from bakeoff.bundle import BUNDLE
 from bakeoff.errors import BakeoffError
@@ -18,6 +19,7 @@ from bakeoff.pipeline.progress import Monitor
 from bakeoff.runtime.managed.server import stop_server
 from bakeoff.study.config import NAME
 from bakeoff.study.folder import load_study
+from bakeoff.tasks.catalog import fetch_inputs
 
 RULES = BUNDLE / "workflow" / "rules"
 
@@ -37,7 +39,8 @@ class Pipeline:
         try:
             self.study = load_study(Path(), overrides)
             self.config = self.study.config
-            self._download()
+            if not workflow.output_settings.dryrun:
+                fetch_inputs(self.study)
             self.fingerprints = Fingerprints(self.study)
         except BakeoffError as error:
             raise WorkflowError(str(error)) from None
@@ -45,14 +48,6 @@ class Pipeline:
         os.environ["BAKEOFF_CONFIG"] = self.config.model_dump_json(exclude_unset=True, by_alias=True)
         if workflow.is_main_process:
             self._take_charge()
-
-    def _download(self) -> None:
-        """Not a rule: Snakemake deletes a rule's outputs to rerun it, and the fingerprints need these files."""
-        corpus = self.config.corpus
-        if corpus.egov and corpus.path and not self._workflow.output_settings.dryrun:
-            from bakeoff.tasks.statutes.download import download_missing
-
-            download_missing(self.study.path(corpus.path), corpus.egov)
 
     def _take_charge(self) -> None:
         os.environ["BAKEOFF_OWNER"] = str(os.getpid())
@@ -82,6 +77,10 @@ class Pipeline:
         needed = any(entries[design].uses_model for design in designs)
         return [str(layout.model_card(layout.RESULTS, condition)) for condition in conditions if needed]
 
+    def protocol_check(self, wildcards: Any) -> list[str]:
+        """Dev runs are free. `ancient` makes a job wait for the check, but not rerun with it."""
+        return [ancient("results/protocol.json")] if Path(wildcards.out) == layout.RESULTS else []
+
     def shard_files(self, wildcards: Any) -> list[str]:
         folders = layout.shard_folders(Path(wildcards.out), self.config)
         return [f"{folder}/{name}.parquet" for folder in folders for name in ("episodes", "model_calls", "tool_calls")]
@@ -98,7 +97,9 @@ class Pipeline:
     def on_success(self) -> None:
         self._monitor.stop()
         for out in self._reports:
-            print(f"\nReport: {out / 'report.html'}")
+            from bakeoff.report.terminal import print_summary
+
+            print_summary(out)
 
     def on_error(self) -> None:
         self._monitor.stop()

@@ -11,9 +11,10 @@ from typing import Any
 
 from bakeoff.bundle import PACKAGE
 from bakeoff.files import hash_file, hash_value
-from bakeoff.pipeline.entries import resolve_all
+from bakeoff.pipeline.entries import check_plan, resolve_all
 from bakeoff.study.folder import Study
-from bakeoff.tasks.catalog import SOURCES
+from bakeoff.study.preregistration import FILE, read_preregistration
+from bakeoff.tasks.catalog import SOURCES, uses_embeddings
 
 # The part of the runtime that shapes requests and records. The rest only moves them about.
 _HARNESS = [
@@ -31,6 +32,10 @@ class Fingerprints:
     def __init__(self, study: Study) -> None:
         self.study, self.config = study, study.config
         self.entries = resolve_all(study)
+        self.floors = frozenset(name for name, entry in self.entries.items() if not entry.uses_model)
+        self.uses_model = len(self.floors) < len(self.entries)
+        self.preregistration = read_preregistration(study.path(FILE))
+        check_plan(self.preregistration.plan, self.config)
         self._task = SOURCES[self.config.task]
         self._hashes: dict[Path, str] = {}
 
@@ -69,7 +74,7 @@ class Fingerprints:
 
     @cached_property
     def analysis_code(self) -> dict[str, str]:
-        return self.code(_package("analysis/*.py"))
+        return self.code(_package("analysis/*.py", "study/plan.py"))
 
     def design(self, name: str) -> dict[str, Any]:
         entry = self.entries[name]
@@ -112,12 +117,18 @@ class Fingerprints:
         return hash_value([[c, d, self.run(c, d)] for c in self.config.condition_names for d in self.entries])
 
     @cached_property
+    def protocol(self) -> str:
+        plan, frozen = self.preregistration.plan, self.preregistration.frozen
+        return hash_value([self.gather, plan.model_dump(), frozen and frozen.model_dump()])
+
+    @cached_property
     def score(self) -> str:
-        return hash_value([self.gather, self.scoring_code])
+        return hash_value([self.gather, self.scoring_code, uses_embeddings(self.config.scoring)])
 
     @cached_property
     def analyse(self) -> str:
-        return hash_value([self.score, self.analysis_code])
+        prices = self.config.prices and self.config.prices.model_dump()
+        return hash_value([self.score, self.protocol, self.analysis_code, prices])
 
     @cached_property
     def manifest(self) -> str:
@@ -126,8 +137,8 @@ class Fingerprints:
 
     @cached_property
     def figures(self) -> str:
-        return hash_value([self.analyse, self.code(_package("report/figures/*.py"))])
+        return hash_value([self.manifest, self.code(_package("report/figures/*.py", "report/results.py"))])
 
     @cached_property
     def report(self) -> str:
-        return hash_value([self.manifest, self.figures, self.code(_package("report/*.py", "report/templates/*"))])
+        return hash_value([self.manifest, self.figures, self.code(_package("report/**/*.py", "report/templates/**/*"))])

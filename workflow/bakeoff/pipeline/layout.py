@@ -6,6 +6,9 @@ from bakeoff.study.config import Config
 
 RESULTS = Path("results")
 DEV = RESULTS / "dev"
+GRAPH = "graph.json"
+# In the journal, so that deleting results/ does not make the test split unseen again.
+TEST_SPLIT_RAN = Path("journal", "test-split-ran")
 
 
 def model_card(results: Path, condition: str) -> Path:

@@ -1,26 +1,30 @@
 """The manifest: the hash of every input, and the versions of all that ran. It holds no path and no address."""
 
-import json
 import platform
 from importlib.metadata import version
 from typing import Any
 
-from bakeoff.files import hash_file
+from bakeoff.files import hash_file, read_json
 from bakeoff.pipeline.fingerprints import Fingerprints
 from bakeoff.pipeline.layout import model_card
+from bakeoff.pipeline.protocol import standing
 from bakeoff.study.tables import CORPUS, QUESTIONS
+from bakeoff.tasks.catalog import uses_embeddings
 
 FORMAT = 1
 PACKAGES = "agent-bakeoff snakemake langgraph langchain-core langchain-ollama bm25s polars scipy statsmodels matplotlib"
 
 
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in PACKAGES.split()}}
+
+
 def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
     study, config = hashes.study, hashes.config
-    uses_model = any(entry.uses_model for entry in hashes.entries.values())
 
     def condition(name: str) -> dict[str, Any]:
         under = config.under(name)
-        card = json.loads(model_card(study.results, name).read_text(encoding="utf-8")) if uses_model else None
+        card = read_json(model_card(study.results, name)) if hashes.uses_model else None
         return {"model": card, "decoding": under.model.decoding, "budget": under.budget.model_dump()}
 
     conditions = {name: condition(name) for name in config.condition_names}
@@ -32,6 +36,13 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
         "credit": config.corpus.credit,
         "task": config.task,
         "seed": config.seed,
+        "plan": hashes.preregistration.plan.model_dump(mode="json"),
+        "preregistration": standing(hashes),
+        "floors": sorted(hashes.floors),
+        "verifiers": [name for name, entry in hashes.entries.items() if entry.verifies],
+        "prices": config.prices and config.prices.model_dump(),
+        "embeddings": uses_embeddings(config.scoring),
+        "warnings": [],
         "repeats": config.repeats.model_dump(),
         **conditions.pop("base"),
         "conditions": conditions,
@@ -43,5 +54,5 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
         "reader": hashes.reader,
         "scoring": hashes.scoring_code,
         "analysis": hashes.analysis_code,
-        "versions": {"python": platform.python_version(), **{name: version(name) for name in PACKAGES.split()}},
+        "versions": versions(),
     }

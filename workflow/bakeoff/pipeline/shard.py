@@ -1,7 +1,6 @@
 """The run stage: one design, under one condition, on its share of the questions."""
 
 import gc
-import json
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -9,8 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from bakeoff.errors import BakeoffError
+from bakeoff.files import read_json, write_json, write_text
 from bakeoff.pipeline import layout
-from bakeoff.pipeline.assembly import assemble, episode_of
+from bakeoff.pipeline.assembly import assemble, episode_of, outline
 from bakeoff.pipeline.entries import Entry
 from bakeoff.pipeline.fingerprints import Fingerprints
 from bakeoff.pipeline.progress import Reporter
@@ -28,7 +28,7 @@ def _runner(study: Study, entry: Entry, condition: str, questions: Collection[st
     journal = Journal(study.journal / "calls" / condition / entry.design.name, questions)
     connection = None
     if entry.uses_model:
-        card = ModelCard(**json.loads(layout.model_card(study.results, condition).read_text(encoding="utf-8")))
+        card = ModelCard(**read_json(layout.model_card(study.results, condition)))
         # Each Slurm job starts an Ollama of its own, and so has slots of its own.
         server = config.model.url or f"{os.uname().nodename} {os.environ.get('SLURM_JOB_ID', '')}"
         connection = Connection(study, config.model, card, journal, server)
@@ -63,9 +63,13 @@ def run_shard(study: Study, out: Path, condition: str, design: str, shard: int, 
     gc.enable()
     folder = study.path(layout.shard_folder(out, condition, design, shard, config.shards))
     reporter = Reporter(folder, [int(share["repeats"].sum()) for share in shares])
+    if any(episode.key.split == "test" for episode in episodes):
+        write_text(study.path(layout.TEST_SPLIT_RAN), "")
     records = runner.run_all(episodes, reporter.advance)
     reporter.flush()
 
     MODEL_CALLS.write(MODEL_CALLS.from_rows(call for r in records for call in r.model_calls), folder)
     TOOL_CALLS.write(TOOL_CALLS.from_rows(call for r in records for call in r.tool_calls), folder)
+    if shard == 0:
+        write_json(folder / layout.GRAPH, outline(runner.graph))
     EPISODES.write(EPISODES.from_rows({**r.episode, "reader": hashes.reader} for r in records), folder)

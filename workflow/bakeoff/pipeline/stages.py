@@ -8,9 +8,10 @@ from pathlib import Path
 
 import polars as pl
 
-from bakeoff.files import write_json
+from bakeoff.files import read_json, write_json
 from bakeoff.pipeline import layout
 from bakeoff.study import tables
+from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
 
 
@@ -40,6 +41,18 @@ def check_model(study: Study, condition: str) -> None:
     write_json(layout.model_card(study.results, condition), asdict(card))
 
 
+def check_protocol(study: Study) -> None:
+    from bakeoff.pipeline.fingerprints import Fingerprints
+    from bakeoff.pipeline.protocol import enforce, protocol_hashes
+
+    hashes = Fingerprints(study)
+    conditions = study.config.condition_names if hashes.uses_model else []
+    digests = {name: read_json(layout.model_card(study.results, name))["digest"] for name in conditions}
+    protocol = protocol_hashes(hashes, tables.CORPUS.read(study.results), tables.QUESTIONS.read(study.results), digests)
+    enforce(hashes, protocol)
+    write_json(study.results / "protocol.json", protocol)
+
+
 def write_manifest(study: Study, out: Path) -> None:
     from bakeoff.pipeline.fingerprints import Fingerprints
     from bakeoff.pipeline.manifest import build_manifest
@@ -67,6 +80,8 @@ def gather_records(study: Study, out: Path) -> None:
             for design in config.designs
         ]
         table.write(pl.concat(parts, parallel=False), out)
+    first = {design.name: layout.shard_folder(out, BASE, design.name, 0, config.shards) for design in config.designs}
+    write_json(out / "graphs.json", {name: read_json(folder / layout.GRAPH) for name, folder in first.items()})
 
 
 def replay_tools(study: Study, out: Path) -> None:
@@ -89,6 +104,7 @@ def score_answers(study: Study, out: Path) -> None:
 
     scored = score(
         load_task(study.config.task),
+        study.config.scoring,
         tables.EPISODES.read(out),
         tables.QUESTIONS.read(study.results),
         tables.CORPUS.read(study.results),
@@ -99,11 +115,25 @@ def score_answers(study: Study, out: Path) -> None:
 
 
 def analyse_scores(study: Study, out: Path) -> None:
-    from bakeoff.analysis.summary import compare, summarise
+    from bakeoff.analysis.summary import tokens_by_node
+    from bakeoff.analysis.tables import Settings, analyse
+    from bakeoff.pipeline.fingerprints import Fingerprints
+    from bakeoff.pipeline.protocol import standing
 
-    outcomes = tables.EPISODES.read(out).join(tables.SCORES.read(out), on=tables.KEY, maintain_order="left")
-    tables.SUMMARY.write(summarise(outcomes), out)
-    tables.COMPARISONS.write(compare(outcomes), out)
+    config, hashes = study.config, Fingerprints(study)
+    questions = tables.QUESTIONS.scan(study.results).select("question_id", "type", "language")
+    joined = tables.EPISODES.scan(out).join(
+        tables.SCORES.scan(out), on=tables.KEY, validate="1:1", maintain_order="left"
+    )
+    tables.OUTCOMES.write(joined.join(questions, on="question_id", maintain_order="left"), out)
+    outcomes = tables.OUTCOMES.read(out)
+    replanned = standing(hashes).get("plan_changed", False)
+    settings = Settings(
+        hashes.preregistration.plan, hashes.floors, ["type", "language"], config.prices, config.seed, replanned
+    )
+    for table, frame in analyse(outcomes, settings):
+        table.write(frame, out)
+    tables.NODES.write(tokens_by_node(tables.MODEL_CALLS.scan(out), outcomes), out)
 
 
 def draw_figures(study: Study, out: Path) -> None:
@@ -115,4 +145,4 @@ def draw_figures(study: Study, out: Path) -> None:
 def write_report(study: Study, out: Path) -> None:
     from bakeoff.report.page import write_report
 
-    write_report(out)
+    write_report(out, study.results)

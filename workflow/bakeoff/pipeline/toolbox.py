@@ -12,5 +12,5 @@ from bakeoff.tasks.search import Index
 
 def open_toolbox(study: Study, corpus: pl.DataFrame, index: pl.DataFrame) -> Toolbox:
     config = study.config
-    toolbox = load_task(config.task).toolbox(config, corpus, Index(index, corpus.height))
+    toolbox = load_task(config.task).toolbox(config.corpus, corpus, Index(index, corpus.height))
     return replace(toolbox, tools=[tool for tool in toolbox.tools if config.tools is None or tool.name in config.tools])

@@ -19,14 +19,17 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def write_report(out: Path) -> None:
+def write_report(out: Path, inputs: Path) -> None:
     manifest = json.loads((out / "manifest.json").read_text(encoding="utf-8"))
     content = {
         "manifest": manifest,
         "summary": tables.SUMMARY.read(out).to_dicts(),
         "comparisons": tables.COMPARISONS.read(out).to_dicts(),
-        "differing": tables.REPLAY.read(out).filter(~pl.col("matches")).to_dicts(),
-        "older_reader": tables.EPISODES.read(out).filter(pl.col("reader") != manifest["reader"]).to_dicts(),
+        "differing": tables.REPLAY.read(out).filter(~pl.col("matches")).to_dicts() if "reader" in manifest else [],
+        "older_reader": tables.EPISODES.read(out).filter(pl.col("reader") != manifest["reader"]).to_dicts()
+        if "reader" in manifest
+        else [],
         "figure": base64.b64encode((out / "figures" / "accuracy_cost.svg").read_bytes()).decode(),
     }
+    write_text(out / "report.md", f"# {manifest['name']}\n")
     write_text(out / "report.html", _TEMPLATES.get_template("report.html").render(content))

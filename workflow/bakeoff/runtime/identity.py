@@ -1,12 +1,13 @@
 """Pinning a study to the weights that it began with."""
 
-import json
 import re
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from bakeoff.errors import BakeoffError
-from bakeoff.files import hash_text, write_json
+from bakeoff.files import hash_text, read_json, write_json
+from bakeoff.runtime.calls import ServerFault
 from bakeoff.runtime.retry import ServerUnavailable, with_retries
 from bakeoff.runtime.server import Identity, ModelCard, connect
 from bakeoff.study.config import Model
@@ -28,10 +29,24 @@ def changed(model: Model, pinned: str, found: str) -> BakeoffError:
     )
 
 
+def _pinned(study: Study, model: Model) -> Identity | None:
+    pin = study.path(_pin(model))
+    return Identity(**read_json(pin)["model"]) if pin.exists() else None
+
+
+def known_digest(study: Study, model: Model) -> str | None:
+    """The digest, where it can be had without a download or a wait."""
+    if pinned := _pinned(study, model):
+        return pinned.digest
+    with suppress(ServerFault):
+        return connect(model, study.folder).digest() if model.url or study.weights(model) else None
+    return None
+
+
 def identify(study: Study, model: Model) -> ModelCard:
     """Once a model is pinned the server may be away, since the journal may hold all that is needed."""
     pin = study.path(_pin(model))
-    pinned = Identity(**json.loads(pin.read_text(encoding="utf-8"))["model"]) if pin.exists() else None
+    pinned = _pinned(study, model)
     # A server that was never seen is more likely a wrong address than an outage, so it gets less patience.
     patience = model.model_copy(update={"retry_seconds": 0 if pinned else min(model.retry_seconds, 10)})
     try:

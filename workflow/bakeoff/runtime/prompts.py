@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 
 from bakeoff.errors import BakeoffError, suggest
+from bakeoff.inputs.text import read_text
 
 _JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
@@ -18,7 +19,7 @@ class Prompts(Mapping[str, str]):
         self._templates = {}
         for name, path in files.items():
             try:
-                self._templates[name] = _JINJA.from_string(path.read_text(encoding="utf-8-sig"), dict(variables))
+                self._templates[name] = _JINJA.from_string(read_text(path), dict(variables))
             except jinja2.TemplateSyntaxError as error:
                 raise BakeoffError(f"{path}, line {error.lineno}: {error.message}") from None
 

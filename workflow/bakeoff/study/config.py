@@ -79,6 +79,15 @@ class Repeats(Section):
     test: Count = 1
 
 
+class Prices(Section):
+    input: Annotated[float, Field(ge=0)]
+    output: Annotated[float, Field(ge=0)]
+
+
+class Scoring(Section):
+    embeddings: bool = True
+
+
 class Design(Section):
     name: Name
     use: str
@@ -110,6 +119,8 @@ class Config(Section):
     tools: list[str] | None = None
     budget: Budget = Budget()
     repeats: Repeats = Repeats()
+    scoring: Scoring = Scoring()
+    prices: Prices | None = None
     shards: Annotated[int, Field(ge=1, le=1000)] = 4
 
     @model_validator(mode="after")

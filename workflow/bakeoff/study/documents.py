@@ -9,6 +9,8 @@ from pydantic_core import ErrorDetails
 
 from bakeoff.errors import BakeoffError, suggest
 
+MOST_BYTES = 5_000_000
+
 M = TypeVar("M", bound=BaseModel)
 
 

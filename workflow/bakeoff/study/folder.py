@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.errors import BakeoffError
+from bakeoff.inputs.text import read_text
 from bakeoff.study.config import Config, Model
-from bakeoff.study.documents import parse_yaml, validate
+from bakeoff.study.documents import MOST_BYTES, parse_yaml, validate
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def load_study(folder: Path, overrides: Mapping[str, Any] | None = None) -> Stud
     path = folder / "config.yaml"
     if not path.is_file():
         raise BakeoffError(f"{folder.resolve()} has no config.yaml, so it is no study")
-    document = merge(parse_yaml(path.read_text(encoding="utf-8-sig"), path.name), overrides or {})
+    document = merge(parse_yaml(read_text(path, MOST_BYTES), path.name), overrides or {})
     return Study(folder, validate(Config, {"name": folder.resolve().name, **document}, path.name))
 
 

@@ -1,7 +1,7 @@
 """The schema of every table, declared once, and the only way that tables reach or leave the disk."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ def _all(kind: pl.DataType, names: str) -> Columns:
     return dict.fromkeys(names.split(), kind)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     name: str
     columns: Columns
@@ -31,6 +31,10 @@ class Table:
     @property
     def schema(self) -> pl.Schema:
         return pl.Schema(self.columns)
+
+    def plus(self, names: Iterable[str]) -> "Table":
+        """This table with further columns of text."""
+        return replace(self, columns={**dict.fromkeys([*self.columns, *names], TEXT), **self.columns})
 
     def path(self, folder: Path) -> Path:
         return folder / f"{self.name}.parquet"
@@ -99,32 +103,90 @@ RECORDS = (EPISODES, MODEL_CALLS, TOOL_CALLS)
 REPLAY = Table("replay", {**_KEY, "step": INT, "tool": TEXT, "matches": BOOL, "replayed": TEXT})
 SHOWN = Table("shown", {**_KEY, **_all(TEXT, "law article exposure")})
 EXPOSURE = Table("exposure", SHOWN.columns)
-CITATIONS = Table("citations", {**_KEY, **_all(TEXT, "law article"), "exists": BOOL, "exposure": TEXT})
+CITATIONS = Table(
+    "citations", {**_KEY, **_all(TEXT, "law article"), "exists": BOOL, "exposure": TEXT, "support": FLOAT}
+)
 SCORES = Table(
     "scores",
     {
         **_KEY,
         "item_id": TEXT,
         **_all(BOOL, "correct precise invented gold_read grounded"),
-        "citations": INT,
         "error_kind": TEXT,
+        **_all(INT, "citations unsupported_quotes"),
+        "wrong_citation": BOOL,
+        "gold_support": FLOAT,
+        "extracted": TEXT,
+        "exact_match": BOOL,
+        "f1": FLOAT,
     },
 )
+
+OUTCOMES = Table(
+    "outcomes",
+    {
+        **_KEY,
+        **_all(TEXT, "item_id type language status answer error_kind"),
+        **_all(BOOL, "correct precise grounded gold_read invented wrong_citation exact_match"),
+        **_all(FLOAT, "f1 citations tokens tokens_in tokens_out model_calls tool_calls seconds"),
+    },
+)
+
+_GROUP = _all(TEXT, "split condition")
+_ACCURACY = {**_all(INT, "n items"), **_all(FLOAT, "accuracy accuracy_low accuracy_high")}
+_CONTRAST = {
+    "metric": TEXT,
+    **_all(INT, "n items only_a only_b"),
+    **_all(FLOAT, "difference difference_low difference_high corrected_low corrected_high relative_difference"),
+    **_all(FLOAT, "equivalence_low equivalence_high p_mcnemar p_item p_adjusted"),
+    "verdict": TEXT,
+    **_all(INT, "family_size lead_needed"),
+    **_all(FLOAT, "tokens_difference cost_ratio cost_ratio_low cost_ratio_high"),
+}
 
 SUMMARY = Table(
     "summary",
     {
-        **_all(TEXT, "split condition design"),
-        "n": INT,
-        **_all(FLOAT, "accuracy accuracy_low accuracy_high accuracy_cp_low accuracy_cp_high"),
-        **_all(FLOAT, "tokens_mean tokens_per_correct"),
+        **_GROUP,
+        "design": TEXT,
+        "episodes": INT,
+        **_ACCURACY,
+        **_all(FLOAT, "accuracy_cp_low accuracy_cp_high tokens_mean tokens_low tokens_high"),
+        **_all(FLOAT, "tokens_question_low tokens_question_high tokens_per_correct tokens_in_mean tokens_out_mean"),
+        **_all(FLOAT, "money_mean money_per_correct seconds_p50 seconds_p95 model_calls_mean tool_calls_mean"),
+        **_all(FLOAT, "no_tool_mean precise_mean grounded_mean invented_mean citations_mean exact_match_mean f1_mean"),
     },
 )
 COMPARISONS = Table(
     "comparisons",
     {
-        **_all(TEXT, "split condition design_a design_b"),
-        **_all(INT, "only_a only_b"),
-        **_all(FLOAT, "difference p_mcnemar"),
+        **_GROUP,
+        **_all(TEXT, "design_a design_b"),
+        **_CONTRAST,
+        "family": TEXT,
+        "post_hoc": BOOL,
+        "items_needed": INT,
+        "dominant": TEXT,
     },
+)
+SECONDARY = Table("secondary", COMPARISONS.columns)
+EFFECTS = Table("effects", {**_GROUP, "design": TEXT, **_CONTRAST})
+RECOMMENDATION = Table(
+    "recommendation", {**_GROUP, "design": TEXT, "established": BOOL, "max_loss": FLOAT, "loss_against": TEXT}
+)
+BREAKDOWNS = Table("breakdowns", {**_GROUP, **_all(TEXT, "design by value"), **_ACCURACY, "tokens_mean": FLOAT})
+NOISE = Table(
+    "noise",
+    {
+        **_GROUP,
+        "design": TEXT,
+        **_all(INT, "pairs flipped_to_wrong flipped_to_right"),
+        "identical": FLOAT,
+        "pass_k": pl.List(pl.Float64),
+    },
+)
+HYPOTHESES = Table("hypotheses", {**_all(TEXT, "name claim"), "held": BOOL, "evidence": TEXTS})
+ANALYSIS = (SUMMARY, COMPARISONS, SECONDARY, EFFECTS, RECOMMENDATION, BREAKDOWNS, NOISE, HYPOTHESES)
+NODES = Table(
+    "nodes", {**_GROUP, **_all(TEXT, "design node"), **_all(FLOAT, "tokens_in_mean tokens_out_mean calls_mean")}
 )

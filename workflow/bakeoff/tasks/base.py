@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from bakeoff.contract import Exposure, Toolbox
-from bakeoff.study.config import Config
+from bakeoff.study.config import Corpus, Scoring
 from bakeoff.study.folder import Study
 from bakeoff.tasks.search import Index
 
@@ -26,12 +26,12 @@ class Task:
     read_corpus: Callable[[Study], pl.DataFrame]
     build_index: Callable[[pl.DataFrame], pl.DataFrame]
     make_questions: Callable[[Study, pl.DataFrame], pl.DataFrame]
-    toolbox: Callable[[Config, pl.DataFrame, Index], Toolbox]
+    toolbox: Callable[[Corpus, pl.DataFrame, Index], Toolbox]
     shown: Callable[[str, str], list[Shown]]
     """The (law, article, exposure) that a tool's recorded result put before the model."""
     evidence: Callable[[pl.DataFrame], pl.DataFrame]
     """From the questions, the `question_id, law, article` that an episode should have read."""
-    grade: Callable[[pl.DataFrame, pl.DataFrame], Grades]
+    grade: Callable[[pl.DataFrame, pl.DataFrame, Scoring], Grades]
     """Takes the episodes joined with their questions, and the corpus."""
     unreadable: str
     """The `error_kind` of an answer with nothing in it to grade."""

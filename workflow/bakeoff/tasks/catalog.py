@@ -1,9 +1,12 @@
 """Which of a task's source files decide which stage. Reading this imports no task."""
 
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 
 from bakeoff.bundle import PACKAGE
+from bakeoff.study.config import Scoring
+from bakeoff.study.folder import Study
 
 TASKS = PACKAGE / "tasks"
 
@@ -21,6 +24,7 @@ class TaskSources:
     documents: list[str]
     """Patterns of the files under `corpus.path` that make up the corpus."""
     tool_names: list[str]
+    metrics: list[str]
     has_check: bool
     designs: dict[str, str] = field(default_factory=dict)
     """The designs that the task supplies. They call no model."""
@@ -45,7 +49,22 @@ SOURCES = {
         reader=["statutes/citations*.py", "statutes/citations/*.py", "statutes/numbers.py"],
         documents=["*.[xX][mM][lL]"],
         tool_names=["search_articles", "get_article", "verify_citation"],
+        metrics=["correct", "grounded", "precise"],
         has_check=True,
         designs={"retrieval": "statutes/retrieval.py"},
     ),
 }
+
+
+def uses_embeddings(settings: Scoring) -> bool:
+    """Whether the `support` extra is both wanted and installed."""
+    return settings.embeddings and all(map(find_spec, ("safetensors", "tokenizers")))
+
+
+def fetch_inputs(study: Study) -> None:
+    """Not a rule: Snakemake deletes a rule's outputs to rerun it, and the fingerprints need these files."""
+    corpus = study.config.corpus
+    if corpus.egov and corpus.path:
+        from bakeoff.tasks.statutes.download import download_missing
+
+        download_missing(study.path(corpus.path), corpus.egov)

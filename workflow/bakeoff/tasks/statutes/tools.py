@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from bakeoff.contract import Checked, Tool, Toolbox, ToolError
-from bakeoff.study.config import Config
+from bakeoff.study.config import Corpus
 from bakeoff.tasks.base import Shown
 from bakeoff.tasks.search import Index
 from bakeoff.tasks.statutes.citations import read_citations
@@ -94,9 +94,9 @@ class StatuteTools:
         return number
 
 
-def toolbox(config: Config, corpus: pl.DataFrame, index: Index) -> Toolbox:
+def toolbox(settings: Corpus, corpus: pl.DataFrame, index: Index) -> Toolbox:
     library = Library(corpus)
-    tools = StatuteTools(library, index, config.corpus.snippet)
+    tools = StatuteTools(library, index, settings.snippet)
     return Toolbox(
         tools=[Tool(tools.search_articles), Tool(tools.get_article), Tool(tools.verify_citation)],
         guide=guide(list(library.english)),

@@ -1,0 +1,130 @@
+"""Whether each preregistered hypothesis held. But for the checks that read verdicts, they describe and do not test."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+from bakeoff.study.plan import BOUNDS, Check, Plan
+
+Finding = tuple[bool | None, str]
+
+_COMPARE = dict(zip(BOUNDS, (operator.lt, operator.le, operator.gt, operator.ge), strict=True))
+
+
+class _Undecidable(Exception):
+    """The data lack what a check speaks of."""
+
+
+def evaluate(
+    plan: Plan, outcomes: pl.DataFrame, pairs: pl.DataFrame, floors: frozenset[str]
+) -> Iterator[dict[str, Any]]:
+    """`held` is false if any check fails, else null if any cannot be decided. `pairs` has every metric."""
+    outcomes, pairs = outcomes.filter(split="test"), pairs.filter(split="test")
+    for hypothesis in plan.hypotheses if outcomes.height else ():
+        findings = [_try(check, outcomes, pairs, floors) for check in hypothesis.all]
+        results = [held for held, _ in findings]
+        yield {
+            "name": hypothesis.name,
+            "claim": hypothesis.claim,
+            "held": False if False in results else None if None in results else True,
+            "evidence": [evidence for _, evidence in findings],
+        }
+
+
+def _try(check: Check, outcomes: pl.DataFrame, pairs: pl.DataFrame, floors: frozenset[str]) -> Finding:
+    outcomes = outcomes.filter(condition=check.condition)
+    everyone = [name for name in outcomes["design"].unique(maintain_order=True) if name not in floors]
+    designs = check.designs or everyone
+    try:
+        if check.significant_pairs or check.better or check.equivalent:
+            return _verdicts(check, pairs.filter(condition=check.condition, metric=check.measure), designs)
+        return _by_group(check, outcomes, designs) if check.by else _by_design(check, outcomes, designs)
+    except _Undecidable as lack:
+        return None, f"cannot be decided: {lack}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _listed(means: dict[str, float]) -> str:
+    return ", ".join(f"{name} {_number(value)}" for name, value in means.items())
+
+
+def _within(check: Check, value: float) -> bool:
+    # Rounded, or 0.7 - 0.6 would be below 0.1.
+    bounds = {name: bound for name in BOUNDS if (bound := getattr(check, name)) is not None}
+    return all(_COMPARE[name](round(value, 10), bound) for name, bound in bounds.items())
+
+
+def _means(check: Check, outcomes: pl.DataFrame, by: str, needed: Sequence[str]) -> dict[str, float]:
+    for column in (check.measure, by, *check.where):
+        if column not in outcomes.columns or outcomes[column].is_null().all():
+            raise _Undecidable(f"the data have no column {column}")
+    for column, wanted in check.where.items():
+        outcomes = outcomes.filter(
+            pl.col(column).cast(pl.String) == (str(wanted).lower() if isinstance(wanted, bool) else wanted)
+        )
+    value = pl.col(check.measure).cast(pl.Float64).mean()
+    questions = outcomes.drop_nulls([check.measure, by]).group_by(by, "question_id", maintain_order=True).agg(value)
+    means = dict(questions.group_by(pl.col(by).cast(pl.String), maintain_order=True).agg(value.round(10)).rows())
+    if missing := [name for name in needed if name not in means] or ([] if means else ["any design"]):
+        raise _Undecidable(f"no such episode of {missing[0]}")
+    return means
+
+
+def _is_extreme(check: Check, means: dict[str, float]) -> bool:
+    """A tie is not a win."""
+    name, sign = (check.highest, 1) if check.highest else (check.lowest or "", -1)
+    return all(sign * means[name] > sign * value for other, value in means.items() if other != name)
+
+
+def _by_design(check: Check, outcomes: pl.DataFrame, designs: list[str]) -> Finding:
+    extreme = check.highest or check.lowest
+    names = list(
+        check.order or check.difference or check.ratio or dict.fromkeys([*designs, *([extreme] if extreme else [])])
+    )
+    means = _means(check, outcomes.filter(pl.col("design").is_in(names)), "design", names)
+    values = [means[name] for name in names]
+    where = "".join(f", {column} {str(value).lower()}" for column, value in check.where.items())
+    evidence = f"{check.measure}{where}: {_listed({name: means[name] for name in names})}"
+    if check.order:
+        return all(low < high for low, high in pairwise(values)), evidence
+    if extreme:
+        return _is_extreme(check, means), evidence
+    if check.spread:
+        form, value = "spread", max(values) - min(values)
+    elif check.difference:
+        form, value = "difference", values[0] - values[1]
+    elif check.ratio:
+        if not values[1]:
+            raise _Undecidable(f"{check.measure} of {names[1]} is zero")
+        form, value = "ratio", values[0] / values[1]
+    else:
+        return all(_within(check, value) for value in values), evidence
+    return _within(check, value), f"{evidence}; {form} {_number(value)}"
+
+
+def _by_group(check: Check, outcomes: pl.DataFrame, designs: list[str]) -> Finding:
+    needed = [check.highest or check.lowest or ""]
+    means = {design: _means(check, outcomes.filter(design=design), check.by or "", needed) for design in designs}
+    if not means:
+        raise _Undecidable("no such episode")
+    evidence = "; ".join(f"{design}: {_listed(groups)}" for design, groups in means.items())
+    return all(_is_extreme(check, groups) for groups in means.values()), f"{check.measure} by {check.by}. {evidence}"
+
+
+def _verdicts(check: Check, pairs: pl.DataFrame, designs: list[str]) -> Finding:
+    named = check.better or check.equivalent
+    pairs = pairs.filter(pl.all_horizontal(pl.col("design_a", "design_b").is_in(list(named or designs))))
+    if pairs.is_empty():
+        raise _Undecidable(f"no such pair was compared on {check.measure}")
+    if not named:
+        count = int(pairs["verdict"].is_in(["a_better", "b_better"]).sum())
+        return _within(check, count), f"{count} of {pairs.height} pairs differ significantly"
+    a, b, verdict = pairs.select("design_a", "design_b", "verdict").row(0)
+    outcome = {"a_better": f"{a} better", "b_better": f"{b} better"}.get(verdict, verdict)
+    return outcome == (f"{named[0]} better" if check.better else "equivalent"), f"{a} and {b}: {outcome}"

@@ -1,0 +1,82 @@
+"""Tests of a paired difference."""
+
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache
+from math import gcd, lcm
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from bakeoff.analysis.intervals import Floats
+
+_MOST_STATES = 200_000
+_DRAWS = 20_000
+
+
+def exact_mcnemar(only_a: int, only_b: int) -> float:
+    """McNemar (1947), two-sided, from the binomial distribution."""
+    return min(2 * float(special.bdtr(min(only_a, only_b), only_a + only_b, 0.5)), 1.0) if only_a != only_b else 1.0
+
+
+def lead_needed(disagreements: int, threshold: float) -> int | None:
+    """The smallest lead that exact McNemar would have called significant; None if no lead would do."""
+    leads = range(disagreements % 2, disagreements + 1, 2)
+    return next(
+        (n for n in leads if exact_mcnemar((disagreements - n) // 2, (disagreements + n) // 2) <= threshold), None
+    )
+
+
+def sign_flip(differences: Floats, seed: int = 0) -> float:
+    """Fisher's (1935) two-sided test: how often giving each item a random sign yields a total as far from zero.
+
+    It is exact where the differences are simple fractions, as they are for right-or-wrong scores at any
+    number of repeats. For others, such as F1, the signs are drawn 20,000 times.
+    """
+    differences = differences[np.abs(differences) > 1e-12]
+    if (steps := _whole_steps(differences)) is not None:
+        return exact_sign_flip(tuple(sorted(Counter(np.abs(steps).tolist()).items())), abs(int(steps.sum())))
+    random, observed = np.random.default_rng(seed), abs(differences.sum()) - 1e-9
+    batches = (random.integers(2, size=(_DRAWS // 40, len(differences))) * 2.0 - 1 for _ in range(40))
+    return (1 + sum(int((np.abs(signs @ differences) >= observed).sum()) for signs in batches)) / (1 + _DRAWS)
+
+
+def _whole_steps(differences: Floats) -> NDArray[np.int64] | None:
+    scale = 1
+    for size in np.unique(np.abs(differences).round(12)):
+        scale = lcm(scale, Fraction(size).limit_denominator(10_000).denominator)
+        if scale > _MOST_STATES:
+            return None
+    steps = np.rint(differences * scale).astype(np.int64)
+    if not np.allclose(steps, differences * scale, rtol=0, atol=1e-6):
+        return None
+    steps //= gcd(*steps.tolist()) or 1
+    return steps if np.abs(steps).sum() <= _MOST_STATES else None
+
+
+@lru_cache(maxsize=65536)
+def exact_sign_flip(sizes: Sequence[tuple[int, int]], total: int) -> float:
+    """`sizes` holds each whole size of difference, and the number of items that have it."""
+    if total == 0:
+        return 1.0
+    # The distribution of the sum of the differences that get a plus sign.
+    chances = np.ones(1)
+    for size, count in sizes:
+        wins = np.arange(count + 1)
+        log_ways = special.gammaln(count + 1) - special.gammaln(wins + 1) - special.gammaln(count - wins + 1)
+        weights = np.exp(log_ways - count * np.log(2))
+        grown = np.zeros(len(chances) + size * count)
+        for offset in range(min(size, len(chances))):
+            grown[offset::size] = np.convolve(chances[offset::size], weights)
+        chances = grown
+    return min(2 * float(chances[: (len(chances) - 1 - total) // 2 + 1].sum()), 1.0)
+
+
+def adjust(p_values: Sequence[float], correction: str) -> list[float]:
+    """Bonferroni's correction, or Holm's (1979)."""
+    from statsmodels.stats.multitest import multipletests
+
+    with np.errstate(divide="ignore"):
+        return [float(p) for p in multipletests(p_values, method=correction)[1]]

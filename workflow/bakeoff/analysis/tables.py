@@ -1,0 +1,74 @@
+"""The whole analysis: outcomes in, every table out."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import polars as pl
+
+from bakeoff.analysis import hypotheses
+from bakeoff.analysis.choice import dominant, recommend
+from bakeoff.analysis.comparisons import compare_designs, compare_family
+from bakeoff.analysis.panel import panels
+from bakeoff.analysis.repeats import noise
+from bakeoff.analysis.summary import break_down, summarise
+from bakeoff.study import tables
+from bakeoff.study.config import BASE, Prices
+from bakeoff.study.plan import Metric, Plan
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Settings:
+    plan: Plan
+    floors: frozenset[str]
+    """The designs that call no model: compared, but neither in the primary family nor recommended."""
+    breakdowns: Sequence[str] = ()
+    prices: Prices | None = None
+    seed: int = 0
+    post_hoc: bool = False
+    """Set where the plan is not the one that was frozen."""
+
+
+def analyse(outcomes: pl.DataFrame, settings: Settings) -> list[tuple[tables.Table, pl.DataFrame]]:
+    """`outcomes` has a row an episode: the key, `item_id`, the plan's metric, and any other measures.
+
+    Within a split, every design must have answered the same questions.
+    """
+    plan, floors = settings.plan, settings.floors
+    if "tool_calls" in outcomes.columns:
+        outcomes = outcomes.with_columns(no_tool=pl.col("tool_calls") == 0)
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for where, panel in panels(outcomes, ["split", "condition"], "design", settings.seed):
+        summary = {row["design"]: row for row in summarise(panel, plan.metric, settings.prices)}
+        pairs = compare_designs(panel, plan.metric, plan, floors, primary=where == {"split": "test", "condition": BASE})
+        others = [m for m in get_args(Metric) if m != plan.metric and panel.questions(m) is not None]
+        found: dict[tables.Table, Any] = {
+            tables.SUMMARY: summary.values(),
+            tables.COMPARISONS: [pair | {"dominant": dominant(pair, summary)} for pair in pairs],
+            tables.SECONDARY: [row for m in others for row in compare_designs(panel, m, plan, floors, primary=False)],
+            tables.RECOMMENDATION: [recommend(summary, pairs, plan.margin, floors)],
+            tables.BREAKDOWNS: break_down(panel, plan.metric, settings.breakdowns),
+            tables.NOISE: noise(panel, plan.metric),
+        }
+        for table, group in found.items():
+            rows[table.name] += [where | row for row in group]
+    rows[tables.EFFECTS.name] = list(_effects(outcomes, settings))
+    for row in rows[tables.COMPARISONS.name] + rows[tables.SECONDARY.name]:
+        row["post_hoc"] |= settings.post_hoc
+    every_pair = tables.COMPARISONS.from_rows(rows[tables.COMPARISONS.name] + rows[tables.SECONDARY.name])
+    rows[tables.HYPOTHESES.name] = list(hypotheses.evaluate(plan, outcomes, every_pair, floors))
+    return [(table, table.from_rows(rows[table.name])) for table in tables.ANALYSIS]
+
+
+def _effects(outcomes: pl.DataFrame, settings: Settings) -> Iterator[Row]:
+    """Each design under a condition against itself under `base`. A condition's designs are one family."""
+    for (split, condition), group in outcomes.group_by("split", "condition", maintain_order=True):
+        base = outcomes.filter(split=split, condition=BASE)
+        if condition != BASE and base.height:
+            own = list(panels(pl.concat([base, group]), ["design"], "condition", settings.seed))
+            family = compare_family([(panel, 0, 1) for _, panel in own], settings.plan.metric, settings.plan)
+            for (where, _), row in zip(own, family, strict=True):
+                yield {"split": split, "condition": condition, **where, **row}

@@ -1,0 +1,1 @@
+"""What the `bakeoff` command does: a file for each subcommand."""

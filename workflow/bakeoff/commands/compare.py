@@ -1,0 +1,57 @@
+"""Statistics and a report for any table of per-question outcomes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from bakeoff.analysis.tables import Settings, analyse
+from bakeoff.errors import BakeoffError, suggest
+from bakeoff.files import hash_file, write_json
+from bakeoff.inputs.outcomes import read_outcomes
+from bakeoff.pipeline.manifest import FORMAT, versions
+from bakeoff.report.figures import draw_all
+from bakeoff.report.page import write_report
+from bakeoff.study.config import Prices
+from bakeoff.study.plan import FLOOR, Plan
+from bakeoff.study.tables import EPISODES, OUTCOMES
+
+
+def compare_files(
+    files: Sequence[Path],
+    out: Path,
+    plan: Plan,
+    renamed: Mapping[str, str],
+    by: Sequence[str],
+    prices: Prices | None,
+    seed: int,
+) -> None:
+    if EPISODES.path(out).exists():
+        raise BakeoffError(f"{out} holds a study's results, which would be overwritten; choose another --out")
+    if clash := next((file for file in files if file.resolve() == OUTCOMES.path(out).resolve()), None):
+        raise BakeoffError(f"{clash} would be overwritten; choose another --out")
+    outcomes = read_outcomes(files, renamed, by)
+    designs = outcomes.table["design"].unique().to_list()
+    if unknown := next((name for name in plan.named_designs if name not in designs), None):
+        raise BakeoffError(
+            f'the plan names the design "{unknown}", which is not in the table; {suggest(unknown, designs)}'
+        )
+    if outcomes.table[plan.metric].has_nulls():
+        raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
+    floors = frozenset({FLOOR}.intersection(designs))
+    OUTCOMES.plus(outcomes.breakdowns).write(outcomes.table, out)
+    for table, frame in analyse(outcomes.table, Settings(plan, floors, outcomes.breakdowns, prices, seed)):
+        table.write(frame, out)
+    manifest = {
+        "format_version": FORMAT,
+        "name": ", ".join(file.name for file in files),
+        "seed": seed,
+        "sources": [{"name": file.name, "sha256": hash_file(file)} for file in files],
+        "plan": plan.model_dump(mode="json"),
+        "floors": sorted(floors),
+        "prices": prices and prices.model_dump(),
+        "preregistration": {"status": "exploratory", "deviations": []},
+        "warnings": outcomes.warnings,
+        "versions": versions(),
+    }
+    write_json(out / "manifest.json", manifest)
+    draw_all(out)
+    write_report(out, out)

@@ -1,0 +1,95 @@
+"""preregistration.md: prose for people, a YAML block with the plan, and once frozen a second block of hashes."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from bakeoff.errors import BakeoffError
+from bakeoff.files import write_text
+from bakeoff.inputs.text import read_text
+from bakeoff.study.config import Section
+from bakeoff.study.documents import MOST_BYTES, parse_yaml, validate
+from bakeoff.study.plan import Plan
+
+FILE = "preregistration.md"
+FORMAT = 1
+
+Hashes = dict[str, str]
+
+_BLOCK = re.compile(r"^ {0,3}(```+|~~~+) *([^\n`]*)\n(.*?)(?:^ {0,3}\1 *$|(\Z))", re.MULTILINE | re.DOTALL)
+_HEADING = "## Frozen protocol\n\nWritten by `bakeoff freeze` and `bakeoff deviate`.\n\n"
+
+
+class Deviation(Section):
+    time: str
+    reason: str
+    changed: dict[str, str | None]
+    """The new hash of each part that changed; null for one that is gone."""
+
+
+class Frozen(Section):
+    format: int = FORMAT
+    time: str
+    commit: str | None
+    after_test_run: bool
+    protocol: Hashes
+    code: Hashes
+    deviations: list[Deviation] = []
+
+    def unrecorded(self, protocol: Hashes) -> list[str]:
+        """The parts that are neither as frozen nor as the last deviation that names them left them."""
+        recorded: dict[str, str | None] = dict(self.protocol)
+        for deviation in self.deviations:
+            recorded |= deviation.changed
+        # A digest is known only once the model has been reached, and its absence is no change.
+        names = [
+            name for name in recorded | protocol if "digest" not in name or (name in recorded and name in protocol)
+        ]
+        return [name for name in names if protocol.get(name) not in (recorded.get(name), self.protocol.get(name))]
+
+
+@dataclass(frozen=True)
+class Preregistration:
+    plan: Plan
+    frozen: Frozen | None = None
+
+
+def _blocks(text: str, *labels: str) -> list[re.Match[str]]:
+    return [block for block in _BLOCK.finditer(text) if block[2].strip().lower() in labels]
+
+
+def read_preregistration(path: Path) -> Preregistration:
+    """Without the file, the default plan."""
+    if not path.exists():
+        return Preregistration(Plan())
+    text = read_text(path, MOST_BYTES)
+    plans, records = _blocks(text, "yaml", "yml"), _blocks(text, "yaml frozen")
+    if any(block[4] is not None for block in plans + records):
+        raise BakeoffError(f"{path}: a ``` block is never closed")
+    if len(plans) != 1 or len(records) > 1:
+        raise BakeoffError(f"{path}: expected one ```yaml block with the analysis plan, found {len(plans + records)}")
+
+    def document(block: re.Match[str]) -> dict[str, object]:
+        # Padded, so that a line number in an error is the file's.
+        return parse_yaml("\n" * text.count("\n", 0, block.start(3)) + block[3], str(path))
+
+    plan = validate(Plan, document(plans[0]), str(path))
+    if not records:
+        return Preregistration(plan)
+    record = document(records[0])
+    if isinstance(version := record.get("format"), int) and version > FORMAT:
+        raise BakeoffError(f"{path}: frozen by a newer bakeoff; upgrade bakeoff")
+    return Preregistration(plan, validate(Frozen, record, str(path)))
+
+
+def write_frozen(path: Path, frozen: Frozen) -> None:
+    text = read_text(path, MOST_BYTES)
+    # On one line each, so that a fence inside a reason cannot end the block.
+    body = yaml.safe_dump(frozen.model_dump(), allow_unicode=True, sort_keys=False, width=float("inf"))
+    block = f"```yaml frozen\n{body}```"
+    if records := _blocks(text, "yaml frozen"):
+        write_text(path, text[: records[0].start()] + block + text[records[0].end() :])
+    else:
+        write_text(path, f"{text.rstrip()}\n\n{_HEADING}{block}\n")
