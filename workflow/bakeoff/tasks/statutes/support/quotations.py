@@ -16,12 +16,15 @@ def _wording(text: str) -> str:
     return _NOT_WORDING.sub("", unicodedata.normalize("NFKC", text)).replace("っ", "つ")
 
 
-def count_unsupported(text: str, sources: Iterable[str]) -> int:
-    """The distinct Japanese quotations of `text` that no source holds, punctuation and ellipses aside.
+def find_quotations(text: str) -> list[str]:
+    return list(dict.fromkeys(match[match.lastindex or 0] for match in _QUOTATION.finditer(text)))
+
+
+def count_unsupported(quotations: Iterable[str], sources: Iterable[str]) -> int:
+    """How many Japanese quotations no source holds, punctuation and ellipses aside.
 
     One in English is a translation, which no source could hold word for word.
     """
-    quotations = {match[match.lastindex or 0] for match in _QUOTATION.finditer(text)}
     japanese = [quotation for quotation in quotations if 2 * len(_JAPANESE.findall(quotation)) > len(quotation)]
     if not japanese:
         return 0
