@@ -20,9 +20,9 @@ env: .venv/installed
 .venv/installed: pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bakeoff needs Python 3.11 or newer: make PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable '.[dev,support]'
 	touch $@
 
 # Needs uv.
 pins:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -q -o envs/requirements.txt
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -q -o envs/requirements.txt

@@ -22,4 +22,5 @@ designs:
   - {use: supervisor, options: {rounds: 1, turns: 2}}
   - {use: draft_verify, options: {turns: 3, revisions: 1, revision_turns: 2}}
 budget: {tokens: 8000, calls: 10}
+scoring: {embeddings: false}   # true scores English summaries too, with a 480 MB model
 shards: 2

@@ -12,10 +12,10 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from scripted import ScriptedModel  # noqa: E402
+from scripted import Say, ScriptedModel, call  # noqa: E402
 from study_folder import StudyFolder  # noqa: E402
 
-__all__ = ["ROOT", "ScriptedModel", "StudyFolder", "arguments", "react_study", "timed"]
+__all__ = ["ROOT", "Say", "ScriptedModel", "StudyFolder", "arguments", "call", "react_study", "timed"]
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:

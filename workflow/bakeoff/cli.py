@@ -120,6 +120,19 @@ def power(
 
 
 @app.command()
+def plan(
+    file: Annotated[Path, typer.Argument(help="Steps such as #E1 = Calculator[2 + 3].")], directory: Directory = Path()
+) -> None:
+    """Check and run a #E plan: its values, its unused steps, and the steps that can run together."""
+    from bakeoff.commands.plan import describe, read_plan
+
+    blueprint, tools = read_plan(file, directory)
+    print(*describe(blueprint, tools), sep="\n")
+    if blueprint.findings:
+        raise typer.Exit(1)
+
+
+@app.command()
 def freeze(directory: Directory = Path()) -> None:
     """Pin the protocol in preregistration.md."""
     from bakeoff.commands.freeze import freeze

@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 Schema = dict[str, Any]
 Exposure = Literal["none", "snippet", "full"]
 
+NO_MATCH = "Nothing matches."
+
 
 class ToolError(Exception):
     """A call that the tool cannot serve. The model reads the message, and the call is recorded as failed."""
@@ -37,6 +39,9 @@ class Tool:
 
     function: Callable[..., object]
     deterministic: bool = True
+    distractor: bool = False
+    asks_model: bool = False
+    """If set, the function returns a prompt, and the tool's result is the episode's own model's reply to it."""
 
     @property
     def name(self) -> str:
@@ -63,9 +68,19 @@ class Tool:
             part.pop("title", None)
         return schema
 
+    def _validated(self, args: Mapping[str, Any]) -> BaseModel:
+        return self._arguments.model_validate({name: value for name, value in args.items() if value is not None})
+
+    def canonical(self, args: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The same for two ways to write one call, such as with a default spelt out."""
+        try:
+            return self._validated(args).model_dump(mode="json")
+        except ValidationError:
+            return args
+
     def __call__(self, args: Mapping[str, Any]) -> ToolResult:
         try:
-            given = self._arguments.model_validate({k: v for k, v in args.items() if v is not None})
+            given = self._validated(args)
         except ValidationError as error:
             faults = "; ".join(f"{fault['loc'][0]}: {fault['msg'].lower()}" for fault in error.errors())
             return ToolResult.failed(f"bad arguments for {self.name} ({faults}).")
@@ -96,7 +111,8 @@ Check = Callable[[str], list[Checked]]
 class Guide:
     """Narrows the JSON protocol, so that a model without native tool calling stays on the task."""
 
-    first_tool: str | None
+    first_tools: Sequence[str]
+    """An episode must begin with the first of these that it is offered."""
     arguments: Mapping[str, Schema]
     """Stricter schemas, by the name of the argument."""
     answer: Schema

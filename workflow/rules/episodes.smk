@@ -1,5 +1,5 @@
 SHARD = "{condition}/{design}/{shard}-of-" + str(pipeline.config.shards)
-RECORDS = ("episodes.parquet", "model_calls.parquet", "tool_calls.parquet")
+RECORDS = ("episodes.parquet", "model_calls.parquet", "tool_calls.parquet", "plans.parquet")
 
 
 rule run_design:

@@ -90,3 +90,20 @@ rule write_report:
         "Writing the report"
     shell:
         "{pipeline.command} {log} write_report out={wildcards.out}"
+
+
+rule export_blueprints:
+    input:
+        "results/dev/plans.parquet",
+        "results/dev/scores.parquet",
+    output:
+        "results/blueprints.jsonl",
+    log:
+        "results/logs/export_blueprints.log",
+    localrule: True
+    params:
+        pipeline.fingerprints.score,
+    message:
+        "Exporting the plans of correct dev episodes"
+    shell:
+        "{pipeline.command} {log} export_blueprints"

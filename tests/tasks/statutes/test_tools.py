@@ -38,7 +38,7 @@ def test_a_hit_shows_the_law_the_id_and_the_start_of_the_text(tools):
 def test_search_keeps_to_the_law_and_sees_no_caption_or_deleted_article(tools):
     assert {law for law, *_ in shown("search_articles", tools.search_articles("管理人"))} == {"民法", "刑法"}
     assert {law for law, *_ in shown("search_articles", tools.search_articles("管理人", "刑法"))} == {"刑法"}
-    assert tools.search_articles("見出し語") == tools.search_articles("削除") == "No article matches."
+    assert tools.search_articles("見出し語") == tools.search_articles("削除") == "Nothing matches."
 
 
 def test_the_next_article_skips_deleted_ones_and_is_no_exposure(tools):

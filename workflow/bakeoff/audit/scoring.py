@@ -28,7 +28,7 @@ def score(
     read = exposure.group_by(KEY).agg(gold_read=(pl.col("exposure") != "none").all(ignore_nulls=False))
     grounded = pl.when(pl.col("gold_read").is_not_null()).then(pl.col("correct") & pl.col("gold_read"))
     scores = (
-        asked.select(*KEY, "item_id", "status", "tool_calls")
+        asked.select(*KEY, "item_id", "status", "tool_calls", "distractor_calls")
         .join(grades.scores, on=KEY, validate="1:1", maintain_order="left")
         .join(read, on=KEY, how="left", maintain_order="left")
         .with_columns(correct=pl.col("correct") & answered)
@@ -54,6 +54,7 @@ def _error_kind(task: Task) -> pl.Expr:
         "invented": pl.col("invented"),
         "unread": pl.col("correct"),
         "no_tool": pl.col("tool_calls") == 0,
+        "tool_misuse": (pl.col("distractor_calls") > 0) & pl.col("gold_read").ne_missing(True),
         "search_miss": unread,
         "answer_miss": pl.col("tool_calls").is_not_null(),
     }

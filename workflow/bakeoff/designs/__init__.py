@@ -6,4 +6,9 @@ BUILT_IN = [
     "supervisor",
     "draft_verify",
     "read_verify",
+    "direct",
+    "cot",
+    "rewoo",
+    "llm_compiler",
+    "lazy_replan",
 ]

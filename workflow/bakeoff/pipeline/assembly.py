@@ -3,6 +3,7 @@
 import importlib
 import inspect
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from langchain_core.runnables import Runnable
@@ -19,7 +20,8 @@ from bakeoff.runtime.metered_model import MeteredModel
 from bakeoff.runtime.metered_tool import MeteredTool
 from bakeoff.runtime.prompts import Prompts
 from bakeoff.runtime.runner import Runner
-from bakeoff.study.config import Config
+from bakeoff.stress import distractors, fails
+from bakeoff.study.config import Condition, Config
 
 
 def episode_of(question: Mapping[str, Any], condition: str, design: str, repeat: int, seed: int) -> Episode:
@@ -29,14 +31,29 @@ def episode_of(question: Mapping[str, Any], condition: str, design: str, repeat:
     return Episode(key, question["question"], question["law"] or "", call_seed)
 
 
-def assemble(config: Config, entry: Entry, toolbox: Toolbox, journal: Journal, connection: Connection | None) -> Runner:
+def assemble(
+    config: Config, stress: Condition, entry: Entry, toolbox: Toolbox, journal: Journal, connection: Connection | None
+) -> Runner:
     prompts = Prompts(entry.prompts, toolbox.variables)
     model = None
     if connection:
         protocol = JsonProtocol(prompts, toolbox.guide if config.model.guided else None)
         native = connection.card.protocol == "native"
         model = MeteredModel(connection=connection, protocol=None if native else protocol, cache=False)
-    tools = [MeteredTool.wrap(tool, journal) for tool in toolbox.tools]
+    tools = [
+        # LangChain does not validate against a JSON schema, so a call with bad arguments reaches the record.
+        MeteredTool(
+            name=tool.name,
+            description=tool.description,
+            args_schema=tool.schema,
+            tool=tool,
+            journal=journal,
+            fails=partial(fails, stress.tool_failure, config.seed),
+            model=model if tool.asks_model else None,
+            max_output=config.model.max_output if tool.asks_model else 0,
+        )
+        for tool in (*toolbox.tools, *distractors(stress.extra_tools))
+    ]
 
     def check(answer: str) -> list[Checked]:
         assert toolbox.check

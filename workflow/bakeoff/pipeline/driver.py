@@ -42,6 +42,8 @@ class Pipeline:
             if not workflow.output_settings.dryrun:
                 fetch_inputs(self.study)
             self.fingerprints = Fingerprints(self.study)
+            # Hashed here, where a missing or unreadable input still gets a plain message.
+            _ = self.fingerprints.report
         except BakeoffError as error:
             raise WorkflowError(str(error)) from None
         # Jobs get the config that was fingerprinted, even if the file is edited meanwhile.
@@ -83,7 +85,11 @@ class Pipeline:
 
     def shard_files(self, wildcards: Any) -> list[str]:
         folders = layout.shard_folders(Path(wildcards.out), self.config)
-        return [f"{folder}/{name}.parquet" for folder in folders for name in ("episodes", "model_calls", "tool_calls")]
+        return [
+            f"{folder}/{name}.parquet"
+            for folder in folders
+            for name in ("episodes", "model_calls", "tool_calls", "plans")
+        ]
 
     def on_start(self) -> None:
         jobs = list(self._workflow.dag.needrun_jobs())

@@ -42,11 +42,19 @@ def resolve(study: Study, design: Design) -> Entry:
         code = sources.with_imports(file, "bakeoff.designs.")
         folders = ["runtime", task.name, *(path.stem for path in code)]
         entry = Entry(design, file, "build", code, _prompts(study, design, folders), uses_model=True)
+    elif any(design.use in other.designs for other in SOURCES.values()):
+        raise BakeoffError(
+            f'config.yaml: design "{design.use}" looks up captions, which the {task.name} task does not have'
+        )
     else:
         raise BakeoffError(
             f'config.yaml: unknown design "{design.use}"; {suggest(design.use, [*BUILT_IN, *task.designs])}'
         )
     _check_options(entry)
+    if entry.verifies and not task.has_check:
+        raise BakeoffError(
+            f'config.yaml: design "{design.name}" verifies citations, which the {task.name} task does not have'
+        )
     offered = task.tool_names if study.config.tools is None else study.config.tools
     if missing := [name for name in sources.constant(file, "NEEDS") if name not in offered]:
         raise BakeoffError(f'config.yaml: design "{design.name}" needs the tool {missing[0]}; add it to `tools`')

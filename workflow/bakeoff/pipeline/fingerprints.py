@@ -10,17 +10,23 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.bundle import PACKAGE
+from bakeoff.errors import BakeoffError
 from bakeoff.files import hash_file, hash_value
+from bakeoff.inputs.text import check_size
 from bakeoff.pipeline.entries import check_plan, resolve_all
 from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE, read_preregistration
-from bakeoff.tasks.catalog import SOURCES, uses_embeddings
+from bakeoff.tasks.catalog import SOURCES, document_files, uses_embeddings
 
 # The part of the runtime that shapes requests and records. The rest only moves them about.
 _HARNESS = [
     "contract.py",
+    "stress.py",
     "pipeline/assembly.py",
-    *(f"runtime/{name}.py" for name in ("calls", "json_protocol", "ledger", "metered_*", "prompts", "runner")),
+    *(
+        f"runtime/{name}.py"
+        for name in ("calls", "json_protocol", "ledger", "metered_*", "parallel", "prompts", "runner")
+    ),
 ]
 
 
@@ -53,11 +59,16 @@ class Fingerprints:
 
     @cached_property
     def documents(self) -> dict[str, str]:
-        if self.config.corpus.path is None:
-            return {}
-        folder = self.study.path(self.config.corpus.path)
-        files = sorted({path for pattern in self._task.documents for path in folder.glob(pattern)})
-        return {str(path.relative_to(folder)): self.hash(path) for path in files if path.is_file()}
+        return {name: self.hash(path) for name, path in document_files(self.study).items()}
+
+    @cached_property
+    def question_file(self) -> str | None:
+        if (given := self.config.questions.path) is None:
+            return None
+        if not self.study.path(given).is_file():
+            raise BakeoffError(f"config.yaml: questions.path: there is no file {given}")
+        check_size(given, self.study.path(given).stat().st_size)
+        return self.hash(self.study.path(given))
 
     @cached_property
     def harness(self) -> dict[str, str]:
@@ -91,12 +102,14 @@ class Fingerprints:
     @cached_property
     def corpus(self) -> str:
         code = self.code(self._task.files(self._task.corpus))
-        return hash_value([self.documents, self.config.corpus.english, code])
+        paragraphs = self.question_file if self.config.task == "qa" else None
+        return hash_value([self.documents, paragraphs, self.config.corpus.english, code])
 
     @cached_property
     def questions(self) -> str:
         code = self.code(self._task.files(self._task.questions))
-        return hash_value([self.corpus, self.config.questions.model_dump(mode="json"), self.config.seed, code])
+        counts = self.config.questions.model_dump(exclude={"path"})
+        return hash_value([self.corpus, self.question_file, counts, self.config.seed, code])
 
     def model(self, condition: str) -> str:
         model = self.config.under(condition).model
@@ -106,11 +119,16 @@ class Fingerprints:
         stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.is_file()]
         return hash_value([model.provider, model.name, model.decoding, stamps])
 
+    def stress(self, condition: str) -> dict[str, Any]:
+        return self.config.condition(condition).model_dump(
+            include={"tool_failure", "extra_tools"}, exclude_defaults=True
+        )
+
     def run(self, condition: str, design: str) -> str:
         config = self.config.under(condition)
         model = [self.model(condition), config.budget.model_dump()] if self.entries[design].uses_model else None
-        repeats = config.repeats.model_dump()
-        return hash_value([self.questions, self.design(design), self.tools, self.harness, model, repeats])
+        settings = [config.repeats.model_dump(), self.stress(condition)]
+        return hash_value([self.questions, self.design(design), self.tools, self.harness, model, settings])
 
     @cached_property
     def gather(self) -> str:
@@ -119,15 +137,18 @@ class Fingerprints:
     @cached_property
     def protocol(self) -> str:
         plan, frozen = self.preregistration.plan, self.preregistration.frozen
-        return hash_value([self.gather, plan.model_dump(), frozen and frozen.model_dump()])
+        return hash_value(
+            [self.gather, self.config.scoring.model_dump(), plan.model_dump(), frozen and frozen.model_dump()]
+        )
 
     @cached_property
     def score(self) -> str:
-        return hash_value([self.gather, self.scoring_code, uses_embeddings(self.config.scoring)])
+        settings = [self.config.scoring.model_dump(), uses_embeddings(self.config.scoring)]
+        return hash_value([self.gather, self.scoring_code, settings])
 
     @cached_property
     def analyse(self) -> str:
-        prices = self.config.prices and self.config.prices.model_dump()
+        prices = [repr(self.config.under(name).prices) for name in self.config.condition_names]
         return hash_value([self.score, self.protocol, self.analysis_code, prices])
 
     @cached_property

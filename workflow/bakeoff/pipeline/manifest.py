@@ -9,6 +9,7 @@ from bakeoff.pipeline.fingerprints import Fingerprints
 from bakeoff.pipeline.layout import model_card
 from bakeoff.pipeline.protocol import standing
 from bakeoff.study.tables import CORPUS, QUESTIONS
+from bakeoff.tasks.base import load_task
 from bakeoff.tasks.catalog import uses_embeddings
 
 FORMAT = 1
@@ -25,7 +26,12 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
     def condition(name: str) -> dict[str, Any]:
         under = config.under(name)
         card = read_json(model_card(study.results, name)) if hashes.uses_model else None
-        return {"model": card, "decoding": under.model.decoding, "budget": under.budget.model_dump()}
+        return {
+            "model": card,
+            "decoding": under.model.decoding,
+            "budget": under.budget.model_dump(),
+            **hashes.stress(name),
+        }
 
     conditions = {name: condition(name) for name in config.condition_names}
     return {
@@ -42,12 +48,13 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
         "verifiers": [name for name, entry in hashes.entries.items() if entry.verifies],
         "prices": config.prices and config.prices.model_dump(),
         "embeddings": uses_embeddings(config.scoring),
-        "warnings": [],
+        "warnings": load_task(config.task).warnings(QUESTIONS.read(study.results)),
+        "scoring_rule": config.scoring.model_dump(include={"correct", "f1_threshold"}) if config.task == "qa" else None,
         "repeats": config.repeats.model_dump(),
         **conditions.pop("base"),
         "conditions": conditions,
         "corpus": {"files": hashes.documents, "table": hash_file(CORPUS.path(study.results))},
-        "questions": {"table": hash_file(QUESTIONS.path(study.results))},
+        "questions": {"file": hashes.question_file, "table": hash_file(QUESTIONS.path(study.results))},
         "designs": {name: hashes.design(name) for name in hashes.entries},
         "tools": hashes.tools,
         "harness": hashes.harness,

@@ -32,6 +32,7 @@ def protocol_hashes(
         "seed": config.seed,
         "repeats": config.repeats.test,
         "tools": hashes.tools,
+        "scoring rule": _set(config.scoring, include={"correct", "f1_threshold"}),
         PLAN: _set(hashes.preregistration.plan),
     }
     for condition in config.condition_names:
@@ -39,6 +40,8 @@ def protocol_hashes(
         parts[f"model{of}"] = [under.model.provider, study.model_name(under.model)]
         parts[f"decoding{of}"] = _set(under.model, include=set(under.model.decoding))
         parts[f"budget{of}"] = _set(under.budget)
+        if stress := hashes.stress(condition):
+            parts[f"tool faults{of}"] = stress
         if condition in digests:
             parts[f"model digest{of}"] = digests[condition]
     for name in hashes.entries:

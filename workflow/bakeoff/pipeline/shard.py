@@ -20,7 +20,7 @@ from bakeoff.runtime.journal import Journal
 from bakeoff.runtime.runner import Runner
 from bakeoff.runtime.server import ModelCard
 from bakeoff.study.folder import Study
-from bakeoff.study.tables import CORPUS, EPISODES, INDEX, MODEL_CALLS, QUESTIONS, TOOL_CALLS
+from bakeoff.study.tables import CORPUS, EPISODES, INDEX, MODEL_CALLS, PLANS, QUESTIONS, TOOL_CALLS
 
 
 def _runner(study: Study, entry: Entry, condition: str, questions: Collection[str]) -> Runner:
@@ -33,7 +33,7 @@ def _runner(study: Study, entry: Entry, condition: str, questions: Collection[st
         server = config.model.url or f"{os.uname().nodename} {os.environ.get('SLURM_JOB_ID', '')}"
         connection = Connection(study, config.model, card, journal, server)
     toolbox = open_toolbox(study, CORPUS.read(study.results), INDEX.read(study.results))
-    return assemble(config, entry, toolbox, journal, connection)
+    return assemble(config, study.config.condition(condition), entry, toolbox, journal, connection)
 
 
 def run_shard(study: Study, out: Path, condition: str, design: str, shard: int, fingerprint: str) -> None:
@@ -70,6 +70,7 @@ def run_shard(study: Study, out: Path, condition: str, design: str, shard: int, 
 
     MODEL_CALLS.write(MODEL_CALLS.from_rows(call for r in records for call in r.model_calls), folder)
     TOOL_CALLS.write(TOOL_CALLS.from_rows(call for r in records for call in r.tool_calls), folder)
+    PLANS.write(PLANS.from_rows(plan for r in records for plan in r.plans), folder)
     if shard == 0:
         write_json(folder / layout.GRAPH, outline(runner.graph))
     EPISODES.write(EPISODES.from_rows({**r.episode, "reader": hashes.reader} for r in records), folder)

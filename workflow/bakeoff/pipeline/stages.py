@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from bakeoff.files import read_json, write_json
+from bakeoff.files import read_json, write_json, write_text
 from bakeoff.pipeline import layout
 from bakeoff.study import tables
 from bakeoff.study.config import BASE
@@ -30,7 +30,10 @@ def build_index(study: Study) -> None:
 def make_questions(study: Study) -> None:
     from bakeoff.tasks.base import load_task
 
-    questions = load_task(study.config.task).make_questions(study, tables.CORPUS.read(study.results))
+    task = load_task(study.config.task)
+    questions = task.make_questions(study, tables.CORPUS.read(study.results))
+    for warning in task.warnings(questions):
+        print(f"bakeoff: warning: {warning}")
     tables.QUESTIONS.write(questions, study.results)
 
 
@@ -91,7 +94,7 @@ def replay_tools(study: Study, out: Path) -> None:
 
     toolbox = open_toolbox(study, tables.CORPUS.read(study.results), tables.INDEX.read(study.results))
     calls = tables.TOOL_CALLS.scan(out)
-    replayed = replay(calls, toolbox.tools)
+    replayed = replay(calls, toolbox.tools, study.config)
     tables.REPLAY.write(replayed, out)
     tables.SHOWN.write(shown(calls, load_task(study.config.task)), out)
     if differing := replayed["matches"].not_().sum():
@@ -134,6 +137,14 @@ def analyse_scores(study: Study, out: Path) -> None:
     for table, frame in analyse(outcomes, settings):
         table.write(frame, out)
     tables.NODES.write(tokens_by_node(tables.MODEL_CALLS.scan(out), outcomes), out)
+
+
+def export_blueprints(study: Study) -> None:
+    from bakeoff.audit.blueprints import blueprints
+
+    lines = blueprints(tables.PLANS.read(layout.DEV), tables.SCORES.read(layout.DEV))
+    write_text(study.results / "blueprints.jsonl", "".join(f"{line}\n" for line in lines))
+    print(f"bakeoff: {len(lines)} plans of correct dev episodes")
 
 
 def draw_figures(study: Study, out: Path) -> None:

@@ -8,11 +8,11 @@ from dataclasses import asdict, replace
 from langchain_core.messages import HumanMessage
 
 from bakeoff.errors import BakeoffError
-from bakeoff.files import hash_text, hash_value
+from bakeoff.files import hash_text
 from bakeoff.runtime.calls import Reply, Request, ServerFault, UnexplainedFault
 from bakeoff.runtime.identity import changed
 from bakeoff.runtime.journal import Journal
-from bakeoff.runtime.ledger import Episode, Key
+from bakeoff.runtime.ledger import Episode, Key, Ledger
 from bakeoff.runtime.retry import with_retries
 from bakeoff.runtime.server import Client, ModelCard, connect
 from bakeoff.runtime.slots import Slots
@@ -36,11 +36,10 @@ class Connection:
         self._unconfirmed: list[tuple[str, str]] = []
         self._changed: BakeoffError | None = None
 
-    def reply(self, request: Request, episode: Episode, asked: Counter[str]) -> tuple[Reply, str]:
-        """The reply and its key. `asked` counts the episode's requests, so that asking twice gives two replies."""
-        content = hash_value([self._settings, request.content(), request.max_output, request.seed, request.stop])
-        asked[content] += 1
-        key = hash_value([episode.key, content, asked[content]])
+    def reply(self, request: Request, ledger: Ledger) -> tuple[Reply, str]:
+        """The reply, and its key in the journal."""
+        episode = ledger.episode
+        key = ledger.journal_key([self._settings, request.content(), request.max_output, request.seed, request.stop])
         if stored := self._journal.get(key):
             return Reply(**stored), key
         unexplained: Counter[str] = Counter()

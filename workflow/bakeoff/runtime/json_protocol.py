@@ -33,9 +33,16 @@ class JsonProtocol:
     prompts: Prompts
     guide: Guide | None
 
-    def encode(self, request: Request, *, answer: bool, must_call: bool) -> Request:
-        """`answer` says that a call without tools is to answer the question; other such calls stay free text."""
+    def encode(self, request: Request, *, answer: bool, must_call: bool, lines: Schema | None) -> Request:
+        """A call without tools stays free text, unless it is to `answer` or to write `lines` of a given form."""
         history = [self._as_text(message) for message in request.messages]
+        if lines and self.guide:
+            return replace(
+                request,
+                messages=history,
+                schema=_object({"lines": {"type": "array", "minItems": 1, **lines}}),
+                stop=["\n\n"],
+            )
         if not request.tools and not (answer and self.guide):
             return replace(request, messages=history)
         offered = [tool["function"] for tool in request.tools]
@@ -61,14 +68,18 @@ class JsonProtocol:
         match value:
             case {"tool": str(name), "arguments": dict(args)} if whole:
                 return replace(reply, text="", tool_calls=[{"name": name, "args": args}])
+            case {"lines": list(lines)}:
+                return replace(reply, text="\n".join(map(str, lines)))
             case {"answer": str(text)}:
-                return replace(reply, text=text)
+                shaped = self.guide and self.guide.answer["type"] == "string"
+                return replace(reply, text=self.guide.render(text) if self.guide and shaped else text)
             case {"answer": dict(fields)} if self.guide:
                 return replace(reply, text=self.guide.render(fields))
         return replace(reply, failure="model_error")
 
     def _schema(self, offered: Sequence[Schema], *, begun: bool, must_call: bool) -> Schema:
-        first = [tool for tool in offered if self.guide and not begun and tool["name"] == self.guide.first_tool]
+        opening = self.guide.first_tools if self.guide and not begun else ()
+        first = [tool for name in opening for tool in offered if tool["name"] == name][:1]
         choices = [_object({"tool": {"const": t["name"]}, "arguments": self._arguments(t)}) for t in first or offered]
         if not first and not must_call:
             choices.append(_object({"answer": self.guide.answer if self.guide else {"type": "string"}}))

@@ -1,15 +1,18 @@
 """One episode's account: what it has spent, and every call that it made."""
 
+import json
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from langchain_core.messages import BaseMessage, convert_to_openai_messages
 from langchain_core.runnables.config import var_child_runnable_config
 
 from bakeoff.errors import BakeoffError
+from bakeoff.files import hash_value
 from bakeoff.study.config import Budget
 
 Row = dict[str, Any]
@@ -53,6 +56,9 @@ class Ledger:
     calls: list[Row] = field(default_factory=list)
     """Model calls and tool calls, in order; only a tool call has `tool`."""
     findings: list[str] = field(default_factory=list)
+    plans: list[Row] = field(default_factory=list)
+    place: tuple[int, ...] = ()
+    """Of a lane: where in the episode it branched off."""
     asked: Counter[str] = field(default_factory=Counter)
     tokens: int = 0
     model_calls: int = 0
@@ -69,6 +75,29 @@ class Ledger:
         if self.tokens >= self.budget.tokens or self.model_calls >= self.budget.calls:
             raise EpisodeOver("budget_exhausted")
         return min(max_output, self.budget.tokens - self.tokens)
+
+    def journal_key(self, request: object) -> str:
+        """Asking the same thing twice in an episode gives two keys, and so two replies."""
+        content = hash_value(request)
+        with self.turn:
+            self.asked[content] += 1
+            return hash_value([self.episode.key, self.place, content, self.asked[content]])
+
+    def lane(self, number: int) -> "Ledger":
+        """An account for one of several calls that run side by side."""
+        place = (*self.place, len(self.calls), number)
+        return Ledger(
+            self.episode, self.budget, place=place, tokens=self.tokens, model_calls=self.model_calls, fatal=self.fatal
+        )
+
+    def merge(self, lanes: Sequence["Ledger"]) -> None:
+        """Their calls are entered in order, and together they take the time of the slowest."""
+        seconds = self.seconds + max(lane.seconds for lane in lanes)
+        for lane in lanes:
+            self.fatal = self.fatal or lane.fatal
+            for call in lane.calls:
+                self.record(call)
+        self.seconds = seconds
 
     def record(self, call: Row) -> None:
         call["node"] = _node()
@@ -104,3 +133,10 @@ def note(finding: str) -> None:
     """Count something about this episode, such as a reply that could not be read."""
     if ledger := CURRENT.get(None):
         ledger.findings.append(finding)
+
+
+def record_plan(prompt: Sequence[BaseMessage], text: str, **parsed: object) -> None:
+    """Keep a plan for plans.parquet."""
+    if ledger := CURRENT.get(None):
+        asked = json.dumps(convert_to_openai_messages(prompt), ensure_ascii=False)
+        ledger.plans.append({"step": len(ledger.calls) - 1, "prompt": asked, "text": text, **parsed})

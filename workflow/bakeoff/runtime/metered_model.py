@@ -47,7 +47,9 @@ class MeteredModel(BaseChatModel):
         with ledger.turn:
             request = Request(messages, ledger.admit(max_output), ledger.episode.seed, tools, stop=stop or ())
             must_call = bool(tools) and kwargs.get("tool_choice") not in (None, "auto", "none")
-            reply = self._call(ledger, request, answer=bool(kwargs.get("answer")), must_call=must_call)
+            reply = self._call(
+                ledger, request, answer=bool(kwargs.get("answer")), must_call=must_call, lines=kwargs.get("lines")
+            )
             step = len(ledger.calls)
         if reply.failure:
             starved = reply.cut_short and request.max_output < max_output
@@ -67,11 +69,11 @@ class MeteredModel(BaseChatModel):
         )
         return ChatResult(generations=[ChatGeneration(message=message)])
 
-    def _call(self, ledger: Ledger, request: Request, *, answer: bool, must_call: bool) -> Reply:
+    def _call(self, ledger: Ledger, request: Request, **shape: Any) -> Reply:
         try:
             if self.protocol:
-                request = self.protocol.encode(request, answer=answer, must_call=must_call)
-            raw, key = self.connection.reply(request, ledger.episode, ledger.asked)
+                request = self.protocol.encode(request, **shape)
+            raw, key = self.connection.reply(request, ledger)
         except Exception as error:
             ledger.fatal = error
             raise

@@ -2,20 +2,22 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any, Literal
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 from pydantic import Field, SkipValidation
 
 from bakeoff.contract import Tool, ToolResult
-from bakeoff.files import hash_text, hash_value
+from bakeoff.files import hash_text
 from bakeoff.runtime.journal import Journal
 from bakeoff.runtime.ledger import EpisodeOver, Ledger, current
+from bakeoff.stress import NO_EVIDENCE
 
-# How replay treats a call: `tool` is run again, `recorded` stands as it is, `unknown` named no tool.
-Origin = Literal["tool", "recorded", "unknown"]
+# Where a result came from. Replay lets a `recorded` one stand, and makes all the others again.
+Origin = Literal["tool", "recorded", "unknown", "failure", "distractor"]
 
 
 def record_tool_call(
@@ -37,36 +39,44 @@ def record_tool_call(
 class MeteredTool(BaseTool):
     tool: SkipValidation[Tool] = Field(exclude=True, repr=False)
     journal: SkipValidation[Journal] = Field(exclude=True, repr=False)
-
-    @classmethod
-    def wrap(cls, tool: Tool, journal: Journal) -> "MeteredTool":
-        # LangChain does not validate against a JSON schema, so a call with bad arguments reaches the record.
-        return cls(name=tool.name, description=tool.description, args_schema=tool.schema, tool=tool, journal=journal)
+    fails: SkipValidation[Callable[..., bool]] = Field(exclude=True, repr=False)
+    """Whether the condition makes a call fail, given the question's id, the repeat, the tool and the arguments."""
+    model: SkipValidation[BaseChatModel | None] = Field(default=None, exclude=True, repr=False)
+    max_output: int = 0
+    """With `model`, set only for a tool that asks the model."""
 
     def _run(self, /, *values: Any, **args: Any) -> str:
+        return self.call(dict(zip(self.tool.schema["properties"], values, strict=False)) | args).text
+
+    def call(self, args: Mapping[str, Any]) -> ToolResult:
         ledger = current()
-        args = dict(zip(self.tool.schema["properties"], values, strict=False)) | args
         try:
-            result, seconds = self._timed(args) if self.tool.deterministic else self._journalled(ledger, args)
+            origin, result, seconds = self._serve(ledger, args)
         except EpisodeOver:
             raise
         except Exception as error:
             ledger.fatal = error
             raise
-        record_tool_call(ledger, self.name, args, result, "tool" if self.tool.deterministic else "recorded", seconds)
-        return result.text
+        record_tool_call(ledger, self.name, args, result, "distractor" if self.tool.distractor else origin, seconds)
+        return result
+
+    def _serve(self, ledger: Ledger, args: Mapping[str, Any]) -> tuple[Origin, ToolResult, float]:
+        if self.fails(ledger.episode.question_id, ledger.episode.key.repeat, self.tool, args):
+            return "failure", NO_EVIDENCE, 0.0
+        if self.model:
+            # The model's call has its own record, with its tokens and its time.
+            prompt = self.tool(args)
+            return "recorded", ToolResult(str(self.model.invoke(prompt.text).text)) if prompt.ok else prompt, 0.0
+        if self.tool.deterministic:
+            return "tool", *self._timed(args)
+        key = ledger.journal_key([self.name, args])
+        if stored := self.journal.get(key):
+            return "recorded", ToolResult(stored["text"], stored["ok"]), stored["seconds"]
+        result, seconds = self._timed(args)
+        self.journal.put(key, ledger.episode.question_id, {**asdict(result), "seconds": seconds})
+        self.journal.sync()
+        return "recorded", result, seconds
 
     def _timed(self, args: Mapping[str, Any]) -> tuple[ToolResult, float]:
         began = time.perf_counter()
         return self.tool(args), time.perf_counter() - began
-
-    def _journalled(self, ledger: Ledger, args: Mapping[str, Any]) -> tuple[ToolResult, float]:
-        content = hash_value([self.name, args])
-        ledger.asked[content] += 1
-        key = hash_value([ledger.episode.key, content, ledger.asked[content]])
-        if stored := self.journal.get(key):
-            return ToolResult(stored["text"], stored["ok"]), stored["seconds"]
-        result, seconds = self._timed(args)
-        self.journal.put(key, ledger.episode.question_id, {**asdict(result), "seconds": seconds})
-        self.journal.sync()
-        return result, seconds

@@ -20,6 +20,7 @@ class Records:
     episode: Row
     model_calls: list[Row]
     tool_calls: list[Row]
+    plans: list[Row]
 
 
 @dataclass(frozen=True)
@@ -104,11 +105,12 @@ class Runner:
             "tokens": ledger.tokens,
             "model_calls": len(model_calls),
             "tool_calls": len(tool_calls),
+            "distractor_calls": sum(call["origin"] == "distractor" for call in tool_calls),
             "seconds": self._seconds(ledger),
             "tokens_estimated": any(call["tokens_estimated"] for call in model_calls),
             "findings": ledger.findings,
         }
-        return Records(episode, model_calls, tool_calls)
+        return Records(episode, model_calls, tool_calls, [{**key, **plan} for plan in ledger.plans])
 
     def _seconds(self, ledger: Ledger) -> float:
         """The time of the first run through these very calls."""

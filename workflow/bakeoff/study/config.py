@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from bakeoff.stress import MOST_DISTRACTORS
+
 BASE = "base"
 NAME = r"\w[\w-]*"
 
@@ -29,7 +31,7 @@ class Corpus(Section):
     path: Path | None = None
     egov: list[str] = []
     english: dict[str, str] = {}
-    snippet: Positive = 100
+    snippet: Positive | None = None
     credit: str | None = None
 
 
@@ -39,7 +41,15 @@ class Counts(Section):
 
 
 class Questions(Section):
-    generate: Counts
+    generate: Counts | None = None
+    path: Path | None = None
+    sample: Counts | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.generate is None) == (self.path is None) or (self.sample and not self.path):
+            raise ValueError("give either `generate`, or `path` with an optional `sample`")
+        return self
 
 
 class Model(Section):
@@ -86,6 +96,27 @@ class Prices(Section):
 
 class Scoring(Section):
     embeddings: bool = True
+    correct: Literal["exact_match", "f1"] = "exact_match"
+    f1_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
+
+
+class ModelChange(Model):
+    name: Annotated[str, Field(min_length=1)] = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, entry: Any) -> Any:
+        return {"name": entry} if isinstance(entry, str) else entry
+
+
+class Condition(Section):
+    """Of `budget` and `model`, only the keys that are given override the study's."""
+
+    tool_failure: Annotated[float, Field(ge=0, le=1)] = 0.0
+    extra_tools: Annotated[int, Field(ge=0, le=MOST_DISTRACTORS)] = 0
+    budget: Budget = Budget()
+    model: ModelChange = ModelChange()
+    prices: Prices | None = None
 
 
 class Design(Section):
@@ -110,12 +141,13 @@ class Config(Section):
     name: str = "study"
     note: str | None = None
     seed: Count = 0
-    task: Literal["statutes"]
+    task: Literal["statutes", "qa"]
     corpus: Corpus = Corpus()
     questions: Questions
     model: Model
     designs: Annotated[list[Design], Field(min_length=1)]
     prompts: dict[str, Path] = {}
+    conditions: dict[Name, Condition] = {}
     tools: list[str] | None = None
     budget: Budget = Budget()
     repeats: Repeats = Repeats()
@@ -131,15 +163,29 @@ class Config(Section):
             raise ValueError(f'designs: "{twice}" is entered twice; give each entry its own name')
         if self.task == "statutes" and self.corpus.path is None:
             raise ValueError("corpus.path is missing; it names the folder of e-Gov XML files")
+        if self.task == "qa" and (self.questions.generate or self.corpus.egov):
+            raise ValueError("the qa task generates and downloads nothing; give its file as questions.path")
+        if len({name.casefold() for name in self.condition_names}) < len(self.condition_names):
+            raise ValueError(f'conditions: each needs a name of its own, and "{BASE}" always runs as it is')
         return self
+
+    @field_validator("tools")
+    @classmethod
+    def _in_any_case(cls, tools: list[str] | None) -> list[str] | None:
+        """Plans write `LLM` and `Calculator`, so people do."""
+        return tools and list(dict.fromkeys(tool if ":" in tool else tool.lower() for tool in tools))
 
     @property
     def condition_names(self) -> list[str]:
-        return [BASE]
+        return [BASE, *self.conditions]
 
-    def under(self, condition: str) -> "Config":
-        """This config with a condition's overrides applied."""
-        return self
+    def condition(self, name: str) -> Condition:
+        return self.conditions.get(name, Condition())
 
-    def design(self, name: str) -> Design:
-        return next(design for design in self.designs if design.name == name)
+    def under(self, name: str) -> "Config":
+        """This config with a condition's overrides applied. Another model does not have this one's prices."""
+        condition = self.condition(name)
+        budget = self.budget.model_copy(update=condition.budget.model_dump(exclude_unset=True))
+        model = self.model.model_copy(update=condition.model.model_dump(exclude_unset=True))
+        prices = condition.prices or (self.prices if model.name == self.model.name else None)
+        return self.model_copy(update={"budget": budget, "model": model, "prices": prices})

@@ -67,7 +67,12 @@ CORPUS = Table("corpus", {**_all(TEXT, "law article caption text"), "deleted": B
 INDEX = Table("index", {"term": TEXT, "rows": pl.List(pl.Int32), "weights": pl.List(pl.Float32)})
 QUESTIONS = Table(
     "questions",
-    {**_all(TEXT, "split question_id item_id type language question"), "gold": TEXTS, "law": TEXT, "anchor": TEXTS},
+    {
+        **_all(TEXT, "split question_id item_id type language question"),
+        "gold": TEXTS,
+        "law": TEXT,
+        **_all(TEXTS, "anchor evidence"),
+    },
 )
 
 EPISODES = Table(
@@ -75,7 +80,7 @@ EPISODES = Table(
     {
         **_KEY,
         **_all(TEXT, "status answer"),
-        **_all(INT, "tokens_in tokens_out tokens model_calls tool_calls"),
+        **_all(INT, "tokens_in tokens_out tokens model_calls tool_calls distractor_calls"),
         "seconds": FLOAT,
         "tokens_estimated": BOOL,
         "findings": TEXTS,
@@ -98,7 +103,18 @@ TOOL_CALLS = Table(
     "tool_calls",
     {**_KEY, "step": INT, **_all(TEXT, "node tool args"), "ok": BOOL, **_all(TEXT, "result result_hash origin")},
 )
-RECORDS = (EPISODES, MODEL_CALLS, TOOL_CALLS)
+_STEP = pl.Struct({**_all(TEXT, "variable tool input reason"), "depends": TEXTS, "problem": TEXT})
+PLANS = Table(
+    "plans",
+    {
+        **_KEY,
+        **_all(INT, "step depth"),
+        **_all(TEXT, "prompt text"),
+        "steps": pl.List(_STEP),
+        **_all(TEXTS, "unused findings"),
+    },
+)
+RECORDS = (EPISODES, MODEL_CALLS, TOOL_CALLS, PLANS)
 
 REPLAY = Table("replay", {**_KEY, "step": INT, "tool": TEXT, "matches": BOOL, "replayed": TEXT})
 SHOWN = Table("shown", {**_KEY, **_all(TEXT, "law article exposure")})

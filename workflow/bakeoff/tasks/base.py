@@ -26,6 +26,8 @@ class Task:
     read_corpus: Callable[[Study], pl.DataFrame]
     build_index: Callable[[pl.DataFrame], pl.DataFrame]
     make_questions: Callable[[Study, pl.DataFrame], pl.DataFrame]
+    warnings: Callable[[pl.DataFrame], list[str]]
+    """What the user should know about the questions."""
     toolbox: Callable[[Corpus, pl.DataFrame, Index], Toolbox]
     shown: Callable[[str, str], list[Shown]]
     """The (law, article, exposure) that a tool's recorded result put before the model."""

@@ -31,7 +31,7 @@ class TaskSources:
 
     @staticmethod
     def files(patterns: list[str]) -> list[Path]:
-        return sorted({path for pattern in patterns for path in TASKS.glob(pattern)})
+        return sorted({path.resolve() for pattern in patterns for path in TASKS.glob(pattern)})
 
     @property
     def scoring(self) -> list[Path]:
@@ -44,7 +44,7 @@ SOURCES = {
     "statutes": TaskSources(
         name="statutes",
         corpus=["statutes/egov*.py", "statutes/corpus.py", "search.py"],
-        questions=["statutes/questions.py", "statutes/laws.py"],
+        questions=["statutes/*questions.py", "statutes/laws.py", "splits.py", "../inputs/[rt]*.py"],
         tools=["statutes/tools.py", "statutes/library.py", "statutes/laws.py", "statutes/guide.py", "search.py"],
         reader=["statutes/citations*.py", "statutes/citations/*.py", "statutes/numbers.py"],
         documents=["*.[xX][mM][lL]"],
@@ -53,7 +53,30 @@ SOURCES = {
         has_check=True,
         designs={"retrieval": "statutes/retrieval.py"},
     ),
+    "qa": TaskSources(
+        name="qa",
+        corpus=["qa/documents.py", "search.py", "../inputs/[rt]*.py"],
+        questions=["qa/questions.py", "splits.py"],
+        tools=["qa/tools.py", "qa/calculator.py", "search.py"],
+        reader=[],
+        documents=["**/*.[tT][xX][tT]", "**/*.[mM][dD]", "**/*.markdown"],
+        tool_names=["search", "read", "calculator", "llm"],
+        metrics=["correct", "grounded", "exact_match", "f1"],
+        has_check=False,
+    ),
 }
+
+
+def document_files(study: Study) -> dict[str, Path]:
+    """The files of `corpus.path`, by their names within it. Hidden ones, such as a Mac's ._x.txt, are left out."""
+    if study.config.corpus.path is None:
+        return {}
+    root = study.path(study.config.corpus.path)
+    if root.is_file():
+        return {root.name: root}
+    found = {path.relative_to(root) for pattern in SOURCES[study.config.task].documents for path in root.glob(pattern)}
+    shown = sorted(name for name in found if not any(part.startswith(".") for part in name.parts))
+    return {str(name): root / name for name in shown if (root / name).is_file()}
 
 
 def uses_embeddings(settings: Scoring) -> bool:

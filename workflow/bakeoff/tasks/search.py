@@ -47,3 +47,9 @@ class Index:
                 scores[self._rows[postings]] += self._weights[postings]
         hits = np.flatnonzero(scores if within is None else scores * within)
         return [int(row) for row in hits[np.argsort(-scores[hits], kind="stable")[:limit]]]
+
+
+def start_of(text: str, length: int) -> str:
+    """What a hit shows, on one line."""
+    line = " ".join(text.split())
+    return line[:length] + ("…" if len(line) > length else "")

@@ -17,7 +17,7 @@ _SUMMARY = {"type": "string", "pattern": r'^([^\x00-\x20"\\{}] ?)+$'}
 
 def guide(laws: list[str]) -> Guide:
     return Guide(
-        first_tool="search_articles",
+        first_tools=["search_articles"],
         arguments={"query": _QUERY, "law": {"enum": laws}, "top_k": _HITS, "article": _ARTICLE},
         answer={
             "type": "object",

@@ -2,20 +2,28 @@
 
 import polars as pl
 
+from bakeoff.inputs.table import read_table
 from bakeoff.study.folder import Study
 from bakeoff.tasks.base import Task
+from bakeoff.tasks.splits import QUESTION, read_questions, repeated
 from bakeoff.tasks.statutes import corpus, grading, questions, tools
 from bakeoff.tasks.statutes.library import Library
+from bakeoff.tasks.statutes.own_questions import read_key
 
 
 def _make_questions(study: Study, articles: pl.DataFrame) -> pl.DataFrame:
-    return questions.generate(Library(articles), study.config.questions.generate, study.config.seed)
+    library, source, seed = Library(articles), study.config.questions, study.config.seed
+    if source.generate:
+        return questions.generate(library, source.generate, seed)
+    rows = read_table(study.path(source.path or ""), [QUESTION, ["gold"]])
+    return read_questions(rows, lambda row: read_key(row, library), source.sample, seed)
 
 
 TASK = Task(
     read_corpus=corpus.read_corpus,
     build_index=corpus.build_index,
     make_questions=_make_questions,
+    warnings=repeated,
     toolbox=tools.toolbox,
     shown=tools.shown,
     evidence=grading.evidence,

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from bakeoff.contract import Checked, Tool, Toolbox, ToolError
+from bakeoff.contract import NO_MATCH, Checked, Tool, Toolbox, ToolError
 from bakeoff.study.config import Corpus
 from bakeoff.tasks.base import Shown
-from bakeoff.tasks.search import Index
+from bakeoff.tasks.search import Index, start_of
 from bakeoff.tasks.statutes.citations import read_citations
 from bakeoff.tasks.statutes.corpus import bigrams
 from bakeoff.tasks.statutes.guide import guide
@@ -17,6 +17,7 @@ from bakeoff.tasks.statutes.library import Article, Library
 from bakeoff.tasks.statutes.numbers import japanese, read_article
 
 MOST_HITS = 20
+_SNIPPET = 100
 _LABEL = re.compile(r"^(.+?) 第[\d条の]+ \(id ([\d-]+)\)", re.MULTILINE)
 
 
@@ -45,7 +46,7 @@ class StatuteTools:
             raise ToolError("top_k must be 1 or more.")
         within = self._within[self._law(law)] if law.strip() else None
         hits = [self._library.rows[row] for row in self._index.search(bigrams(query), min(top_k, MOST_HITS), within)]
-        return "\n".join(f"{_label(hit)}: {self._start_of(hit)}" for hit in hits) or "No article matches."
+        return "\n".join(f"{_label(hit)}: {start_of(hit.text, self._snippet)}" for hit in hits) or NO_MATCH
 
     def get_article(self, law: str, article: str) -> str:
         """Read one article: its caption, its text, and the ids of the previous and the next article."""
@@ -78,10 +79,6 @@ class StatuteTools:
             if title in self._library.english
         ]
 
-    def _start_of(self, article: Article) -> str:
-        text = " ".join(article.text.split())
-        return text[: self._snippet] + ("…" if len(text) > self._snippet else "")
-
     def _law(self, name: str) -> str:
         if (title := self._library.laws.resolve(name)) is None:
             raise ToolError(f"no such law here. The laws are: {', '.join(self._library.english)}.")
@@ -96,7 +93,7 @@ class StatuteTools:
 
 def toolbox(settings: Corpus, corpus: pl.DataFrame, index: Index) -> Toolbox:
     library = Library(corpus)
-    tools = StatuteTools(library, index, settings.snippet)
+    tools = StatuteTools(library, index, settings.snippet or _SNIPPET)
     return Toolbox(
         tools=[Tool(tools.search_articles), Tool(tools.get_article), Tool(tools.verify_citation)],
         guide=guide(list(library.english)),

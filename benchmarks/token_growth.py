@@ -1,0 +1,57 @@
+"""How input tokens grow with the number of tool steps, for react and for rewoo.
+
+A scripted model takes the same steps in both designs, so only the designs differ. Each prompt that they send is
+counted by SmolLM2's real tokenizer, in its ChatML template, with tools and their calls written as JSON.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+from workload import ROOT, Say, ScriptedModel, StudyFolder, call
+
+TOKENIZER = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json"))
+QUERIES = ["journal", "slots", "tool calling", "Slurm", "timeout", "digest", "server", "model name"]
+
+
+def prompt_tokens(request: dict[str, Any]) -> int:
+    def written(value: object) -> str:
+        return json.dumps(value, ensure_ascii=False) if value else ""
+
+    turns = [f"{m['role']}\n{m.get('content', '')}{written(m.get('tool_calls'))}" for m in request["messages"]]
+    turns[0] += written(request.get("tools"))
+    text = "".join(f"<|im_start|>{turn}<|im_end|>\n" for turn in turns) + "<|im_start|>assistant\n"
+    return len(TOKENIZER.encode(text).ids)
+
+
+def script(request: dict[str, Any]) -> Say:
+    asked = request["messages"][1]["content"]
+    queries = QUERIES[: int(asked.partition("Look up ")[2][0])]
+    done = sum(message["role"] == "tool" for message in request["messages"])
+    if asked.startswith("Write a plan"):
+        say = Say("".join(f"Plan: Look it up.\n#E{n} = search[{query}]\n" for n, query in enumerate(queries, 1)))
+    else:
+        say = (
+            call("search", query=queries[done]) if request.get("tools") and done < len(queries) else Say("Answer: done")
+        )
+    say.tokens = prompt_tokens(request), len(TOKENIZER.encode(say.text or json.dumps(say.calls)).ids)
+    return say
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch, ScriptedModel(script) as model:
+        study = StudyFolder(Path(scratch), model.url).set(task="qa", questions=None, designs=["react", "rewoo"])
+        study.write("q.csv", "id,question,answer\n" + "".join(f"{n},Look up {n} topics.,done\n" for n in range(1, 9)))
+        study.set(questions={"path": "q.csv"}, corpus={"path": str(ROOT / "docs/models.md")}, budget={"tokens": 10**6})
+        episodes = study.run("gather_records").table("episodes")
+    assert (episodes["tool_calls"] == episodes["question_id"].cast(int)).all()
+    print("| tool steps | react | rewoo | ratio |\n|---|---|---|---|")
+    for steps, react, rewoo in episodes.pivot("design", index="question_id", values="tokens_in").rows():
+        print(f"| {steps} | {react:,} | {rewoo:,} | {react / rewoo:.1f} |")
+
+
+if __name__ == "__main__":
+    main()

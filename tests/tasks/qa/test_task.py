@@ -1,0 +1,92 @@
+import json
+
+import pytest
+
+from bakeoff.designs import BUILT_IN
+from bakeoff.errors import BakeoffError
+from bakeoff.study.folder import load_study
+from bakeoff.tasks.qa.task import TASK
+from scripted import Say, call, in_turn
+from study_folder import one_episode
+
+HOTPOT = {
+    "_id": "007",
+    "question": "Who keeps the light?",
+    "answer": "Ada Voss",
+    "supporting_facts": [["Skerry (light)", 0], ["Voss &amp; Co", 0], ["Voss &amp; Co", 1]],
+    "context": [
+        ["Skerry (light)", ["A firm keeps it."]],
+        ["Voss &amp; Co", ["Ada Voss ", "owns it."]],
+        ["Eel", ["A fish."]],
+    ],
+}
+
+
+def as_qa(study, path, **sample):
+    return study.set(task="qa", corpus=None, questions=None).set(questions={"path": str(path), **sample})
+
+
+def questions_of(study):
+    loaded = load_study(study.folder)
+    return TASK.make_questions(loaded, TASK.read_corpus(loaded))
+
+
+def test_exposure_goes_by_the_supporting_paragraphs(study, model):
+    as_qa(study.write("h.json", json.dumps([HOTPOT])), "h.json")
+    model.script = in_turn(call("search", query="skerry"), call("read", id="voss & co"), Say("Answer: Ada Voss"))
+    episode = one_episode(study)
+    assert study.table("exposure").select("article", "exposure").rows() == [
+        ("Skerry (light)", "snippet"),
+        ("Voss & Co", "full"),
+    ]
+    assert (episode["question_id"], episode["grounded"], episode["f1"]) == ("007", True, 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "rule", "correct", "kind"),
+    [
+        ("Answer: NYC", "exact_match", True, None),
+        ("Answer: New York City", "exact_match", False, "no_tool"),
+        ("Answer: New York City", "f1", True, None),
+        ("It could be any of many large cities, such as New York.", "f1", False, "no_extraction"),
+    ],
+)
+def test_correct_follows_the_studys_rule_over_the_alternatives(study, model, reply, rule, correct, kind):
+    as_qa(study.write("q.csv", "input,target\nWhere?,New York | NYC\n"), "q.csv")
+    model.script = in_turn(Say(reply))
+    episode = one_episode(study, scoring={"correct": rule})
+    assert (episode["correct"], episode["error_kind"], episode["grounded"]) == (correct, kind, None)
+
+
+@pytest.mark.parametrize("design", [*BUILT_IN, "retrieval"])
+def test_every_design_works_or_refuses_with_the_reason(study, model, design):
+    as_qa(study.write("h.json", json.dumps([HOTPOT])), "h.json")
+    model.script = in_turn(Say("Answer: Ada Voss"))
+    if design in ("retrieval", "draft_verify", "read_verify"):
+        with pytest.raises(BakeoffError, match="which the qa task does not have"):
+            one_episode(study, designs=[design])
+    else:
+        assert one_episode(study, designs=[design])["correct"]
+
+
+def test_a_larger_sample_keeps_the_earlier_questions(study):
+    study.write("q.csv", "question,answer\n" + "".join(f"Is it {n}?,yes\n" for n in range(30)))
+    small, large = (questions_of(as_qa(study, "q.csv", sample={"dev": n, "test": 2 * n})).to_dicts() for n in (3, 10))
+    assert (len(small), len(large)) == (9, 30)
+    assert all(question in large for question in small)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "gold", "warned"),
+    [
+        ("hotpotqa_distractor.json", 70, "Gesellschaft mit beschränkter Haftung", None),
+        ("gsm8k_test.jsonl", 1319, "18", None),
+        ("strategy_qa.csv", 2290, "Yes", "repeat another"),
+        ("sports_understanding.csv", 1000, "plausible", "repeat another"),
+        ("sotu_qa.csv", 74, "No, Kevin is 58 while Nancy is 83", "too long for exact match"),
+    ],
+)
+def test_the_reference_files_load_as_they_are(study, shared, name, count, gold, warned):
+    questions = questions_of(as_qa(study, shared / "qa" / name))
+    assert (questions.filter(split="test").height, questions["gold"][0].to_list()) == (count, [gold])
+    assert not warned or warned in " ".join(TASK.warnings(questions))

@@ -1,0 +1,1 @@
+"""Questions with short answers, over documents or none."""

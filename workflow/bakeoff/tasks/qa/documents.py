@@ -1,0 +1,102 @@
+"""The documents of a study: HotpotQA's paragraphs, and a folder of text or Markdown."""
+
+import html
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from bakeoff.errors import BakeoffError
+from bakeoff.inputs.rows import Row
+from bakeoff.inputs.table import read_table
+from bakeoff.inputs.text import read_text
+from bakeoff.study.folder import Study
+from bakeoff.study.tables import CORPUS
+from bakeoff.tasks.catalog import document_files
+from bakeoff.tasks.search import weigh
+from bakeoff.tasks.splits import QUESTION
+
+ANSWER = ["answer", "target", "gold", "answers"]
+# The `law` of every row: the tables are those of the statutes task, with a document's id as its `article`.
+SOURCE = "documents"
+_PASSAGE = 1200
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+
+
+def read_rows(study: Study) -> list[Row]:
+    return read_table(study.path(study.config.questions.path or ""), [QUESTION, ANSWER])
+
+
+def clean_title(title: str) -> str:
+    """An id stands on one line, and ends where `): ` does."""
+    return unicodedata.normalize("NFC", " ".join(html.unescape(title).split())).replace("): ", ") - ")
+
+
+def paragraphs(row: Row) -> list[tuple[str, str]]:
+    """HotpotQA's `context`, as its authors or the Hugging Face copy lay it out."""
+    context = row.cells.get("context")
+    if not context:
+        return []
+    try:
+        pairs = zip(context["title"], context["sentences"], strict=True) if isinstance(context, dict) else context
+        return [(clean_title(title), "".join(sentences).strip()) for title, sentences in pairs]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise row.fault(
+            "context should be a list of [title, sentences] as in HotpotQA. Other text would never reach the model: "
+            "put it in the question or under corpus.path, or rename the column"
+        ) from None
+
+
+def ids(rows: list[Row]) -> dict[tuple[str, str], str]:
+    """The id of each (title, text): its title, numbered where two texts share one."""
+    found: dict[tuple[str, str], str] = {}
+    taken: set[str] = set()
+    for title, text in dict.fromkeys(paragraph for row in rows for paragraph in paragraphs(row)):
+        name, number = title, 1
+        while name in taken:
+            name = f"{title} #{(number := number + 1)}"
+        found[title, text] = name
+        taken.add(name)
+    return found
+
+
+def _passages(path: Path, name: str) -> Iterator[tuple[str, str]]:
+    pieces = [piece for block in re.split(r"\n\s*\n", read_text(path)) for piece in textwrap.wrap(block, _PASSAGE)]
+    passages: list[str] = []
+    for piece in pieces:
+        if passages and len(passages[-1]) + len(piece) < _PASSAGE:
+            passages[-1] += f"\n{piece}"
+        else:
+            passages.append(piece)
+    for number, passage in enumerate(passages, 1):
+        yield clean_title(f"{name}#{number}" if len(passages) > 1 else name), passage
+
+
+def read_corpus(study: Study) -> pl.DataFrame:
+    """The paragraphs of all the file's questions are pooled, so that a larger sample changes no search."""
+    documents = [(name, text) for (_, text), name in ids(read_rows(study)).items()]
+    files = document_files(study)
+    if study.config.corpus.path and not files:
+        raise BakeoffError(f"config.yaml: corpus.path: there is no .txt or .md file in {study.config.corpus.path}")
+    documents += [passage for name, path in files.items() for passage in _passages(path, name)]
+    return CORPUS.from_rows(
+        {"law": SOURCE, "article": name, "caption": "", "text": text, "deleted": False, "aliases": []}
+        for name, text in documents
+    )
+
+
+def terms(text: str) -> list[str]:
+    """Words; and in scripts without spaces, pairs of characters."""
+    found = []
+    for unspaced, word in re.findall(
+        rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)", unicodedata.normalize("NFKC", text).lower()
+    ):
+        found += [word] if word else [unspaced[start : start + 2] for start in range(max(len(unspaced) - 1, 1))]
+    return found
+
+
+def build_index(corpus: pl.DataFrame) -> pl.DataFrame:
+    return weigh([terms(f"{name} {text}") for name, text in corpus.select("article", "text").iter_rows()])

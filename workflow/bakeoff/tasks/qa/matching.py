@@ -1,0 +1,66 @@
+"""From a reply to its short answer, and from that to exact match and F1 as HotpotQA defines them (Yang et al. 2018)."""
+
+import re
+import string
+import unicodedata
+from collections import Counter
+from fractions import Fraction
+
+_LABEL = re.compile(r"(?:\banswer|答え|回答|解答)[*_ ]{0,4}:", re.IGNORECASE)
+_PHRASE = re.compile(r"\banswer is\b:?", re.IGNORECASE)
+_BARE_WORDS, _BARE_CHARACTERS = 8, 80
+
+_NUMBER = re.compile(
+    r"([-+]?)[$€£¥]? ?([-+]?)(\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,30})?"
+    r"|\d{1,30}/[1-9]\d{0,29}|\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})"
+    r"( ?%|(?: [a-z]+){0,3})\.?"
+)
+# Words after a number that are no unit, since they change it.
+_NO_UNIT = re.compile(
+    r"\b(hundred|thousand|[mb]illion|trillion|dozen|k|m|bn|or|and|to|bce?|half|third|quarter|times)s?\b"
+)
+_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_CLOSED = {"yes", "no", "noanswer"}
+
+
+def extract(reply: str) -> str | None:
+    """What follows the last `Answer:`, or else the last "the answer is", or else a short reply as it is."""
+    reply = reply.replace("：", ":")
+    marks = list(_LABEL.finditer(reply)) or list(_PHRASE.finditer(reply))
+    lines = [
+        bare for line in reply[marks[-1].end() if marks else 0 :].splitlines() if (bare := line.strip(" \t*_`\u3000"))
+    ]
+    if not lines or not (
+        marks or (len(lines) == 1 and len(lines[0].split()) <= _BARE_WORDS and len(lines[0]) <= _BARE_CHARACTERS)
+    ):
+        return None
+    answer = re.sub(r"^[$\\(\[ ]{0,6}\\boxed\{(.*)\}[$\\)\]. ]{0,6}$", r"\1", lines[0])
+    return answer.replace("**", "").rstrip("。").strip() or None
+
+
+def number(text: str, *, units: bool) -> Fraction | None:
+    """The value of `$1,250.50`; with `units`, also of `18 dollars`."""
+    found = _NUMBER.fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-").replace("\\$", "$").lower().strip())
+    if not found or (found[4].strip(" %") and (not units or _NO_UNIT.search(found[4]))):
+        return None
+    return Fraction(found[3].replace(",", "")) * (-1 if "-" in found[1] + found[2] else 1)
+
+
+def words(text: str) -> list[str]:
+    """Lower case, without punctuation and articles. An answer of nothing else, such as option A, keeps them."""
+    bare = text.lower().translate(_PUNCTUATION)
+    return re.sub(r"\b(a|an|the)\b", " ", bare).split() or bare.split() or text.split()
+
+
+def match(answer: str, gold: str) -> tuple[bool, float]:
+    """Exact match and F1. Two numbers are compared as numbers, where dropping punctuation would make 1.5 equal 15."""
+    wanted, given = number(gold, units=False), number(answer, units=True)
+    if wanted is not None and given is not None:
+        return wanted == given, float(wanted == given)
+    said, truth = words(answer), words(gold)
+    if said == truth:
+        return (True, 1.0) if wanted is None or not re.search(r"\d[.,]\d|-", answer + gold) else (False, 0.0)
+    if " ".join(said) in _CLOSED or " ".join(truth) in _CLOSED:
+        return False, 0.0
+    shared = sum((Counter(said) & Counter(truth)).values())
+    return False, 2 * shared / (len(said) + len(truth))

@@ -1,0 +1,61 @@
+"""Search and read over the documents, a calculator, and the model itself."""
+
+import re
+
+import polars as pl
+
+from bakeoff.contract import NO_MATCH, Guide, Tool, Toolbox, ToolError
+from bakeoff.study.config import Corpus
+from bakeoff.tasks.base import Shown
+from bakeoff.tasks.qa.calculator import calculator
+from bakeoff.tasks.qa.documents import SOURCE, clean_title, terms
+from bakeoff.tasks.search import Index, start_of
+
+_HITS = 3
+_SNIPPET = 300
+_WORDS = r'^([^\x00-\x20"\\{}] ?){1,60}$'
+
+GUIDE = Guide(
+    first_tools=["search", "calculator"],
+    arguments={
+        "query": {"type": "string", "pattern": _WORDS},
+        "expression": {"type": "string", "pattern": r"^[(]?[0-9.]{1,9}( [-+*/] [(]?[0-9.]{1,9}[)]?){1,8}$"},
+    },
+    answer={"type": "string", "pattern": _WORDS},
+    render=lambda answer: f"Answer: {answer}",
+)
+
+
+def shown(tool: str, result: str) -> list[Shown]:
+    if tool == "search":
+        return [(SOURCE, name, "snippet") for name in re.findall(r"^\(id (.+?)\): ", result, re.MULTILINE)]
+    opened = re.match(r"\(id (.+)\)\n", result) if tool == "read" else None
+    return [(SOURCE, opened[1], "full")] if opened else []
+
+
+def toolbox(settings: Corpus, corpus: pl.DataFrame, index: Index) -> Toolbox:
+    documents: list[tuple[str, str]] = corpus.select("article", "text").rows()
+    by_name = {name.casefold(): (name, text) for name, text in documents} | {
+        name: (name, text) for name, text in documents
+    }
+
+    def search(query: str) -> str:
+        """Search the documents by keywords. Returns the id and the start of the best ones."""
+        hits = [documents[row] for row in index.search(terms(query), _HITS)]
+        return (
+            "\n".join(f"(id {name}): {start_of(text, settings.snippet or _SNIPPET)}" for name, text in hits) or NO_MATCH
+        )
+
+    def read(id: str) -> str:
+        """Read a whole document, by its id."""
+        name = clean_title(id)
+        if (found := by_name.get(name) or by_name.get(name.casefold())) is None:
+            raise ToolError("no document has that id. Search first.")
+        return "(id {})\n{}".format(*found)
+
+    def llm(prompt: str) -> str:
+        """Ask a language model, to reason or to pick a fact out of a text."""
+        return prompt
+
+    reading = [Tool(search), Tool(read)] if documents else []
+    return Toolbox([*reading, Tool(calculator), Tool(llm, asks_model=True)], GUIDE)
