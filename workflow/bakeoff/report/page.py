@@ -1,14 +1,14 @@
-"""The report."""
+"""report.html, one file that needs no network, and report.md beside it."""
 
-import base64
 import json
 from pathlib import Path
 
 import jinja2
-import polars as pl
 
 from bakeoff.files import write_text
-from bakeoff.study import tables
+from bakeoff.report.document import compose
+from bakeoff.report.markdown import as_markdown
+from bakeoff.report.results import Results
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("bakeoff.report"),
@@ -20,16 +20,12 @@ _TEMPLATES = jinja2.Environment(
 
 
 def write_report(out: Path, inputs: Path) -> None:
-    manifest = json.loads((out / "manifest.json").read_text(encoding="utf-8"))
-    content = {
-        "manifest": manifest,
-        "summary": tables.SUMMARY.read(out).to_dicts(),
-        "comparisons": tables.COMPARISONS.read(out).to_dicts(),
-        "differing": tables.REPLAY.read(out).filter(~pl.col("matches")).to_dicts() if "reader" in manifest else [],
-        "older_reader": tables.EPISODES.read(out).filter(pl.col("reader") != manifest["reader"]).to_dicts()
-        if "reader" in manifest
-        else [],
-        "figure": base64.b64encode((out / "figures" / "accuracy_cost.svg").read_bytes()).decode(),
-    }
-    write_text(out / "report.md", f"# {manifest['name']}\n")
-    write_text(out / "report.html", _TEMPLATES.get_template("report.html").render(content))
+    results = Results(out)
+    document = compose(results)
+    page = _TEMPLATES.get_template("report.html").render(
+        document=document,
+        colours=results.colours,
+        manifest=json.dumps(results.manifest, ensure_ascii=False, indent=2),
+    )
+    write_text(out / "report.md", as_markdown(document))
+    write_text(out / "report.html", page)

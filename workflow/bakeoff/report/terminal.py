@@ -2,6 +2,53 @@
 
 from pathlib import Path
 
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from bakeoff.report import wording as say
+from bakeoff.report.blocks import Table
+from bakeoff.report.results import Results, one_line
+from bakeoff.report.sections.designs import brief_summary
+from bakeoff.report.sections.pairs import brief_pairs
+from bakeoff.report.verdict import verdict
+
+_LOG_WIDTH = 200
+
+
+def _grid(table: Table) -> Grid:
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in table.headings:
+        grid.add_column(Text(heading), justify="left" if heading in table.words else "right", overflow="fold")
+    for row in table.rows:
+        grid.add_row(*(Text(one_line(cell)) for cell in row))
+    return grid
+
 
 def print_summary(out: Path) -> None:
-    print(f"Report: {out / 'report.html'}")
+    results, console = Results(out), Console()
+    if not console.is_terminal:
+        console.width = _LOG_WIDTH
+
+    def line(text: str = "", style: str = "") -> None:
+        console.print(Text(one_line(text), style), soft_wrap=True)
+
+    found = verdict(results)
+    line()
+    for warning in results.manifest.get("warnings") or ():
+        line(f"Warning: {warning}", "yellow")
+    if note := results.manifest.get("note"):
+        line(note, "dim")
+    line(found.headline, "bold")
+    line(found.reason)
+    for alarm in found.alarms:
+        line(alarm, "bold yellow")
+    for point in found.points.values():
+        line(f"- {point}")
+    for table in (*brief_pairs(results), *brief_summary(results)):
+        line()
+        line(f"{table.title} ({say.place(results.headline)})", "bold")
+        console.print(_grid(table))
+    line()
+    line(f"Report: {out / 'report.html'}")

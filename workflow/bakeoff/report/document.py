@@ -1,0 +1,69 @@
+"""The report's content and its order, before it becomes HTML or Markdown."""
+
+from dataclasses import dataclass, replace
+
+from bakeoff.files import read_json
+from bakeoff.report import wording as say
+from bakeoff.report.blocks import Figure, Section, Table
+from bakeoff.report.results import CAPTIONS, Results
+from bakeoff.report.sections import designs, pairs, preregistration, records
+from bakeoff.report.verdict import STANDING, Verdict, verdict
+
+SECTIONS = (
+    designs.accuracy,
+    pairs.pairs,
+    designs.nodes,
+    designs.errors,
+    designs.breakdowns,
+    designs.noise,
+    pairs.conditions,
+    pairs.other_groups,
+    preregistration.hypotheses,
+    preregistration.deviations,
+    records.mishaps,
+    records.replay,
+    records.reader,
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    facts: list[str]
+    note: str
+    verdict: Verdict
+    warnings: list[str]
+    summary: list[Table]
+    sections: list[Section]
+    credit: str
+
+
+def _facts(results: Results) -> list[str]:
+    manifest, first = results.manifest, next(iter(results.summary.values()))
+    size = say.count(first["n"], "question")
+    facts = [
+        STANDING[manifest["preregistration"]["status"]],
+        (manifest.get("model") or {}).get("name"),
+        say.count(len(results.summary), "design"),
+        size if first["n"] == first["items"] else f"{size} on {say.count(first['items'], 'item')}",
+        say.place(results.headline),
+    ]
+    return [fact for fact in facts if fact]
+
+
+def compose(results: Results) -> Document:
+    manifest, captions = results.manifest, results.folder / CAPTIONS
+    figures = [Figure(**entry) for entry in read_json(captions)] if captions.exists() else []
+    sections = [build(results) for build in SECTIONS]
+    sections = [replace(s, figures=[figure for figure in figures if figure.section == s.name]) for s in sections]
+    found = verdict(results)
+    return Document(
+        name=manifest["name"],
+        facts=_facts(results),
+        note=manifest.get("note") or "",
+        verdict=found,
+        warnings=[*found.alarms, *(manifest.get("warnings") or ())],
+        summary=designs.summary(results, *records.support(results)),
+        sections=[section for section in sections if section.paragraphs or section.figures or section.tables],
+        credit=manifest.get("credit") or "",
+    )

@@ -1,0 +1,53 @@
+"""report.md: the verdict, the tables and the figures."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+
+from bakeoff.report.blocks import Table
+from bakeoff.report.document import Document
+from bakeoff.report.results import one_line
+
+# An underscore inside a word is no markup, and design names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])|:(?=//)|(?<=www)\.")
+_NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
+
+
+def escape(text: str) -> str:
+    plain = _MARKUP.sub(r"\\\g<0>", one_line(text).strip())
+    return html.escape(_NUMBERED.sub(r"\1\\\2", plain), quote=False)
+
+
+def _tables(tables: Sequence[Table], under: str) -> Iterator[str]:
+    for table in tables:
+        if table.title != under:
+            yield f"### {escape(table.title)}"
+        rule = ["---" if heading in table.words else "--:" for heading in table.headings]
+        lines = [map(escape, table.headings), rule, *(map(escape, row) for row in table.rows)]
+        yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        yield escape(table.note)
+
+
+def _parts(document: Document) -> Iterator[str]:
+    verdict = document.verdict
+    yield f"# {escape(document.name)}"
+    yield escape(" · ".join(document.facts))
+    yield escape(document.note)
+    yield "## Verdict"
+    yield f"**{escape(verdict.headline)}** {escape(verdict.reason)}"
+    yield from (f"> **Warning:** {escape(warning)}" for warning in document.warnings)
+    yield "\n".join(f"- **{label}:** {escape(text)}" for label, text in verdict.points.items())
+    yield from _tables(document.summary, "")
+    for section in document.sections:
+        yield f"## {escape(section.title)}"
+        yield from map(escape, section.paragraphs)
+        for figure in section.figures:
+            yield f"![{escape(figure.title)}](figures/{figure.name}.png)"
+            yield escape(figure.caption)
+        yield from _tables(section.tables, section.title)
+    yield "The episodes and the manifest are in [report.html](report.html)."
+    yield escape(document.credit)
+
+
+def as_markdown(document: Document) -> str:
+    return "\n\n".join(filter(None, _parts(document))) + "\n"

@@ -1,0 +1,126 @@
+"""The manifest and the analysis tables of one results folder, as the figures, the page and the terminal read them."""
+
+import re
+from functools import cached_property
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from bakeoff.files import read_json
+from bakeoff.study import tables
+from bakeoff.study.config import BASE
+
+Row = dict[str, Any]
+
+CAPTIONS = Path("figures", "captions.json")
+# Okabe and Ito's colours, then Tol's, less those that vanish on white or on black.
+PALETTE = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #7766cc #999933 #aa4499 #44aa99 #99663a #ee8866"
+FLOOR_COLOUR = "#8a8f98"
+# The figures' neutral colours, which the page swaps for its own in the dark.
+THEME = {"ink": "#1d232b", "soft": "#5b6470", "line": "#dde1e6", "wash": "#f1f3f6", "paper": "#ffffff"}
+
+_METRICS = {"correct": "accuracy", "exact_match": "exact match", "f1": "F1"}
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]+")
+
+
+def one_line(text: str) -> str:
+    """Without the characters that steer a terminal, turn text round, or are not allowed in SVG."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, f"{metric} accuracy")
+
+
+class Results:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest: Row = read_json(folder / "manifest.json")
+        self.plan: Row = self.manifest["plan"]
+        self.measure = metric_name(self.plan["metric"])
+        self.floors: list[str] = self.manifest.get("floors") or []
+        self._rows: dict[str, list[Row]] = {}
+
+    def scan(self, table: tables.Table, folder: Path | None = None) -> pl.LazyFrame:
+        """A table that the folder lacks is empty, and a column that it lacks is null."""
+        folder, empty = folder or self.folder, table.from_rows([]).lazy()
+        if not table.path(folder).exists():
+            return empty
+        found = table.scan(folder)
+        present = found.collect_schema()
+        return found.with_columns(
+            pl.lit(None, kind).alias(name) for name, kind in table.columns.items() if name not in present
+        )
+
+    def rows(self, table: tables.Table, **where: object) -> list[Row]:
+        if table.name not in self._rows:
+            self._rows[table.name] = self.scan(table).collect().to_dicts()
+        return [row for row in self._rows[table.name] if all(row[name] == value for name, value in where.items())]
+
+    @cached_property
+    def groups(self) -> list[dict[str, str]]:
+        """Each split and condition, the headline first."""
+        found = dict.fromkeys((row["split"], row["condition"]) for row in self.rows(tables.SUMMARY))
+        ordered = sorted(found, key=lambda group: (group[0] != "test", group[0] != "dev", group[1] != BASE))
+        return [{"split": split, "condition": condition} for split, condition in ordered]
+
+    @property
+    def headline(self) -> dict[str, str]:
+        return self.groups[0]
+
+    @cached_property
+    def summary(self) -> dict[str, Row]:
+        return {row["design"]: row for row in self.rows(tables.SUMMARY, **self.headline)}
+
+    @cached_property
+    def recommendation(self) -> Row:
+        return self.rows(tables.RECOMMENDATION, **self.headline)[0]
+
+    @cached_property
+    def pairs(self) -> list[Row]:
+        return self.rows(tables.COMPARISONS, **self.headline)
+
+    @cached_property
+    def main_pairs(self) -> list[Row]:
+        """The primary family. A pilot has none, so there it is the pairs without a floor."""
+        primary = [pair for pair in self.pairs if pair["family"] == "primary"]
+        contested = [pair for pair in self.pairs if not {pair["design_a"], pair["design_b"]} & set(self.floors)]
+        return primary or contested or self.pairs
+
+    @cached_property
+    def has_tokens(self) -> bool:
+        return all(row["tokens_mean"] is not None for row in self.summary.values())
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        palette = cycle(PALETTE.split())
+        designs = dict.fromkeys([*self.summary, *(row["design"] for row in self.rows(tables.SUMMARY))])
+        return {design: FLOOR_COLOUR if design in self.floors else next(palette) for design in designs}
+
+    @cached_property
+    def outcomes(self) -> pl.LazyFrame:
+        """Where a table brings no `error_kind`, its `status` and `invented` give what they can of one."""
+        kind = (
+            pl.when(pl.col("error_kind").is_not_null() | pl.col("correct"))
+            .then("error_kind")
+            .when(pl.col("status").is_in(["budget_exhausted", "context_overflow"]))
+            .then(pl.lit("token_excess"))
+            .when(pl.col("status").is_in(["model_error", "no_answer"]))
+            .then(pl.lit("not_answered"))
+            .when("invented")
+            .then(pl.lit("invented"))
+            .otherwise(pl.lit("unexplained"))
+        )
+        return self.scan(tables.OUTCOMES).with_columns(error_kind=kind)
+
+    @cached_property
+    def errors(self) -> dict[str, dict[str, int]]:
+        """The headline's episodes, counted by error kind and design. Empty where no error has a known kind."""
+        counts = self.outcomes.filter(**self.headline).drop_nulls("error_kind").group_by("error_kind", "design").len()
+        found: dict[str, dict[str, int]] = {}
+        for kind, design, count in counts.collect().rows():
+            found.setdefault(kind, dict.fromkeys(self.summary, 0))[design] = count
+        ordered = sorted(found, key=lambda kind: (-sum(found[kind].values()), kind))
+        return {} if ordered == ["unexplained"] else {kind: found[kind] for kind in ordered}

@@ -1,0 +1,1 @@
+"""The sections of the report, as plain text and tables that every format shares."""

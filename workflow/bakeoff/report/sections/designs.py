@@ -1,0 +1,140 @@
+"""Each design by itself: accuracy, cost, errors, breakdowns and noise."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from bakeoff.report import wording as say
+from bakeoff.report.blocks import DESIGN, Columns, Section, Table, cell, interval, places, tabulate, text
+from bakeoff.report.results import Results, Row
+from bakeoff.study import tables
+
+_TENTHS = partial(say.number, digits=1)
+_HUNDREDTHS = partial(say.number, digits=2)
+
+
+def _accuracy(results: Results) -> Columns:
+    heading = results.measure[0].upper() + results.measure[1:]
+    return {heading: cell("accuracy", say.percent), "95% interval": interval("accuracy", say.points)}
+
+
+def _overview(results: Results) -> Columns:
+    others = {"exact_match": "Exact match", "f1": "F1", "grounded": "Grounded", "precise": "Precise"}
+    return {
+        **_accuracy(results),
+        "Unsupported*": cell("unsupported", say.percent),
+        **{name: cell(f"{m}_mean", say.percent) for m, name in others.items() if m != results.plan["metric"]},
+        "Citations": cell("citations_mean", _TENTHS),
+        "Tokens": cell("tokens_mean", say.number),
+        "Per correct": cell("tokens_per_correct", say.number),
+    }
+
+
+def brief_summary(results: Results) -> list[Table]:
+    columns = {name: write for name, write in _overview(results).items() if name != "Grounded"}
+    return tabulate("Designs", results.summary.values(), DESIGN, columns)
+
+
+def summary(results: Results, unsupported: Mapping[str, float], footnote: str) -> list[Table]:
+    rows = [row | {"unsupported": unsupported.get(design)} for design, row in results.summary.items()]
+    floors = [name for name in results.floors if name in results.summary]
+    verifiers = results.manifest.get("verifiers") if rows[0]["invented_mean"] is not None else None
+    notes = {
+        "Intervals are by item.": True,
+        "Tokens are the mean of an episode, input plus output.": results.has_tokens,
+        "Grounded: correct, and a tool returned the gold text.": rows[0]["grounded_mean"] is not None,
+        "Precise: correct, and citing nothing needless.": rows[0]["precise_mean"] is not None,
+        f"The floor, which calls no model and is never recommended: {say.listed(floors)}.": floors,
+        f"A verifying design ({say.listed(verifiers or [])}) avoids invented citations by construction.": verifiers,
+        footnote: unsupported,
+    }
+    note = " ".join(sentence for sentence, applies in notes.items() if applies)
+    return tabulate("Designs", rows, DESIGN, _overview(results), note, folded=False)
+
+
+def accuracy(results: Results) -> Section:
+    rows = results.summary.values()
+    intervals = {
+        "Questions": cell("n", say.number),
+        "Items": cell("items", say.number),
+        **_accuracy(results),
+        "Clopper-Pearson": interval("accuracy_cp", say.points),
+        "Invented": cell("invented_mean", say.percent),
+        "No tool": cell("no_tool_mean", say.percent),
+    }
+    costs = {
+        "Tokens": cell("tokens_mean", say.number),
+        "95% by item": interval("tokens", say.number),
+        "95% by question": interval("tokens_question", say.number),
+        "Input": cell("tokens_in_mean", say.number),
+        "Output": cell("tokens_out_mean", say.number),
+        "Model calls": cell("model_calls_mean", _TENTHS),
+        "Tool calls": cell("tool_calls_mean", _TENTHS),
+    }
+    bills = {
+        "Money an episode": cell("money_mean", say.money),
+        "Money a correct answer": cell("money_per_correct", say.money),
+        "Seconds, p50": cell("seconds_p50", _HUNDREDTHS),
+        "Seconds, p95": cell("seconds_p95", _HUNDREDTHS),
+    }
+    why = "Clopper-Pearson takes every question as independent, so it is too narrow where an item has several."
+    found = [
+        *tabulate("Accuracy in full", rows, DESIGN, intervals, why),
+        *tabulate("Tokens and calls", rows, DESIGN, costs, "Means of an episode, with bootstrap intervals."),
+        *tabulate("Money and latency", rows, DESIGN, bills, "Money is in the currency of the given prices."),
+    ]
+    return Section("accuracy", "Accuracy and cost" if results.has_tokens else "Accuracy", tables=found)
+
+
+def nodes(results: Results) -> Section:
+    columns = {
+        "Input tokens": cell("tokens_in_mean", say.number),
+        "Output tokens": cell("tokens_out_mean", say.number),
+        "Model calls": cell("calls_mean", _HUNDREDTHS),
+    }
+    rows = results.rows(tables.NODES, **results.headline)
+    found = tabulate("Means of an episode, by node", rows, {**DESIGN, "Node": text("node")}, columns)
+    return Section("nodes", "Where the tokens go", tables=found)
+
+
+def errors(results: Results) -> Section:
+    rows = [{"design": design, **{k: n[design] for k, n in results.errors.items()}} for design in results.summary]
+    counts = {kind: cell(kind, say.number) for kind in results.errors}
+    meanings = " ".join(f"{kind}: {say.ERROR_KINDS[kind]}." for kind in results.errors if kind in say.ERROR_KINDS)
+    found = tabulate("Episodes by error kind", rows, DESIGN, counts, meanings) if counts else []
+    return Section("errors", "Why answers were wrong", tables=found)
+
+
+def breakdowns(results: Results) -> Section:
+    words = {"By": text("by"), "Group": text("value"), **DESIGN}
+    numbers = {"Questions": cell("n", say.number), **_accuracy(results), "Tokens": cell("tokens_mean", say.number)}
+    rows = results.rows(tables.BREAKDOWNS, **results.headline)
+    found = tabulate("Every group", rows, words, numbers, "Descriptive: no test is made within a group.")
+    return Section("breakdowns", "By kind of question", tables=found)
+
+
+def noise(results: Results) -> Section:
+    rows = results.rows(tables.NOISE)
+    most = max((len(row["pass_k"]) for row in rows), default=0)
+
+    def pass_k(k: int, row: Row) -> str:
+        return say.percent(row["pass_k"][k - 1]) if k <= len(row["pass_k"]) else ""
+
+    numbers: Columns = {
+        "Pairs of repeats": cell("pairs", say.number),
+        "Identical answers": cell("identical", say.percent),
+        "Right to wrong": cell("flipped_to_wrong", say.number),
+        "Wrong to right": cell("flipped_to_right", say.number),
+        **{f"pass^{k}": partial(pass_k, k) for k in range(1, most + 1) if k <= 5 or k == most},
+    }
+    note = "Each repeat is set against the one before. pass^k is the chance that k repeats of a question are all right."
+    found = tabulate("Repeats and pass^k", rows, {**places(results.groups), **DESIGN}, numbers, note)
+    return Section("noise", "The noise floor", tables=found)
+
+
+def elsewhere(results: Results, group: Mapping[str, str]) -> list[Table]:
+    pick = results.rows(tables.RECOMMENDATION, **group)[0]
+    note = f"Secondary. Here the rule picks {pick['design']}."
+    if not pick["established"]:
+        note = f"Secondary, and it settles no choice; the rule's fallback here is {pick['design']}."
+    rows = results.rows(tables.SUMMARY, **group)
+    return tabulate(f"Designs: {say.place(group)}", rows, DESIGN, _overview(results), note)

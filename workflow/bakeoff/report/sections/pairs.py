@@ -1,0 +1,131 @@
+"""Designs against each other, and each against itself under another condition."""
+
+from functools import partial
+
+from bakeoff.report import wording as say
+from bakeoff.report.blocks import DESIGN, Columns, Section, Table, cell, interval, places, tabulate, text
+from bakeoff.report.results import Results, Row, metric_name
+from bakeoff.report.sections.designs import elsewhere
+from bakeoff.study import tables
+from bakeoff.study.config import BASE
+
+_PAIR: Columns = {"A": text("design_a"), "B": text("design_b")}
+_GAP: Columns = {"B − A, points": cell("difference", say.gap), "95% interval": interval("difference", say.gap)}
+_P: Columns = {"Adjusted p": cell("p_adjusted", say.p_value)}
+_RELATIVE: Columns = {"Relative": cell("relative_difference", partial(say.percent, sign="+"))}
+_COST: Columns = {
+    "Token ratio": cell("cost_ratio", say.ratio),
+    "Its 95% interval": interval("cost_ratio", partial(say.number, digits=2)),
+}
+
+
+def _standing(pair: Row) -> str:
+    return "post hoc" if pair["post_hoc"] else str(pair["family"])
+
+
+_JUDGED: Columns = {**_PAIR, "Verdict": say.pair_verdict, "Standing": _standing}
+
+
+def brief_pairs(results: Results) -> list[Table]:
+    marked = any(_standing(pair) != "primary" for pair in results.main_pairs)
+    words = {name: write for name, write in _JUDGED.items() if marked or name != "Standing"}
+    return tabulate("Pairs", results.main_pairs, words, {"B − A": _GAP["B − A, points"], **_P})
+
+
+def _method(results: Results) -> str:
+    plan = results.plan
+    test = "the sign-flip test by item" if plan["test"] == "item" else "exact McNemar"
+    return (
+        f"Better: {test}, at {plan['alpha']:g} after {plan['correction'].title()}'s correction. "
+        f"Equivalent: two one-sided tests put the gap within {say.margin(plan)}. Inconclusive: neither. "
+        "Secondary and post hoc pairs are corrected within their own groups. "
+        "More items: for 80% power at a gap equal to the margin."
+    )
+
+
+def _dominance(results: Results) -> list[Table]:
+    dominated: dict[str, list[str]] = {}
+    for pair in results.pairs:
+        if (design := pair["dominant"]) is not None:
+            dominated.setdefault(design, []).append(pair["design_b" if design == pair["design_a"] else "design_a"])
+    rows = [{"design": design, "others": ", ".join(others)} for design, others in dominated.items()]
+    if results.has_tokens and results.pairs and not rows:
+        rows = [{"design": "no design", "others": "any other"}]
+    caveat = (
+        "A design dominates if it is not detectably worse, and cheaper with the bootstrap intervals apart. "
+        'The rule takes "not significant" for "no worse", which does not follow, so nothing is recommended from it.'
+    )
+    title = "The Agent Shootout study's dominance rule"
+    return tabulate(title, rows, {**DESIGN, "Dominates": text("others")}, {}, caveat)
+
+
+def _other_metrics(rows: list[Row], suffix: str = "") -> list[Table]:
+    return [
+        table
+        for metric in dict.fromkeys(row["metric"] for row in rows)
+        for table in tabulate(
+            f"Pairs on {metric_name(metric)}{suffix}",
+            [row for row in rows if row["metric"] == metric],
+            _JUDGED,
+            {**_GAP, **_RELATIVE, **_P},
+            "Relative is the difference as a share of A's score.",
+        )
+    ]
+
+
+def pairs(results: Results) -> Section:
+    rows = sorted(results.pairs, key=lambda pair: pair not in results.main_pairs)
+    relative = _RELATIVE if results.manifest.get("task") == "qa" or results.plan["metric"] != "correct" else {}
+    verdicts = {**_GAP, **relative, **_P, "More items": lambda pair: say.number(say.more_items(pair))}
+    tests = {
+        "Only A": cell("only_a", say.number),
+        "Only B": cell("only_b", say.number),
+        "Lead needed": lambda pair: say.number(pair["lead_needed"]) or "out of reach",
+        "McNemar p": cell("p_mcnemar", say.p_value),
+        "By item p": cell("p_item", say.p_value),
+        "Corrected interval": interval("corrected", say.gap),
+        "Equivalence interval": interval("equivalence", say.gap),
+    }
+    note = (
+        "Only A and only B count the questions on which that design did better. Lead needed is the least gap between "
+        "those counts that exact McNemar would accept after correction. These p values are not adjusted."
+    )
+    costs = {"B − A, tokens": cell("tokens_difference", partial(say.number, sign="+")), **_COST}
+    found = [
+        *tabulate("Verdict on each pair", rows, _JUDGED, verdicts, _method(results), folded=len(rows) > 10),
+        *tabulate("The tests in full", rows, _PAIR, tests, note),
+        *tabulate("Cost ratios", rows, _PAIR, costs, "The ratio is B's mean tokens over A's."),
+        *_other_metrics(results.rows(tables.SECONDARY, **results.headline)),
+        *_dominance(results),
+    ]
+    return Section("pairs", "Design against design", tables=found)
+
+
+def _effect(row: Row) -> str:
+    changes = {"a_better": f"worse than {BASE}", "b_better": f"better than {BASE}"}
+    return changes.get(row["verdict"]) or str(row["verdict"])
+
+
+def conditions(results: Results) -> Section:
+    words = {**places(results.groups), **DESIGN, "Verdict": _effect}
+    numbers = {
+        "Change, points": cell("difference", say.gap),
+        "95% interval": interval("difference", say.gap),
+        **_P,
+        "Change, tokens": cell("tokens_difference", partial(say.number, sign="+")),
+        **_COST,
+    }
+    note = f"Each design under a condition, minus itself under {BASE}. Secondary, corrected within each condition."
+    found = tabulate(f"Each condition against {BASE}", results.rows(tables.EFFECTS), words, numbers, note)
+    return Section("conditions", "Under other conditions", tables=found)
+
+
+def other_groups(results: Results) -> Section:
+    found: list[Table] = []
+    for group in results.groups[1:]:
+        rows = results.rows(tables.COMPARISONS, **group)
+        found += elsewhere(results, group)
+        found += tabulate(f"Pairs: {say.place(group)}", rows, _JUDGED, {**_GAP, **_RELATIVE, **_P, **_COST})
+        others = [row for row in results.rows(tables.SECONDARY, **group) if not row["post_hoc"]]
+        found += _other_metrics(others, f": {say.place(group)}")
+    return Section("secondary", "Other splits and conditions", tables=found)

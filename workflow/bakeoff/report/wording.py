@@ -1,0 +1,89 @@
+"""Numbers and verdicts as words. A missing number becomes an empty string."""
+
+from collections.abc import Mapping, Sequence
+from math import floor, isfinite, log10
+from typing import TypeGuard
+
+from bakeoff.report.results import Row
+
+ERROR_KINDS = {
+    "token_excess": "the budget or the context ran out",
+    "not_answered": "the model failed, or gave no answer",
+    "no_citation": "the answer cites no article",
+    "no_extraction": "no answer could be extracted from the reply",
+    "invented": "the answer cites an article that does not exist",
+    "unread": "right, but no tool ever returned the gold text",
+    "no_tool": "wrong, and no tool was called",
+    "tool_misuse": "a distractor tool was called, and the gold text never returned",
+    "search_miss": "no tool ever returned the gold text",
+    "answer_miss": "the gold text was returned, and the answer is still wrong",
+    "unexplained": "wrong, and the table does not say why",
+}
+
+
+def _known(value: float | None) -> TypeGuard[float]:
+    return value is not None and isfinite(value)
+
+
+def number(value: float | None, digits: int = 0, sign: str = "") -> str:
+    if not _known(value):
+        return ""
+    return f"{value:{sign},.{digits}f}".replace("-", "−") if round(value, digits) else f"{0:.{digits}f}"
+
+
+def points(share: float | None, sign: str = "") -> str:
+    return number(share and 100 * share, 1, sign)
+
+
+def gap(share: float | None) -> str:
+    return points(share, "+")
+
+
+def percent(share: float | None, sign: str = "") -> str:
+    return (text := points(share, sign)) and f"{text}%"
+
+
+def money(value: float | None) -> str:
+    """Three significant digits, and never an exponent."""
+    return number(value, max(2, 2 - floor(log10(value))) if _known(value) and value > 0 else 2)
+
+
+def ratio(value: float | None) -> str:
+    return (text := number(value, 2)) and f"{text}×"
+
+
+def p_value(p: float | None) -> str:
+    return "under 0.0001" if _known(p) and p < 0.0001 else number(p, 4)
+
+
+def span(low: str, high: str) -> str:
+    return "" if not (low and high) else low if low == high else f"{low} to {high}"
+
+
+def margin(plan: Row) -> str:
+    return f"{100 * plan['margin']:g} point{'' if plan['margin'] == 0.01 else 's'}"
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def place(group: Mapping[str, str]) -> str:
+    return f"{group['split']} split, {group['condition']}"
+
+
+def winner(pair: Row) -> str | None:
+    return {"a_better": pair["design_a"], "b_better": pair["design_b"]}.get(pair["verdict"])
+
+
+def pair_verdict(pair: Row) -> str:
+    return str(pair["verdict"]) if (better := winner(pair)) is None else f"{better} is better"
+
+
+def more_items(pair: Row) -> int | None:
+    return None if pair["items_needed"] is None else max(int(pair["items_needed"] - pair["items"]), 0)
