@@ -1,7 +1,11 @@
 """Which design to pick, from one split and condition's summary and comparisons."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+from bakeoff.analysis.intervals import equivalence_interval
+from bakeoff.analysis.panel import Panel
+from bakeoff.study.plan import Plan
 
 Row = Mapping[str, Any]
 
@@ -18,42 +22,38 @@ def dominant(pair: Row, summary: Mapping[str, Row]) -> str | None:
     return None
 
 
-def _against_others(design: str, pairs: Sequence[Row], margin: float) -> Iterator[dict[str, Any]]:
-    """Each pair that the design is in, turned so that a positive number is the other design's lead."""
-    for pair in pairs:
-        if design in (pair["design_a"], pair["design_b"]):
-            own, other, end, sign = ("a", "b", "high", 1) if design == pair["design_a"] else ("b", "a", "low", -1)
-            bound = sign * pair[f"equivalence_{end}"]
-            corrected = sign * pair[f"corrected_{end}"]
-            yield {
-                "other": pair[f"design_{other}"],
-                "matched": pair["verdict"] in (f"{own}_better", "equivalent") or max(bound, corrected) < margin,
-                "worse": pair["verdict"] == f"{other}_better",
-                "loss": max(bound, sign * pair[f"difference_{end}"]),
-            }
+def _wins(pairs: Sequence[Row]) -> set[tuple[str, str]]:
+    """The winner and the loser of each pair that has them."""
+    sides = {"a_better": ("design_a", "design_b"), "b_better": ("design_b", "design_a")}
+    return {(pair[side[0]], pair[side[1]]) for pair in pairs if (side := sides.get(pair["verdict"]))}
 
 
 def recommend(
-    summary: Mapping[str, Row], pairs: Sequence[Row], margin: float, floors: frozenset[str]
+    panel: Panel, summary: Mapping[str, Row], pairs: Sequence[Row], plan: Plan, floors: frozenset[str]
 ) -> dict[str, Any]:
     """The cheapest design shown to be within the margin of, or better than, every other.
 
-    That takes a verdict of better or equivalent, or a corrected interval that rules out a loss of the margin.
-    A plain interval would not do: of several equal designs, one would often pass by luck.
+    Every design but the best has its own chance of passing by luck, so the bound on a loss divides alpha among
+    them. A verdict of "equivalent" speaks of one pair, and is enough only where there are just two designs.
 
     Failing that, `established` is false, and `design` is the cheapest one not shown to be worse. The floor
     is no candidate. Without token counts, the most accurate design stands in for the cheapest.
     """
     designs = [name for name in summary if name not in floors] or list(summary)
     designs.sort(key=lambda name: (summary[name].get("tokens_mean") or 0, -summary[name]["accuracy"]))
-    rivals = {name: [r for r in _against_others(name, pairs, margin) if r["other"] in designs] for name in designs}
-    shown = [name for name in designs if rivals[name] and all(r["matched"] for r in rivals[name])]
-    unbeaten = [name for name in designs if not any(rival["worse"] for rival in rivals[name])]
+    if len(designs) == 1:
+        return {"design": designs[0], "established": False}
+    wins = _wins(pairs)
+
+    def loss(design: str, rival: str) -> float:
+        if (design, rival) in wins:
+            return 0.0
+        leads = panel.leads(plan.metric, panel.arms.index(design), panel.arms.index(rival))
+        return max(equivalence_interval(leads, panel.sizes, plan.alpha / (len(designs) - 1))[1], 0.0)
+
+    losses = {name: {rival: loss(name, rival) for rival in designs if rival != name} for name in designs}
+    shown = [name for name in designs if max(losses[name].values()) < plan.margin]
+    unbeaten = [name for name in designs if not any((rival, name) in wins for rival in designs)]
     design = (shown or unbeaten or designs)[0]
-    closest = max(rivals[design], key=lambda rival: rival["loss"], default=None)
-    return {
-        "design": design,
-        "established": bool(shown),
-        "max_loss": closest and max(closest["loss"], 0.0),
-        "loss_against": closest and closest["other"],
-    }
+    rival, most = max(losses[design].items(), key=lambda entry: entry[1])
+    return {"design": design, "established": bool(shown), "max_loss": most, "loss_against": rival}

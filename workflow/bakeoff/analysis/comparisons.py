@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bakeoff.analysis.intervals import Floats, difference_interval, expanded_percentile, padded_interval
+from bakeoff.analysis.intervals import Floats, difference_interval, equivalence_interval, expanded_percentile
 from bakeoff.analysis.paired import adjust, exact_mcnemar, lead_needed, sign_flip
 from bakeoff.analysis.panel import Panel
 from bakeoff.analysis.power import Pilot, items_needed
@@ -31,7 +31,7 @@ def _measure(panel: Panel, scores: Floats, a: int, b: int, plan: Plan, family: i
     row["relative_difference"] = row["difference"] / base if (base := scores[:, a].mean()) else None
     row["difference_low"], row["difference_high"] = difference_interval(sums, sizes)
     row["corrected_low"], row["corrected_high"] = difference_interval(sums, sizes, 1 - plan.alpha / family)
-    row["equivalence_low"], row["equivalence_high"] = padded_interval(sums, sizes, 1 - 2 * plan.alpha)
+    row["equivalence_low"], row["equivalence_high"] = equivalence_interval(sums, sizes, plan.alpha)
     row["p_mcnemar"], row["p_item"] = exact_mcnemar(only_a, only_b), sign_flip(sums, panel.seed)
     row["lead_needed"] = lead_needed(only_a + only_b, plan.alpha / family)
     if (tokens := panel.questions("tokens")) is not None and panel.resampled_tokens is not None:
@@ -80,6 +80,4 @@ def compare_designs(panel: Panel, metric: str, plan: Plan, floors: frozenset[str
 
 
 def pilot(panel: Panel, metric: str, a: int, b: int) -> Pilot:
-    scores = panel.questions(metric)
-    assert scores is not None
-    return Pilot(panel.item_sums(scores[:, b] - scores[:, a]) / panel.sizes.mean())
+    return Pilot(panel.leads(metric, a, b) / panel.sizes.mean())

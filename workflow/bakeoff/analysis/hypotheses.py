@@ -79,6 +79,8 @@ def _means(check: Check, outcomes: pl.DataFrame, by: str, needed: Sequence[str])
 def _is_extreme(check: Check, means: dict[str, float]) -> bool:
     """A tie is not a win."""
     name, sign = (check.highest, 1) if check.highest else (check.lowest or "", -1)
+    if len(means) < 2:
+        raise _Undecidable(f"there is nothing to set {name} against")
     return all(sign * means[name] > sign * value for other, value in means.items() if other != name)
 
 

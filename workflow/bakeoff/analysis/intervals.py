@@ -13,6 +13,8 @@ RESAMPLES = 5000
 _PSEUDO_ITEMS = np.array([1.0, 1.0, -1.0, -1.0])
 # With fewer items than this on one side, the plain t interval of a difference covers too seldom.
 _FEW = 4
+# In items. At the usual half, enumeration finds sizes where a gap of five points passes more often than alpha.
+_CONTINUITY = 0.7
 
 
 def clopper_pearson(successes: float, trials: float, level: float = 0.95) -> Interval:
@@ -45,29 +47,35 @@ def korn_graubard(sums: Floats, sizes: Floats) -> Interval:
     return clopper_pearson(share * effective, effective)
 
 
-def _t_interval(values: Floats, level: float) -> Interval:
-    half = special.stdtrit(len(values) - 1, (1 + level) / 2) * values.std(ddof=1) / np.sqrt(len(values))
-    return max(float(values.mean() - half), -1.0), min(float(values.mean() + half), 1.0)
+def _t_half_width(values: Floats, level: float) -> float:
+    return float(special.stdtrit(len(values) - 1, (1 + level) / 2) * values.std(ddof=1) / np.sqrt(len(values)))
 
 
-def padded_interval(sums: Floats, sizes: Floats, level: float) -> Interval:
-    """The t interval of a difference after adding four pseudo-items, two that each design wins.
+def _around(centre: float, half_width: float) -> Interval:
+    return max(float(centre - half_width), -1.0), min(float(centre + half_width), 1.0)
 
-    Without them, designs that seldom disagree get an interval of almost no width. The idea is that of
-    Agresti and Min (2005) for paired proportions.
+
+def equivalence_interval(sums: Floats, sizes: Floats, alpha: float) -> Interval:
+    """An interval of a difference, each end of which errs with a chance of `alpha`, even where disagreement is rare.
+
+    Its width is that of the t interval after adding four pseudo-items, two that each design wins, in the spirit
+    of Agresti and Min (2005), plus a correction for continuity. It stays centred on the observed difference:
+    pulled towards zero by the pseudo-items, it would favour equivalence.
     """
-    return _t_interval(np.concatenate([item_values(sums, sizes), _PSEUDO_ITEMS]), level)
+    values = item_values(sums, sizes)
+    padded = np.concatenate([values, _PSEUDO_ITEMS])
+    return _around(values.mean(), _t_half_width(padded, 1 - 2 * alpha) + _CONTINUITY / len(values))
 
 
 def difference_interval(sums: Floats, sizes: Floats, level: float = 0.95) -> Interval:
-    """The t interval over items; where one design wins very few, widened to hold the padded one too."""
+    """The t interval over items; where one design wins very few, at least as wide as with the pseudo-items."""
     if len(sums) < 2:
         return -1.0, 1.0
-    low, high = _t_interval(item_values(sums, sizes), level)
-    if min((sums > 0).sum(), (sums < 0).sum()) >= _FEW:
-        return low, high
-    padded = padded_interval(sums, sizes, level)
-    return min(low, padded[0]), max(high, padded[1])
+    values = item_values(sums, sizes)
+    half_width = _t_half_width(values, level)
+    if min((sums > 0).sum(), (sums < 0).sum()) < _FEW:
+        half_width = max(half_width, _t_half_width(np.concatenate([values, _PSEUDO_ITEMS]), level))
+    return _around(values.mean(), half_width)
 
 
 def resampled_totals(columns: Floats, seed: int) -> Floats:

@@ -76,6 +76,8 @@ def exact_sign_flip(sizes: Sequence[tuple[int, int]], total: int) -> float:
 
 def adjust(p_values: Sequence[float], correction: str) -> list[float]:
     """Bonferroni's correction, or Holm's (1979)."""
+    if not p_values:
+        return []
     from statsmodels.stats.multitest import multipletests
 
     with np.errstate(divide="ignore"):

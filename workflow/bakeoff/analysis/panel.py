@@ -58,6 +58,12 @@ class Panel:
         """Rounded, so that thirds which cancel count as a tie."""
         return np.asarray(np.bincount(self._items, values).round(11))
 
+    def leads(self, metric: str, a: int, b: int) -> Floats:
+        """Each item's total of arm b minus arm a."""
+        scores = self.questions(metric)
+        assert scores is not None
+        return self.item_sums(scores[:, b] - scores[:, a])
+
     @cached_property
     def resampled_tokens(self) -> Floats | None:
         """Each arm's mean tokens in each resample of the items. All arms share the draws, so ratios are paired."""

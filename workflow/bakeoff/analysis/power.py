@@ -1,10 +1,9 @@
 """The power of the sign-flip test by item, by seeded simulation."""
 
 from dataclasses import dataclass
-from fractions import Fraction
-from math import lcm
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from bakeoff.analysis.intervals import Floats
@@ -17,6 +16,7 @@ _STUDIES = 4000
 _MOST_ITEMS = 10**7
 # Up to this many disagreeing items a simulated study gets the exact test; past it the normal one is as good.
 _EXACT_UP_TO = 40
+_MOST_STEPS = 60
 
 
 @dataclass(frozen=True)
@@ -60,15 +60,24 @@ class Pilot:
 
     def at(self, gap: float) -> Spread:
         sizes = self._sizes()
-        if len(np.unique(sizes)) > 12:
-            sizes = np.sign(sizes) * np.maximum(np.rint(sizes * 12), 1) / 12
+        if len(np.unique(sizes)) > 24:
+            step = sizes.max() / 24
+            sizes = np.sign(sizes) * np.maximum(np.rint(sizes / step), 1) * step
         values, counts = np.unique(sizes[sizes > 0], return_counts=True)
         chances = counts / len(sizes)
         # Designs cannot be further apart than they disagree, so a larger gap implies more disagreement.
         chances *= np.clip(gap / (values @ chances), 1, 1 / chances.sum())
+        values = values * max(gap / float(values @ chances), 1.0)
         plus = min(float(1 + gap / (values @ chances)) / 2, 1.0)
         tied = max(1 - chances.sum(), 0)
         return np.concatenate([-values, [0], values]), np.concatenate([chances * (1 - plus), [tied], chances * plus])
+
+
+def _whole_steps(values: Floats) -> NDArray[np.int64]:
+    """The values in their largest common unit, which the test does not depend on; rounded where that is tiny."""
+    shares = values / np.abs(values).max()
+    whole = (n for n in range(1, _MOST_STEPS) if np.allclose(shares * n, np.rint(shares * n), rtol=0, atol=1e-5))
+    return np.asarray(np.rint(shares * next(whole, _MOST_STEPS)), dtype=np.int64)
 
 
 def power(source: Rates | Pilot, gap: float, items: int, alpha: float) -> float:
@@ -76,8 +85,7 @@ def power(source: Rates | Pilot, gap: float, items: int, alpha: float) -> float:
     values, chances = source.at(gap)
     chances = np.maximum(chances, 0)
     values, chances = values[chances > 0], chances[chances > 0] / chances.sum()
-    scale = lcm(*(Fraction(value).limit_denominator(100).denominator for value in values))
-    steps = np.rint(values * scale).astype(int)
+    steps = _whole_steps(values)
     counts = np.random.default_rng(0).multinomial(items, chances, _STUDIES)
     totals, sizes = counts @ steps, np.unique(np.abs(steps[steps != 0]))
     correction = np.gcd.reduce(sizes)

@@ -22,6 +22,7 @@ def noise(panel: Panel, metric: str) -> Iterator[dict[str, Any]]:
     ordered = ordered.with_columns(text=answer).with_columns(
         pl.col("right", "text").shift().over("design", "question_id").name.suffix("_before")
     )
+    has_answers = ordered["text"].is_not_null().any()
     for design in panel.arms:
         own = ordered.filter(design=design)
         if (steps := own.drop_nulls("right_before")).is_empty():
@@ -31,7 +32,7 @@ def noise(panel: Panel, metric: str) -> Iterator[dict[str, Any]]:
         yield {
             "design": design,
             "pairs": steps.height,
-            "identical": (steps["text"] == steps["text_before"]).mean(),
+            "identical": steps["text"].eq_missing(steps["text_before"]).mean() if has_answers else None,
             "flipped_to_wrong": (steps["right_before"] & ~steps["right"]).sum(),
             "flipped_to_right": (~steps["right_before"] & steps["right"]).sum(),
             "pass_k": [pass_hat_k(successes, repeats, k) for k in range(1, repeats.min() + 1)],

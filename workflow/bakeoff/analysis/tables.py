@@ -49,7 +49,7 @@ def analyse(outcomes: pl.DataFrame, settings: Settings) -> list[tuple[tables.Tab
             tables.SUMMARY: summary.values(),
             tables.COMPARISONS: [pair | {"dominant": dominant(pair, summary)} for pair in pairs],
             tables.SECONDARY: [row for m in others for row in compare_designs(panel, m, plan, floors, primary=False)],
-            tables.RECOMMENDATION: [recommend(summary, pairs, plan.margin, floors)],
+            tables.RECOMMENDATION: [recommend(panel, summary, pairs, plan, floors)],
             tables.BREAKDOWNS: break_down(panel, plan.metric, settings.breakdowns),
             tables.NOISE: noise(panel, plan.metric),
         }
@@ -67,8 +67,10 @@ def _effects(outcomes: pl.DataFrame, settings: Settings) -> Iterator[Row]:
     """Each design under a condition against itself under `base`. A condition's designs are one family."""
     for (split, condition), group in outcomes.group_by("split", "condition", maintain_order=True):
         base = outcomes.filter(split=split, condition=BASE)
-        if condition != BASE and base.height:
-            own = list(panels(pl.concat([base, group]), ["design"], "condition", settings.seed))
-            family = compare_family([(panel, 0, 1) for _, panel in own], settings.plan.metric, settings.plan)
-            for (where, _), row in zip(own, family, strict=True):
-                yield {"split": split, "condition": condition, **where, **row}
+        if condition == BASE:
+            continue
+        both = panels(pl.concat([base, group]), ["design"], "condition", settings.seed)
+        own = [(where, panel) for where, panel in both if len(panel.arms) == 2]
+        family = compare_family([(panel, 0, 1) for _, panel in own], settings.plan.metric, settings.plan)
+        for (where, _), row in zip(own, family, strict=True):
+            yield {"split": split, "condition": condition, **where, **row}

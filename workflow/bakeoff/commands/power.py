@@ -68,3 +68,5 @@ def from_pilot(path: Path, goal: Goal) -> Iterator[str]:
     for a, b in pairs:
         answer = _answer(pilot(panel, "correct", a, b), float(panel.sizes.mean()), goal, goal.pairs or len(pairs))
         yield f"{panel.arms[a]} and {panel.arms[b]}: {answer}"
+    if panel.outcomes.height > len(panel.arms) * panel.sizes.sum():
+        yield "The pilot's repeats were averaged. A study with fewer repeats is noisier, and may need more items."

@@ -1,6 +1,6 @@
 """The analysis plan: the block of preregistration.md that the program reads."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -77,8 +77,16 @@ class Check(Section):
             raise ValueError(f"{forms[0]} takes no bound" if bounded else f"give a bound: {', '.join(BOUNDS)}")
         if self.by and not (self.highest or self.lowest):
             raise ValueError("`by` goes with highest or lowest")
-        if self.where and (self.significant_pairs or self.better or self.equivalent):
-            raise ValueError(f"{forms[0]} reads the verdicts on all questions, so it takes no `where`")
+        if self.significant_pairs or self.better or self.equivalent:
+            if self.where:
+                raise ValueError(f"{forms[0]} reads the verdicts on all questions, so it takes no `where`")
+            if self.measure not in get_args(Metric):
+                raise ValueError(f"{forms[0]} reads verdicts, and {self.measure} gets none; use `order` or `ratio`")
+        if group := self.difference or self.ratio or self.order or self.better or self.equivalent:
+            if len(set(group)) < len(group):
+                raise ValueError(f"{forms[0]} names a design twice")
+            if self.designs:
+                raise ValueError(f"{forms[0]} names its own designs, so it takes no `designs`")
         return self
 
     @property

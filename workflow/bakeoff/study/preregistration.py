@@ -44,9 +44,8 @@ class Frozen(Section):
         for deviation in self.deviations:
             recorded |= deviation.changed
         # A digest is known only once the model has been reached, and its absence is no change.
-        names = [
-            name for name in recorded | protocol if "digest" not in name or (name in recorded and name in protocol)
-        ]
+        unknown = {name for name in recorded.keys() ^ protocol.keys() if name.startswith("model digest")}
+        names = [name for name in recorded | protocol if name not in unknown]
         return [name for name in names if protocol.get(name) not in (recorded.get(name), self.protocol.get(name))]
 
 
