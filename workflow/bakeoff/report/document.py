@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from bakeoff.files import read_json
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import Figure, Section, Table
-from bakeoff.report.results import CAPTIONS, Results
+from bakeoff.report.results import Results
 from bakeoff.report.sections import designs, pairs, preregistration, records
 from bakeoff.report.verdict import STANDING, Verdict, verdict
 
@@ -52,8 +51,7 @@ def _facts(results: Results) -> list[str]:
 
 
 def compose(results: Results) -> Document:
-    manifest, captions = results.manifest, results.folder / CAPTIONS
-    figures = [Figure(**entry) for entry in read_json(captions)] if captions.exists() else []
+    manifest, figures = results.manifest, [Figure(**entry) for entry in results.captions]
     sections = [build(results) for build in SECTIONS]
     sections = [replace(s, figures=[figure for figure in figures if figure.section == s.name]) for s in sections]
     found = verdict(results)

@@ -1,14 +1,19 @@
 """report.html, one file that needs no network, and report.md beside it."""
 
+import base64
+import hashlib
 import json
+import re
 from pathlib import Path
 
 import jinja2
 
-from bakeoff.files import write_text
+from bakeoff.files import read_json, write_text
 from bakeoff.report.document import compose
+from bakeoff.report.explorer import explore
+from bakeoff.report.graphs import lay_out
 from bakeoff.report.markdown import as_markdown
-from bakeoff.report.results import Results
+from bakeoff.report.results import THEME, Results
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("bakeoff.report"),
@@ -19,13 +24,34 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
+def _inline(path: Path) -> str:
+    """A figure's SVG as part of the page, so that it takes the page's colours and its text can be selected."""
+    svg = path.read_text(encoding="utf-8")
+    svg = re.sub(r'(?s)^.*?<svg [^>]*?(viewBox="[^"]*")[^>]*>', r'<svg \1 aria-hidden="true">', svg)
+    svg = re.sub(r"(?s)<style.*?</style>", "", svg)
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg)
+    # Figures share the ids of equal markers, and a page may hold an id only once.
+    svg = re.sub(r'(<\w+ id="|xlink:href="#|"url\(#)(?=[mp][0-9a-f]{10}["\)])', rf"\g<1>{path.stem}-", svg)
+    for name, colour in THEME.items():
+        svg = re.sub(rf"(fill|stroke): {colour}", rf"\1: var(--{name})", svg)
+    return re.sub(r"\s*\n\s*", " ", svg)
+
+
 def write_report(out: Path, inputs: Path) -> None:
     results = Results(out)
     document = compose(results)
+    figures = [figure.name for section in document.sections for figure in section.figures]
+    graphs = read_json(out / "graphs.json") if (out / "graphs.json").exists() else {}
+    script = _TEMPLATES.get_template("explorer.js").render()
     page = _TEMPLATES.get_template("report.html").render(
         document=document,
         colours=results.colours,
+        plots={name: _inline(out / "figures" / f"{name}.svg") for name in figures},
+        explorer=explore(results, inputs),
+        graphs={design: lay_out(graph) for design, graph in graphs.items() if graph["nodes"]},
         manifest=json.dumps(results.manifest, ensure_ascii=False, indent=2),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     write_text(out / "report.md", as_markdown(document))
     write_text(out / "report.html", page)

@@ -59,6 +59,11 @@ class Results:
             self._rows[table.name] = self.scan(table).collect().to_dicts()
         return [row for row in self._rows[table.name] if all(row[name] == value for name, value in where.items())]
 
+    @property
+    def captions(self) -> list[Row]:
+        """The figures that were last drawn, in order."""
+        return list(read_json(self.folder / CAPTIONS)) if (self.folder / CAPTIONS).exists() else []
+
     @cached_property
     def groups(self) -> list[dict[str, str]]:
         """Each split and condition, the headline first."""

@@ -23,11 +23,11 @@ class Verdict:
 
 def verdict(results: Results) -> Verdict:
     points = {
-        "What it gets": _cost(results),
+        "Result and cost": _cost(results),
         "Against the floor": " ".join(text for text, loud in _floors(results) if not loud),
-        "What is shown": _shown(results),
-        "What is not": _open(results),
-        "What would tell": _more_items(results),
+        "Settled": _shown(results),
+        "Still open": _open(results),
+        "To settle it": _more_items(results),
         "Preregistration": _standing(results),
     }
     alarms = [*_pilot(results), *(text for text, loud in _floors(results) if loud), *_rankings(results)]
@@ -118,9 +118,14 @@ def _shown(results: Results) -> str:
     for pair in results.main_pairs:
         if (better := say.winner(pair)) is not None:
             beaten.setdefault(better, []).append(pair["design_b" if better == pair["design_a"] else "design_a"])
-    leaders = sorted(beaten, key=lambda name: -len(beaten[name]))
-    sentences = [f"{name} is better than {say.listed(beaten[name], 4)}." for name in leaders[:3]]
-    if rest := sum(len(beaten[name]) for name in leaders[3:]):
+    winners: dict[tuple[str, ...], list[str]] = {}
+    for name in sorted(beaten, key=lambda name: -len(beaten[name])):
+        winners.setdefault(tuple(beaten[name]), []).append(name)
+    sentences = [
+        f"{say.listed(names, 4)} {'is' if len(names) == 1 else 'are each'} better than {say.listed(losers, 4)}."
+        for losers, names in list(winners.items())[:3]
+    ]
+    if rest := sum(len(losers) * len(names) for losers, names in list(winners.items())[3:]):
         sentences.append(f"There is a winner in {say.count(rest, 'more pair')}.")
     if equivalent := [_names(pair) for pair in results.main_pairs if pair["verdict"] == "equivalent"]:
         sentences.append(f"Equivalent within {say.margin(results.plan)}: {say.listed(equivalent, 3)}.")

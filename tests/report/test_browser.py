@@ -1,0 +1,115 @@
+"""The page in real Chromium. Every test also fails on a console error, a dialog or a request."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import real
+from bakeoff.report.figures import draw_all
+from bakeoff.report.page import write_report
+from bakeoff.study import tables
+
+HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>"
+ODD = "<img src=x>/$ |日本"
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        real.unavailable("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def report(results_in, rewrite, tmp_path_factory):
+    """Of 20 questions, react has the first 10 right, and the design with the odd name the first 14."""
+    folder = results_in(
+        tmp_path_factory.mktemp("report"),
+        {"react": (0.5, 100), ODD: (0.7, 900)},
+        edit=lambda row: row["question_id"] == "q0001" and dict.fromkeys(["answer", "result", "question"], HOSTILE),
+        manifest={"name": HOSTILE, "note": HOSTILE, "warnings": [HOSTILE]},
+    )
+    rewrite(folder, tables.CORPUS, caption=HOSTILE)
+    draw_all(folder)
+    write_report(folder, folder)
+    return (folder / "report.html").as_uri()
+
+
+@pytest.fixture
+def page(browser, report):
+    page, faults = browser.new_page(), []
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.url.startswith(report) or faults.append(request.url))
+    page.goto(report)
+    yield page
+    page.close()
+    assert faults == []
+
+
+def test_filters_narrow_the_list_and_can_be_cleared(page):
+    count = page.locator("#count")
+    expect(count).to_have_text("40 episodes on 20 questions")
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator("#questions li")).to_have_count(5)
+    for name, value, left in [
+        ("design", "react", "20 episodes"),
+        ("outcome", "wrong", "10 episodes"),
+        ("type", "topic", "5 episodes"),
+        ("kind", "search_miss", "2 episodes"),
+    ]:
+        page.select_option(f"#filter-{name}", value)
+        expect(count).to_contain_text(f"{left} on")
+    page.fill("#filter-text", "ARTICLE 18")
+    expect(count).to_have_text("1 episode on 1 question")
+    page.get_by_role("button", name="Clear filters").click()
+    expect(count).to_have_text("40 episodes on 20 questions")
+
+
+def test_a_disagreement_opens_side_by_side_and_its_link_leads_back_to_it(page):
+    page.get_by_label("Design A", exact=True).select_option("react")
+    page.get_by_label("Design B", exact=True).select_option(ODD)
+    expect(page.locator("#count")).to_have_text(f"8 episodes on 4 questions: react did better on 0, {ODD} on 4")
+    for _ in range(2):
+        page.keyboard.press("Escape")
+        page.locator("#questions a").nth(1).click()
+        expect(page.locator("dialog")).to_be_visible()
+    first, second = (card.bounding_box() for card in page.locator(".episode").all())
+    assert first["y"] == second["y"]
+
+    page.reload()
+    episode = page.locator(".episode[aria-current]")
+    expect(episode.locator(".answer")).to_have_text(f"{ODD} says Article 10")
+    expect(episode).to_contain_text("893 in, 10 out")
+    expect(episode).to_contain_text("read in full · support 0.90")
+    for summary in episode.locator("summary").all():
+        summary.click()
+    expect(episode.get_by_text("TOOL SAID")).to_be_visible()
+    expect(episode.get_by_text("猫は、灯を守る。").first).to_be_visible()
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator("dialog")).to_be_hidden()
+
+
+def test_hostile_text_stays_text(page, report):
+    page.goto(f"{report}#episode=test/base/react/q0001/0")
+    expect(page.locator("[aria-current] .answer")).to_have_text(HOSTILE)
+    expect(page.locator("h1")).to_have_text(HOSTILE)
+    expect(page.locator("img")).to_have_count(0)
+    page.goto(f"{report}#episode=%zz")
+    expect(page.locator("#count")).to_have_text("The linked episode is not in this report.")
+
+
+def test_the_page_fits_a_phone_and_its_figures_follow_the_dark(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    label = page.locator(".plot text", has_text="react").first
+    expect(label).to_have_css("fill", "rgb(29, 35, 43)")
+    page.emulate_media(color_scheme="dark")
+    expect(label).to_have_css("fill", "rgb(228, 231, 235)")
+    ids = page.evaluate("[...document.querySelectorAll('[id]')].map(element => element.id)")
+    assert len(ids) == len(set(ids))

@@ -1,0 +1,89 @@
+import re
+
+import pytest
+
+from bakeoff.report.results import Results
+from bakeoff.report.terminal import print_summary
+from bakeoff.report.verdict import verdict
+from bakeoff.study import tables
+
+
+def told(folder):
+    found = verdict(Results(folder))
+    return " ".join([found.headline, found.reason, *found.alarms, *found.points.values()])
+
+
+def test_a_clear_winner_is_picked_though_it_costs_more(made):
+    text = told(made({"cheap": (0.2, 100), "good": (0.9, 500)}))
+    assert text.startswith("Pick good.")
+    assert "good is better than cheap." in text
+    assert "90.0% accuracy" in text
+    assert "no design is established" not in text
+
+
+def test_of_equivalent_designs_the_cheaper_is_picked(made):
+    text = told(made({"dear": (0.5, 900), "cheap": (0.5, 100)}, items=200))
+    assert text.startswith("Pick cheap.")
+    assert "Equivalent within 5 points: dear with cheap." in text
+
+
+def test_inconclusive_is_never_worded_as_the_same_and_says_how_many_more_items_would_tell(made):
+    folder = made({"dear": (0.6, 900), "cheap": (0.5, 100)})
+    text, needed = told(folder), tables.COMPARISONS.read(folder)["items_needed"].item()
+    assert "no design is established" in text
+    assert "cheap is the cheapest design not shown to be worse. It may lose up to" in text
+    assert f"About {needed - 20:,} more items, on top of these 20" in text
+    assert not re.search("same|equal|no difference|quivalent", text)
+
+
+def test_without_tokens_nothing_is_called_cheapest(made):
+    text = told(made({"a": (0.5, None), "b": (0.6, None)}))
+    assert "b is the most accurate design not shown to be worse" in text
+    assert "cheapest" not in text
+
+
+def test_a_floor_that_wins_is_an_alarm_and_is_not_recommended(made):
+    found = verdict(Results(made({"retrieval": (1, 0), "a": (0.5, 100), "b": (0, 100)})))
+    assert found.headline == "Pick a only if you need a model: the floor is better."
+    assert found.alarms[0].startswith("The floor is better: retrieval")
+
+
+def test_designs_that_are_always_wrong_are_not_offered_as_a_pick(made):
+    assert told(made({"a": (0, 100), "b": (0, 200)}, items=200)).startswith("No design got a question right.")
+
+
+def test_the_dev_split_alone_is_a_pilot_and_the_test_split_leads_where_there_is_one(made):
+    designs = {"a": (0.5, 100), "b": (0.5, 200)}
+    assert "This is a pilot" in told(made(designs, groups=[("dev", "base", 1)]))
+    folder = made(designs, groups=[("dev", "base", 1), ("test", "tight", 1), ("test", "base", 1)])
+    assert Results(folder).headline == {"split": "test", "condition": "base"}
+    assert "pilot" not in told(folder)
+
+
+def test_a_design_that_wins_by_citing_everything_draws_a_warning(made):
+    designs = {"greedy": (0.9, 100), "careful": (0.6, 100)}
+    assert "rank the designs differently" not in told(made(designs))
+    gamed = made(designs, edit=lambda row: row["design"] == "greedy" and {"precise": False})
+    assert "rank the designs differently: greedy has 90.0% and 0.0%" in told(gamed)
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [("exploratory", "is exploratory"), ("frozen", "Preregistered:"), ("frozen_after_test", "after the test split")],
+)
+def test_the_verdict_says_whether_the_study_was_preregistered(made, status, words):
+    assert words in told(made({"a": (0.5, 1)}, manifest={"preregistration": {"status": status, "deviations": []}}))
+
+
+def test_the_terminal_ends_with_the_table_and_the_path_and_obeys_no_markup(made, capsys):
+    name = "[red]x[/red]:smile:\x1b[2J"
+    folder = made({"a": (0.5, 100), name: (0.6, 900)}, manifest={"warnings": ["[/b] q7 is missing\x9b"]})
+    print_summary(folder)
+    shown = capsys.readouterr().out
+    *_, last_row, _, path = shown.splitlines()
+    assert last_row.startswith("[red]x[/red]:smile:")
+    assert "60.0%" in last_row
+    assert path == f"Report: {folder / 'report.html'}"
+    assert "Warning: [/b] q7 is missing" in shown
+    assert "inconclusive" in shown
+    assert not set(shown) & {"\x1b", "\x9b"}

@@ -1,0 +1,24 @@
+"""Accuracy by type, language, or whatever else groups the questions."""
+
+from bakeoff.report.figures.canvas import Drawing, estimate, rows, short
+from bakeoff.report.results import Results
+from bakeoff.study.tables import BREAKDOWNS
+
+_MOST_PANELS = 9
+
+
+def draw(results: Results) -> Drawing | None:
+    found = results.rows(BREAKDOWNS, **results.headline)
+    if not (groups := list(dict.fromkeys((row["by"], row["value"]) for row in found))):
+        return None
+    drawn, designs = groups[:_MOST_PANELS], list(results.summary)
+    panels = [(f"{by}: {value}", f"{results.measure}, %") for by, value in drawn]
+    figure, made = rows([short(name, 1.3) for name in designs], panels, 2 if len(drawn) == 4 else 3, height=0.21)
+    for (by, value), axes in zip(drawn, made, strict=True):
+        axes.set(xlim=(0, 100), xticks=[0, 50, 100])
+        for row in results.rows(BREAKDOWNS, **results.headline, by=by, value=value):
+            estimate(axes, designs.index(row["design"]), row, "accuracy", results.colours[row["design"]])
+    caption = "Lines are 95% intervals by item. Descriptive: no test is made within a group."
+    if len(groups) > len(drawn):
+        caption += f" These are the first {len(drawn)} of {len(groups)} groups; the table holds all."
+    return Drawing(figure, "breakdowns", "Accuracy in each group", caption)

@@ -1,0 +1,34 @@
+"""Each design under each condition, against itself under `base`."""
+
+from bakeoff.report.figures.canvas import SOFT, Drawing, estimate, margin_band, rows, short
+from bakeoff.report.results import Results
+from bakeoff.study.tables import EFFECTS
+
+_MOST_CONDITIONS = 6
+
+
+def draw(results: Results) -> Drawing | None:
+    if not (found := results.rows(EFFECTS, split=results.headline["split"])):
+        return None
+    names = list(dict.fromkeys(row["condition"] for row in found))
+    drawn, designs = names[:_MOST_CONDITIONS], list(dict.fromkeys(row["design"] for row in found))
+    ratios = [row["cost_ratio_high"] or row["cost_ratio"] for row in found if row["cost_ratio"] is not None]
+    axis_labels = [f"change in {results.measure}, points", *(["tokens, as a multiple of base"] if ratios else [])]
+    panels = [("" if column else name, label) for name in drawn for column, label in enumerate(axis_labels)]
+    figure, made = rows([short(name, 1.3) for name in designs], panels, len(axis_labels), height=0.21)
+    reach = max(abs(row[f"difference_{end}"]) for row in found for end in ("low", "high"))
+    for number, name in enumerate(drawn):
+        change, *costs = made[number * len(axis_labels) :][: len(axis_labels)]
+        margin_band(change, results.plan["margin"], reach)
+        for cost in costs:
+            cost.axvline(1, color=SOFT, linewidth=0.8)
+            cost.set_xlim(0, 1.08 * max(1.2, *ratios))
+        for row in (row for row in found if row["condition"] == name):
+            y, colour = designs.index(row["design"]), results.colours[row["design"]]
+            estimate(change, y, row, "difference", colour)
+            for cost in costs:
+                estimate(cost, y, row, "cost_ratio", colour, scale=1)
+    caption = "Each design against itself under base, with 95% intervals by item. The band is the equivalence margin."
+    if len(names) > len(drawn):
+        caption += f" These are the first {len(drawn)} of {len(names)} conditions; the table holds all."
+    return Drawing(figure, "conditions", "What each condition changes", caption)

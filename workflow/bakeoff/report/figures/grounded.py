@@ -1,0 +1,30 @@
+"""Correct against grounded."""
+
+import polars as pl
+
+from bakeoff.report.figures.canvas import PAPER, Drawing, Legend, beside, rows, short
+from bakeoff.report.results import Results
+
+
+def draw(results: Results) -> Drawing | None:
+    questions = results.outcomes.filter(**results.headline).group_by("design", "question_id")
+    means = questions.agg(pl.col("correct").mean()).group_by("design").agg(pl.col("correct").mean().round(9))
+    correct = dict(means.collect().rows())
+    designs = [row for row in results.summary.values() if row["grounded_mean"] is not None]
+    if not any(correct[row["design"]] for row in designs):
+        return None
+    legend: Legend = {
+        "grounded": {"marker": "o", "ls": ""},
+        "correct": {"marker": "o", "ls": "", "mfc": PAPER, "ms": 9},
+    }
+    figure, (axes,) = rows([short(row["design"]) for row in designs], [("", "% of questions")], legend=legend)
+    for y, row in enumerate(designs):
+        colour, low, high = results.colours[row["design"]], 100 * row["grounded_mean"], 100 * correct[row["design"]]
+        axes.plot([low, high], [y, y], color=colour, linewidth=1.8)
+        axes.plot(high, y, "o", color=colour, mfc=PAPER, markersize=9, clip_on=False, zorder=3)
+        axes.plot(low, y, "o", color=colour, markersize=5.5, clip_on=False, zorder=4)
+        if high - low >= 0.05:
+            beside(axes, high + 1, y, f"−{high - low:.1f}")
+    axes.set(xlim=(0, 110), xticks=range(0, 101, 20))
+    caption = "The gap, in points, is answers that were right although no tool ever returned the gold text."
+    return Drawing(figure, "errors", "Correct against grounded", caption)
