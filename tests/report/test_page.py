@@ -167,3 +167,21 @@ page.write_report(out, out)
     for path in [*folder.glob("report.*"), *folder.glob("figures/*")]:
         assert path.read_bytes() == (other / path.relative_to(folder)).read_bytes(), path.name
         assert str(tmp_path).encode() not in path.read_bytes()
+
+
+def test_a_condition_is_set_against_base_and_repeats_give_pass_k(made):
+    def fail(row):
+        return row["condition"] == "down" and {"correct": False, "grounded": False}
+
+    folder = made({"a": (0.5, 100)}, groups=[("test", "base", 2), ("test", "down", 1)], edit=fail)
+    written(folder)
+    assert "| down | a | worse than base | −50.0 |" in markdown(folder)
+    assert "| base | a | 20 | 100.0% | 0 | 0 | 50.0% | 50.0% |" in markdown(folder)
+
+
+def test_a_foreign_table_may_have_any_split_columns_and_error_kinds(tmp_path):
+    rows = [f"{design},{n},{n % 2},g{n % 3},kind {n},validation" for design in "ab" for n in range(30)]
+    (tmp_path / "t.csv").write_text("\n".join(["design,question_id,correct,row,error_kind,split", *rows]))
+    compare_files([tmp_path / "t.csv"], tmp_path, Plan.model_validate({}), {}, [], None, 0)
+    assert "a pilot on the validation split" in markdown(tmp_path)
+    assert "| (rest) |" in markdown(tmp_path)

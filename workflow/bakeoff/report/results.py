@@ -21,6 +21,8 @@ FLOOR_COLOUR = "#8a8f98"
 # The figures' neutral colours, which the page swaps for its own in the dark.
 THEME = {"ink": "#1d232b", "soft": "#5b6470", "line": "#dde1e6", "wash": "#f1f3f6", "paper": "#ffffff"}
 
+# All of ours fit, but a table given to `bakeoff compare` may have any number.
+_MOST_KINDS = 9
 _METRICS = {"correct": "accuracy", "exact_match": "exact match", "f1": "F1"}
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]+")
 
@@ -118,7 +120,7 @@ class Results:
             .then(pl.lit("invented"))
             .otherwise(pl.lit("unexplained"))
         )
-        return self.scan(tables.OUTCOMES).with_columns(error_kind=kind)
+        return self.scan(tables.OUTCOMES).select(*tables.OUTCOMES.columns).with_columns(error_kind=kind)
 
     @cached_property
     def errors(self) -> dict[str, dict[str, int]]:
@@ -128,4 +130,7 @@ class Results:
         for kind, design, count in counts.collect().rows():
             found.setdefault(kind, dict.fromkeys(self.summary, 0))[design] = count
         ordered = sorted(found, key=lambda kind: (-sum(found[kind].values()), kind))
-        return {} if ordered == ["unexplained"] else {kind: found[kind] for kind in ordered}
+        kept = {kind: found[kind] for kind in ordered[:_MOST_KINDS]}
+        if rest := ordered[_MOST_KINDS:]:
+            kept["(rest)"] = {design: sum(found[kind][design] for kind in rest) for design in self.summary}
+        return {} if ordered == ["unexplained"] else kept

@@ -1,6 +1,6 @@
 """Why answers were wrong: the share of each design's episodes with each error kind."""
 
-from bakeoff.report.figures.canvas import FONT, SOFT, Drawing, rows, short
+from bakeoff.report.figures.canvas import FONT, SOFT, WIDTH, Drawing, rows, short
 from bakeoff.report.results import Results
 
 
@@ -17,9 +17,10 @@ def draw(results: Results) -> Drawing | None:
         for y, (design, row) in enumerate(results.summary.items())
     }
     size, most, designs = FONT - (1 if len(results.errors) < 7 else 2.3), max(shares.values()), list(results.summary)
+    room = 0.98 * axes.get_position().width * WIDTH / max(len(results.errors), 4) * FONT / size
     for x, kind in enumerate(results.errors):
-        for line, word in enumerate(reversed(kind.split("_", 1))):
-            axes.text(x, -0.7 - 0.5 * line, short(word, 0.85), ha="center", color=SOFT, size=size)
+        for line, word in enumerate(reversed(kind.replace("_", " ").split(maxsplit=1))):
+            axes.text(x, -0.7 - 0.5 * line, short(word, room), ha="center", color=SOFT, size=size)
     for (x, y), share in shares.items():
         if share:
             axes.bar(x, 0.88, 0.94, y - 0.44, color=results.colours[designs[y]], alpha=0.08 + 0.52 * share / most)

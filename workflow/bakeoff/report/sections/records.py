@@ -38,7 +38,6 @@ def _count(frame: pl.LazyFrame, *by: str, **counts: pl.Expr) -> list[Row]:
 
 def mishaps(results: Results) -> Section:
     episodes, where = results.scan(tables.EPISODES), {**places(results.groups), **DESIGN}
-    has_distractors = "distractor_calls" in episodes.collect_schema()
     counted: list[tuple[pl.LazyFrame, dict[str, pl.Expr]]] = [
         (
             results.outcomes,
@@ -53,9 +52,9 @@ def mishaps(results: Results) -> Section:
         (
             episodes,
             {
-                "With a fallback": pl.col("findings").list.len() > 0,
+                "With a finding": pl.col("findings").list.len() > 0,
                 "Tokens estimated": pl.col("tokens_estimated"),
-                **({"Distractor calls": pl.col("distractor_calls")} if has_distractors else {}),
+                "Distractor calls": pl.col("distractor_calls"),
             },
         ),
         (results.scan(tables.TOOL_CALLS), {"Injected failures": pl.col("origin") == "failure"}),
@@ -76,9 +75,11 @@ def mishaps(results: Results) -> Section:
 
     noted = episodes.select(*_GROUP, "findings").filter(pl.col("findings").list.len() > 0).explode("findings")
     findings = sorted(_count(noted, "findings"), key=lambda row: -row["n"])
-    note = "A fallback is what a design did when it could not use a reply. " + _first(len(findings))
+    note = "A finding is a fault that a design met, such as a plan that it could not read. " + _first(len(findings))
     words = {**where, "Finding": text("findings")}
-    found += tabulate("Fallbacks", findings[:_LISTED], words, {"Times": cell("n", say.number)}, note.strip())
+    found += tabulate(
+        "Findings and fallbacks", findings[:_LISTED], words, {"Times": cell("n", say.number)}, note.strip()
+    )
     return Section("mishaps", "What went wrong on the way", tables=found)
 
 

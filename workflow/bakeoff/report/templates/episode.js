@@ -46,9 +46,11 @@ function articleView(article) {
 function callView(call, index) {
   const block = (name) => textAt(call[name]) && make("pre", textAt(call[name]));
   if ("tool" in call) {
-    const detail = dotted(textAt(call.args).slice(0, 90), ORIGIN[call.origin] ?? (!call.ok && "failed"));
+    const long = textAt(call.args).length > 120;
+    const args = long ? `${textAt(call.args).slice(0, 80)}…` : textAt(call.args);
+    const detail = dotted(args, ORIGIN[call.origin] ?? (!call.ok && "failed"));
     const result = "result" in call ? block("result") : make("p.small", "The result is not included.");
-    return folded(`${index + 1}. ${call.tool}`, detail, block("args"), result);
+    return folded(`${index + 1}. ${call.tool}`, detail, long && block("args"), result);
   }
   const tokens = `${whole(call.tokens_in ?? 0)} in, ${whole(call.tokens_out ?? 0)} out`;
   const detail = dotted(tokens, call.tokens_estimated && "estimated", call.cut_short && "cut short", call.failure);
@@ -85,7 +87,7 @@ function episodeView(question, episode, linked) {
     ...part("Extracted", episode.extracted && [make("p.said", episode.extracted)]),
     ...part(data.task === "statutes" ? "Gold" : "Supporting documents", episode.gold?.map(articleView)),
     ...part("Cited", episode.cited?.map(articleView)),
-    ...part("Fallbacks", episode.findings?.map((finding) => make("p", finding))),
+    ...part("Findings", episode.findings?.map((finding) => make("p", finding))),
     ...part("Calls", episode.calls?.map(callView)),
   );
   if (episode === linked) card.setAttribute("aria-current", "true");
