@@ -7,6 +7,7 @@ include: RULES / "run.smk"
 include: RULES / "inputs.smk"
 include: RULES / "episodes.smk"
 include: RULES / "results.smk"
+include: RULES / "publish.smk"
 
 
 rule all:

@@ -24,3 +24,4 @@ designs:
 budget: {tokens: 8000, calls: 10}
 scoring: {embeddings: false}   # true scores English summaries too, with a 480 MB model
 shards: 2
+publish: {include_corpus: true, license: mit}

@@ -10,7 +10,10 @@ from pathlib import Path
 
 import polars as pl
 import yaml
+from typer.testing import CliRunner
 
+from bakeoff.cli import app
+from bakeoff.errors import BakeoffError
 from bakeoff.pipeline import layout, stages
 from bakeoff.pipeline.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study, merge
@@ -71,6 +74,15 @@ class StudyFolder:
         assert (process.returncode == 0) == succeeds, output
         assert "Traceback" not in output, output
         return output
+
+    def bakeoff(self, *args, succeeds=True):
+        """The output of the command, or its error message."""
+        with chdir(self.folder):
+            result = CliRunner().invoke(app, list(map(str, args)))
+        if not isinstance(result.exception, BakeoffError | SystemExit | None):
+            raise result.exception
+        assert (result.exit_code == 0) == succeeds, result.exception or result.output
+        return result.output if succeeds else str(result.exception)
 
     def would_run(self):
         """The number of jobs of each rule that a plain `snakemake` would start."""

@@ -14,3 +14,4 @@ tools: [calculator, llm]
 designs: [direct, cot, react, rewoo, llm_compiler, lazy_replan]
 conditions:
   tools_down: {tool_failure: 1.0}
+publish: {include_corpus: true, license: mit}

@@ -30,3 +30,4 @@ designs: [retrieval, react, plan_execute, supervisor, draft_verify]
 budget: {tokens: 24000, calls: 20}
 repeats: {dev: 2, test: 1}
 shards: 4
+publish: {include_corpus: true}

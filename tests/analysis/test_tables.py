@@ -68,7 +68,7 @@ def test_token_and_cost_ratio_intervals_are_near_scipys_bootstrap_of_items(episo
 
 def test_money_and_latency(episodes, analysed):
     a = episodes("a", [1, 0, 0, 0], tokens_in=2000, tokens_out=500, seconds=[1, 2, 3, 10], tool_calls=[0, 1, 2, 5])
-    row = first(analysed(a, prices=Prices(input=0.1, output=0.4))["summary"])
+    row = first(analysed(a, prices={"base": Prices(input=0.1, output=0.4)})["summary"])
     assert (row["money_mean"], row["money_per_correct"]) == pytest.approx((0.0004, 0.0016))
     assert (row["seconds_p50"], row["seconds_p95"]) == pytest.approx(np.percentile([1, 2, 3, 10], [50, 95]))
     assert (row["no_tool_mean"], row["tool_calls_mean"]) == (0.25, 2)
@@ -206,7 +206,7 @@ def test_one_design_has_no_pairs_and_is_not_established(episodes, analysed):
 @pytest.mark.parametrize(("items", "verdict"), [(6, "inconclusive"), (40, "inconclusive"), (120, "equivalent")])
 def test_designs_that_always_fail_are_equivalent_only_on_many_items(episodes, analysed, items, verdict):
     frames = [episodes(d, [0] * items, tokens=5, tokens_in=4, tokens_out=1) for d in "ab"]
-    tables = analysed(*frames, prices=Prices(input=1, output=1))
+    tables = analysed(*frames, prices={"base": Prices(input=1, output=1)})
     row, pair = first(tables["summary"]), first(tables["comparisons"])
     assert (pair["verdict"], pair["p_adjusted"]) == (verdict, 1)
     assert (pair["items_needed"] is None) == (verdict == "equivalent")

@@ -9,9 +9,12 @@ import psutil
 import pytest
 import yaml
 
-from study_folder import ROOT, StudyFolder
+from bakeoff.runtime.managed.models import provide_model
+from bakeoff.runtime.managed.server import ensure_server, stop_server
+from real import SMALL_MODEL
+from study_folder import ROOT, StudyFolder, one_episode
 
-pytestmark = [pytest.mark.xdist_group("real"), pytest.mark.usefixtures("real_ollama", "real_weights")]
+pytestmark = [pytest.mark.generates, pytest.mark.usefixtures("real_ollama", "real_weights")]
 
 
 @pytest.fixture
@@ -59,3 +62,16 @@ def test_ctrl_c_stops_the_server(quickstart):
     os.killpg(process.pid, signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=120)[0]
     assert processes_of(quickstart) == []
+
+
+def test_provider_openai_works_against_ollamas_own_v1(quickstart):
+    url = ensure_server(quickstart.folder, 1)
+    try:
+        name = provide_model(url, SMALL_MODEL, quickstart.folder)
+        settings = {"provider": "openai", "url": f"{url}/v1", "name": name}
+        episode = one_episode(quickstart, model=settings, designs=[{"use": "react", "options": {"turns": 2}}])
+    finally:
+        stop_server(quickstart.folder)
+    assert quickstart.table("tool_calls")["ok"][0]
+    assert episode["tokens_in"] > 100
+    assert quickstart.table("model_calls")["tokens_out"].max() <= quickstart.config["model"]["max_output"]

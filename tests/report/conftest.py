@@ -73,7 +73,7 @@ def make_results(folder, designs, items=20, groups=(("test", "base", 1),), edit=
     for table, found in made.items():
         table.write(table.from_rows(found), folder)
     floors, outcomes = frozenset(designs) & {"retrieval"}, tables.OUTCOMES.read(folder)
-    settings = Settings(Plan.model_validate({}), floors, ["type"], Prices(input=0.1, output=0.4))
+    settings = Settings(Plan.model_validate({}), floors, ["type"], {"base": Prices(input=0.1, output=0.4)})
     for table, frame in analyse(outcomes, settings):
         table.write(frame, folder)
     tables.NODES.write(tokens_by_node(tables.MODEL_CALLS.scan(folder), outcomes), folder)

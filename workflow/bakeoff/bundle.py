@@ -4,5 +4,5 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 
-# A wheel carries the checkout's rules, profile and envs under `bundled/`, in the same layout.
+# A wheel carries the checkout's rules, profile, envs and quickstart under `bundled/`, in the same layout.
 BUNDLE = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]

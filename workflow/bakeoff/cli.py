@@ -1,5 +1,6 @@
 """The `bakeoff` command. Each subcommand imports what it needs, so that --help is instant."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,12 +13,49 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 Out = Annotated[Path, typer.Option(help="The folder to write to.", file_okay=False)]
 Directory = Annotated[Path, typer.Option(help="The study's folder.")]
+Download = Annotated[Path, typer.Argument(help="The folder of a published study.")]
 Column = Annotated[str | None, typer.Option(help="The table's own name for this column.", metavar="COLUMN")]
 
 
 @app.callback()
 def about() -> None:
     """Compare agent designs. A study itself runs with `snakemake --cores 8` in its folder."""
+
+
+@app.command()
+def init(
+    directory: Annotated[Path, typer.Argument(file_okay=False)],
+    task: Annotated[str, typer.Option(help="statutes or qa.")] = "statutes",
+    quickstart: Annotated[bool, typer.Option("--quickstart", help="Copy the quickstart, which needs no GPU.")] = False,
+) -> None:
+    """Make a new study folder. Nothing is ever overwritten."""
+    from bakeoff.commands.init import init
+
+    print(*(directory / name for name in init(directory, task, quickstart)), sep="\n")
+    print(f"Next: cd {shlex.quote(str(directory))}, look at config.yaml, and run: snakemake --cores 8")
+
+
+@app.command()
+def check(directory: Directory = Path()) -> None:
+    """Try the inputs, the designs, the server and the model, and say how large the study is."""
+    from bakeoff.commands.ask import check
+    from bakeoff.study.folder import load_study
+
+    for line in check(load_study(directory)):
+        print(line, flush=True)
+
+
+@app.command()
+def ask(
+    question: str,
+    design: Annotated[str | None, typer.Option(help="Default: the config's first that calls the model.")] = None,
+    directory: Directory = Path(),
+) -> None:
+    """Run one episode, and print its trace as it happens."""
+    from bakeoff.commands.ask import ask
+    from bakeoff.study.folder import load_study
+
+    ask(load_study(directory), question, design)
 
 
 @app.command()
@@ -150,6 +188,34 @@ def deviate(
     from bakeoff.study.folder import load_study
 
     print(deviate(load_study(directory), reason))
+
+
+@app.command()
+def verify(folder: Download) -> None:
+    """Check a published study against its checksums."""
+    from bakeoff.publish.checksums import verify
+
+    print(f"All {len(verify(folder))} files match their checksums.")
+
+
+@app.command()
+def redraw(folder: Download, out: Out) -> None:
+    """Draw a published study's figures and report again."""
+    from bakeoff.commands.published import redraw
+    from bakeoff.report.terminal import print_summary
+
+    redraw(folder, out)
+    print_summary(out)
+
+
+@app.command()
+def rescore(folder: Download, out: Out) -> None:
+    """Replay, score and analyse a published study again, with no model."""
+    from bakeoff.commands.published import rescore
+    from bakeoff.report.terminal import print_summary
+
+    rescore(folder, out)
+    print_summary(out)
 
 
 def main() -> None:

@@ -39,6 +39,8 @@ class Tool:
 
     function: Callable[..., object]
     deterministic: bool = True
+    version: str = ""
+    """Of a user's tool: the hash of its code, so that an edit does not meet the old code's journalled results."""
     distractor: bool = False
     asks_model: bool = False
     """If set, the function returns a prompt, and the tool's result is the episode's own model's reply to it."""
@@ -57,6 +59,7 @@ class Tool:
         fields: dict[str, Any] = {
             name: (hints.get(name, str), ... if parameter.default is parameter.empty else parameter.default)
             for name, parameter in inspect.signature(self.function).parameters.items()
+            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         }
         # Models write `"article": 709` as readily as `"709"`.
         return create_model(self.name, __config__=ConfigDict(coerce_numbers_to_str=True), **fields)
@@ -88,7 +91,7 @@ class Tool:
             result = self.function(**dict(given))
         except ToolError as error:
             return ToolResult.failed(str(error))
-        return ToolResult(result if isinstance(result, str) else json.dumps(result, ensure_ascii=False))
+        return ToolResult(result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str))
 
 
 @dataclass(frozen=True)

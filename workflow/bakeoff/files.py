@@ -48,4 +48,4 @@ def hash_text(text: str) -> str:
 
 def hash_value(value: object) -> str:
     """The SHA-256 of a JSON value, whatever the order of its keys."""
-    return hash_text(json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":")))
+    return hash_text(json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":"), default=str))

@@ -40,7 +40,7 @@ rule analyse_scores:
     input:
         rules.gather_records.output,
         rules.score_answers.output,
-        pipeline.protocol_check,
+        rules.write_manifest.output,
     output:
         [f"{{out}}/{name}.parquet" for name in ANALYSIS.split()],
     log:

@@ -1,8 +1,8 @@
 """The whole analysis: outcomes in, every table out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, get_args
 
 import polars as pl
@@ -26,7 +26,8 @@ class Settings:
     floors: frozenset[str]
     """The designs that call no model: compared, but neither in the primary family nor recommended."""
     breakdowns: Sequence[str] = ()
-    prices: Prices | None = None
+    prices: Mapping[str, Prices | None] = field(default_factory=dict)
+    """By condition, since another model has other prices."""
     seed: int = 0
     post_hoc: bool = False
     """Set where the plan is not the one that was frozen."""
@@ -42,7 +43,7 @@ def analyse(outcomes: pl.DataFrame, settings: Settings) -> list[tuple[tables.Tab
         outcomes = outcomes.with_columns(no_tool=pl.col("tool_calls") == 0)
     rows: dict[str, list[Row]] = defaultdict(list)
     for where, panel in panels(outcomes, ["split", "condition"], "design", settings.seed):
-        summary = {row["design"]: row for row in summarise(panel, plan.metric, settings.prices)}
+        summary = {row["design"]: row for row in summarise(panel, plan.metric, settings.prices.get(where["condition"]))}
         pairs = compare_designs(panel, plan.metric, plan, floors, primary=where == {"split": "test", "condition": BASE})
         others = [m for m in get_args(Metric) if m != plan.metric and panel.questions(m) is not None]
         found: dict[tables.Table, Any] = {

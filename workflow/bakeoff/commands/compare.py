@@ -38,7 +38,8 @@ def compare_files(
         raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
     floors = frozenset({FLOOR}.intersection(designs))
     OUTCOMES.plus(outcomes.breakdowns).write(outcomes.table, out)
-    for table, frame in analyse(outcomes.table, Settings(plan, floors, outcomes.breakdowns, prices, seed)):
+    priced = dict.fromkeys(outcomes.table["condition"].unique(), prices)
+    for table, frame in analyse(outcomes.table, Settings(plan, floors, outcomes.breakdowns, priced, seed)):
         table.write(frame, out)
     manifest = {
         "format_version": FORMAT,

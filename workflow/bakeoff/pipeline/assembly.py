@@ -2,7 +2,7 @@
 
 import importlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ from langchain_core.runnables import Runnable
 
 from bakeoff.bundle import PACKAGE
 from bakeoff.contract import Checked, Toolbox
+from bakeoff.errors import BakeoffError
 from bakeoff.files import hash_value
 from bakeoff.pipeline.entries import Entry
 from bakeoff.runtime.connection import Connection
@@ -20,8 +21,9 @@ from bakeoff.runtime.metered_model import MeteredModel
 from bakeoff.runtime.metered_tool import MeteredTool
 from bakeoff.runtime.prompts import Prompts
 from bakeoff.runtime.runner import Runner
+from bakeoff.runtime.server import ModelCard
 from bakeoff.stress import distractors, fails
-from bakeoff.study.config import Condition, Config
+from bakeoff.study.folder import Study
 
 
 def episode_of(question: Mapping[str, Any], condition: str, design: str, repeat: int, seed: int) -> Episode:
@@ -31,9 +33,13 @@ def episode_of(question: Mapping[str, Any], condition: str, design: str, repeat:
     return Episode(key, question["question"], question["law"] or "", call_seed)
 
 
-def assemble(
-    config: Config, stress: Condition, entry: Entry, toolbox: Toolbox, journal: Journal, connection: Connection | None
+def open_runner(
+    study: Study, entry: Entry, condition: str, card: ModelCard | None, toolbox: Toolbox, questions: Collection[str]
 ) -> Runner:
+    """`card` is None for a design that calls no model."""
+    config, stress = study.config.under(condition), study.config.condition(condition)
+    journal = Journal(study.journal / "calls" / condition / entry.design.name, questions)
+    connection = Connection(study, config.model, card, journal) if card else None
     prompts = Prompts(entry.prompts, toolbox.variables)
     model = None
     if connection:
@@ -61,12 +67,22 @@ def assemble(
         results = [(call["tool"], call["result"]) for call in ledger.calls if "tool" in call and call["ok"]]
         return toolbox.check(answer, ledger.episode.law, results)
 
-    module = ".".join(entry.file.relative_to(PACKAGE.parent).with_suffix("").parts)
-    build = getattr(importlib.import_module(module), entry.function)
-    on_request = {"check": check, "law": lambda: current().episode.law}
-    asked_for = {name: value for name, value in on_request.items() if name in inspect.signature(build).parameters}
-    graph = build(model, tools, prompts, **asked_for, **entry.design.options)
+    graph = _build(entry, [model, tools, prompts], {"check": check, "law": lambda: current().episode.law})
     return Runner(graph, config.budget, journal, connection)
+
+
+def _build(entry: Entry, given: list[Any], on_request: Mapping[str, Any]) -> Runnable[Any, Any]:
+    if entry.plugin:
+        build = entry.plugin.load()
+    else:
+        build = importlib.import_module(".".join(entry.file.relative_to(PACKAGE.parent).with_suffix("").parts)).build
+    with entry.blamed():
+        asked_for = {name: value for name, value in on_request.items() if name in inspect.signature(build).parameters}
+        graph = build(*given, **asked_for | entry.design.options)
+    if not isinstance(graph, Runnable):
+        found = type(graph).__name__
+        raise BakeoffError(f"{entry.file}: {entry.function} should return graph.compile(), but returned a {found}")
+    return graph
 
 
 def outline(graph: Runnable[Any, Any]) -> dict[str, Any]:

@@ -43,7 +43,7 @@ class Pipeline:
                 fetch_inputs(self.study)
             self.fingerprints = Fingerprints(self.study)
             # Hashed here, where a missing or unreadable input still gets a plain message.
-            _ = self.fingerprints.report
+            _ = self.fingerprints.dataset
         except BakeoffError as error:
             raise WorkflowError(str(error)) from None
         # Jobs get the config that was fingerprinted, even if the file is edited meanwhile.

@@ -1,12 +1,14 @@
 """Turning an entry of `designs` into its code and prompts, and refusing one that cannot run. Imports no graph."""
 
 import ast
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from bakeoff.bundle import PACKAGE
 from bakeoff.designs import BUILT_IN
 from bakeoff.errors import BakeoffError, suggest
+from bakeoff.pipeline.plugins import Plugin, is_own
 from bakeoff.study import sources
 from bakeoff.study.config import Config, Design
 from bakeoff.study.folder import Study
@@ -14,6 +16,7 @@ from bakeoff.study.plan import GROUPINGS, Plan
 from bakeoff.study.preregistration import FILE
 from bakeoff.tasks.catalog import SOURCES, TASKS
 
+DESIGNS = PACKAGE / "designs"
 PROMPTS = PACKAGE / "prompts"
 
 
@@ -21,10 +24,18 @@ PROMPTS = PACKAGE / "prompts"
 class Entry:
     design: Design
     file: Path
-    function: str
     code: list[Path]
     prompts: dict[str, Path]
-    uses_model: bool
+    uses_model: bool = True
+    plugin: Plugin | None = None
+    """Set for a user's own design."""
+
+    @property
+    def function(self) -> str:
+        return self.plugin.name if self.plugin else "build"
+
+    def blamed(self) -> AbstractContextManager[None]:
+        return self.plugin.blamed() if self.plugin else nullcontext()
 
     @property
     def verifies(self) -> bool:
@@ -36,12 +47,15 @@ def resolve(study: Study, design: Design) -> Entry:
     task = SOURCES[study.config.task]
     if design.use in task.designs:
         file = TASKS / task.designs[design.use]
-        entry = Entry(design, file, "build", [file], {}, uses_model=False)
+        entry = Entry(design, file, [file], {}, uses_model=False)
     elif design.use in BUILT_IN:
-        file = PACKAGE / "designs" / f"{design.use}.py"
-        code = sources.with_imports(file, "bakeoff.designs.")
-        folders = ["runtime", task.name, *(path.stem for path in code)]
-        entry = Entry(design, file, "build", code, _prompts(study, design, folders), uses_model=True)
+        file = DESIGNS / f"{design.use}.py"
+        code = sources.with_imports([file], DESIGNS, "bakeoff.designs.")
+        entry = Entry(design, file, code, _prompts(study, design, code))
+    elif is_own(design.use):
+        plugin = Plugin.find(study, design.use, "build")
+        code = sources.with_imports(plugin.code, DESIGNS, "bakeoff.designs.")
+        entry = Entry(design, plugin.file, code, _prompts(study, design, code), plugin=plugin)
     elif any(design.use in other.designs for other in SOURCES.values()):
         raise BakeoffError(
             f'config.yaml: design "{design.use}" looks up captions, which the {task.name} task does not have'
@@ -50,13 +64,15 @@ def resolve(study: Study, design: Design) -> Entry:
         raise BakeoffError(
             f'config.yaml: unknown design "{design.use}"; {suggest(design.use, [*BUILT_IN, *task.designs])}'
         )
-    _check_options(entry)
+    if not entry.plugin:
+        _check_options(entry)
     if entry.verifies and not task.has_check:
         raise BakeoffError(
             f'config.yaml: design "{design.name}" verifies citations, which the {task.name} task does not have'
         )
-    offered = task.tool_names if study.config.tools is None else study.config.tools
-    if missing := [name for name in sources.constant(file, "NEEDS") if name not in offered]:
+    offered = task.tool_names if study.config.tools is None else [tool.use for tool in study.config.tools]
+    needed = [] if entry.plugin else sources.constant(entry.file, "NEEDS")
+    if missing := [name for name in needed if name not in offered]:
         raise BakeoffError(f'config.yaml: design "{design.name}" needs the tool {missing[0]}; add it to `tools`')
     return entry
 
@@ -64,11 +80,12 @@ def resolve(study: Study, design: Design) -> Entry:
 def resolve_all(study: Study) -> dict[str, Entry]:
     known = SOURCES[study.config.task].tool_names
     for tool in study.config.tools or ():
-        if tool not in known:
-            raise BakeoffError(f'config.yaml: unknown tool "{tool}"; {suggest(tool, known)}')
+        if tool.use not in known and not is_own(tool.use):
+            raise BakeoffError(f'config.yaml: unknown tool "{tool.use}"; {suggest(tool.use, known)}')
     entries = {design.name: resolve(study, design) for design in study.config.designs}
     shipped = {path.stem for path in PROMPTS.glob("*/*.md")}
-    for name in study.config.prompts.keys() - shipped:
+    if not any(entry.plugin for entry in entries.values()) and (unknown := study.config.prompts.keys() - shipped):
+        name = min(unknown)
         raise BakeoffError(f'config.yaml: unknown prompt "{name}"; {suggest(name, shipped)}')
     return entries
 
@@ -86,14 +103,17 @@ def check_plan(plan: Plan, config: Config) -> None:
             raise BakeoffError(f'{FILE}: unknown {kind} "{unknown}"; {suggest(unknown, names)}')
 
 
-def _prompts(study: Study, design: Design, folders: list[str]) -> dict[str, Path]:
+def _prompts(study: Study, design: Design, code: list[Path]) -> dict[str, Path]:
+    """The task's prompts and those of each built-in file that the design uses; an own design may add any."""
+    folders = ["runtime", study.config.task, *(path.stem for path in code if path.parent == DESIGNS)]
     files = {path.stem: path for folder in folders for path in sorted((PROMPTS / folder).glob("*.md"))}
-    for name in design.prompts.keys() - files.keys():
+    if not is_own(design.use) and (unknown := design.prompts.keys() - files.keys()):
+        name = min(unknown)
         raise BakeoffError(f'config.yaml: design "{design.name}" has no prompt "{name}"; {suggest(name, files)}')
     for name, given in (study.config.prompts | design.prompts).items():
         if not study.path(given).is_file():
             raise BakeoffError(f'config.yaml: prompt "{name}": there is no file {given}')
-        if name in files:
+        if name in files or is_own(design.use):
             files[name] = study.path(given)
     return files
 

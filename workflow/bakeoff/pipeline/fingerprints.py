@@ -14,6 +14,7 @@ from bakeoff.errors import BakeoffError
 from bakeoff.files import hash_file, hash_value
 from bakeoff.inputs.text import check_size
 from bakeoff.pipeline.entries import check_plan, resolve_all
+from bakeoff.pipeline.plugins import Plugin, is_own
 from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.tasks.catalog import SOURCES, document_files, uses_embeddings
@@ -52,10 +53,11 @@ class Fingerprints:
 
     def code(self, files: Iterable[Path]) -> dict[str, str]:
         """Hashes by a name that says nothing of where the study or the package is."""
-        return {
-            f"bakeoff/{path.relative_to(PACKAGE)}" if path.is_relative_to(PACKAGE) else path.name: self.hash(path)
-            for path in files
-        }
+        hashes: dict[str, str] = {}
+        for path in files:
+            name = f"bakeoff/{path.relative_to(PACKAGE)}" if path.is_relative_to(PACKAGE) else path.name
+            hashes[f"{name} ({len(hashes)})" if name in hashes else name] = self.hash(path)
+        return hashes
 
     @cached_property
     def documents(self) -> dict[str, str]:
@@ -77,11 +79,25 @@ class Fingerprints:
     @cached_property
     def tools(self) -> dict[str, Any]:
         files = self._task.files(self._task.tools)
-        return {"offered": self.config.tools, "snippet": self.config.corpus.snippet, "code": self.code(files)}
+        offered: list[Any] = []
+        for tool in self.config.tools or ():
+            own = Plugin.find(self.study, tool.use, "tool") if is_own(tool.use) else None
+            offered.append([own.name, tool.deterministic, [self.hash(path) for path in own.code]] if own else tool.use)
+        chosen = None if self.config.tools is None else offered
+        return {"offered": chosen, "snippet": self.config.corpus.snippet, "code": self.code(files)}
 
     @cached_property
     def scoring_code(self) -> dict[str, str]:
-        return self.code([*_package("audit/*.py"), *self._task.scoring])
+        own = Plugin.find(self.study, self.config.scorer, "score").code if self.config.scorer else []
+        return self.code([*_package("audit/*.py", "pipeline/scorer.py"), *self._task.scoring, *own])
+
+    @cached_property
+    def scoring_rule(self) -> dict[str, Any]:
+        """What counts as correct. An edit to a scorer's code is a fix; naming another scorer is another rule."""
+        rule = self.config.scoring.model_dump(include={"correct", "f1_threshold"}, exclude_defaults=True)
+        return rule | (
+            {"scorer": Plugin.find(self.study, self.config.scorer, "score").name} if self.config.scorer else {}
+        )
 
     @cached_property
     def analysis_code(self) -> dict[str, str]:
@@ -90,6 +106,7 @@ class Fingerprints:
     def design(self, name: str) -> dict[str, Any]:
         entry = self.entries[name]
         return {
+            "function": entry.function,
             "options": entry.design.options,
             "code": self.code(entry.code),
             "prompts": {prompt: self.hash(path) for prompt, path in entry.prompts.items()},
@@ -137,13 +154,11 @@ class Fingerprints:
     @cached_property
     def protocol(self) -> str:
         plan, frozen = self.preregistration.plan, self.preregistration.frozen
-        return hash_value(
-            [self.gather, self.config.scoring.model_dump(), plan.model_dump(), frozen and frozen.model_dump()]
-        )
+        return hash_value([self.gather, self.scoring_rule, plan.model_dump(), frozen and frozen.model_dump()])
 
     @cached_property
     def score(self) -> str:
-        settings = [self.config.scoring.model_dump(), uses_embeddings(self.config.scoring)]
+        settings = [self.scoring_rule, uses_embeddings(self.config.scoring)]
         return hash_value([self.gather, self.scoring_code, settings])
 
     @cached_property
@@ -163,3 +178,8 @@ class Fingerprints:
     @cached_property
     def report(self) -> str:
         return hash_value([self.manifest, self.figures, self.code(_package("report/**/*.py", "report/templates/**/*"))])
+
+    @cached_property
+    def dataset(self) -> str:
+        prose = self.hash(self.study.path(FILE)) if self.study.path(FILE).exists() else None
+        return hash_value([self.report, self.config.model_dump_json(), prose, self.code(_package("publish/*.py"))])

@@ -8,6 +8,7 @@ from bakeoff.files import hash_file, read_json
 from bakeoff.pipeline.fingerprints import Fingerprints
 from bakeoff.pipeline.layout import model_card
 from bakeoff.pipeline.protocol import standing
+from bakeoff.study.privacy import scrub
 from bakeoff.study.tables import CORPUS, QUESTIONS
 from bakeoff.tasks.base import load_task
 from bakeoff.tasks.catalog import uses_embeddings
@@ -28,7 +29,7 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
         card = read_json(model_card(study.results, name)) if hashes.uses_model else None
         return {
             "model": card,
-            "decoding": under.model.decoding,
+            "decoding": scrub(under.model.decoding),
             "budget": under.budget.model_dump(),
             **hashes.stress(name),
         }
@@ -49,13 +50,16 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
         "prices": config.prices and config.prices.model_dump(),
         "embeddings": uses_embeddings(config.scoring),
         "warnings": load_task(config.task).warnings(QUESTIONS.read(study.results)),
-        "scoring_rule": config.scoring.model_dump(include={"correct", "f1_threshold"}) if config.task == "qa" else None,
+        "scoring_rule": hashes.scoring_rule,
         "repeats": config.repeats.model_dump(),
         **conditions.pop("base"),
         "conditions": conditions,
         "corpus": {"files": hashes.documents, "table": hash_file(CORPUS.path(study.results))},
         "questions": {"file": hashes.question_file, "table": hash_file(QUESTIONS.path(study.results))},
-        "designs": {name: hashes.design(name) for name in hashes.entries},
+        "designs": {
+            name: hashes.design(name) | {"options": scrub(entry.design.options)}
+            for name, entry in hashes.entries.items()
+        },
         "tools": hashes.tools,
         "harness": hashes.harness,
         "reader": hashes.reader,

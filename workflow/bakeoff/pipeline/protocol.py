@@ -32,7 +32,7 @@ def protocol_hashes(
         "seed": config.seed,
         "repeats": config.repeats.test,
         "tools": hashes.tools,
-        "scoring rule": _set(config.scoring, include={"correct", "f1_threshold"}),
+        "scoring rule": hashes.scoring_rule,
         PLAN: _set(hashes.preregistration.plan),
     }
     for condition in config.condition_names:
@@ -46,7 +46,7 @@ def protocol_hashes(
             parts[f"model digest{of}"] = digests[condition]
     for name in hashes.entries:
         design = hashes.design(name)
-        parts[f"design {name}"] = [sorted(design["code"].values()), design["options"], hashes.entries[name].function]
+        parts[f"design {name}"] = [sorted(design["code"].values()), design["options"], design["function"]]
         parts |= {f"prompt {prompt} of {name}": value for prompt, value in design["prompts"].items()}
     return {name: hash_value(value) for name, value in parts.items()}
 

@@ -1,8 +1,6 @@
 """The run stage: one design, under one condition, on its share of the questions."""
 
 import gc
-import os
-from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
@@ -10,30 +8,13 @@ import polars as pl
 from bakeoff.errors import BakeoffError
 from bakeoff.files import read_json, write_json, write_text
 from bakeoff.pipeline import layout
-from bakeoff.pipeline.assembly import assemble, episode_of, outline
-from bakeoff.pipeline.entries import Entry
+from bakeoff.pipeline.assembly import episode_of, open_runner, outline
 from bakeoff.pipeline.fingerprints import Fingerprints
 from bakeoff.pipeline.progress import Reporter
 from bakeoff.pipeline.toolbox import open_toolbox
-from bakeoff.runtime.connection import Connection
-from bakeoff.runtime.journal import Journal
-from bakeoff.runtime.runner import Runner
 from bakeoff.runtime.server import ModelCard
 from bakeoff.study.folder import Study
 from bakeoff.study.tables import CORPUS, EPISODES, INDEX, MODEL_CALLS, PLANS, QUESTIONS, TOOL_CALLS
-
-
-def _runner(study: Study, entry: Entry, condition: str, questions: Collection[str]) -> Runner:
-    config = study.config.under(condition)
-    journal = Journal(study.journal / "calls" / condition / entry.design.name, questions)
-    connection = None
-    if entry.uses_model:
-        card = ModelCard(**read_json(layout.model_card(study.results, condition)))
-        # Each Slurm job starts an Ollama of its own, and so has slots of its own.
-        server = config.model.url or f"{os.uname().nodename} {os.environ.get('SLURM_JOB_ID', '')}"
-        connection = Connection(study, config.model, card, journal, server)
-    toolbox = open_toolbox(study, CORPUS.read(study.results), INDEX.read(study.results))
-    return assemble(config, study.config.condition(condition), entry, toolbox, journal, connection)
 
 
 def run_shard(study: Study, out: Path, condition: str, design: str, shard: int, fingerprint: str) -> None:
@@ -57,7 +38,10 @@ def run_shard(study: Study, out: Path, condition: str, design: str, shard: int, 
         for repeat in range(question["repeats"])
     ]
 
-    runner = _runner(study, hashes.entries[design], condition, set(shares[shard]["question_id"]))
+    entry = hashes.entries[design]
+    card = ModelCard(**read_json(layout.model_card(study.results, condition))) if entry.uses_model else None
+    toolbox = open_toolbox(study, CORPUS.read(study.results), INDEX.read(study.results))
+    runner = open_runner(study, entry, condition, card, toolbox, set(shares[shard]["question_id"]))
     # All that is loaded by now lives as long as the job, so the collector need never walk it.
     gc.freeze()
     gc.enable()
@@ -65,7 +49,8 @@ def run_shard(study: Study, out: Path, condition: str, design: str, shard: int, 
     reporter = Reporter(folder, [int(share["repeats"].sum()) for share in shares])
     if any(episode.key.split == "test" for episode in episodes):
         write_text(study.path(layout.TEST_SPLIT_RAN), "")
-    records = runner.run_all(episodes, reporter.advance)
+    with entry.blamed():
+        records = runner.run_all(episodes, reporter.advance)
     reporter.flush()
 
     MODEL_CALLS.write(MODEL_CALLS.from_rows(call for r in records for call in r.model_calls), folder)

@@ -42,17 +42,21 @@ def check_model(study: Study, condition: str) -> None:
 
     card = identify(study, study.config.under(condition).model)
     write_json(layout.model_card(study.results, condition), asdict(card))
+    print(f"bakeoff: {condition}: {card.name} ({card.digest:.19}) on {card.server}, with {card.protocol} tool calling")
 
 
 def check_protocol(study: Study) -> None:
     from bakeoff.pipeline.fingerprints import Fingerprints
     from bakeoff.pipeline.protocol import enforce, protocol_hashes
+    from bakeoff.pipeline.size import describe_size
 
     hashes = Fingerprints(study)
     conditions = study.config.condition_names if hashes.uses_model else []
     digests = {name: read_json(layout.model_card(study.results, name))["digest"] for name in conditions}
-    protocol = protocol_hashes(hashes, tables.CORPUS.read(study.results), tables.QUESTIONS.read(study.results), digests)
+    questions = tables.QUESTIONS.read(study.results)
+    protocol = protocol_hashes(hashes, tables.CORPUS.read(study.results), questions, digests)
     enforce(hashes, protocol)
+    print(f"bakeoff: {describe_size(hashes, questions, study.config.repeats.model_dump())}")
     write_json(study.results / "protocol.json", protocol)
 
 
@@ -87,13 +91,18 @@ def gather_records(study: Study, out: Path) -> None:
     write_json(out / "graphs.json", {name: read_json(folder / layout.GRAPH) for name, folder in first.items()})
 
 
-def replay_tools(study: Study, out: Path) -> None:
+def replay_tools(study: Study, out: Path, own_tools: bool = True) -> None:
     from bakeoff.audit.replay import replay, shown
     from bakeoff.pipeline.toolbox import open_toolbox
     from bakeoff.tasks.base import load_task
 
-    toolbox = open_toolbox(study, tables.CORPUS.read(study.results), tables.INDEX.read(study.results))
+    toolbox = open_toolbox(study, tables.CORPUS.read(study.results), tables.INDEX.read(study.results), own_tools)
     calls = tables.TOOL_CALLS.scan(out)
+    if not own_tools:
+        absent = ~pl.col("tool").is_in([tool.name for tool in toolbox.tools]) & pl.col("origin").is_in(
+            ["tool", "failure"]
+        )
+        calls = calls.with_columns(origin=pl.when(absent).then(pl.lit("recorded")).otherwise("origin"))
     replayed = replay(calls, toolbox.tools, study.config)
     tables.REPLAY.write(replayed, out)
     tables.SHOWN.write(shown(calls, load_task(study.config.task)), out)
@@ -103,10 +112,10 @@ def replay_tools(study: Study, out: Path) -> None:
 
 def score_answers(study: Study, out: Path) -> None:
     from bakeoff.audit.scoring import score
-    from bakeoff.tasks.base import load_task
+    from bakeoff.pipeline.scorer import grading_task
 
     scored = score(
-        load_task(study.config.task),
+        grading_task(study),
         study.config.scoring,
         tables.EPISODES.read(out),
         tables.QUESTIONS.read(study.results),
@@ -120,19 +129,22 @@ def score_answers(study: Study, out: Path) -> None:
 def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.analysis.summary import tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
-    from bakeoff.pipeline.fingerprints import Fingerprints
-    from bakeoff.pipeline.protocol import standing
+    from bakeoff.study.plan import Plan
 
-    config, hashes = study.config, Fingerprints(study)
+    config, manifest = study.config, read_json(out / "manifest.json")
     questions = tables.QUESTIONS.scan(study.results).select("question_id", "type", "language")
     joined = tables.EPISODES.scan(out).join(
         tables.SCORES.scan(out), on=tables.KEY, validate="1:1", maintain_order="left"
     )
     tables.OUTCOMES.write(joined.join(questions, on="question_id", maintain_order="left"), out)
     outcomes = tables.OUTCOMES.read(out)
-    replanned = standing(hashes).get("plan_changed", False)
     settings = Settings(
-        hashes.preregistration.plan, hashes.floors, ["type", "language"], config.prices, config.seed, replanned
+        plan=Plan.model_validate(manifest["plan"]),
+        floors=frozenset(manifest["floors"]),
+        breakdowns=["type", "language"],
+        prices={name: config.under(name).prices for name in config.condition_names},
+        seed=config.seed,
+        post_hoc=manifest["preregistration"].get("plan_changed", False),
     )
     for table, frame in analyse(outcomes, settings):
         table.write(frame, out)
@@ -157,3 +169,15 @@ def write_report(study: Study, out: Path) -> None:
     from bakeoff.report.page import write_report
 
     write_report(out, study.results)
+
+
+def build_dataset(study: Study) -> None:
+    from bakeoff.publish.dataset import build_dataset
+
+    build_dataset(study, study.results / "dataset")
+
+
+def upload_dataset(study: Study) -> None:
+    from bakeoff.publish.hub import upload
+
+    upload(study.results / "dataset", study.config.publish)

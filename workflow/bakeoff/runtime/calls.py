@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from bakeoff.contract import Schema
 
@@ -76,3 +76,21 @@ class ServerFault(Exception):
 
 class UnexplainedFault(ServerFault):
     """An error in words that we do not know: either a crash, or a model family's way to reject a tool call."""
+
+
+class NoCounts(ServerFault):
+    """Tried only once more: a server that gives no counts will go on so, and each try is paid for."""
+
+    def __init__(self) -> None:
+        super().__init__("the reply has no token counts, so its cost is unknown")
+
+
+def probe(*, tools: bool, schema: bool = False) -> Request:
+    """A small call that shows whether tool calling and token counts work."""
+    city = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+    weather = {
+        "type": "function",
+        "function": {"name": "weather", "description": "Get the weather.", "parameters": city},
+    }
+    asked = [HumanMessage("Use the weather tool for Kyoto.")]
+    return Request(asked, 64, 1, [weather] if tools else (), city if schema else None)

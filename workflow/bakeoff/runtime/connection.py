@@ -1,5 +1,6 @@
 """A job's way to the model: the journal first, and the server only for what the journal lacks."""
 
+import os
 import threading
 import time
 from collections import Counter
@@ -23,13 +24,15 @@ _CONFIRM_EVERY = 1.0
 
 
 class Connection:
-    def __init__(self, study: Study, model: Model, card: ModelCard, journal: Journal, server_id: str) -> None:
+    def __init__(self, study: Study, model: Model, card: ModelCard, journal: Journal) -> None:
         self.model, self.card = model, card
         self.cancelled = threading.Event()
         self.paid: Counter[Key] = Counter()
         self._study, self._journal = study, journal
-        self._slots = Slots(study.journal / "slots" / hash_text(server_id)[:12], model.slots)
-        self._settings = [card.provider, card.digest, model.context, model.temperature, model.think]
+        # Each Slurm job starts an Ollama of its own, and so has slots of its own.
+        server = model.url or f"{os.uname().nodename} {os.environ.get('SLURM_JOB_ID', '')}"
+        self._slots = Slots(study.journal / "slots" / hash_text(server)[:12], model.slots)
+        self._settings = [card.provider, card.digest, model.context, model.temperature, model.think, model.extra_body]
         self._client: Client | None = None
         self._lock = threading.RLock()
         self._confirmed_at = 0.0

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from bakeoff.errors import BakeoffError
@@ -49,8 +49,13 @@ def identify(study: Study, model: Model) -> ModelCard:
     pinned = _pinned(study, model)
     # A server that was never seen is more likely a wrong address than an outage, so it gets less patience.
     patience = model.model_copy(update={"retry_seconds": 0 if pinned else min(model.retry_seconds, 10)})
+
+    def look() -> Identity:
+        client = connect(model, study.folder)
+        return replace(pinned, digest=client.digest()) if pinned else client.identify()
+
     try:
-        found = with_retries(lambda: connect(model, study.folder).identify(), patience)
+        found = with_retries(look, patience)
     except ServerUnavailable:
         if pinned is None:
             raise

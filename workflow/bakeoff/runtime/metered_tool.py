@@ -69,7 +69,7 @@ class MeteredTool(BaseTool):
             return "recorded", ToolResult(str(self.model.invoke(prompt.text).text)) if prompt.ok else prompt, 0.0
         if self.tool.deterministic:
             return "tool", *self._timed(args)
-        key = ledger.journal_key([self.name, args])
+        key = ledger.journal_key([self.name, self.tool.version, args])
         if stored := self.journal.get(key):
             return "recorded", ToolResult(stored["text"], stored["ok"]), stored["seconds"]
         result, seconds = self._timed(args)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import httpx
 
 from bakeoff.errors import BakeoffError, suggest
-from bakeoff.runtime.calls import Reply, Request, ServerFault
-from bakeoff.runtime.server import Identity, address, is_transient, read_error
+from bakeoff.runtime.calls import NoCounts, Reply, Request, ServerFault
+from bakeoff.runtime.server import Identity, address, api_key, is_transient, read_error
 from bakeoff.runtime.transport import Transport
 from bakeoff.study.config import Model
 
@@ -21,7 +21,10 @@ class OllamaClient:
         self._model, self._url, self._name = model, url, name
         # Left alone, Ollama drops the start of a prompt that is too long, and answers 200.
         self._transport = Transport(url, model.timeout, {"truncate": False, "shift": False})
-        self._http = httpx.Client(base_url=url, transport=self._transport, timeout=min(model.timeout, 20))
+        self._headers = {"Authorization": f"Bearer {key}"} if (key := api_key(model)) else {}
+        self._http = httpx.Client(
+            base_url=url, headers=self._headers, transport=self._transport, timeout=min(model.timeout, 20)
+        )
 
     def _ask(self, path: str, body: dict[str, str] | None = None) -> dict[str, Any]:
         try:
@@ -63,7 +66,7 @@ class OllamaClient:
             model=self._name,
             base_url=self._url,
             reasoning=self._model.think,
-            sync_client_kwargs={"transport": self._transport, "timeout": self._model.timeout},
+            sync_client_kwargs={"transport": self._transport, "timeout": self._model.timeout, "headers": self._headers},
             async_client_kwargs={"transport": httpx.AsyncBaseTransport()},
         )
 
@@ -107,7 +110,7 @@ class OllamaClient:
             raise ServerFault("the reply was cut short")
         # Ollama leaves out a count of zero, which only an empty reply can truly have.
         if not info.get("prompt_eval_count") or ((message.text or message.tool_calls) and not info.get("eval_count")):
-            raise ServerFault("the reply has no token counts, so its cost is unknown")
+            raise NoCounts
         return Reply(
             text=message.text,
             tokens_in=info["prompt_eval_count"],

@@ -8,7 +8,7 @@ from typing import TypeVar
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
 from bakeoff.errors import BakeoffError
-from bakeoff.runtime.calls import ServerFault
+from bakeoff.runtime.calls import NoCounts, ServerFault
 from bakeoff.runtime.server import address
 from bakeoff.study.config import Model
 
@@ -24,8 +24,10 @@ def with_retries(attempt: Callable[[], T], model: Model, cancelled: threading.Ev
     cancelled = cancelled or threading.Event()
     failures: list[float] = []
 
-    def out_of_patience(_: RetryCallState) -> bool:
+    def out_of_patience(state: RetryCallState) -> bool:
         failures.append(time.monotonic())
+        if len(failures) > 1 and state.outcome and isinstance(state.outcome.exception(), NoCounts):
+            return True
         return cancelled.is_set() or failures[-1] - failures[0] >= model.retry_seconds
 
     def sleep(seconds: float) -> None:
@@ -43,6 +45,6 @@ def with_retries(attempt: Callable[[], T], model: Model, cancelled: threading.Ev
     except ServerFault as fault:
         server = f"the model server at {address(model.url)}" if model.url else "the pipeline's own Ollama"
         raise ServerUnavailable(
-            f"{server} is unreachable or failing: {fault}. Gave up after {model.retry_seconds:g} s of retries. "
+            f"{server} is unreachable or failing: {fault}. Gave up after retrying. "
             "Finished calls are kept in journal/; once the server is back, run the same command again."
         ) from None

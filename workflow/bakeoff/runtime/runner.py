@@ -1,6 +1,6 @@
 """Running the episodes of one design."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -74,6 +74,10 @@ class Runner:
             status = "answered" if answer else self._silence(ledger)
         except EpisodeOver as over:
             answer, status = "", over.status
+        except Exception:
+            # A design's own handling of an outage may fail in turn; the outage is the cause.
+            if ledger.fatal is None:
+                raise
         finally:
             CURRENT.reset(token)
             if self.connection:
@@ -123,5 +127,7 @@ class Runner:
 
 def _answer(state: Any) -> str:
     """A graph that ends on a tool's result, on a call for one or on the question has not answered."""
+    if not isinstance(state, Mapping) or "messages" not in state:
+        raise TypeError('the graph should return a state with "messages", whose last one is the answer')
     last = convert_to_messages(state["messages"][-1:])
     return last[0].text.strip() if last and isinstance(last[0], AIMessage) and not last[0].tool_calls else ""

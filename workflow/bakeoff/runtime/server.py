@@ -1,10 +1,12 @@
 """What any model server must offer, and finding the one that a study uses."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
+from bakeoff.errors import BakeoffError
 from bakeoff.runtime.calls import Reply, Request, ServerFault, UnexplainedFault
 from bakeoff.study.config import Model
 
@@ -71,8 +73,21 @@ def address(url: str) -> str:
     return re.sub(r"//[^/]*@", "//", url)
 
 
+def api_key(model: Model) -> str | None:
+    if model.api_key_env is None:
+        return None
+    if not (key := os.environ.get(model.api_key_env, "").strip()):
+        raise BakeoffError(f"config.yaml: model.api_key_env: the variable {model.api_key_env} is not set")
+    return key
+
+
 def connect(model: Model, study: Path) -> Client:
     """Starts the pipeline's own Ollama if the study names no server and none is running."""
+    if model.provider == "openai":
+        from bakeoff.runtime.openai import OpenAIClient
+
+        return OpenAIClient(model, model.url or "")
+
     from bakeoff.runtime.ollama import OllamaClient
 
     if model.url:

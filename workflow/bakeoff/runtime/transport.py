@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
@@ -39,12 +40,19 @@ class _Bounded(httpx.SyncByteStream):
         self._stream.close()
 
 
+def _proxy(url: str) -> str | None:
+    """httpx reads the proxy variables only for its own transport. This machine is never reached through one."""
+    address = httpx.URL(url)
+    local = address.host in ("localhost", "::1") or address.host.startswith("127.")
+    return None if local or proxy_bypass(address.host) else getproxies().get(address.scheme)
+
+
 class Transport(httpx.HTTPTransport):
     """`fields` are added to the body of each chat request, for settings that the client library cannot send."""
 
     def __init__(self, url: str, timeout: float, fields: Mapping[str, Any] | None = None) -> None:
         # Loading the certificate store costs each job a tenth of a second, and plain HTTP never uses it.
-        super().__init__(verify=url.startswith("https"), limits=httpx.Limits(max_connections=None))
+        super().__init__(verify=url.startswith("https"), proxy=_proxy(url), limits=httpx.Limits(max_connections=None))
         self._timeout = timeout
         self._fields = json.dumps(fields)[1:-1].encode() if fields else b""
 

@@ -53,7 +53,7 @@ class Questions(Section):
 
 
 class Model(Section):
-    provider: Literal["ollama"] = "ollama"
+    provider: Literal["ollama", "openai"] = "ollama"
     name: Annotated[str, Field(min_length=1)]
     url: str | None = None
     slots: Positive = 4
@@ -61,6 +61,8 @@ class Model(Section):
     max_output: Positive = 400
     temperature: Annotated[float, Field(ge=0)] = 0.0
     think: bool = False
+    api_key_env: str | None = None
+    extra_body: dict[str, Any] = {}
     protocol: Literal["auto", "native", "json_schema"] = "auto"
     guided: bool = True
     timeout: Annotated[float, Field(gt=0)] = 300.0
@@ -73,10 +75,19 @@ class Model(Section):
             raise ValueError("write it in full, such as http://127.0.0.1:11434")
         return url and url.rstrip("/")
 
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_name(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Za-z_]\w{0,60}", name):
+            raise ValueError("give the name of the environment variable that holds the key, never the key itself")
+        return name
+
     @property
     def decoding(self) -> dict[str, Any]:
         """The settings that decide a reply, beside the weights."""
-        return self.model_dump(include={"context", "max_output", "temperature", "think", "protocol", "guided"})
+        return self.model_dump(
+            include={"context", "max_output", "temperature", "think", "protocol", "guided", "extra_body"}
+        )
 
 
 class Budget(Section):
@@ -137,6 +148,24 @@ class Design(Section):
         return entry
 
 
+class ToolEntry(Section):
+    use: str
+    deterministic: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, entry: Any) -> Any:
+        """Plans write `LLM` and `Calculator`, so people do."""
+        return {"use": entry if ".py" in entry else entry.lower()} if isinstance(entry, str) else entry
+
+
+class Publish(Section):
+    repo: Annotated[str, Field(pattern=r"^[\w.-]+(/[\w.-]+)?$")] | None = None
+    private: bool = True
+    include_corpus: bool = False
+    license: str = "other"
+
+
 class Config(Section):
     name: str = "study"
     note: str | None = None
@@ -148,11 +177,13 @@ class Config(Section):
     designs: Annotated[list[Design], Field(min_length=1)]
     prompts: dict[str, Path] = {}
     conditions: dict[Name, Condition] = {}
-    tools: list[str] | None = None
+    tools: list[ToolEntry] | None = None
+    scorer: str | None = None
     budget: Budget = Budget()
     repeats: Repeats = Repeats()
     scoring: Scoring = Scoring()
     prices: Prices | None = None
+    publish: Publish = Publish()
     shards: Annotated[int, Field(ge=1, le=1000)] = 4
 
     @model_validator(mode="after")
@@ -163,17 +194,16 @@ class Config(Section):
             raise ValueError(f'designs: "{twice}" is entered twice; give each entry its own name')
         if self.task == "statutes" and self.corpus.path is None:
             raise ValueError("corpus.path is missing; it names the folder of e-Gov XML files")
+        for model in (self.under(name).model for name in self.condition_names):
+            if model.provider == "openai" and not model.url:
+                raise ValueError("model.url is missing; provider openai needs one, such as http://127.0.0.1:8080/v1")
+            if model.provider == "ollama" and model.extra_body:
+                raise ValueError("model.extra_body is for provider openai only")
         if self.task == "qa" and (self.questions.generate or self.corpus.egov):
             raise ValueError("the qa task generates and downloads nothing; give its file as questions.path")
         if len({name.casefold() for name in self.condition_names}) < len(self.condition_names):
             raise ValueError(f'conditions: each needs a name of its own, and "{BASE}" always runs as it is')
         return self
-
-    @field_validator("tools")
-    @classmethod
-    def _in_any_case(cls, tools: list[str] | None) -> list[str] | None:
-        """Plans write `LLM` and `Calculator`, so people do."""
-        return tools and list(dict.fromkeys(tool if ":" in tool else tool.lower() for tool in tools))
 
     @property
     def condition_names(self) -> list[str]:

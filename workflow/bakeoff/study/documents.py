@@ -9,7 +9,8 @@ from pydantic_core import ErrorDetails
 
 from bakeoff.errors import BakeoffError, suggest
 
-MOST_BYTES = 5_000_000
+MOST_BYTES = 1_000_000
+_MOST_NESTING, _MOST_VALUES = 50, 100_000
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -27,12 +28,31 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _check_limits(text: str, source: str) -> None:
+    """Aliases count at their full size, since a few lines of them can stand for billions of values."""
+    open_parts: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    values = 0
+    for event in yaml.parse(text, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_parts.append((event.anchor, values))
+            sizes[event.anchor] = _MOST_VALUES
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = open_parts.pop()
+            sizes[anchor] = values - before
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(open_parts) > _MOST_NESTING or values > _MOST_VALUES:
+            raise BakeoffError(f"{source}: past the limit of {_MOST_NESTING} levels or {_MOST_VALUES:,} values")
+
+
 def parse_yaml(text: str, source: str) -> dict[str, Any]:
     try:
+        _check_limits(text, source)
         document = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise BakeoffError(f"{source}{line}: not valid YAML: {error.problem}") from None
+        problem = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
+        raise BakeoffError(f"{source}{line}: not valid YAML: {problem}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise BakeoffError(f"{source}: not valid YAML: {error}") from None
     if not isinstance(document, dict):

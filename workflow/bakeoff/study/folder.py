@@ -15,13 +15,15 @@ from bakeoff.study.documents import MOST_BYTES, parse_yaml, validate
 class Study:
     folder: Path
     config: Config
+    elsewhere: Path | None = None
+    """Where the results are, if not in results/."""
 
     def path(self, given: Path | str) -> Path:
         return self.folder / Path(given).expanduser()
 
     @property
     def results(self) -> Path:
-        return self.folder / "results"
+        return self.elsewhere or self.folder / "results"
 
     @property
     def journal(self) -> Path:
@@ -41,7 +43,7 @@ class Study:
 def load_study(folder: Path, overrides: Mapping[str, Any] | None = None) -> Study:
     path = folder / "config.yaml"
     if not path.is_file():
-        raise BakeoffError(f"{folder.resolve()} has no config.yaml, so it is no study")
+        raise BakeoffError(f"{folder.resolve()} has no config.yaml, so it is no study; `bakeoff init DIR` makes one")
     document = merge(parse_yaml(read_text(path, MOST_BYTES), path.name), overrides or {})
     return Study(folder, validate(Config, {"name": folder.resolve().name, **document}, path.name))
 

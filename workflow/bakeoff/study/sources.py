@@ -1,7 +1,7 @@
 """Reading Python files without running them: what they import, and what a function takes."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -20,25 +20,28 @@ def parse(path: Path) -> ast.Module:
     return _parse(path.read_bytes(), path)
 
 
-def with_imports(path: Path, package: str = "") -> list[Path]:
-    """The file, and all that it imports from its own folder, which is `package` to those who import it."""
-    found = [path]
+def with_imports(files: Iterable[Path], folder: Path, package: str = "") -> list[Path]:
+    """The files, and all that they import from `folder`, which is `package` to those who import it."""
+    found = list(files)
     for file in found:
-        for module in _imported(file):
+        for module in _imported(file, folder, package):
             if module.startswith(package):
-                stem = path.parent.joinpath(*module.removeprefix(package).split("."))
-                candidates = (stem.with_name(f"{stem.name}.py"), stem / "__init__.py")
+                parts = module.removeprefix(package).split(".")
+                stems = [folder.joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
+                candidates = [c for stem in stems for c in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py")]
                 found += [c for c in candidates if c.is_file() and c not in found]
     return found
 
 
-def _imported(path: Path) -> Iterator[str]:
+def _imported(path: Path, folder: Path, package: str) -> Iterator[str]:
     for node in ast.walk(parse(path)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            relative = node.level and path.is_relative_to(folder)
+            above = path.relative_to(folder).parts[: -node.level] if relative else ()
+            module = [*above, *filter(None, [node.module])]
+            yield from ((package if relative else "") + ".".join([*module, alias.name]) for alias in node.names)
 
 
 def parameters(path: Path, function: str) -> ast.arguments | None:

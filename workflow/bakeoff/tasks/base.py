@@ -28,6 +28,8 @@ class Task:
     make_questions: Callable[[Study, pl.DataFrame], pl.DataFrame]
     warnings: Callable[[pl.DataFrame], list[str]]
     """What the user should know about the questions."""
+    law_of: Callable[[str, pl.DataFrame], str]
+    """The `law` of a question that comes with nothing but its text, given the corpus."""
     toolbox: Callable[[Corpus, pl.DataFrame, Index], Toolbox]
     shown: Callable[[str, str], list[Shown]]
     """The (law, article, exposure) that a tool's recorded result put before the model."""

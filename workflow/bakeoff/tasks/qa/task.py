@@ -8,6 +8,7 @@ TASK = Task(
     build_index=documents.build_index,
     make_questions=questions.make_questions,
     warnings=questions.warnings,
+    law_of=lambda question, corpus: "",
     toolbox=tools.toolbox,
     shown=tools.shown,
     evidence=grading.evidence,

@@ -1,0 +1,125 @@
+"""Building results/dataset/."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import yaml
+
+from bakeoff.files import read_json, write_text
+from bakeoff.publish.checksums import write_checksums
+from bakeoff.report.page import write_report
+from bakeoff.study import tables
+from bakeoff.study.folder import Study
+from bakeoff.study.preregistration import FILE
+from bakeoff.study.privacy import REMOVED, scrub
+
+_SCORED = (tables.REPLAY, tables.SHOWN, tables.EXPOSURE, tables.CITATIONS, tables.SCORES)
+_TABLES = (*tables.ANALYSIS, tables.NODES, tables.OUTCOMES, tables.QUESTIONS, *tables.RECORDS, *_SCORED)
+
+_CARD = """\
+---
+{header}---
+
+# {name}
+
+A comparison of agent designs, made with bakeoff. The verdict is in [report.md](report.md), and every episode in
+`report.html`, which works offline. The analysis is {standing}.
+
+{note}
+
+| to | run |
+|---|---|
+| check the files | `bakeoff verify .` or `sha256sum -c SHA256SUMS` |
+| draw the report again | `bakeoff redraw . --out ../again` |
+{rescore}
+
+## Licence and credit
+
+{licence}
+"""
+_RESCORE = "| replay and rescore, with no model | `bakeoff rescore . --out ../again` |"
+_NO_CORPUS = (
+    "\nThe corpus and the tools' results are left out, so the answers cannot be replayed or rescored from here."
+)
+
+
+def build_dataset(study: Study, folder: Path) -> None:
+    results, with_corpus = study.results, study.config.publish.include_corpus
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(results / "figures", folder / "figures", ignore=shutil.ignore_patterns(".*"))
+    included = (*_TABLES, tables.CORPUS) if with_corpus else _TABLES
+    for table in included:
+        if not with_corpus and (withheld := _withheld(table, results)):
+            table.write(table.scan(results).with_columns(withheld), folder)
+        else:
+            shutil.copyfile(table.path(results), table.path(folder))
+    for source in (results / "manifest.json", results / "graphs.json", study.path(FILE)):
+        if source.exists():
+            shutil.copyfile(source, folder / source.name)
+    # Drawn again from what is published, so that it cannot hold more than the tables do.
+    write_report(folder, folder)
+    write_text(folder / "config.yaml", yaml.safe_dump(_public_config(study), allow_unicode=True, sort_keys=False))
+    _write_card(
+        study, folder, [table.name for table in included if not table.scan(folder).head(1).collect().is_empty()]
+    )
+    write_checksums(folder)
+
+
+def _withheld(table: tables.Table, results: Path) -> list[pl.Expr]:
+    """What holds the tools' results. A plan passes one step's result on in the next step's arguments."""
+    if table is tables.TOOL_CALLS:
+        planners = tables.PLANS.scan(results).select("design").unique().collect()["design"].to_list()
+        args = pl.when(pl.col("design").is_in(planners)).then(pl.lit('{"withheld": true}')).otherwise("args")
+        return [pl.lit(None).alias("result"), args.alias("args")]
+    column = {tables.REPLAY: "replayed", tables.PLANS: "prompt"}.get(table)
+    return [pl.lit(None).alias(column)] if column else []
+
+
+def _public_config(study: Study) -> dict[str, Any]:
+    """Still a valid config, which `bakeoff rescore` reads."""
+    config = study.config
+    public = config.model_dump(mode="json", exclude_unset=True, exclude={"publish"})
+    for section in (public.get("corpus", {}), public["questions"]):
+        if section.get("path"):
+            section["path"] = REMOVED
+    for name, owner in (("base", public), *public.get("conditions", {}).items()):
+        if model := owner.get("model"):
+            kept = {key: scrub(value) for key, value in model.items() if key not in ("url", "api_key_env")}
+            owner["model"] = kept | {"name": study.model_name(config.under(name).model)}
+    for entry in (public, *public["designs"], *(public.get("tools") or ())):
+        entry |= {key: Path(entry[key]).name for key in ("use", "scorer") if entry.get(key)}
+        entry |= {"options": scrub(entry["options"])} if "options" in entry else {}
+        entry |= {"prompts": dict.fromkeys(entry["prompts"], REMOVED)} if "prompts" in entry else {}
+    return public
+
+
+def _plain(text: str | None) -> str:
+    return re.sub(r"([\\`*_\[\]<>|#&!~$])", r"\\\1", " ".join((text or "").split()))
+
+
+def _write_card(study: Study, folder: Path, names: list[str]) -> None:
+    config = study.config
+    header = {
+        "pretty_name": config.name,
+        "license": config.publish.license,
+        "tags": ["bakeoff", "agents", "evaluation"],
+        "configs": [
+            {"config_name": name, "data_files": f"{name}.parquet", **({"default": True} if name == "summary" else {})}
+            for name in names
+        ],
+    }
+    licence = f"Licence: {_plain(config.publish.license)}. {_plain(config.corpus.credit)}".strip()
+    standings = {"frozen": "preregistered", "frozen_after_test": "frozen, but only after the test split had been run"}
+    card = _CARD.format(
+        header=yaml.safe_dump(header, allow_unicode=True, sort_keys=False),
+        name=_plain(config.name),
+        standing=standings.get(read_json(folder / "manifest.json")["preregistration"]["status"], "exploratory"),
+        note=_plain(config.note),
+        rescore=_RESCORE if config.publish.include_corpus else _NO_CORPUS,
+        licence=licence,
+    )
+    write_text(folder / "README.md", card)
+    write_text(folder / "LICENSE.md", f"{licence}\n")

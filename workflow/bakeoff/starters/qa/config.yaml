@@ -1,0 +1,36 @@
+# Check it with `bakeoff check`, pilot it with `snakemake --cores 8 dev`, and run it with `snakemake --cores 8`.
+task: qa
+
+corpus:
+  path: data/documents     # .txt and .md files for the search and read tools; leave it out if there are none
+
+questions:
+  path: data/questions.csv           # the columns question and answer, and optionally split (dev or test)
+  # sample: {dev: 20, test: 200}     # draw this many
+
+# tools: [search, read, calculator, llm]
+
+model:
+  name: qwen3.5:9b         # an Ollama name, a Hugging Face repository, or a folder of weights
+  # url: http://127.0.0.1:11434   # your own server; without it, bakeoff starts an Ollama and fetches the model
+  # provider: openai       # for vLLM, llama.cpp or a hosted service
+  # api_key_env: MY_KEY    # the name of the variable that holds its key
+  slots: 1                 # requests in flight: what the server runs at once
+  context: 16384
+  max_output: 400
+
+designs:
+  - direct
+  - react
+  - rewoo
+  # - {name: react_short, use: react, options: {turns: 3}}
+  # - {name: mine, use: "my_design.py:build"}
+
+budget: {tokens: 24000, calls: 20}   # for one episode
+repeats: {dev: 0, test: 1}
+shards: 2                            # jobs for each design
+
+# conditions:                        # each runs every design again
+#   tools_down: {tool_failure: 1.0}
+# prices: {input: 0.1, output: 0.4}  # for a million tokens
+# publish: {repo: me/my-study, private: true, include_corpus: false}

@@ -1,0 +1,27 @@
+rule build_dataset:
+    input:
+        "results/report.html",
+    output:
+        directory("results/dataset"),
+    log:
+        "results/logs/build_dataset.log",
+    localrule: True
+    params:
+        pipeline.fingerprints.dataset,
+    message:
+        "Building the dataset"
+    shell:
+        "{pipeline.command} {log} build_dataset"
+
+
+# It has no output, so it runs whenever it is asked for.
+rule publish:
+    input:
+        rules.build_dataset.output,
+    log:
+        "results/logs/publish.log",
+    localrule: True
+    message:
+        "Publishing"
+    shell:
+        "{pipeline.command} {log} upload_dataset"
