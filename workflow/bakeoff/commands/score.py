@@ -1,6 +1,5 @@
 """Replaying and scoring statute answers that were recorded elsewhere."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,8 @@ import polars as pl
 from bakeoff.audit.replay import shown
 from bakeoff.audit.scoring import score
 from bakeoff.contract import ToolResult
-from bakeoff.inputs.rows import Row
+from bakeoff.errors import BakeoffError
+from bakeoff.inputs.rows import Row, blank, unpacked
 from bakeoff.inputs.table import read_table
 from bakeoff.study.config import BASE, Corpus, Scoring
 from bakeoff.study.tables import EPISODES, QUESTIONS, SCORES, TOOL_CALLS
@@ -20,26 +20,34 @@ from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.own_questions import read_key
 from bakeoff.tasks.statutes.task import TASK
 
+_ARGUMENTS = ("args", "arguments", "input", "parameters")
+
 
 def score_file(file: Path, laws: Path, out: Path, settings: Scoring) -> pl.DataFrame:
+    if EPISODES.path(out).exists():
+        raise BakeoffError(f"{out} holds a study's results, which would be overwritten; choose another --out")
     rows = read_table(file, [["design"], ["question_id"], ["law"], ["gold"], ["answer"]])
     corpus = read_laws(laws, {})
     library = Library(corpus)
     # Without the field nothing is known of what was read, which is not the same as reading nothing.
-    has_tools = any("tools" in row.cells for row in rows)
+    recorded = {row.text("design") for row in rows if not blank(row.cells.get("tools"))}
     questions: dict[str, dict[str, Any]] = {}
     episodes: dict[tuple[str, str], dict[str, Any]] = {}
+    answered: dict[tuple[str, str], Row] = {}
+    designs: dict[str, str] = {}
     calls: list[dict[str, Any]] = []
     for row in rows:
         design, question_id = row.required("design"), row.required("question_id")
+        if (spelt := designs.setdefault(design.casefold(), design)) != design:
+            raise row.fault(f'design "{design}" is also written "{spelt}"; use one spelling')
         question = {"item_id": row.text("item_id") or question_id, **read_key(row, library)}
         first = questions.setdefault(
             question_id, {"question_id": question_id, "question": row.text("question"), **question}
         )
-        if any(first[name] != question[name] for name in ("law", "gold", "item_id")):
-            raise row.fault(f"question {question_id} has another law, gold or item_id in an earlier row")
-        if (design, question_id) in episodes:
-            raise row.fault(f"a second answer of {design} to question {question_id}")
+        if any(_unordered(first[name]) != _unordered(question[name]) for name in ("law", "gold", "anchor", "item_id")):
+            raise row.fault(f"question {question_id} has another law, gold, anchor or item_id in an earlier row")
+        if (earlier := answered.setdefault((design, question_id), row)) is not row:
+            raise row.fault(f"a second answer of {design} to question {question_id}, first in row {earlier.number}")
         key = {"split": "test", "condition": BASE, "design": design, "question_id": question_id, "repeat": 0}
         made = [{**key, "tool": name, "args": args} for name, args in _calls(row)]
         calls += made
@@ -49,7 +57,7 @@ def score_file(file: Path, laws: Path, out: Path, settings: Scoring) -> pl.DataF
             **key,
             "status": status,
             "answer": answer,
-            "tool_calls": len(made) if has_tools else None,
+            "tool_calls": len(made) if design in recorded else None,
         }
 
     index = Index(TASK.build_index(corpus if calls else corpus.clear()), corpus.height)
@@ -71,22 +79,27 @@ def score_file(file: Path, laws: Path, out: Path, settings: Scoring) -> pl.DataF
     return SCORES.read(out)
 
 
+def _unordered(value: Any) -> Any:
+    return sorted(value) if isinstance(value, list) else value
+
+
 def _calls(row: Row) -> Iterator[tuple[str, dict[str, Any]]]:
     fault = row.fault(
         'tools should be a list of calls like {"name": "get_article", "args": {"law": "民法", "article": "1"}}'
     )
 
-    def parsed(value: Any) -> Any:
-        try:
-            return json.loads(value) if isinstance(value, str) and value.strip() else value
-        except (ValueError, RecursionError):
-            raise fault from None
-
-    if not isinstance(calls := parsed(row.cells.get("tools")) or [], list):
+    calls = unpacked(row.cells.get("tools"))
+    if blank(calls):
+        return
+    if not isinstance(calls, list):
         raise fault
-    for call in calls:
+    for entry in calls:
+        call = (entry.get("function") or entry) if isinstance(entry, dict) else None
         if not isinstance(call, dict) or not isinstance(call.get("name"), str):
             raise fault
-        if not isinstance(args := parsed(call.get("args", call.get("arguments"))) or {}, dict):
+        # A call whose arguments are not found would replay as one that returned nothing.
+        args = next((unpacked(call[name]) or {} for name in _ARGUMENTS if call.get(name) is not None), None)
+        if not isinstance(args, dict):
             raise fault
-        yield call["name"], args
+        # Parquet gives each call the arguments of all the others, as nulls.
+        yield call["name"], {name: value for name, value in args.items() if value is not None}

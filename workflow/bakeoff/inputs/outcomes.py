@@ -1,7 +1,9 @@
 """A table of per-question outcomes from anywhere, as the analysis needs it."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,13 +11,18 @@ from typing import Any
 import polars as pl
 
 from bakeoff.errors import BakeoffError, suggest
-from bakeoff.inputs.rows import Row, column_name
+from bakeoff.inputs.columns import column_name
+from bakeoff.inputs.rows import Row, blank
 from bakeoff.inputs.table import read_table
 from bakeoff.study.config import BASE
 from bakeoff.study.tables import BOOL, FLOAT, KEY, OUTCOMES, TEXT
 
 _MOST_GROUPS = 20
 _LISTED = 10
+_IDS = ("design", "question_id", "item_id", "repeat", "split")
+# A fault in one of these stops the comparison. Any other name may mean something else in the user's file.
+_ESSENTIAL = {*_IDS, "condition", "correct", "tokens"}
+_STATUSES = ("answered", "budget_exhausted", "context_overflow", "model_error", "no_answer")
 
 
 @dataclass(frozen=True)
@@ -31,14 +38,24 @@ def read_outcomes(files: Sequence[Path], renamed: Mapping[str, str], by: Sequenc
     # With a file for each design, the files' names can stand for a design column.
     needed = ["question_id", "correct", *(["design"] if len(files) == 1 else []), *names]
     needs = [[names.get(name, name)] for name in dict.fromkeys(needed)]
-    rows = [row for file in files for row in read_table(file, needs)]
+    tables = [read_table(file, needs) for file in files]
+    rows = [row for table in tables for row in table]
     taken = {*OUTCOMES.columns, *names.values(), "no_tool"}
     extras = [name for name in dict.fromkeys(name for row in rows for name in row.cells) if name not in taken]
-    records = [_record(row, names, extras) for row in rows]
+    # polars would take these for patterns.
+    extras = [name for name in extras if name != "*" and not name.startswith("^")]
+    unusable: dict[str, BakeoffError] = {}
+    records = []
+    for own in tables:
+        columns = _columns(own, names)
+        records += [_record(row, columns, extras, unusable) for row in own]
     _refuse_conflicts(rows, records)
-    table = OUTCOMES.plus(extras).from_rows(records)
+    _refuse_respelt_ids(rows, records)
+    _number_repeats(records)
+    table = OUTCOMES.plus(extras).from_rows(record | dict.fromkeys(unusable) for record in records)
     table, warnings = _shared_questions(table)
-    warnings += _partly_empty(table)
+    warnings += _uneven_repeats(table) + _partly_empty(table)
+    warnings += [f"the column {name} is left out: {_without_folder(fault, files)}" for name, fault in unusable.items()]
 
     groupings = [name for name in ("type", "language", *extras) if _groups_questions(table, name)]
     for name in (wanted := [column_name(name) for name in by]):
@@ -54,33 +71,65 @@ def read_outcomes(files: Sequence[Path], renamed: Mapping[str, str], by: Sequenc
     return Outcomes(table.drop(name for name in extras if name not in breakdowns), breakdowns, warnings)
 
 
-def _record(row: Row, names: Mapping[str, str], extras: Sequence[str]) -> dict[str, Any]:
+def _without_folder(fault: BakeoffError, files: Sequence[Path]) -> str:
+    """Warnings go into the report, which must not say where files are."""
+    file = next(file for file in files if str(fault).startswith(f"{file}, row"))
+    return file.name + str(fault).removeprefix(str(file))
+
+
+def _columns(rows: Sequence[Row], names: Mapping[str, str]) -> dict[str, str]:
+    """The file's name for each column of ours that it fills."""
+    filled = {name for row in rows for name, cell in row.cells.items() if not blank(cell)}
+    # With `--design condition`, that column holds designs and no longer conditions.
+    claimed = {name for name in names.values() if OUTCOMES.columns.get(name) == TEXT} - {"item_id"}
+    own = {name: name for name in OUTCOMES.columns if name in filled - claimed}
+    design = {"design": "design"} if any("design" in row.cells for row in rows) else {}
+    return design | {"question_id": "question_id", "correct": "correct"} | own | dict(names)
+
+
+def _record(
+    row: Row, columns: Mapping[str, str], extras: Sequence[str], unusable: dict[str, BakeoffError]
+) -> dict[str, Any]:
     record: dict[str, Any] = {}
-    for ours, kind in OUTCOMES.columns.items():
-        if (theirs := names.get(ours, ours)) not in row.cells:
-            continue
-        if ours in ("design", "question_id", "item_id", "repeat"):
-            record[ours] = row.required(theirs)
-        elif kind == TEXT:
-            record[ours] = row.text(theirs) or None
-        else:
-            record[ours] = row.flag(theirs) if kind == BOOL else row.amount(theirs, whole=ours.startswith("tokens"))
-    if record.get("correct") is None:
-        raise row.fault(f"{names.get('correct', 'correct')} is empty; write false for an episode that failed")
-    if (record.get("f1") or 0) > 1:
-        raise row.fault("f1 should be between 0 and 1")
-    if "repeat" in record:
-        repeat = row.amount(names.get("repeat", "repeat"))
-        if repeat is None or repeat % 1:
-            raise row.fault("repeat should be a whole number")
-        record["repeat"] = int(repeat)
-    if "tokens" not in record and None not in (parts := (record.get("tokens_in"), record.get("tokens_out"))):
+    for ours, theirs in columns.items():
+        try:
+            record[ours] = _cell(row, ours, theirs)
+        except BakeoffError as fault:
+            if ours in _ESSENTIAL:
+                raise
+            unusable.setdefault(ours, fault)
+    for name in extras:
+        with suppress(BakeoffError):
+            record[name] = row.text(name) or None
+    if record["correct"] is None:
+        raise row.fault(f"{columns['correct']} is empty; write false for an episode that failed")
+    if record.get("tokens") is None and None not in (parts := (record.get("tokens_in"), record.get("tokens_out"))):
         record["tokens"] = sum(filter(None, parts))
-    question = row.required(names.get("question_id", "question_id"))
-    defaults = {"design": row.file.stem, "item_id": question, "repeat": 0}
-    given = {name: str(value).strip() for name in extras if (value := row.cells.get(name)) not in (None, "")}
-    where = {"split": (record.get("split") or "test").lower(), "condition": record.get("condition") or BASE}
-    return defaults | given | record | where
+    defaults = {"design": row.file.stem, "item_id": record["question_id"], "repeat": "0"}
+    where = {"split": record.get("split", "test").lower(), "condition": record.get("condition") or BASE}
+    return defaults | record | where
+
+
+def _cell(row: Row, ours: str, theirs: str) -> Any:
+    if ours in _IDS:
+        return _unpadded(row.required(theirs)) if ours == "repeat" else row.required(theirs)
+    if ours == "status":
+        if (status := column_name(row.text(theirs))) and status not in _STATUSES:
+            raise row.fault(f'status is "{row.text(theirs):.40}", which is none of {", ".join(_STATUSES)}')
+        return status or None
+    if OUTCOMES.columns[ours] == TEXT:
+        return row.text(theirs) or None
+    if OUTCOMES.columns[ours] == BOOL:
+        return row.flag(theirs)
+    amount = row.amount(theirs, whole=ours.startswith("tokens"))
+    if ours == "f1" and (amount or 0) > 1:
+        raise row.fault("f1 should be between 0 and 1")
+    return amount
+
+
+def _unpadded(label: str) -> str:
+    """007 and 7.0 are what spreadsheets and pandas make of 7."""
+    return number[1] if (number := re.fullmatch(r"0*(\d+)(?:\.0+)?", label)) else label
 
 
 def _refuse_conflicts(rows: Sequence[Row], records: Sequence[Mapping[str, Any]]) -> None:
@@ -99,7 +148,44 @@ def _refuse_conflicts(rows: Sequence[Row], records: Sequence[Mapping[str, Any]])
             raise row.fault(f'design "{design}" is also written "{spellings[design.casefold()]}"; use one spelling')
     if twice:
         more = [f"and {len(twice) - _LISTED} more"] if len(twice) > _LISTED else []
-        raise BakeoffError("\n".join([*twice[:_LISTED], *more, "Remove them, or number them in a `repeat` column."]))
+        raise BakeoffError(
+            "\n".join([*twice[:_LISTED], *more, "Remove them, or name the column that numbers them with --repeat."])
+        )
+
+
+def _refuse_respelt_ids(rows: Sequence[Row], records: Sequence[Mapping[str, Any]]) -> None:
+    """007 and 7 are two questions only where some design was asked both."""
+    designs: dict[str, set[str]] = defaultdict(set)
+    for record in records:
+        designs[record["question_id"]].add(record["design"])
+    seen: dict[str, tuple[str, Row]] = {}
+    for row, record in zip(rows, records, strict=True):
+        question = record["question_id"]
+        other, first = seen.setdefault(_unpadded(question).casefold(), (question, row))
+        if designs[other].isdisjoint(designs[question]):
+            raise row.fault(
+                f'question "{question}" is written "{other}" in {first.file.name}, row {first.number}; use one spelling'
+            )
+
+
+def _number_repeats(records: Sequence[dict[str, Any]]) -> None:
+    """A repeat may be labelled by its seed or its name; the analysis counts them from 0."""
+    counts: Counter[tuple[str, ...]] = Counter()
+    for record in sorted(records, key=lambda record: (len(record["repeat"]), record["repeat"])):
+        asked = tuple(record[name] for name in KEY if name != "repeat")
+        record["repeat"] = counts[asked]
+        counts[asked] += 1
+
+
+def _uneven_repeats(table: pl.DataFrame) -> list[str]:
+    arm = ["split", "condition", "design"]
+    counts = table.group_by(*arm, "question_id", maintain_order=True).len().with_columns(most=pl.max("len").over(arm))
+    short = counts.filter(pl.col("len") < pl.col("most")).group_by(*arm, "most", maintain_order=True).agg("question_id")
+    return [
+        f"{design} has fewer than {most} repeats of {len(questions)} questions: {', '.join(questions[:_LISTED])}"
+        + (f" and {len(questions) - _LISTED} more" if len(questions) > _LISTED else "")
+        for *_, design, most, questions in short.rows()
+    ]
 
 
 def _shared_questions(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:

@@ -2,44 +2,53 @@
 
 import ast
 import datetime
+import json
 import math
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
 
 from bakeoff.errors import BakeoffError
 
-_TRUE = {"true", "t", "yes", "y", "1", "1.0", "1,0", "1.00", "correct", "pass", "○", "〇", "✓", "はい", "wahr", "vrai"}
-_FALSE = {
-    "false",
-    "f",
-    "no",
-    "n",
-    "0",
-    "0.0",
-    "0,0",
-    "0.00",
-    "incorrect",
-    "wrong",
-    "fail",
-    "×",
-    "✗",
-    "いいえ",
-    "falsch",
-    "faux",
+_TRUTH = {
+    **dict.fromkeys("true t yes y correct pass passed ○ 〇 ◯ ✓ ✔ はい 正解 wahr vrai".split(), True),  # noqa: SIM905
+    **dict.fromkeys("false f no n incorrect wrong fail failed × ✗ ✕ いいえ 不正解 falsch faux".split(), False),  # noqa: SIM905
 }
-_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-"}
+_SHEET_ERRORS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"}
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 
 
-@lru_cache(maxsize=4096)
-def column_name(header: str) -> str:
-    """`Question ID`, `question-id` and `questionId` are all `question_id`."""
-    name = re.sub(r"(?<=[a-z])(?=I[dD]\b)", "_", unicodedata.normalize("NFKC", header).strip('\ufeff\u200b" \t\n'))
-    return re.sub(r"[\s-]+", "_", name.lower())
+@dataclass(frozen=True)
+class Unreadable:
+    """A cell that is an error only in a column that is used."""
+
+    cause: str
+
+
+def blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def unpacked(value: Any) -> Any:
+    """A list or mapping that was written into a cell, as JSON, Python or numpy prints it. Else the value itself."""
+    if not isinstance(value, str) or not (text := value.strip()).startswith(("[", "{")):
+        return value
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    # numpy puts no commas in ['1' '2'], which Python would read as ['12'].
+    text = re.sub(rf"""({_QUOTED})(\s+(?=['"]))?""", lambda found: found[1] + ("," if found[2] else ""), text)
+    with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError), catch_warnings(action="ignore"):
+        return ast.literal_eval(text)
+    return value
 
 
 @dataclass(frozen=True)
@@ -60,12 +69,16 @@ class Row:
     def required(self, column: str) -> str:
         if not (text := self.text(column)):
             raise self.fault(f"{column} is empty")
+        if text in _SHEET_ERRORS:
+            raise self.fault(f"{column} is {text}, a spreadsheet's error; put the value in its place")
         return text
 
     def flag(self, column: str) -> bool | None:
         word = unicodedata.normalize("NFKC", self.text(column)).lower()
-        if word in _TRUE or word in _FALSE:
-            return word in _TRUE
+        if word in _TRUTH:
+            return _TRUTH[word]
+        if number := re.fullmatch(r"([01])(?:[.,]0+)?|(100|0)(?:[.,]0+)? ?%", word):
+            return (number[1] or number[2]) != "0"
         if word and word not in _MISSING:
             raise self.fault(f'{column} is "{word:.40}"; write true or false, yes or no, 1 or 0')
         return None
@@ -76,10 +89,11 @@ class Row:
         text = re.sub(r"(?<=\d)[ '’_](?=\d{3})", "", unicodedata.normalize("NFKC", self.text(column)))
         if not text or text.lower() in _MISSING:
             return None
+        percent = text.endswith("%") and not whole
         if isinstance(given, str):
-            text = self._plain_number(column, text, whole)
+            text = self._plain_number(column, text.rstrip(" %") if percent else text, whole)
         try:
-            value = float(text)
+            value = float(text) / (100 if percent else 1)
         except ValueError:
             value = math.nan
         if not 0 <= value < 1e15:
@@ -88,18 +102,15 @@ class Row:
 
     def texts(self, column: str, separator: str) -> list[str]:
         """A list, a list written out as `["a", "b"]`, or text to split at the pattern `separator`."""
-        value = self.cells.get(column)
-        if isinstance(value, str) and re.fullmatch(r"\[.*\]", value.strip(), re.DOTALL):
-            try:
-                value = ast.literal_eval(value.strip())
-            except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-                value = self.cells[column]
-        parts = value if isinstance(value, list) else re.split(separator, self._as_text(column, value))
+        listed = unpacked(self.cells.get(column))
+        parts = listed if isinstance(listed, list) else re.split(separator, self.text(column))
         return [text for part in parts if (text := self._as_text(column, part))]
 
     def _plain_number(self, column: str, text: str, whole: bool) -> str:
         if whole and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
             raise self.fault(f'{column} is "{text}", which may be thousands or a decimal; leave the point out')
+        if not whole and not self.decimal_comma and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+            raise self.fault(f'{column} is "{text}", which may be thousands or a decimal; write it with no comma')
         if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text) and (whole or not self.decimal_comma or "." in text):
             return text.replace(",", "")
         if re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+,\d+|[1-9]\d{0,2}(\.\d{3}){2,}|\d+,\d+", text):
@@ -107,13 +118,16 @@ class Row:
         return text
 
     def _as_text(self, column: str, value: Any) -> str:
-        if value is None or (isinstance(value, float) and math.isnan(value)):
+        if blank(value):
             return ""
-        if isinstance(value, datetime.date | datetime.time):
-            raise self.fault(f"{column} holds the date {value}; format the cell as text, and type it again")
-        if isinstance(value, list | dict | bytes):
+        if isinstance(value, Unreadable):
+            raise self.fault(f"{column} {value.cause}")
+        if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+            raise self.fault(f"{column} holds the date or time {value}; format the cell as text, and type it again")
+        if isinstance(value, list | tuple | set | dict | bytes):
             raise self.fault(f"{column} should be one value, found {value!r:.60}")
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
+        if isinstance(value, float):
+            value = int(value) if value.is_integer() and abs(value) < 1e16 else format(Decimal(repr(value)), "f")
         # A Mac writes が as two characters, and JSON can hold half of one.
-        return unicodedata.normalize("NFC", str(value).encode("utf-8", "replace").decode()).strip()
+        text = unicodedata.normalize("NFC", str(value).encode("utf-8", "replace").decode().replace("\xa0", " "))
+        return text.replace("\r\n", "\n").replace("\r", "\n").strip().strip("\ufeff\u200b")

@@ -1,5 +1,6 @@
 """Reading YAML that people wrote into a validated model, with errors that they can act on."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, TypeVar, get_args
 
@@ -27,6 +28,15 @@ class _Loader(yaml.SafeLoader):
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
+    def construct_whole_number(self, node: yaml.ScalarNode) -> int | str:
+        """YAML 1.1 reads 010 as 8, and 1:30 as 90."""
+        if ":" in node.value:
+            return str(node.value)
+        return int(node.value) if re.fullmatch(r"[-+]?\d+", node.value) else self.construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole_number)
+
 
 def _check_limits(text: str, source: str) -> None:
     """Aliases count at their full size, since a few lines of them can stand for billions of values."""
@@ -46,6 +56,8 @@ def _check_limits(text: str, source: str) -> None:
 
 
 def parse_yaml(text: str, source: str) -> dict[str, Any]:
+    # Text copied from a web page is indented with no-break spaces, which YAML takes for letters.
+    text = text.replace("\xa0", " ")
     try:
         _check_limits(text, source)
         document = yaml.load(text, _Loader)
@@ -53,7 +65,7 @@ def parse_yaml(text: str, source: str) -> dict[str, Any]:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
         raise BakeoffError(f"{source}{line}: not valid YAML: {problem}") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
         raise BakeoffError(f"{source}: not valid YAML: {error}") from None
     if not isinstance(document, dict):
         raise BakeoffError(f'{source}: expected lines of "key: value", found none')

@@ -8,7 +8,7 @@ import polars as pl
 
 from bakeoff.errors import BakeoffError
 from bakeoff.files import hash_text, hash_value
-from bakeoff.inputs.rows import Row
+from bakeoff.inputs.rows import Row, blank
 from bakeoff.study.config import Counts
 from bakeoff.study.tables import QUESTIONS
 
@@ -17,16 +17,16 @@ _IDS = ["question_id", "id", "_id", "qid"]
 _SPLITS = {"dev": "dev", "development": "dev", "validation": "dev", "valid": "dev", "val": "dev", "test": "test"}
 
 
-def column(rows: Sequence[Row], names: Sequence[str]) -> str | None:
-    """The first of these names that the file has."""
-    return next((name for name in names if any(name in row.cells for row in rows)), None)
+def _column(rows: Sequence[Row], names: Sequence[str]) -> str | None:
+    """The first of these names that the file fills."""
+    return next((name for name in names if not all(blank(row.cells.get(name)) for row in rows)), None)
 
 
 def read_questions(
     rows: Sequence[Row], key: Callable[[Row], dict[str, Any]], sample: Counts | None, seed: int
 ) -> pl.DataFrame:
     """`key` reads a row's gold. Without an id column an id comes from the text, so that rows may be added or moved."""
-    text_column, id_column = column(rows, QUESTION) or "", column(rows, _IDS)
+    text_column, id_column = _column(rows, QUESTION) or QUESTION[0], _column(rows, _IDS)
     has_items, has_splits = (any(row.text(name) for row in rows) for name in ("item_id", "split"))
     asked: Counter[str] = Counter()
     first_rows: dict[str, Row] = {}

@@ -6,11 +6,12 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from bakeoff.errors import BakeoffError
-from bakeoff.inputs.rows import Row
+from bakeoff.inputs.rows import Row, blank, unpacked
 from bakeoff.inputs.table import read_table
 from bakeoff.inputs.text import read_text
 from bakeoff.study.folder import Study
@@ -35,19 +36,38 @@ def clean_title(title: str) -> str:
     return unicodedata.normalize("NFC", " ".join(html.unescape(title).split())).replace("): ", ") - ")
 
 
+def squad_answers(cell: Any) -> Any:
+    """The texts of answers laid out as in SQuAD, or None."""
+    match unpacked(cell):
+        case {"text": list(texts)}:
+            return texts
+        case [{"text": _}, *_] as spans if all(isinstance(span, dict) for span in spans):
+            return [span.get("text") for span in spans]
+    return None
+
+
 def paragraphs(row: Row) -> list[tuple[str, str]]:
-    """HotpotQA's `context`, as its authors or the Hugging Face copy lay it out."""
-    context = row.cells.get("context")
-    if not context:
+    """The `context` of HotpotQA, as its authors or the Hugging Face copy lay it out, or that of SQuAD."""
+    context = unpacked(row.cells.get("context"))
+    if blank(context) or context == []:
         return []
-    try:
-        pairs = zip(context["title"], context["sentences"], strict=True) if isinstance(context, dict) else context
-        return [(clean_title(title), "".join(sentences).strip()) for title, sentences in pairs]
-    except (KeyError, TypeError, ValueError, AttributeError):
-        raise row.fault(
-            "context should be a list of [title, sentences] as in HotpotQA. Other text would never reach the model: "
-            "put it in the question or under corpus.path, or rename the column"
-        ) from None
+    match context:
+        case str() if squad_answers(row.cells.get("answers")) is not None:
+            return [(clean_title(row.text("title") or "context"), row.text("context"))]
+        case {"title": list(titles), "sentences": list(texts)} if len(titles) == len(texts):
+            context = list(zip(titles, texts, strict=True))
+    return [_paragraph(row, entry) for entry in (context if isinstance(context, list) else [None])]
+
+
+def _paragraph(row: Row, entry: Any) -> tuple[str, str]:
+    match entry:
+        case [str(title), text] | {"title": str(title), "sentences": text} | {"title": str(title), "text": text}:
+            if isinstance(text, str) or (isinstance(text, list) and all(isinstance(part, str) for part in text)):
+                return clean_title(title), "".join(text).strip()
+    raise row.fault(
+        "context should be a list of [title, sentences] as in HotpotQA. Other text would never reach the model: "
+        "put it in the question or under corpus.path, or rename the column"
+    )
 
 
 def ids(rows: list[Row]) -> dict[tuple[str, str], str]:

@@ -1,0 +1,33 @@
+import pytest
+
+from bakeoff.errors import BakeoffError
+from bakeoff.study.documents import parse_yaml
+from bakeoff.study.folder import load_study
+
+CONFIG = "name: 灯台\nseed: 010\ntask: qa\nquestions:\n  path: q.csv\nmodel:\n  name: 3:30\ndesigns: [cot]\n"
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+
+@pytest.mark.parametrize(("encoding", "space"), [("utf-8-sig", " "), ("utf-16", "\xa0"), ("cp932", " ")])
+def test_a_config_reads_as_it_was_typed(tmp_path, encoding, space):
+    (tmp_path / "config.yaml").write_text(CONFIG.replace(" ", space), encoding=encoding, newline="\r\n")
+    config = load_study(tmp_path).config
+    assert (config.name, config.seed, config.model.name) == ("灯台", 10, "3:30")
+
+
+FAULTS = {
+    "alias bomb": (BOMB, "past the limit"),
+    "alias in itself": ("a: &a [*a]", "past the limit"),
+    "deep": ("a: " + "[" * 5000, "past the limit"),
+    "twice": ("a: 1\na: 2", 'line 2: .*"a" is given twice'),
+    "tabs": ("a:\n\tb: 1", "line 2: .*not tabs"),
+    "tag": ("a: !!bool perhaps", "not valid YAML"),
+    "empty": ("", "found none"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_bad_yaml_is_refused_with_its_cause(fault):
+    text, message = FAULTS[fault]
+    with pytest.raises(BakeoffError, match=f"config.yaml.*{message}"):
+        parse_yaml(text, "config.yaml")
