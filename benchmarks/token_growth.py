@@ -28,10 +28,10 @@ def prompt_tokens(request: dict[str, Any]) -> int:
 
 
 def script(request: dict[str, Any]) -> Say:
-    asked = request["messages"][1]["content"]
+    asked = next(m["content"] for m in request["messages"] if "Look up " in m.get("content", ""))
     queries = QUERIES[: int(asked.partition("Look up ")[2][0])]
     done = sum(message["role"] == "tool" for message in request["messages"])
-    if asked.startswith("Write a plan"):
+    if asked.startswith("Plan the"):
         say = Say("".join(f"Plan: Look it up.\n#E{n} = search[{query}]\n" for n, query in enumerate(queries, 1)))
     else:
         say = (

@@ -182,7 +182,7 @@ def test_blueprints_hold_the_plans_of_correct_dev_episodes_only(qa, model):
     model.script = lambda request: Say("Answer: 20" if "Notes:" in request["messages"][1]["content"] else BIRDS)
     qa.set(designs=["rewoo"]).snakemake("results/blueprints.jsonl")
     (line,) = (qa.folder / "results/blueprints.jsonl").read_text().splitlines()
-    system, user, assistant = json.loads(line)["messages"]
+    system, *_, user, assistant = json.loads(line)["messages"]
     assert (system["role"], assistant) == ("system", {"role": "assistant", "content": BIRDS})
     assert user["content"].endswith("Right dev?")
     assert len(model.requests) == 4

@@ -13,7 +13,7 @@ from bakeoff.errors import BakeoffError
 from bakeoff.pipeline import stages
 from bakeoff.study.folder import load_study
 from loopback_hub import REPO, Hub
-from scripted import Say, ScriptedModel, diligent
+from scripted import Say, ScriptedModel, diligent, text_of
 from study_folder import ROOT, StudyFolder
 
 pytestmark = [pytest.mark.xdist_group("publish"), pytest.mark.filterwarnings("ignore:Use 'content=")]
@@ -40,7 +40,7 @@ def hub(monkeypatch):
 
 def terse(request):
     """Cites without quoting, and as a planner passes a search's result on to the next step."""
-    if request["messages"][1]["content"].startswith("Write a plan"):
+    if text_of(request["messages"][-1]).startswith("Plan the"):
         return Say("#E1 = Search[灯台]\n#E2 = Search[#E1]")
     reply = diligent(request)
     return reply if reply.calls else Say(" ".join(reply.text.split()[:2]))
@@ -50,7 +50,8 @@ def terse(request):
 def finished(tmp_path_factory):
     with ScriptedModel(terse) as model:
         study = StudyFolder(tmp_path_factory.mktemp("publish") / "study", model.url)
-        study.set(designs=["react", "rewoo"], conditions={"flaky": {"tool_failure": 0.5, "model": {"url": model.url}}})
+        flaky = {"tool_failure": 0.5, "model": {"provider": "openai", "url": f"{model.url}/v1"}}
+        study.set(designs=["react", "rewoo"], conditions={"flaky": flaky})
         return (
             study.write("system.md", "Answer.")
             .set(prompts={"system": str(study.folder / "system.md")})

@@ -1,6 +1,6 @@
 import polars as pl
 
-from scripted import Say, call, diligent
+from scripted import Say, ScriptedModel, call, diligent
 
 
 def test_the_same_call_fails_for_every_design_and_replay_reproduces_it(study):
@@ -44,3 +44,11 @@ def test_a_condition_overrides_only_the_keys_that_it_gives(study, model):
     assert [r["options"]["num_predict"] for r in model.requests if r["model"] == "other:test"] == [55] * 18
     priced = study.table("summary").drop_nulls("money_mean")["condition"].to_list()
     assert priced == ["base", "tight"]
+
+
+def test_a_condition_on_another_server_has_its_own_digest_and_does_not_get_the_key(study, model, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "secret")
+    with ScriptedModel() as other:
+        other.digest = "sha256:other"
+        study.set(model={"api_key_env": "MY_KEY"}, conditions={"there": {"model": {"url": other.url}}}).run()
+    assert (model.authorization, other.authorization, len(other.requests)) == ("Bearer secret", None, 18)

@@ -14,6 +14,8 @@ FAULTS = {
     "503": error(503, "server busy"),
     "502": Raw(502, "<html>Bad Gateway</html>"),
     "crash": error(500, "llama runner process has terminated: signal: killed"),
+    "crash that speaks of the context": error(500, "runner terminated: exceeded memory at this context size"),
+    "crash that speaks of JSON": error(500, "error reading llm response: unexpected end of JSON input"),
     "crash in the stream": Raw(200, PARTIAL + '{"error": "an error was encountered while running the model: EOF"}\n'),
     "no done line": Raw(200, PARTIAL),
     "half a line": Raw(200, PARTIAL[:30]),

@@ -6,6 +6,13 @@ from bakeoff.errors import BakeoffError
 from bakeoff.runtime import journal as journal_module
 from bakeoff.runtime.journal import Journal
 from scripted import Say, in_turn
+from study_folder import one_episode
+
+RECORD_1 = (
+    '28df892f {"format": 1, "key": "1893a654f11dc233ba7b1b5a648e6e667bb91b3ab0f807f61d108bd49de42516", "questi'
+    'on_id": "q1", "value": {"text": "Answer: so", "tokens_in": 7, "tokens_out": 3, "tool_calls": [], "seconds'
+    '": 1.5, "cut_short": false, "failure": null, "tokens_estimated": false}}\n'
+)
 
 
 def test_a_journal_cut_at_any_byte_keeps_its_whole_records(tmp_path):
@@ -66,3 +73,13 @@ def test_the_same_request_twice_in_an_episode_gets_two_replies(study, model):
     assert replies.n_unique() == replies.len() == 12
     model.script = in_turn(Say("never asked"))
     assert study.run("gather_records").table("model_calls").filter(node="executor")["reply"].equals(replies)
+
+
+def test_a_record_of_format_1_is_found_again(study, model):
+    """If this fails, a change has cut users off from the calls that they have paid for."""
+    study.write("s.md", "Answer.").write("q.csv", "id,question,answer\nq1,Why?,so\n")
+    study.write("d.md", "{{ question }}").set(task="qa", corpus=None, questions=None)
+    study.set(questions={"path": "q.csv"}, designs=["direct"], prompts={"system": "s.md", "direct": "d.md"})
+    study.write("journal/calls/base/direct/1-a.jsonl", RECORD_1)
+    episode = one_episode(study)
+    assert (episode["answer"], episode["tokens"], episode["seconds"], model.requests) == ("Answer: so", 10, 1.5, [])

@@ -57,6 +57,7 @@ def test_the_models_failure_is_a_status(study, model, reply, status):
     [
         refusal(429, "slow"),
         refusal(503, "loading"),
+        Say("第2", done_reason="abort"),
         Raw(200, '{"choi'),
         Raw(200, "<html>"),
         Raw(200, "{}"),

@@ -3,6 +3,7 @@ import pytest
 from bakeoff.errors import BakeoffError
 from bakeoff.pipeline.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
+from bakeoff.study.privacy import scrub
 from study_folder import ROOT
 
 
@@ -23,6 +24,8 @@ from study_folder import ROOT
         ({"prompts": {"system": "gone.md"}}, "there is no file gone.md"),
         ({"shards": 0}, "shards: should be greater than or equal to 1"),
         ({"model": {"url": "localhost:11434"}}, "model.url: write it in full"),
+        ({"model": {"url": "http://127.0.0.1:8080v1"}}, "model.url: write it in full"),
+        ({"conditions": {"base": {}}}, "always runs as it is"),
         ({"model": "qwen"}, "model: expected keys under it"),
         ({"task": None}, "task is missing"),
     ],
@@ -44,3 +47,17 @@ def test_bad_yaml_is_a_clear_error(study, text, message):
 @pytest.mark.parametrize("folder", [ROOT, *sorted(ROOT.glob("studies/*"))], ids=lambda folder: folder.name)
 def test_the_bundled_studies_load(folder):
     assert len(Fingerprints(load_study(folder)).entries) >= 3
+
+
+def test_secrets_and_places_are_scrubbed_from_options_and_all_else_stays():
+    private = {
+        "accessToken": "a",
+        "api_keys": ["b"],
+        "auth": {"user": "c"},
+        "server": "gpu1.corp:8000",
+        "dsn": "db=/home/me/x",
+        "where": "https://example.org",
+    }
+    public = {"max_tokens": 5, "style": "terse and/or plain", "model": "qwen3.5:9b", "keyword": "law"}
+    gone = dict.fromkeys(private, "removed") | {"api_keys": ["removed"], "auth": {"user": "removed"}}
+    assert scrub(private | public) == gone | public

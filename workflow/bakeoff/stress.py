@@ -1,6 +1,6 @@
 """What a condition does to the tools. Episodes and their replay both take it from here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bakeoff.contract import Tool, ToolResult
@@ -32,8 +32,8 @@ def fails(share: float, seed: int, question_id: str, repeat: int, tool: Tool, ar
     )
 
 
-def distractors(count: int) -> list[Tool]:
-    """Plausible, and useless."""
+def distractors(count: int, beside: Sequence[Tool]) -> list[Tool]:
+    """Plausible, and useless. None takes the name of a real tool."""
 
     def distractor(name: str, description: str) -> Tool:
         def look_up(query: str) -> str:
@@ -42,4 +42,5 @@ def distractors(count: int) -> list[Tool]:
         look_up.__name__, look_up.__doc__ = name, description
         return Tool(look_up, distractor=True)
 
-    return [distractor(*entry) for entry in list(_DISTRACTORS.items())[:count]]
+    taken = {tool.name for tool in beside}
+    return [distractor(name, description) for name, description in _DISTRACTORS.items() if name not in taken][:count]

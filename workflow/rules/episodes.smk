@@ -14,7 +14,7 @@ rule run_design:
     log:
         "{out}/logs/run_design/" + SHARD + ".log",
     params:
-        fingerprint=lambda wildcards: pipeline.fingerprints.run(wildcards.condition, wildcards.design),
+        fingerprint=pipeline.run_fingerprint,
     message:
         "Running {wildcards.design} under {wildcards.condition}, shard {wildcards.shard}"
     shell:

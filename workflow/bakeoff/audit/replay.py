@@ -19,7 +19,7 @@ def replay(calls: pl.LazyFrame, tools: Sequence[Tool], config: Config) -> pl.Dat
 
     `matches` is null for a tool that is not deterministic: its record stands in for replay.
     """
-    by_name = {tool.name: tool for tool in (*distractors(MOST_DISTRACTORS), *tools)}
+    by_name = {tool.name: tool for tool in (*distractors(MOST_DISTRACTORS, tools), *tools)}
 
     def again(name: str, args: str, origin: str, injected: bool) -> ToolResult:
         if origin == "unknown" or name not in by_name:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from functools import cached_property
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.tools import BaseTool
 from langgraph.graph import MessagesState
 
 from bakeoff.contract import ToolResult
 from bakeoff.designs.base import Update, answering, conversation, question
-from bakeoff.designs.blueprint import Blueprint, Step, parse
+from bakeoff.designs.blueprint import CALCULATOR, Blueprint, Step, parse
 from bakeoff.designs.working import Call, Evidence, work
 from bakeoff.runtime.ledger import note, record_plan
 from bakeoff.runtime.parallel import run_together
@@ -29,25 +31,35 @@ class Crew:
         self._model, self._prompts, self._steps = model, prompts, steps
         self._tools = {tool.name: tool for tool in tools}
         self._schemas = {tool.name: tool.args_schema for tool in tools if isinstance(tool.args_schema, dict)}
-        line = rf'^#E[1-9] = ({"|".join(self._tools)})\[[^\x00-\x1f"\\\[\]]{{1,80}}\]$'
+        # For the JSON protocol, which holds a calculation to figures here as it does in a tool loop.
+        inputs = {name: r"[-+*/().#E0-9 ]" if name == CALCULATOR else r'[^\x00-\x1f"\\\[\]]' for name in self._tools}
+        calls = "|".join(rf"{name}\[{allowed}{{1,80}}\]" for name, allowed in inputs.items())
+        line = f"^#E[1-9] = ({calls})$"
         self._planning = (
             model.bind(lines={"items": {"type": "string", "pattern": line}, "maxItems": steps}) if tools else model
         )
 
+    @cached_property
+    def _opening(self) -> list[BaseMessage]:
+        """The example is a turn of its own, since a small model copies one that stands beside the question.
+
+        Its first line is its question, and the rest its plan.
+        """
+        prompts = self._prompts
+        rules = prompts.render("plan", tools=self._tools.values(), steps=self._steps)
+        opening: list[BaseMessage] = [SystemMessage(f"{prompts['system']}\n\n{rules}")]
+        example, _, plan = prompts.render("plan_example", tools=list(self._tools)).partition("\n")
+        if plan:
+            opening += [HumanMessage(prompts.render("plan_question", question=example, evidence=[])), AIMessage(plan)]
+        return opening
+
     def planner(self, state: State) -> Update:
         """A reply with no step in it falls back to one search for the question, or to no step without a search."""
         evidence = state.get("evidence", [])
-        example = self._prompts.render("plan_example", tools=list(self._tools))
-        messages = conversation(
-            self._prompts,
-            "plan",
-            state,
-            tools=self._tools.values(),
-            steps=self._steps,
-            example=example,
-            evidence=evidence,
-            advice=state.get("advice", ""),
+        asked = self._prompts.render(
+            "plan_question", question=question(state), evidence=evidence, advice=state.get("advice")
         )
+        messages = [*self._opening, HumanMessage(asked)]
         text = self._planning.invoke(messages).text
         plan = parse(text, self._tools, self._steps, [done.step.variable for done in evidence])
         for finding in plan.findings:

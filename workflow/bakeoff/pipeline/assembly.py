@@ -58,7 +58,7 @@ def open_runner(
             model=model if tool.asks_model else None,
             max_output=config.model.max_output if tool.asks_model else 0,
         )
-        for tool in (*toolbox.tools, *distractors(stress.extra_tools))
+        for tool in (*toolbox.tools, *distractors(stress.extra_tools, toolbox.tools))
     ]
 
     def check(answer: str) -> list[Checked]:

@@ -1,6 +1,7 @@
 """The Snakefile's side of a run: loading the study, and what happens at its start and end."""
 
 import atexit
+import json
 import os
 import shlex
 import sys
@@ -17,8 +18,8 @@ from bakeoff.pipeline import layout
 from bakeoff.pipeline.fingerprints import Fingerprints
 from bakeoff.pipeline.progress import Monitor
 from bakeoff.runtime.managed.server import stop_server
-from bakeoff.study.config import NAME
-from bakeoff.study.folder import load_study
+from bakeoff.study.config import NAME, Config
+from bakeoff.study.folder import Study, load_study
 from bakeoff.tasks.catalog import fetch_inputs
 
 RULES = BUNDLE / "workflow" / "rules"
@@ -37,19 +38,36 @@ class Pipeline:
         self._logs: list[Path] = []
         self._reports: list[Path] = []
         try:
-            self.study = load_study(Path(), overrides)
-            self.config = self.study.config
-            if not workflow.output_settings.dryrun:
-                fetch_inputs(self.study)
-            self.fingerprints = Fingerprints(self.study)
-            # Hashed here, where a missing or unreadable input still gets a plain message.
-            _ = self.fingerprints.dataset
+            self._load(overrides)
         except BakeoffError as error:
             raise WorkflowError(str(error)) from None
-        # Jobs get the config that was fingerprinted, even if the file is edited meanwhile.
-        os.environ["BAKEOFF_CONFIG"] = self.config.model_dump_json(exclude_unset=True, by_alias=True)
         if workflow.is_main_process:
             self._take_charge()
+
+    def _load(self, overrides: Mapping[str, Any]) -> None:
+        """Jobs go by the config and fingerprints that were checked at the start, whatever is edited meanwhile.
+
+        That includes a cluster's jobs, each of which reads the Snakefile again.
+        """
+        inherits = not self._workflow.is_main_process and "BAKEOFF_RUNS" in os.environ
+        if inherits:
+            self.study = Study(Path(), Config.model_validate_json(os.environ["BAKEOFF_CONFIG"]))
+        else:
+            self.study = load_study(Path(), overrides)
+            if not self._workflow.output_settings.dryrun:
+                fetch_inputs(self.study)
+        self.config, self.fingerprints = self.study.config, Fingerprints(self.study)
+        if not inherits:
+            conditions, designs = self.config.condition_names, self.fingerprints.entries
+            runs = {f"{c}/{d}": self.fingerprints.run(c, d) for c in conditions for d in designs}
+            os.environ["BAKEOFF_RUNS"] = json.dumps(runs)
+            os.environ["BAKEOFF_CONFIG"] = self.config.model_dump_json(exclude_unset=True)
+        self._runs: dict[str, str] = json.loads(os.environ["BAKEOFF_RUNS"])
+        # Hashed here, where a missing or unreadable input still gets a plain message.
+        _ = self.fingerprints.dataset
+
+    def run_fingerprint(self, wildcards: Any) -> str:
+        return self._runs[f"{wildcards.condition}/{wildcards.design}"]
 
     def _take_charge(self) -> None:
         os.environ["BAKEOFF_OWNER"] = str(os.getpid())

@@ -24,6 +24,7 @@ _HARNESS = [
     "contract.py",
     "stress.py",
     "pipeline/assembly.py",
+    "pipeline/toolbox.py",
     *(
         f"runtime/{name}.py"
         for name in ("calls", "json_protocol", "ledger", "metered_*", "parallel", "prompts", "runner")
@@ -89,7 +90,9 @@ class Fingerprints:
     @cached_property
     def scoring_code(self) -> dict[str, str]:
         own = Plugin.find(self.study, self.config.scorer, "score").code if self.config.scorer else []
-        return self.code([*_package("audit/*.py", "pipeline/scorer.py"), *self._task.scoring, *own])
+        return self.code(
+            [*_package("audit/*.py", "pipeline/scorer.py", "pipeline/stages.py"), *self._task.scoring, *own]
+        )
 
     @cached_property
     def scoring_rule(self) -> dict[str, Any]:
@@ -118,7 +121,7 @@ class Fingerprints:
 
     @cached_property
     def corpus(self) -> str:
-        code = self.code(self._task.files(self._task.corpus))
+        code = self.code([*self._task.files(self._task.corpus), *_package("study/tables.py")])
         paragraphs = self.question_file if self.config.task == "qa" else None
         return hash_value([self.documents, paragraphs, self.config.corpus.english, code])
 
@@ -169,7 +172,13 @@ class Fingerprints:
     @cached_property
     def manifest(self) -> str:
         about = [self.config.name, self.config.note, self.config.corpus.credit]
-        return hash_value([self.analyse, about, self.code(_package("pipeline/manifest.py"))])
+        return hash_value(
+            [
+                self.analyse,
+                about,
+                self.code(_package("pipeline/manifest.py", "pipeline/protocol.py", "study/privacy.py")),
+            ]
+        )
 
     @cached_property
     def figures(self) -> str:

@@ -1,6 +1,7 @@
 """The manifest: the hash of every input, and the versions of all that ran. It holds no path and no address."""
 
 import platform
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -14,11 +15,12 @@ from bakeoff.tasks.base import load_task
 from bakeoff.tasks.catalog import uses_embeddings
 
 FORMAT = 1
-PACKAGES = "agent-bakeoff snakemake langgraph langchain-core langchain-ollama bm25s polars scipy statsmodels matplotlib"
+RUNTIME = ["agent-bakeoff", "langgraph", "langchain-core", "langchain-ollama", "langchain-openai"]
+PACKAGES = [*RUNTIME, "snakemake", "bm25s", "polars", "scipy", "statsmodels", "matplotlib"]
 
 
-def versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in PACKAGES.split()}}
+def versions(packages: Sequence[str] = PACKAGES) -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in packages}}
 
 
 def build_manifest(hashes: Fingerprints) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The run stage: one design, under one condition, on its share of the questions."""
 
 import gc
+import json
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +11,7 @@ from bakeoff.files import read_json, write_json, write_text
 from bakeoff.pipeline import layout
 from bakeoff.pipeline.assembly import episode_of, open_runner, outline
 from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.pipeline.manifest import RUNTIME, versions
 from bakeoff.pipeline.progress import Reporter
 from bakeoff.pipeline.toolbox import open_toolbox
 from bakeoff.runtime.server import ModelCard
@@ -58,4 +60,6 @@ def run_shard(study: Study, out: Path, condition: str, design: str, shard: int, 
     PLANS.write(PLANS.from_rows(plan for r in records for plan in r.plans), folder)
     if shard == 0:
         write_json(folder / layout.GRAPH, outline(runner.graph))
-    EPISODES.write(EPISODES.from_rows({**r.episode, "reader": hashes.reader} for r in records), folder)
+    # The manifest has today's versions, which after an upgrade are not those that ran the episodes.
+    ran_with = {"reader": hashes.reader, "versions": json.dumps(versions(RUNTIME))}
+    EPISODES.write(EPISODES.from_rows(r.episode | ran_with for r in records), folder)

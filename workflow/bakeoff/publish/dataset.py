@@ -87,8 +87,11 @@ def _public_config(study: Study) -> dict[str, Any]:
             section["path"] = REMOVED
     for name, owner in (("base", public), *public.get("conditions", {}).items()):
         if model := owner.get("model"):
-            kept = {key: scrub(value) for key, value in model.items() if key not in ("url", "api_key_env")}
-            owner["model"] = kept | {"name": study.model_name(config.under(name).model)}
+            kept = scrub({key: value for key, value in model.items() if key not in ("url", "api_key_env")})
+            whole = config.under(name).model
+            # That provider cannot do without one.
+            url = {"url": f"http://{REMOVED}"} if whole.provider == "openai" else {}
+            owner["model"] = kept | url | {"name": study.model_name(whole)}
     for entry in (public, *public["designs"], *(public.get("tools") or ())):
         entry |= {key: Path(entry[key]).name for key in ("use", "scorer") if entry.get(key)}
         entry |= {"options": scrub(entry["options"])} if "options" in entry else {}

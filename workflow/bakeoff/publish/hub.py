@@ -56,7 +56,8 @@ def _commit(api: HfApi, repo: str, private: bool, folder: Path, names: list[str]
     ]
     commit = api.create_commit(repo, operations, commit_message=f"Publish {tag}", repo_type="dataset")
     api.create_tag(repo, tag=tag, revision=commit.oid, repo_type="dataset", exist_ok=True)
-    return f"Published {len(names)} files to {repo} as {tag}, and removed {len(stale)}."
+    warning = " The corpus is still in the repository's earlier commits and tags." if "corpus.parquet" in stale else ""
+    return f"Published {len(names)} files to {repo} as {tag}, and removed {len(stale)}.{warning}"
 
 
 def _published(api: HfApi, repo: str) -> tuple[set[str], str]:

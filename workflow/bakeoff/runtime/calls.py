@@ -20,6 +20,7 @@ class Request:
     tools: Sequence[Schema] = ()
     schema: Schema | None = None
     stop: Sequence[str] = ()
+    must_call: bool = False
 
     def content(self) -> list[Any]:
         """All that the model reads. The ids of tool calls are left out, since servers draw them at random."""
@@ -28,7 +29,7 @@ class Request:
             for message in self.messages
         ]
         # As text, because the order of a schema's keys decides the order in which the model writes them.
-        return [turns, json.dumps([self.tools, self.schema], ensure_ascii=False)]
+        return [turns, json.dumps([self.tools, self.schema], ensure_ascii=False), self.must_call]
 
     def size(self) -> int:
         """In bytes, which no tokenizer's count exceeds."""

@@ -109,7 +109,7 @@ class Connection:
             raise
         with self._lock:
             if digest != self.card.digest:
-                self._changed = changed(self.model, self.card.digest, digest)
+                self._changed = changed(self._study, self.model, self.card.digest, digest)
                 self._journal.withdraw(self._unconfirmed)
                 raise self._changed
             self._unconfirmed = [entry for entry in self._unconfirmed if entry not in pending]

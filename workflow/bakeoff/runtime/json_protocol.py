@@ -28,15 +28,25 @@ def _parse(parser: Callable[[str], Any], text: str) -> Any:
         return None
 
 
+def _as_lines(message: AIMessage, pattern: str) -> AIMessage:
+    """An earlier reply, as the schema would have had it written."""
+    return AIMessage(
+        json.dumps(
+            {"lines": [line for line in message.text.splitlines() if re.match(pattern, line)]}, ensure_ascii=False
+        )
+    )
+
+
 @dataclass(frozen=True)
 class JsonProtocol:
     prompts: Prompts
     guide: Guide | None
 
-    def encode(self, request: Request, *, answer: bool, must_call: bool, lines: Schema | None) -> Request:
+    def encode(self, request: Request, *, answer: bool, lines: Schema | None) -> Request:
         """A call without tools stays free text, unless it is to `answer` or to write `lines` of a given form."""
         history = [self._as_text(message) for message in request.messages]
         if lines and self.guide:
+            history = [_as_lines(m, lines["items"]["pattern"]) if isinstance(m, AIMessage) else m for m in history]
             return replace(
                 request,
                 messages=history,
@@ -54,7 +64,7 @@ class JsonProtocol:
             request,
             messages=[SystemMessage("\n\n".join(system)), *self._example(offered), *turns],
             tools=(),
-            schema=self._schema(offered, begun=begun, must_call=must_call),
+            schema=self._schema(offered, begun=begun, must_call=request.must_call),
             # A schema allows whitespace after the object, and a small model goes on writing it.
             stop=[*request.stop, "\n\n"] if self.guide else request.stop,
         )

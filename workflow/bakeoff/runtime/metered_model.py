@@ -44,12 +44,11 @@ class MeteredModel(BaseChatModel):
         """Decoding is the study's and alike for all designs, so `temperature=` and its kind are not passed on."""
         ledger, tools = current(), kwargs.get("tools") or ()
         max_output = self.connection.model.max_output
+        must_call = bool(tools) and kwargs.get("tool_choice") not in (None, False, "auto", "none")
         with ledger.turn:
-            request = Request(messages, ledger.admit(max_output), ledger.episode.seed, tools, stop=stop or ())
-            must_call = bool(tools) and kwargs.get("tool_choice") not in (None, "auto", "none")
-            reply = self._call(
-                ledger, request, answer=bool(kwargs.get("answer")), must_call=must_call, lines=kwargs.get("lines")
-            )
+            cap = ledger.admit(max_output)
+            request = Request(messages, cap, ledger.episode.seed, tools, stop=stop or (), must_call=must_call)
+            reply = self._call(ledger, request, answer=bool(kwargs.get("answer")), lines=kwargs.get("lines"))
             step = len(ledger.calls)
         if reply.failure:
             starved = reply.cut_short and request.max_output < max_output
@@ -69,10 +68,10 @@ class MeteredModel(BaseChatModel):
         )
         return ChatResult(generations=[ChatGeneration(message=message)])
 
-    def _call(self, ledger: Ledger, request: Request, **shape: Any) -> Reply:
+    def _call(self, ledger: Ledger, request: Request, *, answer: bool, lines: Schema | None) -> Reply:
         try:
             if self.protocol:
-                request = self.protocol.encode(request, **shape)
+                request = self.protocol.encode(request, answer=answer, lines=lines)
             raw, key = self.connection.reply(request, ledger)
         except Exception as error:
             ledger.fatal = error

@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 _THINKING, _OUTPUT_CAP = "chat_template_kwargs", "max_tokens"
 
 
+def _words(body: object) -> str:
+    """An error's type is left out unless it tells of an overflow: `InternalServerError` would read as a crash."""
+    if not isinstance(body, dict) or "message" not in body:
+        return str(body or "")
+    kinds = [str(body.get(name)) for name in ("type", "code") if "context" in str(body.get(name))]
+    return " ".join([str(body["message"]), *kinds])
+
+
 class _NoTools(BakeoffError):
     pass
 
@@ -114,6 +122,8 @@ class OpenAIClient:
             body[_THINKING] = {"enable_thinking": self._model.think}
         if request.tools:
             body["tools"] = list(request.tools)
+        if request.tools and request.must_call:
+            body["tool_choice"] = "required"
         if request.schema:
             body["response_format"] = {
                 "type": "json_schema",
@@ -129,7 +139,7 @@ class OpenAIClient:
         try:
             result = self._chat._generate(list(request.messages), list(request.stop) or None, extra_body=body)
         except openai.APIStatusError as error:
-            status, text = error.status_code, self._hide_key(str(error.body or error.message))
+            status, text = error.status_code, self._hide_key(_words(error.body) or error.message)
             if request.tools and status in (400, 500) and re.search("not support tools|tool.choice|--jinja", text):
                 raise _NoTools(f"{self._refusal(status, text)}; set model.protocol to json_schema") from None
             if reply := read_error(status, text, request):
@@ -148,6 +158,8 @@ class OpenAIClient:
             ) from None
         if not result.generations or not (finish := (result.generations[0].generation_info or {}).get("finish_reason")):
             raise ServerFault("the reply was cut short")
+        if finish in ("abort", "error", "cancelled"):
+            raise ServerFault(f'the reply ended with "{finish}"')
         message = result.generations[0].message
         assert isinstance(message, AIMessage)
         usage = message.usage_metadata

@@ -28,8 +28,9 @@ class Prompts(Mapping[str, str]):
             raise BakeoffError(f'there is no prompt "{name}"; {suggest(name, self)}')
         try:
             return self._templates[name].render(variables).strip()
-        except jinja2.TemplateError as error:
-            raise BakeoffError(f"{self._files[name]}: {error.message}") from None
+        # A template runs expressions, so any exception is its own.
+        except Exception as error:
+            raise BakeoffError(f"{self._files[name]}: {error}") from None
 
     def __getitem__(self, name: str) -> str:
         if name not in self._templates:

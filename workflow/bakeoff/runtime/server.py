@@ -10,12 +10,14 @@ from bakeoff.errors import BakeoffError
 from bakeoff.runtime.calls import Reply, Request, ServerFault, UnexplainedFault
 from bakeoff.study.config import Model
 
-_OVERFLOW = re.compile(r"context (length|size|window)|exceed_context|context_length", re.IGNORECASE)
-_UNPARSEABLE = re.compile(
-    r"tool.?call|xml syntax|invalid character|unexpected end of json|(error|failed to|unable to) pars", re.IGNORECASE
+_OVERFLOW = re.compile(
+    r"(exceed|maximum)[\w ]{0,30}context|context[ _](length|size|window)[\w ]{0,12}exceed", re.IGNORECASE
 )
+_BAD_TOOL_CALL = re.compile(r"tool.?call|xml syntax", re.IGNORECASE)
+_BAD_JSON = re.compile(r"invalid character|unexpected end of json|(error|failed to|unable to) pars", re.IGNORECASE)
 _CRASH = re.compile(
-    r"runner|terminated|crash|killed|signal|memory|cuda|load|connection|\beof\b|internal|timed? ?out|busy|unavailable",
+    r"runner|llm response|terminated|crash|killed|signal|memory|cuda|load|connection|\beof\b|internal|"
+    r"timed? ?out|busy|unavailable",
     re.IGNORECASE,
 )
 
@@ -57,12 +59,18 @@ def read_error(status: int, message: str, request: Request) -> Reply | None:
 
     A status of -1 is an error inside a stream that began with 200.
     """
-    if status in (-1, 400, 413, 500) and _OVERFLOW.search(message):
-        return Reply.overflow(message)
-    if status in (-1, 500) and _UNPARSEABLE.search(message):
-        return Reply.unparseable(message, request)
-    if status in (-1, 500) and request.tools and not _CRASH.search(message):
-        raise UnexplainedFault(message)
+    # The words are stored with the results, which hold no address.
+    words = re.sub(r"\w+://\S+|\b\d{1,3}(\.\d{1,3}){3}(:\d+)?", "[address]", message)
+    inside = status in (-1, 500)
+    if inside and _BAD_TOOL_CALL.search(message):
+        return Reply.unparseable(words, request)
+    if not (inside and _CRASH.search(message)):
+        if (inside or status in (400, 413)) and _OVERFLOW.search(message):
+            return Reply.overflow(words)
+        if inside and (request.tools or request.schema) and _BAD_JSON.search(message):
+            return Reply.unparseable(words, request)
+        if inside and request.tools:
+            raise UnexplainedFault(words)
     if is_transient(status):
         raise ServerFault(f"HTTP {status}: {message:.300}" if status > 0 else message)
     return None

@@ -71,7 +71,9 @@ class Model(Section):
     @field_validator("url")
     @classmethod
     def _is_http(cls, url: str | None) -> str | None:
-        if url is not None and not re.fullmatch(r"https?://[^\s/]+\S*", url):
+        if url is not None and not re.fullmatch(
+            r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", url
+        ):
             raise ValueError("write it in full, such as http://127.0.0.1:11434")
         return url and url.rstrip("/")
 
@@ -213,9 +215,15 @@ class Config(Section):
         return self.conditions.get(name, Condition())
 
     def under(self, name: str) -> "Config":
-        """This config with a condition's overrides applied. Another model does not have this one's prices."""
+        """This config with a condition's overrides applied.
+
+        Another server does not get this one's key, and another model does not have this one's prices.
+        """
         condition = self.condition(name)
         budget = self.budget.model_copy(update=condition.budget.model_dump(exclude_unset=True))
-        model = self.model.model_copy(update=condition.model.model_dump(exclude_unset=True))
+        changes = condition.model.model_dump(exclude_unset=True)
+        if changes.get("url", self.model.url) != self.model.url:
+            changes = {"api_key_env": None, "extra_body": {}} | changes
+        model = self.model.model_copy(update=changes)
         prices = condition.prices or (self.prices if model.name == self.model.name else None)
         return self.model_copy(update={"budget": budget, "model": model, "prices": prices})

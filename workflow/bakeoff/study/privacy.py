@@ -5,14 +5,21 @@ from typing import Any
 
 REMOVED = "removed"
 
-_SECRET_KEY = re.compile(r"(^|[_-])(api_?key|key|token|secret|password|auth(orization)?|host|url)$", re.IGNORECASE)
-_PLACE = re.compile(r"\w://|(^|\s)(~|\.{0,2})/\S|\b\d{1,3}(\.\d{1,3}){3}\b|\blocalhost\b")
+_SECRETS = "key|token|secret|pass|password|auth|authorization|credential|host|url|endpoint"
+_SECRET_NAME = re.compile(rf"(^|[_.-]|api)({_SECRETS})s?$")
+_PLACE = re.compile(
+    rf"\w://|(^|[\s=])(~|\.{{0,2}})/\S|\b\d{{1,3}}(\.\d{{1,3}}){{3}}\b|\blocalhost\b|[a-z]\w*:\d{{2,5}}\b|({_SECRETS})="
+)
 
 
-def scrub(value: Any, key: object = "") -> Any:
-    """For settings that bakeoff does not know, such as the options of a user's design."""
+def scrub(value: Any, secret: bool = False) -> Any:
+    """For settings that bakeoff does not know, such as the options of a user's design. Numbers stay."""
     if isinstance(value, dict):
-        return {name: scrub(inner, name) for name, inner in value.items()}
+        return {name: scrub(inner, secret or _names_a_secret(str(name))) for name, inner in value.items()}
     if isinstance(value, list):
-        return [scrub(inner, key) for inner in value]
-    return REMOVED if isinstance(value, str) and (_SECRET_KEY.search(str(key)) or _PLACE.search(value)) else value
+        return [scrub(inner, secret) for inner in value]
+    return REMOVED if isinstance(value, str) and (secret or _PLACE.search(value.lower())) else value
+
+
+def _names_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()))

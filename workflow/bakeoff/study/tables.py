@@ -84,7 +84,7 @@ EPISODES = Table(
         "seconds": FLOAT,
         "tokens_estimated": BOOL,
         "findings": TEXTS,
-        "reader": TEXT,
+        **_all(TEXT, "reader versions"),
     },
 )
 MODEL_CALLS = Table(

@@ -44,7 +44,14 @@ SOURCES = {
     "statutes": TaskSources(
         name="statutes",
         corpus=["statutes/egov*.py", "statutes/corpus.py", "search.py"],
-        questions=["statutes/*questions.py", "statutes/laws.py", "splits.py", "../inputs/[rt]*.py"],
+        questions=[
+            "statutes/*questions.py",
+            "statutes/laws.py",
+            "statutes/library.py",
+            "statutes/task.py",
+            "splits.py",
+            "../inputs/**/*.py",
+        ],
         tools=["statutes/tools.py", "statutes/library.py", "statutes/laws.py", "statutes/guide.py", "search.py"],
         reader=["statutes/citations*.py", "statutes/citations/*.py", "statutes/numbers.py"],
         documents=["*.[xX][mM][lL]"],
@@ -55,7 +62,7 @@ SOURCES = {
     ),
     "qa": TaskSources(
         name="qa",
-        corpus=["qa/documents.py", "search.py", "../inputs/[rt]*.py"],
+        corpus=["qa/documents.py", "search.py", "../inputs/**/*.py"],
         questions=["qa/questions.py", "splits.py"],
         tools=["qa/tools.py", "qa/calculator.py", "search.py"],
         reader=[],

@@ -13,12 +13,14 @@ _BARE_WORDS, _BARE_CHARACTERS = 8, 80
 _NUMBER = re.compile(
     r"([-+]?)[$€£¥]? ?([-+]?)(\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,30})?"
     r"|\d{1,30}/[1-9]\d{0,29}|\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})"
-    r"( ?%|(?: [a-z]+){0,3})\.?"
+    r"( ?%|(?:[ /][a-z]+){0,3}|[個人円本枚回歳台匹冊点日年分秒])\.?"
 )
 # Words after a number that are no unit, since they change it.
 _NO_UNIT = re.compile(
-    r"\b(hundred|thousand|[mb]illion|trillion|dozen|k|m|bn|or|and|to|bce?|half|third|quarter|times)s?\b"
+    r"\b(hundred|thousand|[mb]illion|trillion|dozen|k|m|bn|bce?|half|third|quarter|times|squared|cubed|or|and|to|is|not"
+    r"|january|february|march|april|may|june|july|august|september|october|november|december)s?\b"
 )
+_FIGURES = re.compile(r"(?:(?<![\w.])-)?\d+(?:\.\d+)?")
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _CLOSED = {"yes", "no", "noanswer"}
 
@@ -59,7 +61,9 @@ def match(answer: str, gold: str) -> tuple[bool, float]:
         return wanted == given, float(wanted == given)
     said, truth = words(answer), words(gold)
     if said == truth:
-        return (True, 1.0) if wanted is None or not re.search(r"\d[.,]\d|-", answer + gold) else (False, 0.0)
+        # Where only a point or a sign differs, it is another number.
+        first, second = (_FIGURES.findall(text.replace(",", "")) for text in (answer, gold))
+        return (False, 0.0) if len(first) == len(second) and first != second else (True, 1.0)
     if " ".join(said) in _CLOSED or " ".join(truth) in _CLOSED:
         return False, 0.0
     shared = sum((Counter(said) & Counter(truth)).values())

@@ -13,7 +13,8 @@ from bakeoff.tasks.search import Index, start_of
 
 _HITS = 3
 _SNIPPET = 300
-_WORDS = r'^([^\x00-\x20"\\{}] ?){1,60}$'
+# Single spaces, and no mark at the start: a small model would otherwise pad the string, or write a web address.
+_WORDS = r'^-?[^\x00-\x2f:-@\x5b-\x60{-~]( ?[^\x00-\x20"\\{}=]){0,60}$'
 
 GUIDE = Guide(
     first_tools=["search", "calculator"],
