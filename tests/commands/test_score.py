@@ -63,6 +63,11 @@ def test_without_tools_nothing_is_said_of_what_was_read(score):
     assert score({})["scores"].select("question_id", "correct", "gold_read").rows() == [("007", True, None)]
 
 
+def test_a_design_without_tools_changes_nothing_for_the_others(score):
+    scores = score({"design": "guess", "tools": []}, {"design": "unknown"})["scores"]
+    assert by_design(scores, "gold_read") == {"guess": (False,), "unknown": (None,)}
+
+
 def test_other_fields_are_ignored(score):
     others = {"status": "model_error", "split": "dev", "repeat": 4, "correct": False, "labels": {"citations": []}}
     assert score(others)["scores"].equals(score({})["scores"])

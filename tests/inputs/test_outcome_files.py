@@ -43,11 +43,16 @@ def test_a_mapped_column_loses_its_default_meaning(read):
     assert table.table.select("design", "condition", "correct", "status").row(0) == ("x", "base", True, None)
 
 
-@pytest.mark.parametrize(("name", "value"), [("status", "ok"), ("seconds", "1m3s"), ("f1", "87"), ("citations", "§3")])
+@pytest.mark.parametrize(("name", "value"), [("seconds", "1m3s"), ("f1", "87"), ("citations", "§3")])
 def test_an_unrelated_column_with_a_name_of_ours_is_left_out_and_named(read, name, value):
     found = read(f"{HEAD},{name}\nx,1,1,{value}\nx,2,1,\n")
     assert found.table[name].to_list() == [None, None]
     assert found.warnings[0].startswith(f"the column {name} is left out: a.csv, row 2: ")
+
+
+def test_a_failure_may_have_a_status_of_its_own(read):
+    found = read(f"{HEAD},status\nx,1,1,Answered\nx,2,0,llm_error\n")
+    assert (found.table["status"].to_list(), found.warnings) == (["answered", "llm_error"], [])
 
 
 def test_a_missing_question_is_named(read):

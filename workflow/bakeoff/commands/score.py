@@ -66,16 +66,13 @@ def score_file(file: Path, laws: Path, out: Path, settings: Scoring) -> pl.DataF
         args = call.pop("args")
         result = tools[call["tool"]](args) if call["tool"] in tools else ToolResult.unknown_tool(call["tool"])
         call |= {"ok": result.ok, "result": result.text}
-    scored = score(
-        TASK,
-        settings,
-        EPISODES.from_rows(episodes.values()),
-        QUESTIONS.from_rows(questions.values()),
-        corpus,
-        shown(TOOL_CALLS.from_rows(calls).lazy(), TASK),
+    asked, seen = QUESTIONS.from_rows(questions.values()), shown(TOOL_CALLS.from_rows(calls).lazy(), TASK)
+    # Scored together, a design that has no record of its calls would make the others' unread articles unknown.
+    groups = EPISODES.from_rows(episodes.values()).group_by(
+        pl.col("tool_calls").is_null().alias("_"), maintain_order=True
     )
-    for table, frame in scored:
-        table.write(frame, out)
+    for parts in zip(*(score(TASK, settings, group, asked, corpus, seen) for _, group in groups), strict=True):
+        parts[0][0].write(pl.concat((frame for _, frame in parts), how="diagonal_relaxed"), out)
     return SCORES.read(out)
 
 

@@ -22,7 +22,6 @@ _LISTED = 10
 _IDS = ("design", "question_id", "item_id", "repeat", "split")
 # A fault in one of these stops the comparison. Any other name may mean something else in the user's file.
 _ESSENTIAL = {*_IDS, "condition", "correct", "tokens"}
-_STATUSES = ("answered", "budget_exhausted", "context_overflow", "model_error", "no_answer")
 
 
 @dataclass(frozen=True)
@@ -114,9 +113,7 @@ def _cell(row: Row, ours: str, theirs: str) -> Any:
     if ours in _IDS:
         return _unpadded(row.required(theirs)) if ours == "repeat" else row.required(theirs)
     if ours == "status":
-        if (status := column_name(row.text(theirs))) and status not in _STATUSES:
-            raise row.fault(f'status is "{row.text(theirs):.40}", which is none of {", ".join(_STATUSES)}')
-        return status or None
+        return row.text(theirs).lower() or None
     if OUTCOMES.columns[ours] == TEXT:
         return row.text(theirs) or None
     if OUTCOMES.columns[ours] == BOOL:
@@ -199,7 +196,8 @@ def _shared_questions(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     for split, arms in asked.items():
         everything, shared = set.union(*arms.values()), set.intersection(*arms.values())
         if not shared:
-            raise BakeoffError(f"no question_id is shared by all of {', '.join(dict.fromkeys(d for _, d in arms))}")
+            has = "; ".join(f"{design} has {len(own)}, such as {min(own)}" for (_, design), own in arms.items())
+            raise BakeoffError(f"no question_id is shared by all designs ({has:.500}); check how they are spelt")
         for (condition, design), own in arms.items():
             if missing := sorted(everything - own):
                 under = "" if condition == BASE else f" under {condition}"
