@@ -1,17 +1,19 @@
 """An own design: draft with the tools, then take a second look without them."""
 
+from typing import Any
+
 from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 
-def build(model, tools, prompts, doubt="Check your answer against the results above, and give it again."):
+def build(model: Any, tools: Any, prompts: Any, doubt: str = "Check your answer, and give it again.") -> Any:
     system = SystemMessage(prompts["system"])
 
-    def draft(state):
+    def draft(state: MessagesState) -> MessagesState:
         return {"messages": [model.bind_tools(tools).invoke([system, *state["messages"]])]}
 
-    def review(state):
+    def review(state: MessagesState) -> MessagesState:
         return {"messages": [model.invoke([system, *state["messages"], HumanMessage(doubt)])]}
 
     graph = StateGraph(MessagesState)

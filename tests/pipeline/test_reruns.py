@@ -37,7 +37,7 @@ def edited(study, name):
 
 def test_a_run_shows_progress_and_a_second_run_does_nothing(finished):
     assert "/18 episodes" in finished.output
-    assert "results/report.html" in finished.output
+    assert finished.output.endswith("results/report.html\n")
     assert "Nothing to be done" in finished.snakemake()
 
 

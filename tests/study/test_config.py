@@ -61,3 +61,10 @@ def test_secrets_and_places_are_scrubbed_from_options_and_all_else_stays():
     public = {"max_tokens": 5, "style": "terse and/or plain", "model": "qwen3.5:9b", "keyword": "law"}
     gone = dict.fromkeys(private, "removed") | {"api_keys": ["removed"], "auth": {"user": "removed"}}
     assert scrub(private | public) == gone | public
+
+
+def test_a_hypothesis_about_a_design_that_is_gone_is_undecided_and_stops_a_freeze(study):
+    study.write("preregistration.md", (ROOT / "preregistration.md").read_text()).run("analyse_scores")
+    assert study.table("hypotheses")["held"].to_list() == [None] * 3
+    assert "plan_execute" in (study.folder / "results/manifest.json").read_text().partition('"warnings"')[2]
+    assert 'unknown design "plan_execute"' in study.bakeoff("freeze", succeeds=False)

@@ -66,7 +66,7 @@ def check(study: Study) -> Iterator[str]:
     hashes, task = Fingerprints(study), load_task(study.config.task)
     corpus = task.read_corpus(study)
     questions = task.make_questions(study, corpus)
-    yield from (f"Warning: {warning}" for warning in task.warnings(questions))
+    yield from (f"Warning: {warning}" for warning in hashes.plan_warnings + task.warnings(questions))
     toolbox = open_toolbox(study, corpus, task.build_index(corpus))
     for condition in study.config.condition_names:
         model = study.config.under(condition).model

@@ -49,6 +49,8 @@ def freeze(study: Study) -> str:
         raise BakeoffError(
             f'{FILE} was frozen on {earlier.time[:10]}; record a change with: bakeoff deviate "the reason"'
         )
+    if hashes.plan_warnings:
+        raise BakeoffError("\n".join(hashes.plan_warnings))
     late = _test_split_has_run(study)
     protocol = _protocol(hashes)
     frozen = Frozen(

@@ -119,14 +119,15 @@ class Pipeline:
         self._monitor = Monitor([(Path(job.output[0]).parent, int(job.wildcards.shard)) for job in runs])
 
     def on_success(self) -> None:
+        """This and `on_error` print at exit, so that theirs are the last words and not Snakemake's."""
         self._monitor.stop()
         for out in self._reports:
             from bakeoff.report.terminal import print_summary
 
-            print_summary(out)
+            atexit.register(print_summary, out.resolve())
 
     def on_error(self) -> None:
         self._monitor.stop()
         messages = (log.read_text(encoding="utf-8").strip() for log in self._logs if log.exists())
         for message in dict.fromkeys(filter(None, messages)):
-            print(f"\nbakeoff: {message}\n", file=sys.stderr)
+            atexit.register(print, f"\nbakeoff: {message}", file=sys.stderr)

@@ -10,10 +10,8 @@ from bakeoff.designs import BUILT_IN
 from bakeoff.errors import BakeoffError, suggest
 from bakeoff.pipeline.plugins import Plugin, is_own
 from bakeoff.study import sources
-from bakeoff.study.config import Config, Design
+from bakeoff.study.config import Design
 from bakeoff.study.folder import Study
-from bakeoff.study.plan import GROUPINGS, Plan
-from bakeoff.study.preregistration import FILE
 from bakeoff.tasks.catalog import SOURCES, TASKS
 
 DESIGNS = PACKAGE / "designs"
@@ -88,19 +86,6 @@ def resolve_all(study: Study) -> dict[str, Entry]:
         name = min(unknown)
         raise BakeoffError(f'config.yaml: unknown prompt "{name}"; {suggest(name, shipped)}')
     return entries
-
-
-def check_plan(plan: Plan, config: Config) -> None:
-    """Found now, a slip in the plan costs nothing; found after the freeze, it is a deviation."""
-    known: dict[str, tuple[list[str], list[str]]] = {
-        "design": (plan.named_designs, [design.name for design in config.designs]),
-        "condition": ([check.condition for check in plan.checks], config.condition_names),
-        "column": ([name for check in plan.checks for name in (*check.where, check.by) if name], GROUPINGS),
-        f"metric of the {config.task} task": ([plan.metric], SOURCES[config.task].metrics),
-    }
-    for kind, (named, names) in known.items():
-        if unknown := next((name for name in named if name not in names), None):
-            raise BakeoffError(f'{FILE}: unknown {kind} "{unknown}"; {suggest(unknown, names)}')
 
 
 def _prompts(study: Study, design: Design, code: list[Path]) -> dict[str, Path]:

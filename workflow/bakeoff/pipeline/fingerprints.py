@@ -13,7 +13,8 @@ from bakeoff.bundle import PACKAGE
 from bakeoff.errors import BakeoffError
 from bakeoff.files import hash_file, hash_value
 from bakeoff.inputs.text import check_size
-from bakeoff.pipeline.entries import check_plan, resolve_all
+from bakeoff.pipeline.entries import resolve_all
+from bakeoff.pipeline.plan_check import check_plan
 from bakeoff.pipeline.plugins import Plugin, is_own
 from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE, read_preregistration
@@ -43,7 +44,7 @@ class Fingerprints:
         self.floors = frozenset(name for name, entry in self.entries.items() if not entry.uses_model)
         self.uses_model = len(self.floors) < len(self.entries)
         self.preregistration = read_preregistration(study.path(FILE))
-        check_plan(self.preregistration.plan, self.config)
+        self.plan_warnings = check_plan(self.preregistration.plan, self.config)
         self._task = SOURCES[self.config.task]
         self._hashes: dict[Path, str] = {}
 

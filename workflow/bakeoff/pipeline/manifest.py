@@ -51,7 +51,7 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
         "verifiers": [name for name, entry in hashes.entries.items() if entry.verifies],
         "prices": config.prices and config.prices.model_dump(),
         "embeddings": uses_embeddings(config.scoring),
-        "warnings": load_task(config.task).warnings(QUESTIONS.read(study.results)),
+        "warnings": hashes.plan_warnings + load_task(config.task).warnings(QUESTIONS.read(study.results)),
         "scoring_rule": hashes.scoring_rule,
         "repeats": config.repeats.model_dump(),
         **conditions.pop("base"),

@@ -142,12 +142,14 @@ class Plan(Section):
         return [check for hypothesis in self.hypotheses for check in hypothesis.all]
 
     @property
-    def named_designs(self) -> list[str]:
+    def paired_designs(self) -> list[str]:
         if isinstance(self.pairs, Baseline):
-            paired = [self.pairs.baseline]
-        else:
-            paired = [] if self.pairs == "all" else [name for pair in self.pairs for name in pair]
-        return paired + [name for check in self.checks for name in check.named_designs]
+            return [self.pairs.baseline]
+        return [] if self.pairs == "all" else [name for pair in self.pairs for name in pair]
+
+    @property
+    def named_designs(self) -> list[str]:
+        return self.paired_designs + [name for check in self.checks for name in check.named_designs]
 
     def group_of(self, a: str, b: str, floors: frozenset[str]) -> Literal["planned", "floor", "unplanned"]:
         """A pair with the floor is outside the family, unless the plan names the floor."""
