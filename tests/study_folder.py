@@ -98,11 +98,10 @@ class StudyFolder:
                 stage(study)
             for condition in study.config.condition_names:
                 stages.check_model(study, condition)
-            stages.check_protocol(study)
-            for condition in study.config.condition_names:
                 for design in hashes.entries:
                     for shard in range(study.config.shards):
                         stages.run_design(study, out, condition, design, str(shard), hashes.run(condition, design))
+            stages.check_protocol(study)
             gc.unfreeze()
         order = "gather_records replay_tools score_answers write_manifest analyse_scores draw_figures write_report"
         return self.stages(*order.split()[: order.split().index(through) + 1])

@@ -31,8 +31,10 @@ def edited(study, name):
     path = study.folder.parent / "workflow" / "bakeoff" / name
     original = path.read_text()
     path.write_text(original + "\n# edited\n")
-    yield
-    path.write_text(original)
+    try:
+        yield
+    finally:
+        path.write_text(original)
 
 
 def test_a_run_shows_progress_and_a_second_run_does_nothing(finished):

@@ -8,7 +8,6 @@ rule run_design:
         rules.build_index.output,
         rules.make_questions.output,
         pipeline.model_cards,
-        pipeline.protocol_check,
     output:
         multiext("{out}/shards/" + SHARD + "/", *RECORDS),
     log:

@@ -68,6 +68,7 @@ rule check_protocol:
         "results/protocol.json",
     log:
         "results/logs/check_protocol.log",
+    priority: 1
     localrule: True
     params:
         pipeline.fingerprints.protocol,

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.exceptions import WorkflowError
-from snakemake.io import ancient
 
 from bakeoff.bundle import BUNDLE
 from bakeoff.errors import BakeoffError
@@ -98,8 +97,12 @@ class Pipeline:
         return [str(layout.model_card(layout.RESULTS, condition)) for condition in conditions if needed]
 
     def protocol_check(self, wildcards: Any) -> list[str]:
-        """Dev runs are free. `ancient` makes a job wait for the check, but not rerun with it."""
-        return [ancient("results/protocol.json")] if Path(wildcards.out) == layout.RESULTS else []
+        """For the manifest, and through it the analysis. Dev runs are free.
+
+        Run jobs make the check themselves: as their input it would rerun every design after an edit to one,
+        and marked `ancient` it makes Snakemake overlook their own changed fingerprints.
+        """
+        return ["results/protocol.json"] if Path(wildcards.out) == layout.RESULTS else []
 
     def shard_files(self, wildcards: Any) -> list[str]:
         folders = layout.shard_folders(Path(wildcards.out), self.config)

@@ -7,10 +7,12 @@ import polars as pl
 from pydantic import BaseModel
 
 from bakeoff.errors import BakeoffError
-from bakeoff.files import hash_value
+from bakeoff.files import hash_value, read_json
 from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.pipeline.layout import model_card
 from bakeoff.study.config import BASE
 from bakeoff.study.preregistration import FILE, Hashes
+from bakeoff.study.tables import CORPUS, QUESTIONS
 
 PLAN = "analysis plan"
 
@@ -57,14 +59,20 @@ def code_hashes(hashes: Fingerprints) -> Hashes:
     return {name: hash_value(sorted(files.values())) for name, files in code.items()}
 
 
-def enforce(hashes: Fingerprints, protocol: Hashes) -> None:
-    frozen = hashes.preregistration.frozen
+def enforce(hashes: Fingerprints) -> Hashes:
+    """The protocol as results/ has it, unless it departs from a frozen one."""
+    results, frozen = hashes.study.results, hashes.preregistration.frozen
+    # A job of a design without a model may come before the model has been checked.
+    cards = {name: model_card(results, name) for name in hashes.config.condition_names if hashes.uses_model}
+    digests = {name: read_json(card)["digest"] for name, card in cards.items() if card.exists()}
+    protocol = protocol_hashes(hashes, CORPUS.read(results), QUESTIONS.read(results), digests)
     if frozen and (changed := frozen.unrecorded(protocol)):
         raise BakeoffError(
             f"{FILE} was frozen on {frozen.time[:10]}, and the protocol has changed since: {'; '.join(changed)}.\n"
             'The test split does not run until you revert that, or record it: bakeoff deviate "the reason". '
             "The `dev` target still runs."
         )
+    return protocol
 
 
 def standing(hashes: Fingerprints) -> dict[str, Any]:

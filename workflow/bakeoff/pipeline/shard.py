@@ -13,6 +13,7 @@ from bakeoff.pipeline.assembly import episode_of, open_runner, outline
 from bakeoff.pipeline.fingerprints import Fingerprints
 from bakeoff.pipeline.manifest import RUNTIME, versions
 from bakeoff.pipeline.progress import Reporter
+from bakeoff.pipeline.protocol import enforce
 from bakeoff.pipeline.toolbox import open_toolbox
 from bakeoff.runtime.server import ModelCard
 from bakeoff.study.folder import Study
@@ -23,6 +24,9 @@ def run_shard(study: Study, out: Path, condition: str, design: str, shard: int, 
     config, hashes = study.config, Fingerprints(study)
     if hashes.run(condition, design) != fingerprint:
         raise BakeoffError(f'an input of design "{design}" changed while the pipeline was running; run it again')
+
+    if out != layout.DEV and hashes.preregistration.frozen:
+        enforce(hashes)
 
     repeats = layout.repeats(out, config)
     questions = (

@@ -47,15 +47,11 @@ def check_model(study: Study, condition: str) -> None:
 
 def check_protocol(study: Study) -> None:
     from bakeoff.pipeline.fingerprints import Fingerprints
-    from bakeoff.pipeline.protocol import enforce, protocol_hashes
+    from bakeoff.pipeline.protocol import enforce
     from bakeoff.pipeline.size import describe_size
 
     hashes = Fingerprints(study)
-    conditions = study.config.condition_names if hashes.uses_model else []
-    digests = {name: read_json(layout.model_card(study.results, name))["digest"] for name in conditions}
-    questions = tables.QUESTIONS.read(study.results)
-    protocol = protocol_hashes(hashes, tables.CORPUS.read(study.results), questions, digests)
-    enforce(hashes, protocol)
+    protocol, questions = enforce(hashes), tables.QUESTIONS.read(study.results)
     print(f"bakeoff: {describe_size(hashes, questions, study.config.repeats.model_dump())}")
     write_json(study.results / "protocol.json", protocol)
 
