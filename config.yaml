@@ -12,7 +12,7 @@ questions:
   generate: {dev: 3, test: 2}   # items of each of three types, each asked in two languages
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
-  slots: 4
+  slots: 1               # on a CPU, calls side by side gain nothing
   context: 4096
   max_output: 64
 designs:
@@ -21,7 +21,8 @@ designs:
   - {use: plan_execute, options: {steps: 1, turns: 2}}
   - {use: supervisor, options: {rounds: 1, turns: 2}}
   - {use: draft_verify, options: {turns: 3, revisions: 1, revision_turns: 2}}
+tools: [search_articles, get_article]
 budget: {tokens: 8000, calls: 10}
 scoring: {embeddings: false}   # true scores English summaries too, with a 480 MB model
-shards: 2
+shards: 1
 publish: {include_corpus: true, license: mit}
