@@ -20,7 +20,7 @@ designs:
   - {use: react, options: {turns: 3}}
   - {use: plan_execute, options: {steps: 1, turns: 2}}
   - {use: supervisor, options: {rounds: 1, turns: 2}}
-  - {use: draft_verify, options: {turns: 3, revisions: 1, revision_turns: 2}}
+  - {use: draft_verify, options: {turns: 3, revisions: 1, revision_turns: 1}}
 tools: [search_articles, get_article]
 budget: {tokens: 8000, calls: 10}
 scoring: {embeddings: false}   # true scores English summaries too, with a 480 MB model

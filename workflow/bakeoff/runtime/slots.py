@@ -63,7 +63,7 @@ class Slots:
                     self._changed.wait()
                 while (slot := self._lock_any()) is None:
                     # Another job's release cannot wake us, so poll, and less often the longer it takes.
-                    self._changed.wait(min(max((time.monotonic() - began) / 50, 0.002), 0.02))
+                    self._changed.wait(min(max((time.monotonic() - began) / 50, 0.002), 0.1))
                 return slot
             finally:
                 self._queue.remove(ticket)

@@ -19,15 +19,15 @@ from bakeoff.tasks.statutes.library import Article, Library
 
 WORDING = {
     "topic": {
-        "ja": "{law}で「{0}」について定めているのは第何条ですか。条番号と内容の要約を答えてください。",
+        "ja": "{law}で「{0}」について定めているのは第何条ですか。要約も付けてください。",
         "en": "Which article of the {law} deals with 「{0}」? Give its number and a summary.",
     },
     "neighbour": {
-        "ja": "{law}で「{0}」について定めた条の直後にあるのは第何条ですか。条番号と内容の要約を答えてください。",
+        "ja": "{law}で「{0}」について定めた条の直後にあるのは第何条ですか。要約も付けてください。",
         "en": "Which article of the {law} comes right after the one on 「{0}」? Give its number and a summary.",
     },
     "pair": {
-        "ja": "{law}で「{0}」と「{1}」について定めているのはそれぞれ第何条ですか。条番号と内容の要約を答えてください。",
+        "ja": "{law}で「{0}」と「{1}」について定めているのはそれぞれ第何条ですか。要約も付けてください。",
         "en": "Which articles of the {law} deal with 「{0}」 and with 「{1}」? Give their numbers and summaries.",
     },
 }
