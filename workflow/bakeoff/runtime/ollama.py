@@ -1,6 +1,7 @@
 """Ollama, through langchain-ollama."""
 
 import json
+import traceback
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -100,7 +101,10 @@ class OllamaClient:
             raise ServerFault("the reply is not in Ollama's format") from None
         except (httpx.HTTPError, ConnectionError) as error:
             raise ServerFault(str(error) or type(error).__name__) from None
-        except ValueError as error:
+        except (ValueError, TypeError, RecursionError, MemoryError) as error:
+            # langchain-ollama tries each argument as a Python literal, and lets some failures through.
+            if any("tool_call" in frame.name for frame in traceback.extract_tb(error.__traceback__)):
+                return Reply.unparseable("the arguments of a tool call cannot be read", request)
             if isinstance(error, json.JSONDecodeError) or "No data received" in str(error):
                 raise ServerFault("the reply was cut short") from None
             raise

@@ -12,6 +12,7 @@ from bakeoff.files import hash_value
 from bakeoff.runtime.connection import Connection
 from bakeoff.runtime.journal import Journal
 from bakeoff.runtime.ledger import CURRENT, Episode, EpisodeOver, Ledger, Row
+from bakeoff.runtime.threads import serialise_parsing
 from bakeoff.study.config import Budget
 
 
@@ -29,6 +30,9 @@ class Runner:
     budget: Budget
     journal: Journal
     connection: Connection | None
+
+    def __post_init__(self) -> None:
+        serialise_parsing()
 
     def run_all(self, episodes: Sequence[Episode], on_done: Callable[[int], None]) -> list[Records]:
         """`on_done` hears of each episode, with the tokens that it did not find in the journal.
