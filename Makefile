@@ -6,7 +6,7 @@ BIN := .venv/bin
 run: env
 	$(BIN)/snakemake --cores 8
 
-# Ollama's threads spin while they wait for each other, so beside other tests it runs twenty times slower.
+# Ollama's threads spin while they wait for each other, so beside other tests it runs ten or more times slower.
 test: lint
 	$(BIN)/pytest -n 3 --dist loadgroup -m 'not generates'
 	$(BIN)/pytest -m generates

@@ -60,3 +60,15 @@ def test_a_server_that_goes_away_fails_the_run_once_and_it_resumes(study, model,
     study.snakemake(TARGET)
     assert study.timeless() == tables
     assert calls <= len(model.requests) <= calls + 2
+
+
+def test_ctrl_c_stops_the_jobs_at_once(study, model):
+    model.delay = 0.3
+    process = study.set(model={"slots": 1}).start(TARGET)
+    while len(model.requests) < 2:
+        assert process.poll() is None, process.communicate()[0]
+        time.sleep(0.005)
+    os.killpg(process.pid, signal.SIGINT)
+    asked = len(model.requests)
+    assert "Traceback" not in process.communicate(timeout=120)[0]
+    assert len(model.requests) <= asked + 1 < 18

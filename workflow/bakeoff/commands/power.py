@@ -62,8 +62,9 @@ def from_pilot(path: Path, goal: Goal) -> Iterator[str]:
     if panel is None or len(panel.arms) < 2:
         raise BakeoffError(f"{path}: a pilot needs two designs besides {FLOOR}")
     pairs = list(combinations(range(len(panel.arms)), 2))
-    yield f"From a pilot of {len(panel.sizes)} items" + (
-        ", which is few: take these as rough." if len(panel.sizes) < 30 else ":"
+    items = len(panel.sizes)
+    yield f"From a pilot of {items} item{'s' * (items != 1)}" + (
+        ", which is few: take these as rough." if items < 30 else ":"
     )
     for a, b in pairs:
         answer = _answer(pilot(panel, "correct", a, b), float(panel.sizes.mean()), goal, goal.pairs or len(pairs))

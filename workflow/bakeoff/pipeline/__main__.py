@@ -22,6 +22,8 @@ def main(log: Path, stage: str, arguments: list[str]) -> int:
     from bakeoff.study.config import Config
     from bakeoff.study.folder import Study
 
+    # Again, because importing polars installs a handler that swallows Ctrl-C.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     given: dict[str, Any] = dict(argument.split("=", 1) for argument in arguments)
     if "out" in given:
         given["out"] = Path(given["out"])
