@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# `make env EXTRAS=dev,support` also scores English summaries; see docs/support.md.
+EXTRAS ?= dev
 BIN := .venv/bin
 
 .PHONY: run test env lint pins
@@ -17,12 +19,12 @@ lint: env
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/mypy
 
-env: .venv/installed
+env: .venv/installed-$(EXTRAS)
 
-.venv/installed: pyproject.toml envs/requirements.txt
+.venv/installed-$(EXTRAS): pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bakeoff needs Python 3.11 or newer: make PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable '.[dev,support]'
+	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable '.[$(EXTRAS)]'
 	touch $@
 
 # Needs uv.

@@ -23,6 +23,5 @@ designs:
   - {use: draft_verify, options: {turns: 3, revisions: 1, revision_turns: 1}}
 tools: [search_articles, get_article]
 budget: {tokens: 8000, calls: 10}
-scoring: {embeddings: false}   # true scores English summaries too, with a 480 MB model
 shards: 1
 publish: {include_corpus: true, license: mit}

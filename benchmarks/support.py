@@ -106,7 +106,7 @@ def main() -> None:
     for embeddings in (False, True):
         print("with the extra" if embeddings else "without the extra")
         if embeddings and not all(map(find_spec, EXTRA_MODULES)):
-            print('  not installed: pip install "agent-bakeoff[support]"')
+            print('  not installed: pip install ".[support]"')
             continue
         start = time.process_time()
         for name, measured in measure(records, library, embeddings).items():

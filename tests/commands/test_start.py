@@ -67,6 +67,8 @@ def test_the_wheel_runs_a_study_outside_the_checkout(tmp_path, model):
     run(tmp_path / "env/bin/bakeoff", "init", "my study", "--quickstart")
     folder = tmp_path / "my study"
     assert (folder / "config.yaml").read_text() == (ROOT / "config.yaml").read_text()
-    (folder / "scripted.yaml").write_text(f"{{model: {{name: '{MODEL}', url: '{model.url}'}}, shards: 1}}")
+    (folder / "scripted.yaml").write_text(
+        f"{{model: {{name: '{MODEL}', url: '{model.url}'}}, scoring: {{embeddings: false}}}}"
+    )
     run(python, "-m", "snakemake", "--cores", "8", "--configfile", "scripted.yaml", cwd=folder)
     assert "draft_verify" in (folder / "results/report.html").read_text()

@@ -22,7 +22,9 @@ def quickstart(tmp_path):
     study = StudyFolder(tmp_path / "study", None)
     study.config = yaml.safe_load((ROOT / "config.yaml").read_text())
     study.env["BAKEOFF_TEST_MARK"] = str(tmp_path)
-    return study.set(corpus={"path": str(ROOT / "data/statutes")}, questions={"generate": {"test": 1}}, shards=1)
+    return study.set(
+        corpus={"path": str(ROOT / "data/statutes")}, questions={"generate": {"test": 1}}, scoring={"embeddings": False}
+    )
 
 
 def processes_of(study):

@@ -44,7 +44,7 @@ def test_a_name_that_two_laws_share_gives_neither():
 
 
 def test_titles_keep_their_order():
-    assert list(LAWS.titles) == list(NAMES)
+    assert list(LAWS.names) == list(NAMES)
 
 
 def test_every_english_name_gives_its_own_law():

@@ -40,8 +40,6 @@ class Pipeline:
             self._load(overrides)
         except BakeoffError as error:
             raise WorkflowError(str(error)) from None
-        if workflow.is_main_process:
-            self._take_charge()
 
     def _load(self, overrides: Mapping[str, Any]) -> None:
         """Jobs go by the config and fingerprints that were checked at the start, whatever is edited meanwhile.
@@ -67,10 +65,6 @@ class Pipeline:
 
     def run_fingerprint(self, wildcards: Any) -> str:
         return self._runs[f"{wildcards.condition}/{wildcards.design}"]
-
-    def _take_charge(self) -> None:
-        os.environ["BAKEOFF_OWNER"] = str(os.getpid())
-        atexit.register(stop_server, Path.cwd())
 
     def on_plan(self, _: Any) -> list[str]:
         """The first rule's input function: the one hook that runs while Snakemake works out the jobs."""
@@ -113,6 +107,9 @@ class Pipeline:
         ]
 
     def on_start(self) -> None:
+        """Only a run that holds Snakemake's lock gets here, so a dry run beside it never stops its server."""
+        os.environ["BAKEOFF_OWNER"] = str(os.getpid())
+        atexit.register(stop_server, Path.cwd())
         jobs = list(self._workflow.dag.needrun_jobs())
         self._logs = [Path(log) for job in jobs for log in job.log]
         for log in self._logs:

@@ -10,23 +10,12 @@ import polars as pl
 from lxml import etree
 
 from bakeoff.errors import BakeoffError
+from bakeoff.study.tables import CORPUS
 
 # The Companies Act, one of the longest laws, is 3 MB.
 MAX_BYTES = 100 * 2**20
 # libxml2's own limit, which it enforces while parsing.
 MAX_DEPTH = 256
-
-SCHEMA = pl.Schema(
-    {
-        "law": pl.String(),
-        "article": pl.String(),
-        "caption": pl.String(),
-        "text": pl.String(),
-        "deleted": pl.Boolean(),
-        "law_en": pl.String(),
-        "aliases": pl.List(pl.String()),
-    }
-)
 
 _DOWNLOAD = "download the law as XML from https://laws.e-gov.go.jp/"
 _GROUPS = ("Part", "Chapter", "Section", "Subsection", "Division")
@@ -57,7 +46,7 @@ def read_laws(folder: Path, english: Mapping[str, str]) -> pl.DataFrame:
         if (first := sources.setdefault(law.title, path)) != path:
             raise BakeoffError(f"{path}: {law.title} is also in {first.name}; keep one revision of each law")
         rows += [(law.title, *article, english.get(law.title), law.aliases) for article in law.articles]
-    return pl.DataFrame(dict(zip(SCHEMA, zip(*rows, strict=True), strict=True)), schema=SCHEMA)
+    return pl.DataFrame(dict(zip(CORPUS.columns, zip(*rows, strict=True), strict=True)), schema=CORPUS.schema)
 
 
 def law_files(folder: Path) -> list[Path]:

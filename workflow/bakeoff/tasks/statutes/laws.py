@@ -99,7 +99,6 @@ class Laws:
     """The laws of a corpus. `names` maps each Japanese title to its other names."""
 
     def __init__(self, names: Mapping[str, Sequence[str]]) -> None:
-        self.titles: tuple[str, ...] = tuple(names)
         self.names: dict[str, tuple[str, ...]] = {
             title: tuple(dict.fromkeys(filter(None, (title, *others, *_KNOWN.get(title, ())))))
             for title, others in names.items()

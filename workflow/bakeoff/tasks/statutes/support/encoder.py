@@ -41,7 +41,7 @@ class Encoder:
             from tokenizers import Tokenizer
         except ImportError as error:
             raise BakeoffError(
-                f'support: embeddings need {error.name}. Install the extra: pip install "agent-bakeoff[support]"'
+                f'support: embeddings need {error.name}. Install the extra: pip install ".[support]" in a clone'
             ) from error
         self._tokenizer = Tokenizer.from_file(_fetch("tokenizer.json")).compile()
         self._weights: dict[str, Vectors] = load_file(_fetch("model.safetensors"))
