@@ -205,7 +205,7 @@ def test_neither_the_model_nor_its_libraries_are_imported_up_front():
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors.numpy", None)
-    with pytest.raises(BakeoffError, match=r"agent-bakeoff\[support\]"):
+    with pytest.raises(BakeoffError, match=r"pip install .*\[support\]"):
         assessed(IN_ENGLISH, embeddings=True)
 
 
