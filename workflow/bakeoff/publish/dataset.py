@@ -1,6 +1,5 @@
 """Building results/dataset/."""
 
-import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import yaml
 
 from bakeoff.files import read_json, write_text
 from bakeoff.publish.checksums import write_checksums
+from bakeoff.report.markdown import escape
 from bakeoff.report.page import write_report
 from bakeoff.study import tables
 from bakeoff.study.folder import Study
@@ -99,10 +99,6 @@ def _public_config(study: Study) -> dict[str, Any]:
     return public
 
 
-def _plain(text: str | None) -> str:
-    return re.sub(r"([\\`*_\[\]<>|#&!~$])", r"\\\1", " ".join((text or "").split()))
-
-
 def _write_card(study: Study, folder: Path, names: list[str]) -> None:
     config = study.config
     header = {
@@ -114,13 +110,13 @@ def _write_card(study: Study, folder: Path, names: list[str]) -> None:
             for name in names
         ],
     }
-    licence = f"Licence: {_plain(config.publish.license)}. {_plain(config.corpus.credit)}".strip()
+    licence = f"Licence: {escape(config.publish.license)}. {escape(config.corpus.credit or '')}".strip()
     standings = {"frozen": "preregistered", "frozen_after_test": "frozen, but only after the test split had been run"}
     card = _CARD.format(
         header=yaml.safe_dump(header, allow_unicode=True, sort_keys=False),
-        name=_plain(config.name),
+        name=escape(config.name),
         standing=standings.get(read_json(folder / "manifest.json")["preregistration"]["status"], "exploratory"),
-        note=_plain(config.note),
+        note=escape(config.note or ""),
         rescore=_RESCORE if config.publish.include_corpus else _NO_CORPUS,
         licence=licence,
     )
