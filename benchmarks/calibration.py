@@ -28,10 +28,10 @@ from bakeoff.analysis.intervals import (
 from bakeoff.analysis.paired import adjust, sign_flip
 from bakeoff.analysis.panel import Panel
 from bakeoff.analysis.power import Pilot, Rates, power
-from bakeoff.study.plan import Plan
+from bakeoff.study.analysis_plan import AnalysisPlan
 
 SIZES = (6, 20, 40, 120, 240)
-PLAN = Plan()
+PLAN = AnalysisPlan()
 TOP = 0.6
 
 Random = np.random.Generator

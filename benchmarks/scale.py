@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 from workload import ScriptedModel, StudyFolder, arguments, react_study, timed
 
-from bakeoff.study import tables
+from bakeoff.core import tables
 from bakeoff.study.folder import load_study
 
 DESIGNS = ["a", "b", "c", "d"]

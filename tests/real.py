@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from bakeoff.errors import BakeoffError
-from bakeoff.runtime.managed.install import find_ollama
-from bakeoff.runtime.managed.weights import download
+from bakeoff.core.errors import BakeoffError
+from bakeoff.models.managed.install import find_ollama
+from bakeoff.models.managed.weights import download
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -13,9 +13,10 @@ import yaml
 from typer.testing import CliRunner
 
 from bakeoff.cli import app
-from bakeoff.errors import BakeoffError
-from bakeoff.pipeline import layout, stages
-from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.core.errors import BakeoffError
+from bakeoff.pipeline import stages
+from bakeoff.study import layout
+from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study, merge
 from scripted import MODEL
 

@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from bakeoff.bundle import PACKAGE
+from bakeoff.core.bundle import PACKAGE
 
 GROUND = {"errors", "files", "bundle", "contract", "stress"}
 MAY_IMPORT = {
@@ -19,7 +19,7 @@ MAY_IMPORT = {
     "publish": {"study", "report"},
     "pipeline": {"study", "inputs", "tasks", "runtime", "designs", "audit", "analysis", "report", "publish"},
 }
-NO_IO = {"bakeoff.files", "pathlib", "os", "io"}
+NO_IO = {"bakeoff.core.files", "pathlib", "os", "io"}
 
 
 def imports(part):

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from bakeoff.analysis.tables import Settings, analyse
-from bakeoff.study.plan import Plan
-from bakeoff.study.tables import OUTCOMES
+from bakeoff.core.tables import OUTCOMES
+from bakeoff.study.analysis_plan import AnalysisPlan
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def analysed():
     """The tables by name. None of them may ever hold a NaN or an infinity."""
 
     def run(*frames, plan=None, **settings):
-        found = analyse(pl.concat(frames), Settings(Plan(**plan or {}), frozenset({"retrieval"}), **settings))
+        found = analyse(pl.concat(frames), Settings(AnalysisPlan(**plan or {}), frozenset({"retrieval"}), **settings))
         for table, frame in found:
             for column in frame.select(pl.selectors.float()):
                 assert column.is_finite().all(), (table.name, column.name)

@@ -1,9 +1,9 @@
 import pytest
 import yaml
 
-from bakeoff.errors import BakeoffError
-from bakeoff.study.documents import validate
-from bakeoff.study.plan import Plan
+from bakeoff.core.errors import BakeoffError
+from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.study.yaml_files import validate
 
 
 def plan_of(*hypotheses):
@@ -87,4 +87,4 @@ def test_the_dev_split_decides_no_hypothesis(episodes, analysed):
 )
 def test_a_check_that_could_never_be_decided_is_refused(check, message):
     with pytest.raises(BakeoffError, match=message):
-        validate(Plan, plan_of(check), "preregistration.md")
+        validate(AnalysisPlan, plan_of(check), "preregistration.md")

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from bakeoff.cli import app
-from bakeoff.contract import ToolResult
+from bakeoff.core.tool import ToolResult
 from bakeoff.designs.blueprint import parse
-from bakeoff.designs.working import work
+from bakeoff.designs.steps import work
 from scripted import Say, in_turn
 from study_folder import one_episode
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.outcomes import read_outcomes
 
 HEAD = "design,question_id,correct"

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff.errors import BakeoffError
-from bakeoff.inputs.rows import Row
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.tables import CORPUS
+from bakeoff.inputs.rows import FileRow
 from bakeoff.study.folder import load_study
-from bakeoff.study.tables import CORPUS
 from bakeoff.tasks.qa.documents import read_corpus
 from bakeoff.tasks.qa.questions import make_questions, warnings
 from bakeoff.tasks.statutes.library import Library
@@ -22,7 +22,7 @@ LIBRARY = Library(
 
 
 def gold(written):
-    return read_key(Row(Path("q.csv"), 2, {"law": "民法", "gold": written}), LIBRARY)["gold"]
+    return read_key(FileRow(Path("q.csv"), 2, {"law": "民法", "gold": written}), LIBRARY)["gold"]
 
 
 @pytest.mark.parametrize(

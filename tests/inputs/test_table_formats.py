@@ -6,7 +6,7 @@ import openpyxl
 import polars as pl
 import pytest
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs import records, workbook
 from bakeoff.inputs.table import read_table
 from bakeoff.inputs.text import MOST_BYTES, decode

@@ -1,8 +1,8 @@
 import pytest
 
-from bakeoff.errors import BakeoffError
-from bakeoff.study.documents import parse_yaml
+from bakeoff.core.errors import BakeoffError
 from bakeoff.study.folder import load_study
+from bakeoff.study.yaml_files import parse_yaml
 
 CONFIG = "name: 灯台\nseed: 010\ntask: qa\nquestions:\n  path: q.csv\nmodel:\n  name: 3:30\ndesigns: [cot]\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from bakeoff.errors import BakeoffError
-from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.core.errors import BakeoffError
+from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from scripted import Say, call, error, in_turn
 from study_folder import ROOT, one_episode

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from huggingface_hub import constants
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.pipeline import stages
 from bakeoff.study.folder import load_study
 from loopback_hub import REPO, Hub

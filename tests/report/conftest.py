@@ -1,4 +1,4 @@
-"""Results folders made up for the report's tests, with the real analysis run over them."""
+"""ResultsFolder folders made up for the report's tests, with the real analysis run over them."""
 
 import random
 
@@ -7,10 +7,10 @@ import pytest
 
 from bakeoff.analysis.summary import tokens_by_node
 from bakeoff.analysis.tables import Settings, analyse
-from bakeoff.files import write_json
-from bakeoff.study import tables
+from bakeoff.core import tables
+from bakeoff.core.files import write_json
+from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import Prices
-from bakeoff.study.plan import Plan
 
 EDGES = [("__start__", "agent"), ("agent", "tools"), ("tools", "agent"), ("agent", "__end__")]
 GRAPH = {
@@ -73,7 +73,7 @@ def make_results(folder, designs, items=20, groups=(("test", "base", 1),), edit=
     for table, found in made.items():
         table.write(table.from_rows(found), folder)
     floors, outcomes = frozenset(designs) & {"retrieval"}, tables.OUTCOMES.read(folder)
-    settings = Settings(Plan.model_validate({}), floors, ["type"], {"base": Prices(input=0.1, output=0.4)})
+    settings = Settings(AnalysisPlan.model_validate({}), floors, ["type"], {"base": Prices(input=0.1, output=0.4)})
     for table, frame in analyse(outcomes, settings):
         table.write(frame, folder)
     tables.NODES.write(tokens_by_node(tables.MODEL_CALLS.scan(folder), outcomes), folder)

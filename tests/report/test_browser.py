@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import real
+from bakeoff.core import tables
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
-from bakeoff.study import tables
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>"
 ODD = "<img src=x>/$ |日本"

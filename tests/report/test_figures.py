@@ -7,7 +7,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from bakeoff.report.figures import FIGURES, draw_all
 from bakeoff.report.figures.accuracy_cost import pareto_front
 from bakeoff.report.figures.canvas import style
-from bakeoff.report.results import Results
+from bakeoff.report.results import ResultsFolder
 
 NAMES = ["retrieval", "$\\frac{$", "a|<b>", "遅延再計画", *(f"a_rather_long_name_of_a_design_{n}" for n in range(7))]
 
@@ -17,7 +17,7 @@ def crowded(results_in, tmp_path_factory):
     """Eleven designs, most of them on one spot."""
     designs = {name: (0.5, 1000 if number % 4 else 1000 * number) for number, name in enumerate(NAMES)}
     groups = [("test", "base", 2), ("test", "tight", 1)]
-    return Results(results_in(tmp_path_factory.mktemp("crowded"), designs, 12, groups))
+    return ResultsFolder(results_in(tmp_path_factory.mktemp("crowded"), designs, 12, groups))
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")

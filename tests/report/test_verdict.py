@@ -2,14 +2,14 @@ import re
 
 import pytest
 
-from bakeoff.report.results import Results
+from bakeoff.core import tables
+from bakeoff.report.results import ResultsFolder
 from bakeoff.report.terminal import print_summary
 from bakeoff.report.verdict import verdict
-from bakeoff.study import tables
 
 
 def told(folder):
-    found = verdict(Results(folder))
+    found = verdict(ResultsFolder(folder))
     return " ".join([found.headline, found.reason, *found.alarms, *found.points.values()])
 
 
@@ -43,7 +43,7 @@ def test_without_tokens_nothing_is_called_cheapest(made):
 
 
 def test_a_floor_that_wins_is_an_alarm_and_is_not_recommended(made):
-    found = verdict(Results(made({"retrieval": (1, 0), "a": (0.5, 100), "b": (0, 100)})))
+    found = verdict(ResultsFolder(made({"retrieval": (1, 0), "a": (0.5, 100), "b": (0, 100)})))
     assert found.headline == "Pick a only if you need a model: the floor is better."
     assert found.alarms[0].startswith("The floor is better: retrieval")
 
@@ -56,7 +56,7 @@ def test_the_dev_split_alone_is_a_pilot_and_the_test_split_leads_where_there_is_
     designs = {"a": (0.5, 100), "b": (0.5, 200)}
     assert "This is a pilot" in told(made(designs, groups=[("dev", "base", 1)]))
     folder = made(designs, groups=[("dev", "base", 1), ("test", "tight", 1), ("test", "base", 1)])
-    assert Results(folder).headline == {"split": "test", "condition": "base"}
+    assert ResultsFolder(folder).headline == {"split": "test", "condition": "base"}
     assert "pilot" not in told(folder)
 
 

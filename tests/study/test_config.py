@@ -1,7 +1,7 @@
 import pytest
 
-from bakeoff.errors import BakeoffError
-from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.core.errors import BakeoffError
+from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from bakeoff.study.privacy import scrub
 from study_folder import ROOT

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from bakeoff.bundle import PACKAGE
 from bakeoff.cli import app
-from bakeoff.errors import BakeoffError
-from bakeoff.files import hash_file
-from bakeoff.pipeline import fingerprints
+from bakeoff.core.bundle import PACKAGE
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_file
+from bakeoff.study import fingerprints
 from bakeoff.study.folder import load_study
 from bakeoff.study.preregistration import FILE, read_preregistration
 from scripted import ScriptedModel

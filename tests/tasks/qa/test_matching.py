@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff.contract import Tool
+from bakeoff.core.tool import Tool
 from bakeoff.tasks.qa.calculator import calculator
 from bakeoff.tasks.qa.matching import extract, match
 

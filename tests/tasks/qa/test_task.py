@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from bakeoff.core.errors import BakeoffError
 from bakeoff.designs import BUILT_IN
-from bakeoff.errors import BakeoffError
 from bakeoff.study.folder import load_study
 from bakeoff.tasks.qa.task import TASK
 from scripted import Say, call, in_turn

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from lxml import etree
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.tasks.statutes.egov import read_laws
 
 QUICKSTART = Path(__file__).resolve().parents[3] / "data" / "statutes"

@@ -3,7 +3,7 @@ import re
 import polars as pl
 import pytest
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.study.config import Counts
 from bakeoff.tasks.statutes.egov import read_laws
 from bakeoff.tasks.statutes.library import Library

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.tasks.statutes.citations import find_citations, read_citations
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.support import Answer, assess, encoder, measured

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from bakeoff.contract import Tool
-from bakeoff.study.tables import CORPUS
+from bakeoff.core.tables import CORPUS
+from bakeoff.core.tool import Tool
 from bakeoff.tasks.search import Index
 from bakeoff.tasks.statutes.corpus import build_index
 from bakeoff.tasks.statutes.egov import read_laws

@@ -5,9 +5,8 @@ from typing import Any
 
 from bakeoff.analysis.intervals import equivalence_interval
 from bakeoff.analysis.panel import Panel
-from bakeoff.study.plan import Plan
-
-Row = Mapping[str, Any]
+from bakeoff.core.tables import Row
+from bakeoff.study.analysis_plan import AnalysisPlan
 
 
 def dominant(pair: Row, summary: Mapping[str, Row]) -> str | None:
@@ -29,7 +28,7 @@ def _wins(pairs: Sequence[Row]) -> set[tuple[str, str]]:
 
 
 def recommend(
-    panel: Panel, summary: Mapping[str, Row], pairs: Sequence[Row], plan: Plan, floors: frozenset[str]
+    panel: Panel, summary: Mapping[str, Row], pairs: Sequence[Row], plan: AnalysisPlan, floors: frozenset[str]
 ) -> dict[str, Any]:
     """The cheapest design shown to be within the margin of, or better than, every other.
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -10,19 +9,18 @@ from bakeoff.analysis.intervals import Floats, difference_interval, equivalence_
 from bakeoff.analysis.paired import adjust, exact_mcnemar, lead_needed, sign_flip
 from bakeoff.analysis.panel import Panel
 from bakeoff.analysis.power import Pilot, items_needed
-from bakeoff.study.plan import Plan
+from bakeoff.core.tables import Row
+from bakeoff.study.analysis_plan import AnalysisPlan
 
-Row = dict[str, Any]
 
-
-def verdict(difference: float, p_adjusted: float, equivalence: tuple[float, float], plan: Plan) -> str:
+def verdict(difference: float, p_adjusted: float, equivalence: tuple[float, float], plan: AnalysisPlan) -> str:
     """Equivalence is by two one-sided tests (Schuirmann 1987): the 1 - 2 alpha interval lies inside the margin."""
     if p_adjusted <= plan.alpha and difference:
         return "b_better" if difference > 0 else "a_better"
     return "equivalent" if -plan.margin < equivalence[0] and equivalence[1] < plan.margin else "inconclusive"
 
 
-def _measure(panel: Panel, scores: Floats, a: int, b: int, plan: Plan, family: int) -> Row:
+def _measure(panel: Panel, scores: Floats, a: int, b: int, plan: AnalysisPlan, family: int) -> Row:
     differences = (scores[:, b] - scores[:, a]).round(12)
     sums, sizes = panel.item_sums(differences), panel.sizes
     only_a, only_b = int((differences < 0).sum()), int((differences > 0).sum())
@@ -44,7 +42,7 @@ def _measure(panel: Panel, scores: Floats, a: int, b: int, plan: Plan, family: i
     return row
 
 
-def compare_family(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: Plan) -> list[Row]:
+def compare_family(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: AnalysisPlan) -> list[Row]:
     """Arm b minus arm a for each pair, corrected over all of them."""
     rows = []
     for panel, a, b in pairs:
@@ -59,7 +57,7 @@ def compare_family(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: P
     return rows
 
 
-def compare_designs(panel: Panel, metric: str, plan: Plan, floors: frozenset[str], primary: bool) -> list[Row]:
+def compare_designs(panel: Panel, metric: str, plan: AnalysisPlan, floors: frozenset[str], primary: bool) -> list[Row]:
     """Every pair. Planned pairs, pairs with the floor and unplanned pairs are each a family of their own."""
     pairs = list(combinations(range(len(panel.arms)), 2))
     groups = {(a, b): plan.group_of(panel.arms[a], panel.arms[b], floors) for a, b in pairs}

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from bakeoff.study.plan import BOUNDS, Check, Plan
+from bakeoff.study.analysis_plan import BOUNDS, AnalysisPlan, Check
 
 Finding = tuple[bool | None, str]
 
@@ -19,7 +19,7 @@ class _Undecidable(Exception):
 
 
 def evaluate(
-    plan: Plan, outcomes: pl.DataFrame, pairs: pl.DataFrame, floors: frozenset[str]
+    plan: AnalysisPlan, outcomes: pl.DataFrame, pairs: pl.DataFrame, floors: frozenset[str]
 ) -> Iterator[dict[str, Any]]:
     """`held` is false if any check fails, else null if any cannot be decided. `pairs` has every metric."""
     outcomes, pairs = outcomes.filter(split="test"), pairs.filter(split="test")

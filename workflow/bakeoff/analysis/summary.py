@@ -1,15 +1,13 @@
 """Each design by itself: accuracy, cost and latency."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import polars as pl
 
 from bakeoff.analysis.intervals import clopper_pearson, expanded_percentile, korn_graubard, resampled_totals
 from bakeoff.analysis.panel import Panel
+from bakeoff.core.tables import Row
 from bakeoff.study.config import Prices
-
-Row = dict[str, Any]
 
 MEANS = "precise grounded invented citations exact_match f1 tokens_in tokens_out model_calls tool_calls no_tool"
 

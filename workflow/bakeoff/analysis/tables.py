@@ -13,16 +13,15 @@ from bakeoff.analysis.comparisons import compare_designs, compare_family
 from bakeoff.analysis.panel import panels
 from bakeoff.analysis.repeats import noise
 from bakeoff.analysis.summary import break_down, summarise
-from bakeoff.study import tables
+from bakeoff.core import tables
+from bakeoff.core.tables import Row
+from bakeoff.study.analysis_plan import AnalysisPlan, Metric
 from bakeoff.study.config import BASE, Prices
-from bakeoff.study.plan import Metric, Plan
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Settings:
-    plan: Plan
+    plan: AnalysisPlan
     floors: frozenset[str]
     """The designs that call no model: compared, but neither in the primary family nor recommended."""
     breakdowns: Sequence[str] = ()

@@ -4,8 +4,8 @@ import json
 
 import polars as pl
 
+from bakeoff.core.tables import KEY
 from bakeoff.study.config import BASE
-from bakeoff.study.tables import KEY
 
 
 def blueprints(plans: pl.DataFrame, scores: pl.DataFrame) -> list[str]:

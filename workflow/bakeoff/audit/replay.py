@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from bakeoff.contract import Tool, ToolResult
-from bakeoff.stress import MOST_DISTRACTORS, NO_EVIDENCE, distractors, fails
+from bakeoff.core.tables import KEY
+from bakeoff.core.tool import Tool, ToolResult
+from bakeoff.episodes.conditions import MOST_DISTRACTORS, NO_EVIDENCE, distractors, fails
 from bakeoff.study.config import Config
-from bakeoff.study.tables import KEY
 from bakeoff.tasks.base import Task
 
 LEVELS = pl.Enum(["none", "snippet", "full"])

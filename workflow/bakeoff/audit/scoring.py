@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from bakeoff.core.tables import CITATIONS, EXPOSURE, KEY, SCORES, Table
 from bakeoff.study.config import Scoring
-from bakeoff.study.tables import CITATIONS, EXPOSURE, KEY, SCORES, Table
 from bakeoff.tasks.base import Task
 
 

@@ -8,7 +8,7 @@ from langchain_core.runnables import Runnable
 from langgraph.graph import MessagesState
 from langgraph.graph.state import CompiledStateGraph
 
-from bakeoff.runtime.prompts import Prompts
+from bakeoff.episodes.templates import Prompts
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 Update = dict[str, Any]

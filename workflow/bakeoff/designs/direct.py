@@ -7,7 +7,7 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import END, START, MessagesState, StateGraph
 
 from bakeoff.designs.base import Graph, Update, answering, conversation
-from bakeoff.runtime.prompts import Prompts
+from bakeoff.episodes.templates import Prompts
 
 
 def build(model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts) -> Graph:

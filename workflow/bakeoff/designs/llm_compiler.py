@@ -8,8 +8,8 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import END, START, StateGraph
 
 from bakeoff.designs.base import Graph, Update, answering, conversation
-from bakeoff.designs.planning import Crew, State
-from bakeoff.runtime.prompts import Prompts
+from bakeoff.designs.planning import PlanningNodes, State
+from bakeoff.episodes.templates import Prompts
 
 _REPLAN = re.compile(r"^\W*(?:answer\W+)?replan\b\W*(.*)", re.IGNORECASE | re.MULTILINE)
 
@@ -17,14 +17,14 @@ _REPLAN = re.compile(r"^\W*(?:answer\W+)?replan\b\W*(.*)", re.IGNORECASE | re.MU
 def build(
     model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, *, steps: int = 8, replans: int = 2
 ) -> Graph:
-    crew = Crew(model, tools, prompts, steps)
+    nodes = PlanningNodes(model, tools, prompts, steps)
 
     def worker(state: State) -> Update:
-        return crew.worker(state, state["plan"].waves)
+        return nodes.worker(state, state["plan"].waves)
 
     def joiner(state: State) -> Update:
         if state["plans"] > replans:
-            return crew.solver(state) | {"advice": ""}
+            return nodes.solver(state) | {"advice": ""}
         # Held to the shape of an answer, a model without native tools could not ask for another plan.
         judge = model if state["failed"] else answering(model)
         reply = judge.invoke(conversation(prompts, "joiner", state, evidence=state["evidence"]))
@@ -32,7 +32,7 @@ def build(
             return {"advice": replan[1] or "The results do not answer the question."}
         return {"messages": [reply], "advice": ""}
 
-    graph = StateGraph(State).add_sequence([("planner", crew.planner), ("worker", worker), ("joiner", joiner)])
+    graph = StateGraph(State).add_sequence([("planner", nodes.planner), ("worker", worker), ("joiner", joiner)])
     graph.add_edge(START, "planner")
     return graph.add_conditional_edges(
         "joiner", lambda state: "planner" if state["advice"] else END, ["planner", END]

@@ -11,8 +11,8 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 
 from bakeoff.designs.base import Graph, Update, answering, conversation, question
 from bakeoff.designs.loop import tool_loop
-from bakeoff.runtime.ledger import note
-from bakeoff.runtime.prompts import Prompts
+from bakeoff.episodes.ledger import note
+from bakeoff.episodes.templates import Prompts
 
 _STEP = re.compile(r"^[ \t*#]*(?:(?:step|ステップ) ?\d+\W|\d+[.)．、）:]|[-*・•] )[ \t*]*(\S.*)", re.I | re.M)
 

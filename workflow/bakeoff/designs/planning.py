@@ -9,13 +9,13 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langchain_core.tools import BaseTool
 from langgraph.graph import MessagesState
 
-from bakeoff.contract import ToolResult
+from bakeoff.core.tool import ToolResult
 from bakeoff.designs.base import Update, answering, conversation, question
 from bakeoff.designs.blueprint import CALCULATOR, Blueprint, Step, parse
-from bakeoff.designs.working import Call, Evidence, work
-from bakeoff.runtime.ledger import note, record_plan
-from bakeoff.runtime.parallel import run_together
-from bakeoff.runtime.prompts import Prompts
+from bakeoff.designs.steps import Call, Evidence, work
+from bakeoff.episodes.ledger import note, record_plan
+from bakeoff.episodes.parallel import run_together
+from bakeoff.episodes.templates import Prompts
 
 
 class State(MessagesState, total=False):
@@ -26,7 +26,7 @@ class State(MessagesState, total=False):
     advice: str
 
 
-class Crew:
+class PlanningNodes:
     def __init__(self, model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, steps: int) -> None:
         self._model, self._prompts, self._steps = model, prompts, steps
         self._tools = {tool.name: tool for tool in tools}

@@ -7,7 +7,7 @@ from langchain_core.tools import BaseTool
 
 from bakeoff.designs.base import Graph
 from bakeoff.designs.loop import tool_loop
-from bakeoff.runtime.prompts import Prompts
+from bakeoff.episodes.templates import Prompts
 
 
 def build(model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, *, turns: int = 8) -> Graph:

@@ -7,15 +7,15 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import END, START, StateGraph
 
 from bakeoff.designs.base import Graph, Update
-from bakeoff.designs.planning import Crew, State
-from bakeoff.runtime.prompts import Prompts
+from bakeoff.designs.planning import PlanningNodes, State
+from bakeoff.episodes.templates import Prompts
 
 
 def build(model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, *, steps: int = 8) -> Graph:
-    crew = Crew(model, tools, prompts, steps)
+    nodes = PlanningNodes(model, tools, prompts, steps)
 
     def worker(state: State) -> Update:
-        return crew.worker(state, [[step] for step in state["plan"].steps], blindly=True)
+        return nodes.worker(state, [[step] for step in state["plan"].steps], blindly=True)
 
-    graph = StateGraph(State).add_sequence([("planner", crew.planner), ("worker", worker), ("solver", crew.solver)])
+    graph = StateGraph(State).add_sequence([("planner", nodes.planner), ("worker", worker), ("solver", nodes.solver)])
     return graph.add_edge(START, "planner").add_edge("solver", END).compile()

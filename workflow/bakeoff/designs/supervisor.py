@@ -10,8 +10,8 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 
 from bakeoff.designs.base import Graph, Update, answering, conversation, question
 from bakeoff.designs.loop import tool_loop
-from bakeoff.runtime.ledger import note
-from bakeoff.runtime.prompts import Prompts
+from bakeoff.episodes.ledger import note
+from bakeoff.episodes.templates import Prompts
 
 _ROUTE = re.compile(r"^\W*(research|write)(?:e?r)?\b[^\w\n「]*(.*)", re.I | re.M)
 

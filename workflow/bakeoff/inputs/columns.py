@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 
 Needs = Sequence[Sequence[str]]
 """The columns that must be there, each with the names that it may go by."""

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.columns import Needs, lacking, no_columns
 from bakeoff.inputs.grid import Line, find_header, read_grid
-from bakeoff.inputs.rows import Row, blank
+from bakeoff.inputs.rows import FileRow, blank
 from bakeoff.inputs.text import MOST_BYTES
 
 
-def read_delimited(path: Path, text: str, needs: Needs) -> list[Row]:
+def read_delimited(path: Path, text: str, needs: Needs) -> list[FileRow]:
     csv.field_size_limit(MOST_BYTES)
     headers = {mark: find_header(_lines(path, text, mark), needs) for mark in ",;\t|"}
     mark = min(headers, key=lambda mark: (len(lacking(headers[mark][1], needs)), -len(headers[mark][1])))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.inputs.columns import Needs, column_names, lacking, refuse_twins
-from bakeoff.inputs.rows import Row, blank
+from bakeoff.inputs.rows import FileRow, blank
 
 Line = tuple[int, Sequence[Any]]
 
@@ -22,7 +22,7 @@ def find_header(lines: Iterable[Line], needs: Needs) -> tuple[int, list[str]]:
     return min(named, key=lambda line: (len(lacking(line[1], needs)), sum(map(bool, line[1])) < 2), default=(0, []))
 
 
-def read_grid(path: Path, lines: Sequence[Line], needs: Needs, decimal_comma: bool = False) -> list[Row]:
+def read_grid(path: Path, lines: Sequence[Line], needs: Needs, decimal_comma: bool = False) -> list[FileRow]:
     start, header = find_header(lines, needs)
     refuse_twins(path, start, header)
     names = set(header) - {""}
@@ -36,7 +36,7 @@ def read_grid(path: Path, lines: Sequence[Line], needs: Needs, decimal_comma: bo
             continue
         named = dict.fromkeys(header) | dict(zip(header, cells, strict=False))
         named.pop("", None)
-        row = Row(path, number, named, decimal_comma)
+        row = FileRow(path, number, named, decimal_comma)
         if _TOTAL.fullmatch(label := str(filled[0]).strip()) and _only_numbers(filled[1:]):
             if lacking((name for name, cell in named.items() if not blank(cell)), needs):
                 continue

@@ -10,12 +10,12 @@ from typing import Any
 
 import polars as pl
 
-from bakeoff.errors import BakeoffError, suggest
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.tables import BOOL, FLOAT, KEY, OUTCOMES, TEXT
 from bakeoff.inputs.columns import column_name
-from bakeoff.inputs.rows import Row, blank
+from bakeoff.inputs.rows import FileRow, blank
 from bakeoff.inputs.table import read_table
 from bakeoff.study.config import BASE
-from bakeoff.study.tables import BOOL, FLOAT, KEY, OUTCOMES, TEXT
 
 _MOST_GROUPS = 20
 _LISTED = 10
@@ -76,7 +76,7 @@ def _without_folder(fault: BakeoffError, files: Sequence[Path]) -> str:
     return file.name + str(fault).removeprefix(str(file))
 
 
-def _columns(rows: Sequence[Row], names: Mapping[str, str]) -> dict[str, str]:
+def _columns(rows: Sequence[FileRow], names: Mapping[str, str]) -> dict[str, str]:
     """The file's name for each column of ours that it fills."""
     filled = {name for row in rows for name, cell in row.cells.items() if not blank(cell)}
     # With `--design condition`, that column holds designs and no longer conditions.
@@ -87,7 +87,7 @@ def _columns(rows: Sequence[Row], names: Mapping[str, str]) -> dict[str, str]:
 
 
 def _record(
-    row: Row, columns: Mapping[str, str], extras: Sequence[str], unusable: dict[str, BakeoffError]
+    row: FileRow, columns: Mapping[str, str], extras: Sequence[str], unusable: dict[str, BakeoffError]
 ) -> dict[str, Any]:
     record: dict[str, Any] = {}
     for ours, theirs in columns.items():
@@ -109,7 +109,7 @@ def _record(
     return defaults | record | where
 
 
-def _cell(row: Row, ours: str, theirs: str) -> Any:
+def _cell(row: FileRow, ours: str, theirs: str) -> Any:
     if ours in _IDS:
         return _unpadded(row.required(theirs)) if ours == "repeat" else row.required(theirs)
     if ours == "status":
@@ -129,8 +129,8 @@ def _unpadded(label: str) -> str:
     return number[1] if (number := re.fullmatch(r"0*(\d+)(?:\.0+)?", label)) else label
 
 
-def _refuse_conflicts(rows: Sequence[Row], records: Sequence[Mapping[str, Any]]) -> None:
-    seen: dict[tuple[Any, ...], Row] = {}
+def _refuse_conflicts(rows: Sequence[FileRow], records: Sequence[Mapping[str, Any]]) -> None:
+    seen: dict[tuple[Any, ...], FileRow] = {}
     items: dict[tuple[str, str], str] = {}
     spellings: dict[str, str] = {}
     twice = []
@@ -150,12 +150,12 @@ def _refuse_conflicts(rows: Sequence[Row], records: Sequence[Mapping[str, Any]])
         )
 
 
-def _refuse_respelt_ids(rows: Sequence[Row], records: Sequence[Mapping[str, Any]]) -> None:
+def _refuse_respelt_ids(rows: Sequence[FileRow], records: Sequence[Mapping[str, Any]]) -> None:
     """007 and 7 are two questions only where some design was asked both."""
     designs: dict[str, set[str]] = defaultdict(set)
     for record in records:
         designs[record["question_id"]].add(record["design"])
-    seen: dict[str, tuple[str, Row]] = {}
+    seen: dict[str, tuple[str, FileRow]] = {}
     for row, record in zip(rows, records, strict=True):
         question = record["question_id"]
         other, first = seen.setdefault(_unpadded(question).casefold(), (question, row))

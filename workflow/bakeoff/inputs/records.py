@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.columns import Needs, column_names, lacking, no_columns, refuse_twins
 from bakeoff.inputs.grid import find_header, read_grid
-from bakeoff.inputs.rows import Row, blank
+from bakeoff.inputs.rows import FileRow, blank
 from bakeoff.inputs.text import check_size
 
 MOST_NESTING = 50
@@ -20,7 +20,7 @@ MOST_ROWS = 5_000_000
 _START = re.compile(r"[^\s\ufeff]")
 
 
-def read_parquet(path: Path, content: bytes, needs: Needs) -> list[Row]:
+def read_parquet(path: Path, content: bytes, needs: Needs) -> list[FileRow]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -36,12 +36,12 @@ def read_parquet(path: Path, content: bytes, needs: Needs) -> list[Row]:
     return _rows(path, enumerate(records, 1), needs)
 
 
-def read_json(path: Path, text: str, needs: Needs) -> list[Row]:
+def read_json(path: Path, text: str, needs: Needs) -> list[FileRow]:
     documents = _documents(path, text)
     return _whole(path, documents[0][1], needs) if len(documents) == 1 else _rows(path, documents, needs)
 
 
-def _whole(path: Path, document: Any, needs: Needs) -> list[Row]:
+def _whole(path: Path, document: Any, needs: Needs) -> list[FileRow]:
     """One document: a list of rows, a single row, an object around a list, or a layout of pandas."""
     if isinstance(document, list):
         lines = list(enumerate(document, 1))
@@ -111,14 +111,16 @@ def _depth(value: Any) -> int:
     return depth
 
 
-def _rows(path: Path, records: Iterable[tuple[int, Any]], needs: Needs) -> list[Row]:
+def _rows(path: Path, records: Iterable[tuple[int, Any]], needs: Needs) -> list[FileRow]:
     rows = []
     for number, record in records:
         if not isinstance(record, dict):
             raise BakeoffError(f"{path}, row {number}: expected an object with named fields, found {record!r:.60}")
         refuse_twins(path, number, names := column_names(record))
         if not all(map(blank, record.values())):
-            rows.append(Row(path, number, {name: v for name, v in zip(names, record.values(), strict=True) if name}))
+            rows.append(
+                FileRow(path, number, {name: v for name, v in zip(names, record.values(), strict=True) if name})
+            )
     names = list(dict.fromkeys(name for row in rows for name in row.cells))
     if rows and lacking(names, needs):
         raise no_columns(path, names, needs)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from warnings import catch_warnings
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 
 _TRUTH = {
     **dict.fromkeys("true t yes y correct pass passed ○ 〇 ◯ ✓ ✔ はい 正解 wahr vrai".split(), True),  # noqa: SIM905
@@ -52,7 +52,7 @@ def unpacked(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Row:
+class FileRow:
     file: Path
     number: int
     cells: Mapping[str, Any]

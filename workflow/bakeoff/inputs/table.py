@@ -3,15 +3,15 @@
 import re
 from pathlib import Path
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.columns import Needs
 from bakeoff.inputs.delimited import read_delimited
 from bakeoff.inputs.records import read_json, read_parquet
-from bakeoff.inputs.rows import Row
+from bakeoff.inputs.rows import FileRow
 from bakeoff.inputs.text import decode, read_bytes
 
 
-def read_table(path: Path, needs: Needs) -> list[Row]:
+def read_table(path: Path, needs: Needs) -> list[FileRow]:
     content = read_bytes(path)
     if content.startswith(b"PAR1"):
         rows = read_parquet(path, content, needs)

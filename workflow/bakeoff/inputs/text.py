@@ -4,7 +4,7 @@ import codecs
 import re
 from pathlib import Path
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 
 MOST_BYTES = 500_000_000
 

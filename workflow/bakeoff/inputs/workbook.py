@@ -9,16 +9,16 @@ from typing import Any
 
 import openpyxl
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.columns import Needs, lacking, no_columns
 from bakeoff.inputs.grid import Line, find_header, read_grid
-from bakeoff.inputs.rows import Row, Unreadable
+from bakeoff.inputs.rows import FileRow, Unreadable
 from bakeoff.inputs.text import check_size
 
 MOST_CELLS = 20_000_000
 
 
-def read_workbook(path: Path, content: bytes, needs: Needs) -> list[Row]:
+def read_workbook(path: Path, content: bytes, needs: Needs) -> list[FileRow]:
     try:
         with warnings.catch_warnings(action="ignore"):
             sheets = _sheets(path, content)

@@ -8,7 +8,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 
 
 def main(log: Path, stage: str, arguments: list[str]) -> int:

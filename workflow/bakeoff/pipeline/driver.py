@@ -11,13 +11,13 @@ from typing import Any
 
 from snakemake.exceptions import WorkflowError
 
-from bakeoff.bundle import BUNDLE
-from bakeoff.errors import BakeoffError
-from bakeoff.pipeline import layout
-from bakeoff.pipeline.fingerprints import Fingerprints
+from bakeoff.core.bundle import BUNDLE
+from bakeoff.core.errors import BakeoffError
+from bakeoff.models.managed.server import stop_server
 from bakeoff.pipeline.progress import Monitor
-from bakeoff.runtime.managed.server import stop_server
+from bakeoff.study import layout
 from bakeoff.study.config import NAME, Config
+from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import Study, load_study
 from bakeoff.tasks.catalog import fetch_inputs
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
-from bakeoff.files import read_json, write_json, write_text
-from bakeoff.pipeline import layout
-from bakeoff.study import tables
+from bakeoff.core import tables
+from bakeoff.core.files import read_json, write_json, write_text
+from bakeoff.study import layout
 from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
 
@@ -38,7 +38,7 @@ def make_questions(study: Study) -> None:
 
 
 def check_model(study: Study, condition: str) -> None:
-    from bakeoff.runtime.identity import identify
+    from bakeoff.models.identity import identify
 
     card = identify(study, study.config.under(condition).model)
     write_json(layout.model_card(study.results, condition), asdict(card))
@@ -46,9 +46,9 @@ def check_model(study: Study, condition: str) -> None:
 
 
 def check_protocol(study: Study) -> None:
-    from bakeoff.pipeline.fingerprints import Fingerprints
-    from bakeoff.pipeline.protocol import enforce
-    from bakeoff.pipeline.size import describe_size
+    from bakeoff.study.fingerprints import Fingerprints
+    from bakeoff.study.protocol import enforce
+    from bakeoff.study.size import describe_size
 
     hashes = Fingerprints(study)
     protocol, questions = enforce(hashes), tables.QUESTIONS.read(study.results)
@@ -57,14 +57,14 @@ def check_protocol(study: Study) -> None:
 
 
 def write_manifest(study: Study, out: Path) -> None:
-    from bakeoff.pipeline.fingerprints import Fingerprints
-    from bakeoff.pipeline.manifest import build_manifest
+    from bakeoff.study.fingerprints import Fingerprints
+    from bakeoff.study.manifest import build_manifest
 
     write_json(out / "manifest.json", build_manifest(Fingerprints(study)))
 
 
 def run_design(study: Study, out: Path, condition: str, design: str, shard: str, fingerprint: str) -> None:
-    from bakeoff.pipeline.shard import run_shard
+    from bakeoff.episodes.shard import run_shard
 
     run_shard(study, out, condition, design, int(shard), fingerprint)
 
@@ -89,7 +89,7 @@ def gather_records(study: Study, out: Path) -> None:
 
 def replay_tools(study: Study, out: Path, own_tools: bool = True) -> None:
     from bakeoff.audit.replay import replay, shown
-    from bakeoff.pipeline.toolbox import open_toolbox
+    from bakeoff.study.tools import open_toolbox
     from bakeoff.tasks.base import load_task
 
     toolbox = open_toolbox(study, tables.CORPUS.read(study.results), tables.INDEX.read(study.results), own_tools)
@@ -107,8 +107,8 @@ def replay_tools(study: Study, out: Path, own_tools: bool = True) -> None:
 
 
 def score_answers(study: Study, out: Path) -> None:
+    from bakeoff.audit.scorer import grading_task
     from bakeoff.audit.scoring import score
-    from bakeoff.pipeline.scorer import grading_task
 
     scored = score(
         grading_task(study),
@@ -125,7 +125,7 @@ def score_answers(study: Study, out: Path) -> None:
 def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.analysis.summary import tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
-    from bakeoff.study.plan import Plan
+    from bakeoff.study.analysis_plan import AnalysisPlan
 
     config, manifest = study.config, read_json(out / "manifest.json")
     questions = tables.QUESTIONS.scan(study.results).select("question_id", "type", "language")
@@ -135,7 +135,7 @@ def analyse_scores(study: Study, out: Path) -> None:
     tables.OUTCOMES.write(joined.join(questions, on="question_id", maintain_order="left"), out)
     outcomes = tables.OUTCOMES.read(out)
     settings = Settings(
-        plan=Plan.model_validate(manifest["plan"]),
+        plan=AnalysisPlan.model_validate(manifest["plan"]),
         floors=frozenset(manifest["floors"]),
         breakdowns=["type", "language"],
         prices={name: config.under(name).prices for name in config.condition_names},

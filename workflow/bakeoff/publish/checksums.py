@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from bakeoff.errors import BakeoffError
-from bakeoff.files import hash_file, write_text
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_file, write_text
 
 FILE = "SHA256SUMS"
 

@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 import yaml
 
-from bakeoff.files import read_json, write_text
+from bakeoff.core import tables
+from bakeoff.core.files import read_json, write_text
 from bakeoff.publish.checksums import write_checksums
 from bakeoff.report.markdown import escape
 from bakeoff.report.page import write_report
-from bakeoff.study import tables
 from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE
 from bakeoff.study.privacy import REMOVED, scrub

@@ -7,8 +7,8 @@ import httpx2
 from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError, RevisionNotFoundError
 
-from bakeoff.errors import BakeoffError
-from bakeoff.files import hash_file
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_file
 from bakeoff.publish import checksums
 from bakeoff.study.config import Publish
 

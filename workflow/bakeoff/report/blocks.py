@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from bakeoff.report.results import Row
+from bakeoff.core.tables import Row
 
 Columns = Mapping[str, Callable[[Row], str]]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import Figure, Section, Table
-from bakeoff.report.results import Results
+from bakeoff.report.results import ResultsFolder
 from bakeoff.report.sections import designs, pairs, preregistration, records
 from bakeoff.report.verdict import STANDING, Verdict, verdict
 
@@ -37,7 +37,7 @@ class Document:
     credit: str
 
 
-def _facts(results: Results) -> list[str]:
+def _facts(results: ResultsFolder) -> list[str]:
     manifest, first = results.manifest, next(iter(results.summary.values()))
     size = say.count(first["n"], "question")
     facts = [
@@ -50,7 +50,7 @@ def _facts(results: Results) -> list[str]:
     return [fact for fact in facts if fact]
 
 
-def compose(results: Results) -> Document:
+def compose(results: ResultsFolder) -> Document:
     manifest, figures = results.manifest, [Figure(**entry) for entry in results.captions]
     sections = [build(results) for build in SECTIONS]
     sections = [replace(s, figures=[figure for figure in figures if figure.section == s.name]) for s in sections]

@@ -8,11 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from bakeoff.report.results import Results, Row
+from bakeoff.core import tables
+from bakeoff.core.tables import KEY, Row
+from bakeoff.report.results import ResultsFolder
 from bakeoff.report.selection import QUESTION, select
 from bakeoff.report.wording import ERROR_KINDS
-from bakeoff.study import tables
-from bakeoff.study.tables import KEY
 
 MOST_EPISODES = 2000
 MOST_BYTES = 8_000_000
@@ -50,7 +50,7 @@ def _filled(row: Row) -> Row:
 class _Records:
     """All that is recorded about the chosen episodes, and nothing about the others."""
 
-    def __init__(self, results: Results, inputs: Path, chosen: pl.DataFrame) -> None:
+    def __init__(self, results: ResultsFolder, inputs: Path, chosen: pl.DataFrame) -> None:
         self.results, self.chosen = results, chosen
         self.episodes = self._of(tables.EPISODES, "findings", "tokens_estimated")
         self.scores = self._of(tables.SCORES, "extracted")
@@ -124,7 +124,7 @@ class _Records:
         return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def explore(results: Results, inputs: Path) -> Explorer:
+def explore(results: ResultsFolder, inputs: Path) -> Explorer:
     total, most = results.outcomes.select(pl.len()).collect().item(), MOST_EPISODES
     while True:
         records = _Records(results, inputs, select(results, most))

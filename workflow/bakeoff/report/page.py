@@ -8,12 +8,12 @@ from pathlib import Path
 
 import jinja2
 
-from bakeoff.files import read_json, write_text
+from bakeoff.core.files import read_json, write_text
 from bakeoff.report.document import compose
 from bakeoff.report.explorer import explore
 from bakeoff.report.graphs import lay_out
 from bakeoff.report.markdown import as_markdown
-from bakeoff.report.results import THEME, Results
+from bakeoff.report.results import THEME, ResultsFolder
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("bakeoff.report"),
@@ -38,7 +38,7 @@ def _inline(path: Path) -> str:
 
 
 def write_report(out: Path, inputs: Path) -> None:
-    results = Results(out)
+    results = ResultsFolder(out)
     document = compose(results)
     figures = [figure.name for section in document.sections for figure in section.figures]
     graphs = read_json(out / "graphs.json") if (out / "graphs.json").exists() else {}

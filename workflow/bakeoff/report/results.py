@@ -4,15 +4,13 @@ import re
 from functools import cached_property
 from itertools import cycle
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from bakeoff.files import read_json
-from bakeoff.study import tables
+from bakeoff.core import tables
+from bakeoff.core.files import read_json
+from bakeoff.core.tables import Row
 from bakeoff.study.config import BASE
-
-Row = dict[str, Any]
 
 CAPTIONS = Path("figures", "captions.json")
 # Okabe and Ito's colours, then Tol's, less those that vanish on white or on black.
@@ -36,7 +34,7 @@ def metric_name(metric: str) -> str:
     return _METRICS.get(metric, f"{metric} accuracy")
 
 
-class Results:
+class ResultsFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest: Row = read_json(folder / "manifest.json")

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from bakeoff.report.results import Results
+from bakeoff.report.results import ResultsFolder
 
 QUESTION = ["split", "condition", "question_id"]
 
 
-def select(results: Results, most: int) -> pl.DataFrame:
+def select(results: ResultsFolder, most: int) -> pl.DataFrame:
     """The outcomes of whole questions, up to `most` episodes, in the table's order.
 
     Questions on which designs disagree come first, and the headline's first among those. Floors are left out of

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import Table
-from bakeoff.report.results import Results, one_line
+from bakeoff.report.results import ResultsFolder, one_line
 from bakeoff.report.sections.designs import brief_summary
 from bakeoff.report.sections.pairs import brief_pairs
 from bakeoff.report.verdict import verdict
@@ -27,7 +27,7 @@ def _grid(table: Table) -> Grid:
 
 
 def print_summary(out: Path) -> None:
-    results, console = Results(out), Console()
+    results, console = ResultsFolder(out), Console()
     if not console.is_terminal:
         console.width = _LOG_WIDTH
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import permutations
 
+from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
-from bakeoff.report.results import Results, Row
+from bakeoff.report.results import ResultsFolder
 from bakeoff.study.config import BASE
 
 STANDING = {"exploratory": "Exploratory", "frozen": "Preregistered", "frozen_after_test": "Frozen after the test run"}
@@ -21,7 +22,7 @@ class Verdict:
     points: dict[str, str]
 
 
-def verdict(results: Results) -> Verdict:
+def verdict(results: ResultsFolder) -> Verdict:
     points = {
         "Result and cost": _cost(results),
         "Against the floor": " ".join(text for text, loud in _floors(results) if not loud),
@@ -34,11 +35,11 @@ def verdict(results: Results) -> Verdict:
     return Verdict(*_choice(results), alarms, {label: text for label, text in points.items() if text})
 
 
-def _contenders(results: Results) -> list[str]:
+def _contenders(results: ResultsFolder) -> list[str]:
     return [design for design in results.summary if design not in results.floors] or list(results.summary)
 
 
-def _choice(results: Results) -> tuple[str, str]:
+def _choice(results: ResultsFolder) -> tuple[str, str]:
     pick, contenders = results.recommendation, _contenders(results)
     design, margin = pick["design"], say.margin(results.plan)
     if len(contenders) == 1:
@@ -64,7 +65,7 @@ def _choice(results: Results) -> tuple[str, str]:
     return headline, reason
 
 
-def _cost(results: Results) -> str:
+def _cost(results: ResultsFolder) -> str:
     row = results.summary[results.recommendation["design"]]
     bounds = say.span(say.percent(row["accuracy_low"]), say.percent(row["accuracy_high"]))
     text = f"{row['design']} reaches {say.percent(row['accuracy'])} {results.measure} (95% interval {bounds})"
@@ -84,13 +85,13 @@ def _cost(results: Results) -> str:
     return text
 
 
-def _floor_pairs(results: Results) -> Iterator[tuple[str, Row]]:
+def _floor_pairs(results: ResultsFolder) -> Iterator[tuple[str, Row]]:
     design = results.recommendation["design"]
     for floor in results.floors if design not in results.floors else ():
         yield from ((floor, pair) for pair in results.pairs if {pair["design_a"], pair["design_b"]} == {design, floor})
 
 
-def _floors(results: Results) -> Iterator[tuple[str, bool]]:
+def _floors(results: ResultsFolder) -> Iterator[tuple[str, bool]]:
     """A sentence for each floor, and whether it calls for alarm."""
     design = results.recommendation["design"]
     for floor, pair in _floor_pairs(results):
@@ -113,7 +114,7 @@ def _names(pair: Row) -> str:
     return f"{pair['design_a']} with {pair['design_b']}"
 
 
-def _shown(results: Results) -> str:
+def _shown(results: ResultsFolder) -> str:
     beaten: dict[str, list[str]] = {}
     for pair in results.main_pairs:
         if (better := say.winner(pair)) is not None:
@@ -132,11 +133,11 @@ def _shown(results: Results) -> str:
     return " ".join(sentences)
 
 
-def _inconclusive(results: Results) -> list[Row]:
+def _inconclusive(results: ResultsFolder) -> list[Row]:
     return [pair for pair in results.main_pairs if pair["verdict"] == "inconclusive"]
 
 
-def _open(results: Results) -> str:
+def _open(results: ResultsFolder) -> str:
     if not (unsettled := len(_inconclusive(results))):
         return ""
     total = len(results.main_pairs)
@@ -152,7 +153,7 @@ def _open(results: Results) -> str:
     )
 
 
-def _more_items(results: Results) -> str:
+def _more_items(results: ResultsFolder) -> str:
     if not (pairs := _inconclusive(results)):
         return ""
     margin, have = say.margin(results.plan), pairs[0]["items"]
@@ -172,7 +173,7 @@ def _more_items(results: Results) -> str:
     return text
 
 
-def _standing(results: Results) -> str:
+def _standing(results: ResultsFolder) -> str:
     standing = results.manifest["preregistration"]
     text = {
         "exploratory": "Not preregistered, so the study is exploratory: no plan was frozen before the results.",
@@ -186,7 +187,7 @@ def _standing(results: Results) -> str:
     return text
 
 
-def _pilot(results: Results) -> Iterator[str]:
+def _pilot(results: ResultsFolder) -> Iterator[str]:
     split, condition = results.headline["split"], results.headline["condition"]
     if split != "test":
         yield f"This is a pilot on the {split} split. There is no test split here, so nothing below is confirmed."
@@ -194,7 +195,7 @@ def _pilot(results: Results) -> Iterator[str]:
         yield f"There is no {BASE} condition; the verdict is for {condition}, and is secondary."
 
 
-def _rankings(results: Results) -> Iterator[str]:
+def _rankings(results: ResultsFolder) -> Iterator[str]:
     """The pair that `precise` turns round most, or that it alone sets a margin apart."""
     rows = [row for row in results.summary.values() if row["precise_mean"] is not None]
     turned = [

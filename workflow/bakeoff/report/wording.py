@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import floor, isfinite, log10
 from typing import TypeGuard
 
-from bakeoff.report.results import Row
+from bakeoff.core.tables import Row
 
 ERROR_KINDS = {
     "token_excess": "the budget or the context ran out",

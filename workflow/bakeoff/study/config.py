@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from bakeoff.stress import MOST_DISTRACTORS
+from bakeoff.episodes.conditions import MOST_DISTRACTORS
 
 BASE = "base"
 NAME = r"\w[\w-]*"

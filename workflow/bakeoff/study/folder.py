@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.text import read_text
 from bakeoff.study.config import Config, Model
-from bakeoff.study.documents import MOST_BYTES, parse_yaml, validate
+from bakeoff.study.yaml_files import MOST_BYTES, parse_yaml, validate
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import yaml
 
-from bakeoff.errors import BakeoffError
-from bakeoff.files import write_text
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import write_text
 from bakeoff.inputs.text import read_text
+from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import Section
-from bakeoff.study.documents import MOST_BYTES, parse_yaml, validate
-from bakeoff.study.plan import Plan
+from bakeoff.study.yaml_files import MOST_BYTES, parse_yaml, validate
 
 FILE = "preregistration.md"
 FORMAT = 1
@@ -51,7 +51,7 @@ class Frozen(Section):
 
 @dataclass(frozen=True)
 class Preregistration:
-    plan: Plan
+    plan: AnalysisPlan
     frozen: Frozen | None = None
 
 
@@ -62,7 +62,7 @@ def _blocks(text: str, *labels: str) -> list[re.Match[str]]:
 def read_preregistration(path: Path) -> Preregistration:
     """Without the file, the default plan."""
     if not path.exists():
-        return Preregistration(Plan())
+        return Preregistration(AnalysisPlan())
     text = read_text(path, MOST_BYTES)
     plans, records = _blocks(text, "yaml", "yml"), _blocks(text, "yaml frozen")
     if any(block[4] is not None for block in plans + records):
@@ -74,7 +74,7 @@ def read_preregistration(path: Path) -> Preregistration:
         # Padded, so that a line number in an error is the file's.
         return parse_yaml("\n" * text.count("\n", 0, block.start(3)) + block[3], str(path))
 
-    plan = validate(Plan, document(plans[0]), str(path))
+    plan = validate(AnalysisPlan, document(plans[0]), str(path))
     if not records:
         return Preregistration(plan)
     record = document(records[0])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 
 
 @cache

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from bakeoff.contract import Exposure, Toolbox
+from bakeoff.core.tool import Exposure, Toolbox
 from bakeoff.study.config import Corpus, Scoring
 from bakeoff.study.folder import Study
 from bakeoff.tasks.search import Index

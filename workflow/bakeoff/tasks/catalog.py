@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from bakeoff.bundle import PACKAGE
+from bakeoff.core.bundle import PACKAGE
 from bakeoff.study.config import Scoring
 from bakeoff.study.folder import Study
 

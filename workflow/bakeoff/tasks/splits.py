@@ -6,30 +6,30 @@ from typing import Any
 
 import polars as pl
 
-from bakeoff.errors import BakeoffError
-from bakeoff.files import hash_text, hash_value
-from bakeoff.inputs.rows import Row, blank
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_text, hash_value
+from bakeoff.core.tables import QUESTIONS
+from bakeoff.inputs.rows import FileRow, blank
 from bakeoff.study.config import Counts
-from bakeoff.study.tables import QUESTIONS
 
 QUESTION = ["question", "input"]
 _IDS = ["question_id", "id", "_id", "qid"]
 _SPLITS = {"dev": "dev", "development": "dev", "validation": "dev", "valid": "dev", "val": "dev", "test": "test"}
 
 
-def _column(rows: Sequence[Row], names: Sequence[str]) -> str | None:
+def _column(rows: Sequence[FileRow], names: Sequence[str]) -> str | None:
     """The first of these names that the file fills."""
     return next((name for name in names if not all(blank(row.cells.get(name)) for row in rows)), None)
 
 
 def read_questions(
-    rows: Sequence[Row], key: Callable[[Row], dict[str, Any]], sample: Counts | None, seed: int
+    rows: Sequence[FileRow], key: Callable[[FileRow], dict[str, Any]], sample: Counts | None, seed: int
 ) -> pl.DataFrame:
     """`key` reads a row's gold. Without an id column an id comes from the text, so that rows may be added or moved."""
     text_column, id_column = _column(rows, QUESTION) or QUESTION[0], _column(rows, _IDS)
     has_items, has_splits = (any(row.text(name) for row in rows) for name in ("item_id", "split"))
     asked: Counter[str] = Counter()
-    first_rows: dict[str, Row] = {}
+    first_rows: dict[str, FileRow] = {}
     splits: dict[str, str] = {}
     questions = []
     for row in rows:
@@ -53,7 +53,7 @@ def read_questions(
     return QUESTIONS.from_rows(q | {"split": splits[q["item_id"]]} for q in questions if q["item_id"] in splits)
 
 
-def _draw(splits: dict[str, str], has_splits: bool, sample: Counts, seed: int, row: Row) -> dict[str, str]:
+def _draw(splits: dict[str, str], has_splits: bool, sample: Counts, seed: int, row: FileRow) -> dict[str, str]:
     """Test is drawn from the front of one shuffled list and dev from its back, so raising a count moves no item."""
     items = sorted(splits, key=lambda item: hash_value([seed, item]))
     test = [item for item in items if splits[item] == "test"]

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import matplotlib.style
 
-from bakeoff.files import atomic, write_json
+from bakeoff.core.files import atomic, write_json
 from bakeoff.report.figures import accuracy_cost, breakdowns, conditions, differences, errors, grounded, nodes, noise
 from bakeoff.report.figures.canvas import style
-from bakeoff.report.results import CAPTIONS, Results
+from bakeoff.report.results import CAPTIONS, ResultsFolder
 
 FIGURES = {
     "accuracy_cost": accuracy_cost.draw,
@@ -26,7 +26,7 @@ _METADATA = {"svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]), "png":
 
 
 def draw_all(out: Path) -> None:
-    results, folder = Results(out), out / CAPTIONS.parent
+    results, folder = ResultsFolder(out), out / CAPTIONS.parent
     captions, written = [], set()
     # Starting from the defaults keeps a user's matplotlibrc out of the result.
     with matplotlib.style.context(["default", style()]), warnings.catch_warnings():

@@ -6,9 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
+from bakeoff.core.tables import Row
 from bakeoff.report.figures.canvas import PAPER, SOFT, WIDTH, Drawing, estimate, inches, rows, short, tick
 from bakeoff.report.figures.placement import Box, place
-from bakeoff.report.results import Results, Row
+from bakeoff.report.results import ResultsFolder
 
 _LABEL = 0.19
 
@@ -49,7 +50,7 @@ def _label(axes: Axes, designs: Sequence[Row]) -> None:
             axes.plot(ends[:, 0], ends[:, 1], color=SOFT, linewidth=0.6)
 
 
-def _accuracy_alone(results: Results) -> Drawing:
+def _accuracy_alone(results: ResultsFolder) -> Drawing:
     figure, (axes,) = rows([short(name) for name in results.summary], [("", f"{results.measure}, %")], height=0.3)
     for y, (design, row) in enumerate(results.summary.items()):
         estimate(axes, y, row, "accuracy", results.colours[design])
@@ -57,7 +58,7 @@ def _accuracy_alone(results: Results) -> Drawing:
     return Drawing(figure, "accuracy", "Accuracy", "Lines are 95% intervals by item.")
 
 
-def draw(results: Results) -> Drawing:
+def draw(results: ResultsFolder) -> Drawing:
     if not results.has_tokens:
         return _accuracy_alone(results)
     designs = list(results.summary.values())

@@ -1,13 +1,13 @@
 """Accuracy by type, language, or whatever else groups the questions."""
 
+from bakeoff.core.tables import BREAKDOWNS
 from bakeoff.report.figures.canvas import Drawing, estimate, rows, short
-from bakeoff.report.results import Results
-from bakeoff.study.tables import BREAKDOWNS
+from bakeoff.report.results import ResultsFolder
 
 _MOST_PANELS = 9
 
 
-def draw(results: Results) -> Drawing | None:
+def draw(results: ResultsFolder) -> Drawing | None:
     found = results.rows(BREAKDOWNS, **results.headline)
     if not (groups := list(dict.fromkeys((row["by"], row["value"]) for row in found))):
         return None

@@ -1,13 +1,13 @@
 """Each design under each condition, against itself under `base`."""
 
+from bakeoff.core.tables import EFFECTS
 from bakeoff.report.figures.canvas import SOFT, Drawing, estimate, margin_band, rows, short
-from bakeoff.report.results import Results
-from bakeoff.study.tables import EFFECTS
+from bakeoff.report.results import ResultsFolder
 
 _MOST_CONDITIONS = 6
 
 
-def draw(results: Results) -> Drawing | None:
+def draw(results: ResultsFolder) -> Drawing | None:
     if not (found := results.rows(EFFECTS, split=results.headline["split"])):
         return None
     names = list(dict.fromkeys(row["condition"] for row in found))

@@ -1,13 +1,13 @@
 """Each paired difference against the equivalence margin."""
 
 from bakeoff.report.figures.canvas import FONT, INK, SOFT, Drawing, Legend, margin_band, rows, short
-from bakeoff.report.results import Results
+from bakeoff.report.results import ResultsFolder
 
 _MOST_PAIRS = 21
 _WORDS = {"a_better": "worse", "b_better": "better"}
 
 
-def draw(results: Results) -> Drawing | None:
+def draw(results: ResultsFolder) -> Drawing | None:
     pick, pairs, left_out = results.recommendation["design"], results.main_pairs, ""
     own = [pair for pair in results.pairs if pick in (pair["design_a"], pair["design_b"])]
     if len(pairs) > _MOST_PAIRS:

@@ -1,10 +1,10 @@
 """Why answers were wrong: the share of each design's episodes with each error kind."""
 
 from bakeoff.report.figures.canvas import FONT, SOFT, WIDTH, Drawing, rows, short
-from bakeoff.report.results import Results
+from bakeoff.report.results import ResultsFolder
 
 
-def draw(results: Results) -> Drawing | None:
+def draw(results: ResultsFolder) -> Drawing | None:
     if not results.errors:
         return None
     figure, (axes,) = rows([short(name, 1.3) for name in results.summary], [("", "")], height=0.3, above=0.32)

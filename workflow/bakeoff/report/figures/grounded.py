@@ -3,10 +3,10 @@
 import polars as pl
 
 from bakeoff.report.figures.canvas import PAPER, Drawing, Legend, beside, rows, short
-from bakeoff.report.results import Results
+from bakeoff.report.results import ResultsFolder
 
 
-def draw(results: Results) -> Drawing | None:
+def draw(results: ResultsFolder) -> Drawing | None:
     questions = results.outcomes.filter(**results.headline).group_by("design", "question_id")
     means = questions.agg(pl.col("correct").mean()).group_by("design").agg(pl.col("correct").mean().round(9))
     correct = dict(means.collect().rows())

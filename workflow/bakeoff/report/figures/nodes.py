@@ -1,13 +1,13 @@
 """Tokens by node of each design's graph."""
 
+from bakeoff.core.tables import NODES
 from bakeoff.report.figures.canvas import Drawing, Legend, beside, rows, short
-from bakeoff.report.results import Results
-from bakeoff.study.tables import NODES
+from bakeoff.report.results import ResultsFolder
 
 _FAINT = 0.45
 
 
-def draw(results: Results) -> Drawing | None:
+def draw(results: ResultsFolder) -> Drawing | None:
     nodes = [row for design in results.summary for row in results.rows(NODES, **results.headline, design=design)]
     totals = [row["tokens_in_mean"] + row["tokens_out_mean"] for row in nodes]
     if not any(totals):

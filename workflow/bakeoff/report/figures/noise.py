@@ -1,11 +1,11 @@
 """The noise floor: what changes when a design is asked a question again."""
 
+from bakeoff.core.tables import NOISE
 from bakeoff.report.figures.canvas import Drawing, beside, rows, short
-from bakeoff.report.results import Results
-from bakeoff.study.tables import NOISE
+from bakeoff.report.results import ResultsFolder
 
 
-def draw(results: Results) -> Drawing | None:
+def draw(results: ResultsFolder) -> Drawing | None:
     if (group := next((group for group in results.groups if results.rows(NOISE, **group)), None)) is None:
         return None
     found = results.rows(NOISE, **group)

@@ -3,21 +3,22 @@
 from collections.abc import Mapping
 from functools import partial
 
+from bakeoff.core import tables
+from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, Table, cell, interval, places, tabulate, text
-from bakeoff.report.results import Results, Row
-from bakeoff.study import tables
+from bakeoff.report.results import ResultsFolder
 
 _TENTHS = partial(say.number, digits=1)
 _HUNDREDTHS = partial(say.number, digits=2)
 
 
-def _accuracy(results: Results) -> Columns:
+def _accuracy(results: ResultsFolder) -> Columns:
     heading = results.measure[0].upper() + results.measure[1:]
     return {heading: cell("accuracy", say.percent), "95% interval": interval("accuracy", say.points)}
 
 
-def _overview(results: Results) -> Columns:
+def _overview(results: ResultsFolder) -> Columns:
     others = {"exact_match": "Exact match", "f1": "F1", "grounded": "Grounded", "precise": "Precise"}
     return {
         **_accuracy(results),
@@ -29,12 +30,12 @@ def _overview(results: Results) -> Columns:
     }
 
 
-def brief_summary(results: Results) -> list[Table]:
+def brief_summary(results: ResultsFolder) -> list[Table]:
     columns = {name: write for name, write in _overview(results).items() if name != "Grounded"}
     return tabulate("Designs", results.summary.values(), DESIGN, columns)
 
 
-def summary(results: Results, unsupported: Mapping[str, float], footnote: str) -> list[Table]:
+def summary(results: ResultsFolder, unsupported: Mapping[str, float], footnote: str) -> list[Table]:
     rows = [row | {"unsupported": unsupported.get(design)} for design, row in results.summary.items()]
     floors = [name for name in results.floors if name in results.summary]
     verifiers = results.manifest.get("verifiers") if rows[0]["invented_mean"] is not None else None
@@ -51,7 +52,7 @@ def summary(results: Results, unsupported: Mapping[str, float], footnote: str) -
     return tabulate("Designs", rows, DESIGN, _overview(results), note, folded=False)
 
 
-def accuracy(results: Results) -> Section:
+def accuracy(results: ResultsFolder) -> Section:
     rows = results.summary.values()
     intervals = {
         "Questions": cell("n", say.number),
@@ -85,7 +86,7 @@ def accuracy(results: Results) -> Section:
     return Section("accuracy", "Accuracy and cost" if results.has_tokens else "Accuracy", tables=found)
 
 
-def nodes(results: Results) -> Section:
+def nodes(results: ResultsFolder) -> Section:
     columns = {
         "Input tokens": cell("tokens_in_mean", say.number),
         "Output tokens": cell("tokens_out_mean", say.number),
@@ -96,7 +97,7 @@ def nodes(results: Results) -> Section:
     return Section("nodes", "Where the tokens go", tables=found)
 
 
-def errors(results: Results) -> Section:
+def errors(results: ResultsFolder) -> Section:
     rows = [{"design": design, **{k: n[design] for k, n in results.errors.items()}} for design in results.summary]
     counts = {kind: cell(kind, say.number) for kind in results.errors}
     meanings = " ".join(f"{kind}: {say.ERROR_KINDS[kind]}." for kind in results.errors if kind in say.ERROR_KINDS)
@@ -104,7 +105,7 @@ def errors(results: Results) -> Section:
     return Section("errors", "Why answers were wrong", tables=found)
 
 
-def breakdowns(results: Results) -> Section:
+def breakdowns(results: ResultsFolder) -> Section:
     words = {"By": text("by"), "Group": text("value"), **DESIGN}
     numbers = {"Questions": cell("n", say.number), **_accuracy(results), "Tokens": cell("tokens_mean", say.number)}
     rows = results.rows(tables.BREAKDOWNS, **results.headline)
@@ -112,7 +113,7 @@ def breakdowns(results: Results) -> Section:
     return Section("breakdowns", "By kind of question", tables=found)
 
 
-def noise(results: Results) -> Section:
+def noise(results: ResultsFolder) -> Section:
     rows = results.rows(tables.NOISE)
     most = max((len(row["pass_k"]) for row in rows), default=0)
 
@@ -131,7 +132,7 @@ def noise(results: Results) -> Section:
     return Section("noise", "The noise floor", tables=found)
 
 
-def elsewhere(results: Results, group: Mapping[str, str]) -> list[Table]:
+def elsewhere(results: ResultsFolder, group: Mapping[str, str]) -> list[Table]:
     pick = results.rows(tables.RECOMMENDATION, **group)[0]
     note = f"Secondary. Here the rule picks {pick['design']}."
     if not pick["established"]:

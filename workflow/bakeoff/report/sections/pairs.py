@@ -2,11 +2,12 @@
 
 from functools import partial
 
+from bakeoff.core import tables
+from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, Table, cell, interval, places, tabulate, text
-from bakeoff.report.results import Results, Row, metric_name
+from bakeoff.report.results import ResultsFolder, metric_name
 from bakeoff.report.sections.designs import elsewhere
-from bakeoff.study import tables
 from bakeoff.study.config import BASE
 
 _PAIR: Columns = {"A": text("design_a"), "B": text("design_b")}
@@ -26,13 +27,13 @@ def _standing(pair: Row) -> str:
 _JUDGED: Columns = {**_PAIR, "Verdict": say.pair_verdict, "Standing": _standing}
 
 
-def brief_pairs(results: Results) -> list[Table]:
+def brief_pairs(results: ResultsFolder) -> list[Table]:
     marked = any(_standing(pair) != "primary" for pair in results.main_pairs)
     words = {name: write for name, write in _JUDGED.items() if marked or name != "Standing"}
     return tabulate("Pairs", results.main_pairs, words, {"B − A": _GAP["B − A, points"], **_P})
 
 
-def _method(results: Results) -> str:
+def _method(results: ResultsFolder) -> str:
     plan = results.plan
     test = "the sign-flip test by item" if plan["test"] == "item" else "exact McNemar"
     return (
@@ -43,7 +44,7 @@ def _method(results: Results) -> str:
     )
 
 
-def _dominance(results: Results) -> list[Table]:
+def _dominance(results: ResultsFolder) -> list[Table]:
     dominated: dict[str, list[str]] = {}
     for pair in results.pairs:
         if (design := pair["dominant"]) is not None:
@@ -73,7 +74,7 @@ def _other_metrics(rows: list[Row], suffix: str = "") -> list[Table]:
     ]
 
 
-def pairs(results: Results) -> Section:
+def pairs(results: ResultsFolder) -> Section:
     rows = sorted(results.pairs, key=lambda pair: pair not in results.main_pairs)
     relative = _RELATIVE if results.manifest.get("task") == "qa" or results.plan["metric"] != "correct" else {}
     verdicts = {**_GAP, **relative, **_P, "More items": lambda pair: say.number(say.more_items(pair))}
@@ -106,7 +107,7 @@ def _effect(row: Row) -> str:
     return changes.get(row["verdict"]) or str(row["verdict"])
 
 
-def conditions(results: Results) -> Section:
+def conditions(results: ResultsFolder) -> Section:
     words = {**places(results.groups), **DESIGN, "Verdict": _effect}
     numbers = {
         "Change, points": cell("difference", say.gap),
@@ -120,7 +121,7 @@ def conditions(results: Results) -> Section:
     return Section("conditions", "Under other conditions", tables=found)
 
 
-def other_groups(results: Results) -> Section:
+def other_groups(results: ResultsFolder) -> Section:
     found: list[Table] = []
     for group in results.groups[1:]:
         rows = results.rows(tables.COMPARISONS, **group)

@@ -1,13 +1,13 @@
 """The hypotheses, held or not, and the deviations from the frozen protocol."""
 
+from bakeoff.core.tables import HYPOTHESES
 from bakeoff.report.blocks import Columns, Section, tabulate, text
-from bakeoff.report.results import Results
-from bakeoff.study.tables import HYPOTHESES
+from bakeoff.report.results import ResultsFolder
 
 _HELD = {True: "held", False: "not held", None: "undecided"}
 
 
-def hypotheses(results: Results) -> Section:
+def hypotheses(results: ResultsFolder) -> Section:
     columns: Columns = {
         "Hypothesis": text("name"),
         "Result": lambda row: _HELD[row["held"]],
@@ -20,7 +20,7 @@ def hypotheses(results: Results) -> Section:
     return Section("hypotheses", "Hypotheses", caution if found and not frozen else [], found)
 
 
-def deviations(results: Results) -> Section:
+def deviations(results: ResultsFolder) -> Section:
     columns: Columns = {
         "Changed": lambda row: ", ".join(row["changed"]),
         "Reason": text("reason"),

@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from bakeoff.core import tables
+from bakeoff.core.tables import KEY, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, cell, places, tabulate, text
-from bakeoff.report.results import Results, Row
-from bakeoff.study import tables
-from bakeoff.study.tables import KEY
+from bakeoff.report.results import ResultsFolder
 
 _LISTED = 50
 _LONGEST = 2000
@@ -14,7 +14,7 @@ _GROUP = ["split", "condition", "design"]
 _EPISODE: Columns = {"Episode": lambda row: " / ".join(str(row[name]) for name in KEY)}
 
 
-def support(results: Results) -> tuple[dict[str, float], str]:
+def support(results: ResultsFolder) -> tuple[dict[str, float], str]:
     """For each design, the share of its scored correct answers that are unsupported; and the footnote for that."""
     scores = results.scan(tables.SCORES).filter("correct", **results.headline)
     scored = scores.select("design", "gold_support").collect()
@@ -36,7 +36,7 @@ def _count(frame: pl.LazyFrame, *by: str, **counts: pl.Expr) -> list[Row]:
     return frame.group_by(*_GROUP, *by, maintain_order=True).agg(**sums, n=pl.len()).collect().to_dicts()
 
 
-def mishaps(results: Results) -> Section:
+def mishaps(results: ResultsFolder) -> Section:
     episodes, where = results.scan(tables.EPISODES), {**places(results.groups), **DESIGN}
     counted: list[tuple[pl.LazyFrame, dict[str, pl.Expr]]] = [
         (
@@ -87,7 +87,7 @@ def _first(total: int) -> str:
     return f"These are the first {_LISTED} of {total:,}." if total > _LISTED else ""
 
 
-def replay(results: Results) -> Section:
+def replay(results: ResultsFolder) -> Section:
     differing = results.scan(tables.REPLAY).filter(~pl.col("matches"))
     if not (total := differing.select(pl.len()).collect().item()):
         return Section("replay", "")
@@ -112,7 +112,7 @@ def replay(results: Results) -> Section:
     return Section("replay", "Replayed results that differ from the record", [why], found)
 
 
-def reader(results: Results) -> Section:
+def reader(results: ResultsFolder) -> Section:
     if not (current := results.manifest.get("reader")):
         return Section("reader", "")
     older = results.scan(tables.EPISODES).filter(pl.col("reader") != current).select(KEY).collect()

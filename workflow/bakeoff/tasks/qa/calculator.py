@@ -10,7 +10,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from bakeoff.contract import ToolError
+from bakeoff.core.tool import ToolError
 
 _MOST_CHARACTERS = 400
 _MOST_BITS = 2000

@@ -10,12 +10,12 @@ from typing import Any
 
 import polars as pl
 
-from bakeoff.errors import BakeoffError
-from bakeoff.inputs.rows import Row, blank, unpacked
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.tables import CORPUS
+from bakeoff.inputs.rows import FileRow, blank, unpacked
 from bakeoff.inputs.table import read_table
 from bakeoff.inputs.text import read_text
 from bakeoff.study.folder import Study
-from bakeoff.study.tables import CORPUS
 from bakeoff.tasks.catalog import document_files
 from bakeoff.tasks.search import weigh
 from bakeoff.tasks.splits import QUESTION
@@ -27,7 +27,7 @@ _PASSAGE = 1200
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 
 
-def read_rows(study: Study) -> list[Row]:
+def read_rows(study: Study) -> list[FileRow]:
     return read_table(study.path(study.config.questions.path or ""), [QUESTION, ANSWER])
 
 
@@ -46,7 +46,7 @@ def squad_answers(cell: Any) -> Any:
     return None
 
 
-def paragraphs(row: Row) -> list[tuple[str, str]]:
+def paragraphs(row: FileRow) -> list[tuple[str, str]]:
     """The `context` of HotpotQA, as its authors or the Hugging Face copy lay it out, or that of SQuAD."""
     context = unpacked(row.cells.get("context"))
     if blank(context) or context == []:
@@ -59,7 +59,7 @@ def paragraphs(row: Row) -> list[tuple[str, str]]:
     return [_paragraph(row, entry) for entry in (context if isinstance(context, list) else [None])]
 
 
-def _paragraph(row: Row, entry: Any) -> tuple[str, str]:
+def _paragraph(row: FileRow, entry: Any) -> tuple[str, str]:
     match entry:
         case [str(title), text] | {"title": str(title), "sentences": text} | {"title": str(title), "text": text}:
             if isinstance(text, str) or (isinstance(text, list) and all(isinstance(part, str) for part in text)):
@@ -70,7 +70,7 @@ def _paragraph(row: Row, entry: Any) -> tuple[str, str]:
     )
 
 
-def ids(rows: list[Row]) -> dict[tuple[str, str], str]:
+def ids(rows: list[FileRow]) -> dict[tuple[str, str], str]:
     """The id of each (title, text): its title, numbered where two texts share one."""
     found: dict[tuple[str, str], str] = {}
     taken: set[str] = set()

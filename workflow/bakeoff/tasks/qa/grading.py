@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from bakeoff.core.tables import BOOL, CITATIONS, FLOAT, KEY, TEXT
 from bakeoff.study.config import Scoring
-from bakeoff.study.tables import BOOL, CITATIONS, FLOAT, KEY, TEXT
 from bakeoff.tasks.base import Grades
 from bakeoff.tasks.qa.documents import SOURCE
 from bakeoff.tasks.qa.matching import extract, match

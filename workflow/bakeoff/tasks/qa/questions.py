@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from bakeoff.inputs.rows import Row, blank, unpacked
+from bakeoff.inputs.rows import FileRow, blank, unpacked
 from bakeoff.study.folder import Study
 from bakeoff.tasks.qa.documents import ANSWER, clean_title, ids, paragraphs, read_rows, squad_answers
 from bakeoff.tasks.splits import read_questions, repeated
@@ -16,7 +16,7 @@ _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DAMAGED = rf"^(\d\d?-{_MONTH}|{_MONTH}-\d\d|\d\.\d+E\+\d\d)$"
 
 
-def _gold(row: Row) -> list[str]:
+def _gold(row: FileRow) -> list[str]:
     """Of two columns such as `answer` and `gold`, one may hold what a model said."""
     if unseen := next((name for name in ("choices", "options") if not blank(row.cells.get(name))), None):
         raise row.fault(f"{unseen} would never reach the model: put them in the question, or rename the column")
@@ -29,7 +29,7 @@ def _gold(row: Row) -> list[str]:
     return gold
 
 
-def _alternatives(row: Row, name: str) -> list[str]:
+def _alternatives(row: FileRow, name: str) -> list[str]:
     """A list, or text separated by `|`. GSM8K's answer follows ####."""
     cell = row.cells.get(name)
     if (spans := squad_answers(cell)) is not None:
@@ -48,7 +48,7 @@ def _alternatives(row: Row, name: str) -> list[str]:
     return list(dict.fromkeys(alternatives))
 
 
-def _evidence(row: Row, known: dict[tuple[str, str], str]) -> list[str]:
+def _evidence(row: FileRow, known: dict[tuple[str, str], str]) -> list[str]:
     """A supporting paragraph that the file does not hold still counts, as one that no tool can return."""
     cell = unpacked(row.cells.get("supporting_facts"))
     match [] if blank(cell) else cell:
@@ -67,7 +67,7 @@ def make_questions(study: Study, corpus: pl.DataFrame) -> pl.DataFrame:
     rows = read_rows(study)
     known = ids(rows)
 
-    def key(row: Row) -> dict[str, Any]:
+    def key(row: FileRow) -> dict[str, Any]:
         return {"gold": _gold(row), "anchor": [], "evidence": _evidence(row, known)}
 
     return read_questions(rows, key, study.config.questions.sample, study.config.seed)

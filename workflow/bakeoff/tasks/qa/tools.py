@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from bakeoff.contract import NO_MATCH, Guide, Tool, Toolbox, ToolError
+from bakeoff.core.tool import NO_MATCH, Constraints, Tool, Toolbox, ToolError
 from bakeoff.study.config import Corpus
 from bakeoff.tasks.base import Shown
 from bakeoff.tasks.qa.calculator import calculator
@@ -16,7 +16,7 @@ _SNIPPET = 300
 # Single spaces, and no mark at the start: a small model would otherwise pad the string, or write a web address.
 _WORDS = r'^-?[^\x00-\x2f:-@\x5b-\x60{-~]( ?[^\x00-\x20"\\{}=]){0,60}$'
 
-GUIDE = Guide(
+GUIDE = Constraints(
     first_tools=["search", "calculator"],
     arguments={
         "query": {"type": "string", "pattern": _WORDS},

@@ -8,8 +8,8 @@ from pathlib import Path
 import httpx
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from bakeoff.errors import BakeoffError
-from bakeoff.files import atomic
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import atomic
 from bakeoff.tasks.statutes.egov import MAX_BYTES, parse_law
 
 ATTEMPTS = 4

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import polars as pl
 from lxml import etree
 
-from bakeoff.errors import BakeoffError
-from bakeoff.study.tables import CORPUS
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.tables import CORPUS
 
 # The Companies Act, one of the longest laws, is 3 MB.
 MAX_BYTES = 100 * 2**20

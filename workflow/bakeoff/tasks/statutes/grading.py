@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from bakeoff.core.tables import BOOL, FLOAT, KEY, TEXT
 from bakeoff.study.config import Scoring
-from bakeoff.study.tables import BOOL, FLOAT, KEY, TEXT
 from bakeoff.tasks.base import Grades
 from bakeoff.tasks.catalog import uses_embeddings
 from bakeoff.tasks.statutes.library import Library

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Any
 
-from bakeoff.inputs.rows import Row
+from bakeoff.inputs.rows import FileRow
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.numbers import read_article
 
@@ -15,7 +15,7 @@ _BETWEEN = (
 _LAW = r"(?i)^\D*(?:法|法律|令|規則|条例)|(?:^|(?<= of )|(?<= in ))(?!art|sec)\D*\b(?:code|act)\b"
 
 
-def read_key(row: Row, library: Library) -> dict[str, Any]:
+def read_key(row: FileRow, library: Library) -> dict[str, Any]:
     titles = list(library.english)
     named = row.text("law") or (titles[0] if len(titles) == 1 else row.required("law"))
     if (law := library.laws.resolve(named)) is None:
@@ -29,7 +29,7 @@ def read_key(row: Row, library: Library) -> dict[str, Any]:
     return {"law": law, "gold": gold, "anchor": anchor}
 
 
-def _articles(row: Row, column: str, law: str, library: Library) -> list[str]:
+def _articles(row: FileRow, column: str, law: str, library: Library) -> list[str]:
     cell = row.cells.get(column)
     whole = unicodedata.normalize("NFKC", cell) if isinstance(cell, str) else ""
     if found := re.search(r"(?<![\d,-])1,\d{3}(?!\d)", whole):

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from bakeoff.errors import BakeoffError
-from bakeoff.files import hash_value
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_value
+from bakeoff.core.tables import QUESTIONS
 from bakeoff.study.config import Counts
-from bakeoff.study.tables import QUESTIONS
 from bakeoff.tasks.statutes.library import Article, Library
 
 WORDING = {

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from bakeoff.contract import NO_MATCH, Checked, Tool, Toolbox, ToolError
+from bakeoff.core.tool import NO_MATCH, Checked, Tool, Toolbox, ToolError
 from bakeoff.study.config import Corpus
 from bakeoff.tasks.base import Shown
 from bakeoff.tasks.search import Index, start_of

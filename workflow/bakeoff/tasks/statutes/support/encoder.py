@@ -9,7 +9,7 @@ from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from scipy.special import erf, softmax
 
-from bakeoff.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError
 
 Vectors = NDArray[np.float32]
 

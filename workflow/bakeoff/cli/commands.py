@@ -1,0 +1,229 @@
+"""The `bakeoff` command. Each subcommand imports what it needs, so that --help is instant."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bakeoff.core.errors import BakeoffError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+Out = Annotated[Path, typer.Option(help="The folder to write to.", file_okay=False)]
+Directory = Annotated[Path, typer.Option(help="The study's folder.")]
+Download = Annotated[Path, typer.Argument(help="The folder of a published study.")]
+Column = Annotated[str | None, typer.Option(help="The table's own name for this column.", metavar="COLUMN")]
+
+
+@app.callback()
+def about() -> None:
+    """Compare agent designs. A study itself runs with `snakemake --cores 8` in its folder."""
+
+
+@app.command()
+def init(
+    directory: Annotated[Path, typer.Argument(file_okay=False)],
+    task: Annotated[str, typer.Option(help="statutes or qa.")] = "statutes",
+    quickstart: Annotated[bool, typer.Option("--quickstart", help="Copy the quickstart, which needs no GPU.")] = False,
+) -> None:
+    """Make a new study folder. Nothing is ever overwritten."""
+    from bakeoff.cli.init import init
+
+    print(*(directory / name for name in init(directory, task, quickstart)), sep="\n")
+    print(f"Next: cd {shlex.quote(str(directory))}, look at config.yaml, and run: snakemake --cores 8")
+
+
+@app.command()
+def check(directory: Directory = Path()) -> None:
+    """Try the inputs, the designs, the server and the model, and say how large the study is."""
+    from bakeoff.cli.ask import check
+    from bakeoff.study.folder import load_study
+
+    for line in check(load_study(directory)):
+        print(line, flush=True)
+
+
+@app.command()
+def ask(
+    question: str,
+    design: Annotated[str | None, typer.Option(help="Default: the config's first that calls the model.")] = None,
+    directory: Directory = Path(),
+) -> None:
+    """Run one episode, and print its trace as it happens."""
+    from bakeoff.cli.ask import ask
+    from bakeoff.study.folder import load_study
+
+    ask(load_study(directory), question, design)
+
+
+@app.command()
+def score(
+    file: Annotated[Path, typer.Argument(help="Rows of design, question_id, law, gold and answer.")],
+    corpus: Annotated[Path, typer.Option(help="The folder of e-Gov XML files.")],
+    out: Out,
+    embeddings: Annotated[bool, typer.Option(help="Use the `support` extra, where it is installed.")] = True,
+) -> None:
+    """Replay and score statute answers that were recorded elsewhere."""
+    import polars as pl
+
+    from bakeoff.cli.score import score_file
+    from bakeoff.study.config import Scoring
+
+    scores = score_file(file, corpus, out, Scoring(embeddings=embeddings))
+    counts = scores.group_by("design", maintain_order=True).agg(
+        pl.len(), pl.col("correct", "precise", "invented").sum()
+    )
+    for design, answers, correct, precise, invented in counts.rows():
+        print(f"{design}: {correct} of {answers} correct, {precise} precise, {invented} with an invented citation")
+    print(f"Wrote scores.parquet, citations.parquet and exposure.parquet to {out}")
+
+
+@app.command()
+def compare(
+    files: Annotated[list[Path], typer.Argument(help="Tables with design, question_id and correct.")],
+    out: Out,
+    design: Column = None,
+    question_id: Column = None,
+    correct: Column = None,
+    item_id: Column = None,
+    repeat: Column = None,
+    tokens: Column = None,
+    by: Annotated[list[str] | None, typer.Option(help="A column to break down by; default: all that fit.")] = None,
+    plan: Annotated[Path | None, typer.Option(help="A preregistration.md.", exists=True, dir_okay=False)] = None,
+    baseline: Annotated[str | None, typer.Option(help="Plan only the pairs with this design.")] = None,
+    margin: Annotated[float | None, typer.Option(help="Of equivalence; default 0.05.")] = None,
+    alpha: Annotated[float | None, typer.Option(help="Default 0.05.")] = None,
+    correction: Annotated[str | None, typer.Option(help="bonferroni (default) or holm.")] = None,
+    test: Annotated[str | None, typer.Option(help="item (default) or mcnemar.")] = None,
+    prices: Annotated[tuple[float, float] | None, typer.Option(help="Of a million tokens, in and out.", min=0)] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Statistics, a verdict and a report for any table of per-question outcomes."""
+    from bakeoff.cli.compare import compare_files
+    from bakeoff.report.terminal import print_summary
+    from bakeoff.study.analysis_plan import AnalysisPlan
+    from bakeoff.study.config import Prices
+    from bakeoff.study.preregistration import read_preregistration
+    from bakeoff.study.yaml_files import validate
+
+    planned = (read_preregistration(plan).plan if plan else AnalysisPlan()).model_dump()
+    changes = _given(
+        margin=margin, alpha=alpha, correction=correction, test=test, pairs=baseline and {"baseline": baseline}
+    )
+    renamed = _given(
+        design=design, question_id=question_id, correct=correct, item_id=item_id, repeat=repeat, tokens=tokens
+    )
+    money = prices and Prices(input=prices[0], output=prices[1])
+    compare_files(files, out, validate(AnalysisPlan, planned | changes, "the options"), renamed, by or [], money, seed)
+    print_summary(out)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _share(value: float | None) -> float | None:
+    if value is not None and not 0 < value < 1:
+        raise typer.BadParameter("it is a share between 0 and 1: write 0.05 for five points")
+    return value
+
+
+@app.command()
+def power(
+    pilot: Annotated[Path | None, typer.Argument(help="A results folder, such as results/dev, or a table.")] = None,
+    gap: Annotated[float | None, typer.Option(help="The difference to detect; default 0.05.", callback=_share)] = None,
+    items: Annotated[int | None, typer.Option(help="The size of the study.", min=1, max=10**7)] = None,
+    disagreement: Annotated[
+        float | None, typer.Option(help="The share of questions that just one of two designs gets right.", min=0, max=1)
+    ] = None,
+    questions_per_item: Annotated[int, typer.Option(min=1, max=20)] = 1,
+    correlation: Annotated[float, typer.Option(help="Of the differences within an item.", min=0, max=1)] = 0.5,
+    pairs: Annotated[int | None, typer.Option(help="To correct for; default 1, or the pilot's.", min=1)] = None,
+    alpha: Annotated[float, typer.Option(callback=_share)] = 0.05,
+    power: Annotated[float, typer.Option(callback=_share)] = 0.8,
+) -> None:
+    """The items needed for a gap, the gap that a size can detect, or given both, the power."""
+    from bakeoff.analysis.power import Rates
+    from bakeoff.cli.power import Goal, from_pilot, from_rates
+
+    goal = Goal(gap, items, alpha, power, pairs)
+    if pilot and disagreement is None:
+        print(*from_pilot(pilot, goal), sep="\n")
+    elif disagreement is not None and not pilot:
+        print(from_rates(Rates(disagreement, questions_per_item, correlation), goal))
+    else:
+        raise BakeoffError("give either a pilot, such as results/dev, or a rate, such as --disagreement 0.2")
+
+
+@app.command()
+def plan(
+    file: Annotated[Path, typer.Argument(help="Steps such as #E1 = Calculator[2 + 3].")], directory: Directory = Path()
+) -> None:
+    """Check and run a #E plan: its values, its unused steps, and the steps that can run together."""
+    from bakeoff.cli.plan import describe, read_plan
+
+    blueprint, tools = read_plan(file, directory)
+    print(*describe(blueprint, tools), sep="\n")
+    if blueprint.findings:
+        raise typer.Exit(1)
+
+
+@app.command()
+def freeze(directory: Directory = Path()) -> None:
+    """Pin the protocol in preregistration.md."""
+    from bakeoff.cli.freeze import freeze
+    from bakeoff.study.folder import load_study
+
+    print(freeze(load_study(directory)))
+
+
+@app.command()
+def deviate(
+    reason: Annotated[str, typer.Argument(help="Why; the report shows it.")], directory: Directory = Path()
+) -> None:
+    """Record a change to a frozen protocol, so that the test split may run."""
+    from bakeoff.cli.freeze import deviate
+    from bakeoff.study.folder import load_study
+
+    print(deviate(load_study(directory), reason))
+
+
+@app.command()
+def verify(folder: Download) -> None:
+    """Check a published study against its checksums."""
+    from bakeoff.publish.checksums import verify
+
+    print(f"All {len(verify(folder))} files match their checksums.")
+
+
+@app.command()
+def redraw(folder: Download, out: Out) -> None:
+    """Draw a published study's figures and report again."""
+    from bakeoff.cli.published import redraw
+    from bakeoff.report.terminal import print_summary
+
+    redraw(folder, out)
+    print_summary(out)
+
+
+@app.command()
+def rescore(folder: Download, out: Out) -> None:
+    """Replay, score and analyse a published study again, with no model."""
+    from bakeoff.cli.published import rescore
+    from bakeoff.report.terminal import print_summary
+
+    rescore(folder, out)
+    print_summary(out)
+
+
+def main() -> None:
+    try:
+        app()
+    except BakeoffError as error:
+        sys.exit(f"bakeoff: {error}")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        sys.exit(f"bakeoff: {error.filename}: {error.strerror}")

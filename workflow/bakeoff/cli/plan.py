@@ -1,0 +1,53 @@
+"""Checking and running a `#E` plan, with no model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.tool import Tool, ToolResult
+from bakeoff.designs.blueprint import Blueprint, parse
+from bakeoff.designs.steps import Call, work
+from bakeoff.inputs.text import read_text
+from bakeoff.study.folder import load_study
+from bakeoff.study.tools import open_toolbox
+from bakeoff.tasks.base import load_task
+from bakeoff.tasks.catalog import SOURCES
+from bakeoff.tasks.qa.calculator import calculator
+
+MOST_STEPS = 100
+_MOST_BYTES = 1_000_000
+
+
+def read_plan(file: Path, folder: Path) -> tuple[Blueprint, dict[str, Tool]]:
+    """The calculator works anywhere. Other tools are those of the study in `folder`, if there is one."""
+    text = read_text(file, _MOST_BYTES)
+    tools = {"calculator": Tool(calculator)}
+    names = {name for task in SOURCES.values() for name in task.tool_names}
+    plan = parse(text, names, MOST_STEPS)
+    if not plan.steps:
+        raise BakeoffError(f"{file}: it has no step; write each like #E1 = Calculator[2 + 3]")
+    if (folder / "config.yaml").exists() and any(step.tool not in tools for step in plan.steps):
+        study = load_study(folder)
+        task = load_task(study.config.task)
+        corpus = task.read_corpus(study)
+        tools |= {tool.name: tool for tool in open_toolbox(study, corpus, task.build_index(corpus)).tools}
+        plan = parse(text, tools, MOST_STEPS)
+    return plan, tools
+
+
+def describe(plan: Blueprint, tools: dict[str, Tool]) -> Iterator[str]:
+    def run(calls: list[Call]) -> list[ToolResult]:
+        elsewhere = ToolResult("Not run: it needs a model, or a study that has this tool.", ok=False)
+        return [
+            tools[name](args) if name in tools and not tools[name].asks_model else elsewhere for name, args in calls
+        ]
+
+    schemas = {step.tool: tools[step.tool].schema if step.tool in tools else {"properties": {}} for step in plan.steps}
+    for done in work([[step] for step in plan.steps], schemas, run):
+        yield f"{done.step.variable} = {done.step.tool}[{done.step.input}] -> " + done.text.replace("\n", "\n    ")
+    yield f"Unused: {', '.join(plan.unused) or 'none'}"
+    together = [" and ".join(step.variable for step in wave) for wave in plan.waves if len(wave) > 1]
+    yield f"Can run together: {'; '.join(together) or 'none'}"
+    yield f"Depth: {len(plan.waves)}"
+    if plan.findings:
+        yield f"Findings: {', '.join(finding.replace('_', ' ') for finding in plan.findings)}"

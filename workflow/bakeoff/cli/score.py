@@ -1,0 +1,102 @@
+"""Replaying and scoring statute answers that were recorded elsewhere."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from bakeoff.audit.replay import shown
+from bakeoff.audit.scoring import score
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.tables import EPISODES, QUESTIONS, SCORES, TOOL_CALLS
+from bakeoff.core.tool import ToolResult
+from bakeoff.inputs.rows import FileRow, blank, unpacked
+from bakeoff.inputs.table import read_table
+from bakeoff.study.config import BASE, Corpus, Scoring
+from bakeoff.tasks.search import Index
+from bakeoff.tasks.statutes.egov import read_laws
+from bakeoff.tasks.statutes.library import Library
+from bakeoff.tasks.statutes.own_questions import read_key
+from bakeoff.tasks.statutes.task import TASK
+
+_ARGUMENTS = ("args", "arguments", "input", "parameters")
+
+
+def score_file(file: Path, laws: Path, out: Path, settings: Scoring) -> pl.DataFrame:
+    if EPISODES.path(out).exists():
+        raise BakeoffError(f"{out} holds a study's results, which would be overwritten; choose another --out")
+    rows = read_table(file, [["design"], ["question_id"], ["law"], ["gold"], ["answer"]])
+    corpus = read_laws(laws, {})
+    library = Library(corpus)
+    # Without the field nothing is known of what was read, which is not the same as reading nothing.
+    recorded = {row.text("design") for row in rows if not blank(row.cells.get("tools"))}
+    questions: dict[str, dict[str, Any]] = {}
+    episodes: dict[tuple[str, str], dict[str, Any]] = {}
+    answered: dict[tuple[str, str], FileRow] = {}
+    designs: dict[str, str] = {}
+    calls: list[dict[str, Any]] = []
+    for row in rows:
+        design, question_id = row.required("design"), row.required("question_id")
+        if (spelt := designs.setdefault(design.casefold(), design)) != design:
+            raise row.fault(f'design "{design}" is also written "{spelt}"; use one spelling')
+        question = {"item_id": row.text("item_id") or question_id, **read_key(row, library)}
+        first = questions.setdefault(
+            question_id, {"question_id": question_id, "question": row.text("question"), **question}
+        )
+        if any(_unordered(first[name]) != _unordered(question[name]) for name in ("law", "gold", "anchor", "item_id")):
+            raise row.fault(f"question {question_id} has another law, gold, anchor or item_id in an earlier row")
+        if (earlier := answered.setdefault((design, question_id), row)) is not row:
+            raise row.fault(f"a second answer of {design} to question {question_id}, first in row {earlier.number}")
+        key = {"split": "test", "condition": BASE, "design": design, "question_id": question_id, "repeat": 0}
+        made = [{**key, "tool": name, "args": args} for name, args in _calls(row)]
+        calls += made
+        answer = row.text("answer")
+        status = "answered" if answer else "no_answer"
+        episodes[design, question_id] = {
+            **key,
+            "status": status,
+            "answer": answer,
+            "tool_calls": len(made) if design in recorded else None,
+        }
+
+    index = Index(TASK.build_index(corpus if calls else corpus.clear()), corpus.height)
+    tools = {tool.name: tool for tool in TASK.toolbox(Corpus(), corpus, index).tools}
+    for call in calls:
+        args = call.pop("args")
+        result = tools[call["tool"]](args) if call["tool"] in tools else ToolResult.unknown_tool(call["tool"])
+        call |= {"ok": result.ok, "result": result.text}
+    asked, seen = QUESTIONS.from_rows(questions.values()), shown(TOOL_CALLS.from_rows(calls).lazy(), TASK)
+    # Scored together, a design that has no record of its calls would make the others' unread articles unknown.
+    groups = EPISODES.from_rows(episodes.values()).group_by(
+        pl.col("tool_calls").is_null().alias("_"), maintain_order=True
+    )
+    for parts in zip(*(score(TASK, settings, group, asked, corpus, seen) for _, group in groups), strict=True):
+        parts[0][0].write(pl.concat((frame for _, frame in parts), how="diagonal_relaxed"), out)
+    return SCORES.read(out)
+
+
+def _unordered(value: Any) -> Any:
+    return sorted(value) if isinstance(value, list) else value
+
+
+def _calls(row: FileRow) -> Iterator[tuple[str, dict[str, Any]]]:
+    fault = row.fault(
+        'tools should be a list of calls like {"name": "get_article", "args": {"law": "民法", "article": "1"}}'
+    )
+
+    calls = unpacked(row.cells.get("tools"))
+    if blank(calls):
+        return
+    if not isinstance(calls, list):
+        raise fault
+    for entry in calls:
+        call = (entry.get("function") or entry) if isinstance(entry, dict) else None
+        if not isinstance(call, dict) or not isinstance(call.get("name"), str):
+            raise fault
+        # A call whose arguments are not found would replay as one that returned nothing.
+        args = next((unpacked(call[name]) or {} for name in _ARGUMENTS if call.get(name) is not None), None)
+        if not isinstance(args, dict):
+            raise fault
+        # Parquet gives each call the arguments of all the others, as nulls.
+        yield call["name"], {name: value for name, value in args.items() if value is not None}

@@ -1,1 +1,0 @@
-"""What the `bakeoff` command does: a file for each subcommand."""

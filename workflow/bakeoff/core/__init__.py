@@ -1,0 +1,1 @@
+"""What every part shares: the task interface, tools, errors and table schemas."""

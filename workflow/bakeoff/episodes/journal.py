@@ -1,0 +1,81 @@
+"""The paid model calls, kept for good.
+
+Each job appends to a file of its own, so nothing depends on locks or atomic appends, which shared
+filesystems do not promise. A line is `CRC-32, space, JSON`; one that fails its checksum was half written,
+and is passed over. Nothing is ever rewritten: a record is withdrawn by a later one with a null value.
+"""
+
+import json
+import os
+import threading
+import time
+import uuid
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from bakeoff.core.errors import BakeoffError
+
+FORMAT = 1
+
+
+def _records(path: Path) -> Iterator[dict[str, Any]]:
+    with path.open("rb") as lines:
+        for line in lines:
+            checksum, _, body = line.rstrip(b"\r\n").partition(b" ")
+            if body and checksum == b"%08x" % zlib.crc32(body):
+                record = json.loads(body)
+                if record["format"] > FORMAT:
+                    raise BakeoffError(f"{path}: written by a newer bakeoff; upgrade bakeoff")
+                yield record
+
+
+class Journal:
+    def __init__(self, folder: Path, questions: Collection[str]) -> None:
+        """Only the records of `questions` are held in memory."""
+        self._folder = folder
+        self._values: dict[str, Any] = {}
+        self._file: int | None = None
+        self._lock = threading.Lock()
+        for path in sorted(folder.glob("*.jsonl")):
+            standing = {r["key"]: r["value"] for r in _records(path) if r["question_id"] in questions}
+            # Of two jobs that made the same call, the one that began first always wins.
+            self._values = {k: v for k, v in standing.items() if v is not None} | self._values
+
+    def get(self, key: str) -> Any:
+        return self._values.get(key)
+
+    def put(self, key: str, question_id: str, value: Any) -> None:
+        """Safe from the death of this process at once, and from a power cut after `sync`."""
+        body = json.dumps({"format": FORMAT, "key": key, "question_id": question_id, "value": value}).encode()
+        line = b"%08x %s\n" % (zlib.crc32(body), body)
+        with self._lock:
+            try:
+                if self._file is None:
+                    self._file = self._create()
+                while line:
+                    line = line[os.write(self._file, line) :]
+            except OSError as error:
+                raise BakeoffError(f"{self._folder}: cannot write the journal: {error.strerror}") from None
+
+    def withdraw(self, entries: Iterable[tuple[str, str]]) -> None:
+        for key, question_id in entries:
+            self.put(key, question_id, None)
+        self.sync()
+
+    def sync(self) -> None:
+        if self._file is not None:
+            os.fsync(self._file)
+
+    def _create(self) -> int:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        name = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.jsonl"
+        file = os.open(self._folder / name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        # A new file survives a power cut only once its folder has been synced too.
+        folder = os.open(self._folder, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+        return file

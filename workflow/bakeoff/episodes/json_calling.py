@@ -1,0 +1,127 @@
+"""Tools for a model without native tool calling: the server holds its reply to a JSON schema."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.utils.json import parse_partial_json
+
+from bakeoff.core.tool import Constraints, Schema
+from bakeoff.episodes.templates import Prompts
+from bakeoff.models.calls import Reply, Request
+
+_TURN = re.compile(r"^(user|assistant):\s", re.MULTILINE)
+
+
+def _object(properties: dict[str, Schema]) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _parse(parser: Callable[[str], Any], text: str) -> Any:
+    try:
+        return parser(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _as_lines(message: AIMessage, pattern: str) -> AIMessage:
+    """An earlier reply, as the schema would have had it written."""
+    return AIMessage(
+        json.dumps(
+            {"lines": [line for line in message.text.splitlines() if re.match(pattern, line)]}, ensure_ascii=False
+        )
+    )
+
+
+@dataclass(frozen=True)
+class JsonToolCalling:
+    prompts: Prompts
+    guide: Constraints | None
+
+    def encode(self, request: Request, *, answer: bool, lines: Schema | None) -> Request:
+        """A call without tools stays free text, unless it is to `answer` or to write `lines` of a given form."""
+        history = [self._as_text(message) for message in request.messages]
+        if lines and self.guide:
+            history = [_as_lines(m, lines["items"]["pattern"]) if isinstance(m, AIMessage) else m for m in history]
+            return replace(
+                request,
+                messages=history,
+                schema=_object({"lines": {"type": "array", "minItems": 1, **lines}}),
+                stop=["\n\n"],
+            )
+        if not request.tools and not (answer and self.guide):
+            return replace(request, messages=history)
+        offered = [tool["function"] for tool in request.tools]
+        system: list[str] = [message.text for message in history if isinstance(message, SystemMessage)]
+        system.append(self.prompts.render("json_protocol", tools=offered))
+        turns = [message for message in history if not isinstance(message, SystemMessage)]
+        begun = any(isinstance(message, ToolMessage) for message in request.messages)
+        return replace(
+            request,
+            messages=[SystemMessage("\n\n".join(system)), *self._example(offered), *turns],
+            tools=(),
+            schema=self._schema(offered, begun=begun, must_call=request.must_call),
+            # A schema allows whitespace after the object, and a small model goes on writing it.
+            stop=[*request.stop, "\n\n"] if self.guide else request.stop,
+        )
+
+    def decode(self, reply: Reply) -> Reply:
+        """An answer that was cut short stands as far as it got, as free text would. Half a tool call does not."""
+        if reply.failure or not reply.text.strip():
+            return reply
+        whole = _parse(partial(json.loads, strict=False), reply.text)
+        value = _parse(parse_partial_json, reply.text) if whole is None else whole
+        match value:
+            case {"tool": str(name), "arguments": dict(args)} if whole:
+                return replace(reply, text="", tool_calls=[{"name": name, "args": args}])
+            case {"lines": list(lines)}:
+                return replace(reply, text="\n".join(map(str, lines)))
+            case {"answer": str(text)}:
+                shaped = self.guide and self.guide.answer["type"] == "string"
+                return replace(reply, text=self.guide.render(text) if self.guide and shaped else text)
+            case {"answer": dict(fields)} if self.guide:
+                return replace(reply, text=self.guide.render(fields))
+        return replace(reply, failure="model_error")
+
+    def _schema(self, offered: Sequence[Schema], *, begun: bool, must_call: bool) -> Schema:
+        opening = self.guide.first_tools if self.guide and not begun else ()
+        first = [tool for name in opening for tool in offered if tool["name"] == name][:1]
+        choices = [_object({"tool": {"const": t["name"]}, "arguments": self._arguments(t)}) for t in first or offered]
+        if not first and not must_call:
+            choices.append(_object({"answer": self.guide.answer if self.guide else {"type": "string"}}))
+        return choices[0] if len(choices) == 1 else {"anyOf": choices}
+
+    def _arguments(self, tool: Schema) -> Schema:
+        schema: Schema = tool.get("parameters", {"type": "object"})
+        if not self.guide or "$defs" in schema:
+            return schema
+        # Of the optional arguments, a guided model fills in those that the guide narrows, and no others.
+        return _object(
+            {
+                name: self.guide.arguments.get(name, given)
+                for name, given in schema.get("properties", {}).items()
+                if name in self.guide.arguments or name in schema.get("required", ())
+            }
+        )
+
+    def _example(self, offered: Sequence[Schema]) -> list[BaseMessage]:
+        if not self.guide:
+            return []
+        parts = _TURN.split(self.prompts.render("example", tools=[tool["name"] for tool in offered]))
+        return [
+            (HumanMessage if role == "user" else AIMessage)(text.strip())
+            for role, text in zip(parts[1::2], parts[2::2], strict=True)
+        ]
+
+    @staticmethod
+    def _as_text(message: BaseMessage) -> BaseMessage:
+        if isinstance(message, ToolMessage):
+            return HumanMessage(f"Result:\n{message.text}")
+        if isinstance(message, AIMessage) and message.tool_calls:
+            calls: list[Any] = [{"tool": call["name"], "arguments": call["args"]} for call in message.tool_calls]
+            return AIMessage("\n".join(json.dumps(call, ensure_ascii=False) for call in calls))
+        return message

@@ -1,0 +1,141 @@
+"""One episode's account: what it has spent, and every call that it made."""
+
+import json
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from langchain_core.messages import BaseMessage, convert_to_openai_messages
+from langchain_core.runnables.config import var_child_runnable_config
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_value
+from bakeoff.core.tables import Row
+from bakeoff.study.config import Budget
+
+
+class Key(NamedTuple):
+    split: str
+    condition: str
+    design: str
+    question_id: str
+    repeat: int
+
+
+@dataclass(frozen=True)
+class Episode:
+    """What the runtime knows of a question. The gold answer is not in it."""
+
+    key: Key
+    question: str
+    law: str
+    seed: int
+
+    @property
+    def question_id(self) -> str:
+        return self.key.question_id
+
+
+class EpisodeOver(Exception):
+    """Ends an episode through the model's or the design's doing."""
+
+    def __init__(self, status: str) -> None:
+        super().__init__(status)
+        self.status = status
+
+
+@dataclass
+class Ledger:
+    episode: Episode
+    budget: Budget
+    watch: Callable[[Row], None] | None = None
+    calls: list[Row] = field(default_factory=list)
+    """Model calls and tool calls, in order; only a tool call has `tool`."""
+    findings: list[str] = field(default_factory=list)
+    plans: list[Row] = field(default_factory=list)
+    place: tuple[int, ...] = ()
+    """Of a lane: where in the episode it branched off."""
+    asked: Counter[str] = field(default_factory=Counter)
+    tokens: int = 0
+    model_calls: int = 0
+    seconds: float = 0.0
+    fatal: Exception | None = None
+    """Kept here as well as raised, so that a design's `except` cannot turn an outage into an answer."""
+    turn: threading.RLock = field(default_factory=threading.RLock)
+    """Held from admitting a model call to recording it, so that a design's threads cannot overspend."""
+
+    def admit(self, max_output: int) -> int:
+        """The most that the next call may write."""
+        if self.fatal:
+            raise self.fatal
+        if self.tokens >= self.budget.tokens or self.model_calls >= self.budget.calls:
+            raise EpisodeOver("budget_exhausted")
+        return min(max_output, self.budget.tokens - self.tokens)
+
+    def journal_key(self, request: object) -> str:
+        """Asking the same thing twice in an episode gives two keys, and so two replies."""
+        content = hash_value(request)
+        with self.turn:
+            self.asked[content] += 1
+            return hash_value([self.episode.key, self.place, content, self.asked[content]])
+
+    def lane(self, number: int) -> "Ledger":
+        """An account for one of several calls that run side by side."""
+        place = (*self.place, len(self.calls), number)
+        return Ledger(
+            self.episode, self.budget, place=place, tokens=self.tokens, model_calls=self.model_calls, fatal=self.fatal
+        )
+
+    def merge(self, lanes: Sequence["Ledger"]) -> None:
+        """Their calls are entered in order, and together they take the time of the slowest."""
+        seconds = self.seconds + max(lane.seconds for lane in lanes)
+        for lane in lanes:
+            self.fatal = self.fatal or lane.fatal
+            for call in lane.calls:
+                self.record(call)
+        self.seconds = seconds
+
+    def record(self, call: Row) -> None:
+        call["node"] = _node()
+        with self.turn:
+            self.calls.append(call)
+            self.seconds += call["seconds"]
+            if "tool" not in call:
+                self.tokens += call["tokens_in"] + call["tokens_out"]
+                self.model_calls += 1
+        if self.watch:
+            self.watch(call)
+
+
+def _node() -> str:
+    """The node of the design's own graph, even when the call comes from a graph inside it."""
+    metadata = (var_child_runnable_config.get() or {}).get("metadata", {})
+    return str(metadata.get("langgraph_checkpoint_ns", "")).partition(":")[0]
+
+
+CURRENT: ContextVar[Ledger] = ContextVar("ledger")
+
+
+def current() -> Ledger:
+    if (ledger := CURRENT.get(None)) is None:
+        raise BakeoffError(
+            "the model and the tools work only inside a node of the graph: not while `build` runs, and from "
+            "another thread only through langchain_core.runnables.config.ContextThreadPoolExecutor"
+        )
+    return ledger
+
+
+def note(finding: str) -> None:
+    """Count something about this episode, such as a reply that could not be read."""
+    if ledger := CURRENT.get(None):
+        ledger.findings.append(finding)
+
+
+def record_plan(prompt: Sequence[BaseMessage], text: str, **parsed: object) -> None:
+    """Keep a plan for plans.parquet."""
+    if ledger := CURRENT.get(None):
+        asked = json.dumps(convert_to_openai_messages(prompt), ensure_ascii=False)
+        ledger.plans.append({"step": len(ledger.calls) - 1, "prompt": asked, "text": text, **parsed})

@@ -1,0 +1,82 @@
+"""The tools that a design is handed: every call is recorded, and one that cannot be replayed is journalled."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any, Literal
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import BaseTool
+from pydantic import Field, SkipValidation
+
+from bakeoff.core.files import hash_text
+from bakeoff.core.tool import Tool, ToolResult
+from bakeoff.episodes.conditions import NO_EVIDENCE
+from bakeoff.episodes.journal import Journal
+from bakeoff.episodes.ledger import EpisodeOver, Ledger, current
+
+# Where a result came from. Replay lets a `recorded` one stand, and makes all the others again.
+Origin = Literal["tool", "recorded", "unknown", "failure", "distractor"]
+
+
+def record_tool_call(
+    ledger: Ledger, name: str, args: Mapping[str, Any], result: ToolResult, origin: Origin, seconds: float = 0.0
+) -> None:
+    ledger.record(
+        {
+            "tool": name,
+            "args": json.dumps(args, ensure_ascii=False, sort_keys=True, default=str),
+            "ok": result.ok,
+            "result": result.text,
+            "result_hash": hash_text(result.text),
+            "origin": origin,
+            "seconds": seconds,
+        }
+    )
+
+
+class MeteredTool(BaseTool):
+    tool: SkipValidation[Tool] = Field(exclude=True, repr=False)
+    journal: SkipValidation[Journal] = Field(exclude=True, repr=False)
+    fails: SkipValidation[Callable[..., bool]] = Field(exclude=True, repr=False)
+    """Whether the condition makes a call fail, given the question's id, the repeat, the tool and the arguments."""
+    model: SkipValidation[BaseChatModel | None] = Field(default=None, exclude=True, repr=False)
+    max_output: int = 0
+    """With `model`, set only for a tool that asks the model."""
+
+    def _run(self, /, *values: Any, **args: Any) -> str:
+        return self.call(dict(zip(self.tool.schema["properties"], values, strict=False)) | args).text
+
+    def call(self, args: Mapping[str, Any]) -> ToolResult:
+        ledger = current()
+        try:
+            origin, result, seconds = self._serve(ledger, args)
+        except EpisodeOver:
+            raise
+        except Exception as error:
+            ledger.fatal = error
+            raise
+        record_tool_call(ledger, self.name, args, result, "distractor" if self.tool.distractor else origin, seconds)
+        return result
+
+    def _serve(self, ledger: Ledger, args: Mapping[str, Any]) -> tuple[Origin, ToolResult, float]:
+        if self.fails(ledger.episode.question_id, ledger.episode.key.repeat, self.tool, args):
+            return "failure", NO_EVIDENCE, 0.0
+        if self.model:
+            # The model's call has its own record, with its tokens and its time.
+            prompt = self.tool(args)
+            return "recorded", ToolResult(str(self.model.invoke(prompt.text).text)) if prompt.ok else prompt, 0.0
+        if self.tool.deterministic:
+            return "tool", *self._timed(args)
+        key = ledger.journal_key([self.name, self.tool.version, args])
+        if stored := self.journal.get(key):
+            return "recorded", ToolResult(stored["text"], stored["ok"]), stored["seconds"]
+        result, seconds = self._timed(args)
+        self.journal.put(key, ledger.episode.question_id, {**asdict(result), "seconds": seconds})
+        self.journal.sync()
+        return "recorded", result, seconds
+
+    def _timed(self, args: Mapping[str, Any]) -> tuple[ToolResult, float]:
+        began = time.perf_counter()
+        return self.tool(args), time.perf_counter() - began

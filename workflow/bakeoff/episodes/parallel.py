@@ -1,0 +1,57 @@
+"""Tool calls side by side, with the budget and the records of the same calls made in order."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import wait
+from typing import Any
+
+from langchain_core.runnables.config import ContextThreadPoolExecutor
+from langchain_core.tools import BaseTool
+
+from bakeoff.core.tool import ToolResult
+from bakeoff.episodes.ledger import CURRENT, Ledger, current
+from bakeoff.episodes.metered_tool import MeteredTool
+
+Call = tuple[BaseTool, Mapping[str, Any]]
+
+# More than any chat template adds around a prompt.
+_TEMPLATE_TOKENS = 512
+
+
+def run_together(calls: Sequence[Call]) -> list[ToolResult]:
+    """The results, in the order of the calls. The tools must be those that the design was handed."""
+    ledger = current()
+    return [result for batch in _batches(ledger, calls) for result in _run(ledger, batch)]
+
+
+def _batches(ledger: Ledger, calls: Sequence[Call]) -> Iterator[list[Call]]:
+    """A call to the model joins those before it only if even their worst case leaves it a full allowance."""
+    batch: list[Call] = []
+    tokens = model_calls = 0
+    for tool, args in calls:
+        assert isinstance(tool, MeteredTool)
+        if tool.max_output:
+            spare = ledger.budget.tokens - ledger.tokens - tokens
+            if model_calls and (spare < tool.max_output or ledger.model_calls + model_calls >= ledger.budget.calls):
+                yield batch
+                batch, tokens, model_calls = [], 0, 0
+            # A token is at least a byte.
+            tokens += len(json.dumps(args, ensure_ascii=False).encode()) + _TEMPLATE_TOKENS + tool.max_output
+            model_calls += 1
+        batch.append((tool, args))
+    if batch:
+        yield batch
+
+
+def _run(ledger: Ledger, batch: list[Call]) -> list[ToolResult]:
+    def run(tool: BaseTool, args: Mapping[str, Any], lane: Ledger) -> ToolResult:
+        assert isinstance(tool, MeteredTool)
+        CURRENT.set(lane)
+        return tool.call(args)
+
+    lanes = [ledger.lane(number) for number in range(len(batch))]
+    with ContextThreadPoolExecutor(len(batch)) as pool:
+        futures = [pool.submit(run, *call, lane) for call, lane in zip(batch, lanes, strict=True)]
+        wait(futures)
+    ledger.merge(lanes)
+    return [future.result() for future in futures]

@@ -1,0 +1,90 @@
+"""Holding `model.slots` over all jobs together.
+
+A slot is a locked file, so the kernel frees it when its holder dies, however it dies. filelock is not used:
+its waiting is unordered and covers one file, where here a queue waits for any of several.
+"""
+
+import fcntl
+import threading
+import time
+from collections import deque
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from bakeoff.core.errors import BakeoffError
+
+# After a slow call, the slot waits this share of the call's time for the same episode's next one, whose
+# prompt the server still has in its cache. Handing it to another episode at once would evict that prompt.
+_PATIENCE = 0.03
+_SLOW_CALL = 0.5
+
+
+class Slots:
+    def __init__(self, folder: Path, count: int) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._unheld: list[IO[str]] = [(folder / f"{number}.lock").open("a") for number in range(count)]
+        self._kept: dict[Hashable, IO[str]] = {}
+        self._queue: deque[object] = deque()
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def hold(self, episode: Hashable) -> Iterator[None]:
+        slot = self._acquire(episode)
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            seconds = time.monotonic() - began
+            with self._changed:
+                if seconds < _SLOW_CALL or episode in self._kept:
+                    self._free(slot)
+                else:
+                    self._kept[episode] = slot
+                    timer = threading.Timer(min(seconds * _PATIENCE, 0.2), self.leave, [episode])
+                    timer.daemon = True
+                    timer.start()
+
+    def leave(self, episode: Hashable) -> None:
+        """Stop keeping a slot for this episode."""
+        with self._changed:
+            if slot := self._kept.pop(episode, None):
+                self._free(slot)
+
+    def _acquire(self, episode: Hashable) -> IO[str]:
+        with self._changed:
+            if slot := self._kept.pop(episode, None):
+                return slot
+            ticket, began = object(), time.monotonic()
+            self._queue.append(ticket)
+            try:
+                while self._queue[0] is not ticket:
+                    self._changed.wait()
+                while (slot := self._lock_any()) is None:
+                    # Another job's release cannot wake us, so poll, and less often the longer it takes.
+                    self._changed.wait(min(max((time.monotonic() - began) / 50, 0.002), 0.1))
+                return slot
+            finally:
+                self._queue.remove(ticket)
+                self._changed.notify_all()
+
+    def _lock_any(self) -> IO[str] | None:
+        for slot in self._unheld:
+            try:
+                fcntl.flock(slot, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                continue
+            except OSError as error:
+                raise BakeoffError(
+                    f"{slot.name}: this filesystem has no file locks ({error.strerror}), so model.slots cannot be "
+                    "held over jobs; mount it with locking, or move the study"
+                ) from None
+            self._unheld.remove(slot)
+            return slot
+        return None
+
+    def _free(self, slot: IO[str]) -> None:
+        fcntl.flock(slot, fcntl.LOCK_UN)
+        self._unheld.append(slot)
+        self._changed.notify_all()

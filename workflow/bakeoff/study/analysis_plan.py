@@ -1,0 +1,162 @@
+"""The analysis plan: the block of preregistration.md that the program reads."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from bakeoff.study.config import BASE, Section
+
+Metric = Literal["correct", "grounded", "precise", "exact_match", "f1"]
+Measure = Literal[
+    Metric,
+    "invented",
+    "wrong_citation",
+    "gold_read",
+    "no_tool",
+    "citations",
+    "tokens",
+    "tokens_in",
+    "tokens_out",
+    "model_calls",
+    "tool_calls",
+    "seconds",
+]
+Pair = tuple[str, str]
+
+FLOOR = "retrieval"
+GROUPINGS = [
+    "type",
+    "language",
+    "status",
+    "error_kind",
+    "correct",
+    "precise",
+    "grounded",
+    "gold_read",
+    "invented",
+    "exact_match",
+    "no_tool",
+]
+BOUNDS = ("below", "at_most", "above", "at_least")
+
+
+class Check(Section):
+    """One statement about the test split. With none of the keys that give it a form, it bounds each design."""
+
+    measure: Measure = "correct"
+    designs: list[str] | None = None
+    condition: str = BASE
+    where: dict[str, bool | str] = {}
+
+    spread: bool = False
+    difference: Pair | None = None
+    ratio: Pair | None = None
+    significant_pairs: bool = False
+    order: Annotated[list[str], Field(min_length=2)] | None = None
+    highest: str | None = None
+    lowest: str | None = None
+    by: str | None = None
+    better: Pair | None = None
+    equivalent: Pair | None = None
+
+    below: float | None = None
+    at_most: float | None = None
+    above: float | None = None
+    at_least: float | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        numeric = ("spread", "difference", "ratio", "significant_pairs")
+        forms = [
+            name for name in (*numeric, "order", "highest", "lowest", "better", "equivalent") if getattr(self, name)
+        ]
+        bounded = any(getattr(self, bound) is not None for bound in BOUNDS)
+        if len(forms) > 1:
+            raise ValueError(f"{' and '.join(forms)} cannot stand in one check; list two checks under `all`")
+        if bounded != (not forms or forms[0] in numeric):
+            raise ValueError(f"{forms[0]} takes no bound" if bounded else f"give a bound: {', '.join(BOUNDS)}")
+        if self.by and not (self.highest or self.lowest):
+            raise ValueError("`by` goes with highest or lowest")
+        if self.significant_pairs or self.better or self.equivalent:
+            if self.where:
+                raise ValueError(f"{forms[0]} reads the verdicts on all questions, so it takes no `where`")
+            if self.measure not in get_args(Metric):
+                raise ValueError(f"{forms[0]} reads verdicts, and {self.measure} gets none; use `order` or `ratio`")
+        if group := self.difference or self.ratio or self.order or self.better or self.equivalent:
+            if len(set(group)) < len(group):
+                raise ValueError(f"{forms[0]} names a design twice")
+            if self.designs:
+                raise ValueError(f"{forms[0]} names its own designs, so it takes no `designs`")
+        return self
+
+    @property
+    def named_designs(self) -> list[str]:
+        groups = (self.designs, self.difference, self.ratio, self.order, self.better, self.equivalent)
+        extreme = None if self.by else self.highest or self.lowest
+        return [name for group in (*groups, [extreme]) for name in group or () if name]
+
+
+class Hypothesis(Section):
+    name: str
+    claim: str = ""
+    all: Annotated[list[Check], Field(min_length=1)]
+
+
+class Baseline(Section):
+    baseline: str
+
+
+class AnalysisPlan(Section):
+    metric: Metric = "correct"
+    secondary: list[Metric] = ["grounded", "exact_match", "f1"]
+    test: Literal["item", "mcnemar"] = "item"
+    alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
+    correction: Literal["bonferroni", "holm"] = "bonferroni"
+    pairs: Literal["all"] | Baseline | Annotated[list[Pair], Field(min_length=1)] = "all"
+    margin: float = 0.05
+    hypotheses: list[Hypothesis] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pairs_have_a_known_form(cls, given: Any) -> Any:
+        match given.get("pairs", "all"):
+            case "all" | {"baseline": _}:
+                return given
+            case [*pairs] if pairs and all(
+                isinstance(p, list | tuple) and len(p) == len(set(map(str, p))) == 2 for p in pairs
+            ):
+                return given
+        raise ValueError("pairs should be `all`, `{baseline: NAME}`, or a list such as `[[react, rewoo]]`")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not 0 < self.margin < 1:
+            raise ValueError("margin is a share: write 0.05 for five points")
+        names = [hypothesis.name for hypothesis in self.hypotheses]
+        if len(set(names)) < len(names):
+            raise ValueError("two hypotheses have the same name")
+        return self
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for hypothesis in self.hypotheses for check in hypothesis.all]
+
+    @property
+    def paired_designs(self) -> list[str]:
+        if isinstance(self.pairs, Baseline):
+            return [self.pairs.baseline]
+        return [] if self.pairs == "all" else [name for pair in self.pairs for name in pair]
+
+    @property
+    def named_designs(self) -> list[str]:
+        return self.paired_designs + [name for check in self.checks for name in check.named_designs]
+
+    def group_of(self, a: str, b: str, floors: frozenset[str]) -> Literal["planned", "floor", "unplanned"]:
+        """A pair with the floor is outside the family, unless the plan names the floor."""
+        if isinstance(self.pairs, list):
+            planned = (a, b) in self.pairs or (b, a) in self.pairs
+        elif isinstance(self.pairs, Baseline):
+            planned = self.pairs.baseline in (a, b) and floors.isdisjoint({a, b} - {self.pairs.baseline})
+        else:
+            planned = floors.isdisjoint((a, b))
+        return "planned" if planned else "unplanned" if floors.isdisjoint((a, b)) else "floor"
