@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 
 from bakeoff.cli import app
 from bakeoff.core.errors import BakeoffError
+from bakeoff.episodes.shard import run_shard
 from bakeoff.pipeline import stages
-from bakeoff.study import layout
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study, merge
 from scripted import MODEL
@@ -44,6 +44,9 @@ class StudyFolder:
         self.write("config.yaml", yaml.safe_dump(self.config, allow_unicode=True, sort_keys=False))
         return self
 
+    def own_task(self, use, **changes):
+        return self.set(corpus=None, questions=None, scoring=None, task=use).set(**changes)
+
     def write(self, name, text):
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(text, encoding="utf-8")
@@ -54,7 +57,7 @@ class StudyFolder:
 
     def timeless(self):
         """The tables that must not depend on how the study was run."""
-        names = ("episodes", "model_calls", "tool_calls", "scores", "citations", "exposure")
+        names = ("episodes", "model_calls", "tool_calls", "scores", "citations", "exposure", "turns")
         present = [name for name in names if (self.folder / "results" / f"{name}.parquet").exists()]
         return {name: self.table(name).drop("seconds", strict=False).to_dicts() for name in present}
 
@@ -93,15 +96,13 @@ class StudyFolder:
     def run(self, through="score_answers"):
         """The same stages as the rules call, without the seconds that each process takes to start."""
         with chdir(self.folder):
-            study, out = load_study(Path()), layout.RESULTS
+            study = prepared()
             hashes = Fingerprints(study)
-            for stage in (stages.read_corpus, stages.build_index, stages.make_questions):
-                stage(study)
             for condition in study.config.condition_names:
                 stages.check_model(study, condition)
-                for design in hashes.entries:
+                for design in hashes.setup.entries:
                     for shard in range(study.config.shards):
-                        stages.run_design(study, out, condition, design, str(shard), hashes.run(condition, design))
+                        run_shard(hashes, study.results, condition, design, shard)
             stages.check_protocol(study)
             gc.unfreeze()
         order = "gather_records replay_tools score_answers write_manifest analyse_scores draw_figures write_report"
@@ -110,21 +111,27 @@ class StudyFolder:
     def stages(self, *names):
         with chdir(self.folder):
             for name in names:
-                getattr(stages, name)(load_study(Path()), layout.RESULTS)
+                getattr(stages, name)(load_study(Path()), Path("results"))
         return self
+
+
+def prepared():
+    study = load_study(Path())
+    study.fetch()
+    for step in study.extended.prepared:
+        stages.prepare_table(study, step)
+    stages.make_questions(study)
+    return study
 
 
 def one_episode(study, **changes):
     """Runs a study of a single question, and returns its episode with its scores."""
     study.set(**changes)
     with chdir(study.folder):
-        loaded = load_study(Path())
-        for stage in (stages.read_corpus, stages.build_index, stages.make_questions):
-            stage(loaded)
+        loaded = prepared()
         study.table("questions").filter(split="test").head(1).write_parquet("results/questions.parquet")
-        design = loaded.config.designs[0].name
         stages.check_model(loaded, "base")
-        stages.run_design(loaded, layout.RESULTS, "base", design, "0", Fingerprints(loaded).run("base", design))
+        run_shard(Fingerprints(loaded), loaded.results, "base", loaded.config.designs[0].name, 0)
         gc.unfreeze()
     study.stages("gather_records", "replay_tools", "score_answers")
     return study.table("episodes").row(0, named=True) | study.table("scores").row(0, named=True)

@@ -6,10 +6,10 @@ import sys
 
 import polars as pl
 import pytest
+from bakeoff.cli.compare import compare_files
 from lxml import html
 from markdown_it import MarkdownIt
 
-from bakeoff.cli.compare import compare_files
 from bakeoff.core import tables
 from bakeoff.report import explorer
 from bakeoff.report.figures import draw_all

@@ -1,15 +1,13 @@
 SHARD = "{condition}/{design}/{shard}-of-" + str(pipeline.config.shards)
-RECORDS = ("episodes.parquet", "model_calls.parquet", "tool_calls.parquet", "plans.parquet")
 
 
 rule run_design:
     input:
-        rules.read_corpus.output,
-        rules.build_index.output,
+        PREPARED,
         rules.make_questions.output,
         pipeline.model_cards,
     output:
-        multiext("{out}/shards/" + SHARD + "/", *RECORDS),
+        multiext("{out}/shards/" + SHARD + "/", *pipeline.record_files),
     log:
         "{out}/logs/run_design/" + SHARD + ".log",
     params:
@@ -25,7 +23,7 @@ rule gather_records:
     input:
         pipeline.shard_files,
     output:
-        multiext("{out}/", *RECORDS, "graphs.json"),
+        multiext("{out}/", *pipeline.record_files, "graphs.json"),
     log:
         "{out}/logs/gather_records.log",
     localrule: True

@@ -1,38 +1,31 @@
-rule read_corpus:
-    input:
-        pipeline.on_plan,
-    output:
-        "results/corpus.parquet",
-    log:
-        "results/logs/read_corpus.log",
-    localrule: True
-    params:
-        pipeline.fingerprints.corpus,
-    message:
-        "Reading the corpus"
-    shell:
-        "{pipeline.command} {log} read_corpus"
+for number, (step, file) in enumerate(pipeline.prepared.items()):
+
+    rule:
+        name:
+            step
+        input:
+            list(pipeline.prepared.values())[:number],
+        output:
+            file,
+        log:
+            f"results/logs/{step}.log",
+        localrule: True
+        params:
+            step=step,
+            fingerprint=pipeline.fingerprints.tables,
+        message:
+            f"Making {file}"
+        shell:
+            "{pipeline.command} {log} prepare_table step={params.step}"
 
 
-rule build_index:
-    input:
-        rules.read_corpus.output,
-    output:
-        "results/index.parquet",
-    log:
-        "results/logs/build_index.log",
-    localrule: True
-    params:
-        pipeline.fingerprints.corpus,
-    message:
-        "Building the search index"
-    shell:
-        "{pipeline.command} {log} build_index"
+PREPARED = list(pipeline.prepared.values())
 
 
 rule make_questions:
     input:
-        rules.read_corpus.output,
+        pipeline.on_plan,
+        PREPARED,
     output:
         "results/questions.parquet",
     log:
@@ -61,7 +54,6 @@ rule check_model:
 
 rule check_protocol:
     input:
-        rules.read_corpus.output,
         rules.make_questions.output,
         pipeline.model_cards,
     output:
@@ -81,7 +73,6 @@ rule check_protocol:
 rule write_manifest:
     input:
         pipeline.protocol_check,
-        rules.read_corpus.output,
         rules.make_questions.output,
         pipeline.model_cards,
     output:

@@ -1,17 +1,14 @@
-ANALYSIS = "outcomes summary comparisons secondary effects recommendation breakdowns noise nodes hypotheses"
-
-
 rule replay_tools:
     input:
         rules.gather_records.output,
-        rules.read_corpus.output,
-        rules.build_index.output,
+        rules.make_questions.output,
+        PREPARED,
     output:
-        multiext("{out}/", "replay.parquet", "shown.parquet"),
+        "{out}/replay.parquet",
     log:
         "{out}/logs/replay_tools.log",
     params:
-        pipeline.fingerprints.score,
+        pipeline.fingerprints.replay,
     message:
         "Replaying the tool calls"
     shell:
@@ -23,9 +20,9 @@ rule score_answers:
         rules.gather_records.output,
         rules.replay_tools.output,
         rules.make_questions.output,
-        rules.read_corpus.output,
+        PREPARED,
     output:
-        multiext("{out}/", "scores.parquet", "citations.parquet", "exposure.parquet"),
+        [f"{{out}}/{name}" for name in pipeline.score_files],
     log:
         "{out}/logs/score_answers.log",
     params:
@@ -42,7 +39,7 @@ rule analyse_scores:
         rules.score_answers.output,
         rules.write_manifest.output,
     output:
-        [f"{{out}}/{name}.parquet" for name in ANALYSIS.split()],
+        multiext("{out}/", *pipeline.analysis_files),
     log:
         "{out}/logs/analyse_scores.log",
     localrule: True

@@ -1,6 +1,6 @@
 """Each design by itself: accuracy, cost and latency."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -9,7 +9,7 @@ from bakeoff.analysis.panel import Panel
 from bakeoff.core.tables import Row
 from bakeoff.study.config import Prices
 
-MEANS = "precise grounded invented citations exact_match f1 tokens_in tokens_out model_calls tool_calls no_tool"
+MEANS = "correct precise grounded invented citations exact_match f1 tokens_in tokens_out model_calls tool_calls no_tool"
 
 
 def _accuracy(panel: Panel, metric: str, arm: int) -> Row:
@@ -20,14 +20,14 @@ def _accuracy(panel: Panel, metric: str, arm: int) -> Row:
     return {**counts, "accuracy": scores[:, arm].mean(), "accuracy_low": low, "accuracy_high": high}
 
 
-def summarise(panel: Panel, metric: str, prices: Prices | None) -> Iterator[Row]:
+def summarise(panel: Panel, metric: str, prices: Prices | None, further: Iterable[str] = ()) -> Iterator[Row]:
     tokens, by_item = panel.questions("tokens"), panel.resampled_tokens
     by_question = None if tokens is None else resampled_totals(tokens, panel.seed) / len(tokens)
     for arm, design in enumerate(panel.arms):
         own = panel.outcomes.filter(design=design)
         row = {"design": design, "episodes": own.height, **_accuracy(panel, metric, arm)}
         row["accuracy_cp_low"], row["accuracy_cp_high"] = clopper_pearson(row["accuracy"] * row["n"], row["n"])
-        for measure in MEANS.split():
+        for measure in (*MEANS.split(), *further):
             values = panel.questions(measure)
             row[f"{measure}_mean"] = None if values is None else values[:, arm].mean()
         if tokens is not None and by_item is not None and by_question is not None:

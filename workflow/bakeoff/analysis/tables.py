@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any
 
 import polars as pl
 
@@ -14,8 +14,9 @@ from bakeoff.analysis.panel import panels
 from bakeoff.analysis.repeats import noise
 from bakeoff.analysis.summary import break_down, summarise
 from bakeoff.core import tables
-from bakeoff.core.tables import Row
-from bakeoff.study.analysis_plan import AnalysisPlan, Metric
+from bakeoff.core.metrics import METRICS, further_numbers
+from bakeoff.core.tables import FLOAT, Row
+from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import BASE, Prices
 
 
@@ -40,11 +41,14 @@ def analyse(outcomes: pl.DataFrame, settings: Settings) -> list[tuple[tables.Tab
     plan, floors = settings.plan, settings.floors
     if "tool_calls" in outcomes.columns:
         outcomes = outcomes.with_columns(no_tool=pl.col("tool_calls") == 0)
+    further = further_numbers(outcomes)
+    metrics = [*METRICS, *(name for name, is_share in further.items() if is_share)]
     rows: dict[str, list[Row]] = defaultdict(list)
     for where, panel in panels(outcomes, ["split", "condition"], "design", settings.seed):
-        summary = {row["design"]: row for row in summarise(panel, plan.metric, settings.prices.get(where["condition"]))}
+        prices = settings.prices.get(where["condition"])
+        summary = {row["design"]: row for row in summarise(panel, plan.metric, prices, further)}
         pairs = compare_designs(panel, plan.metric, plan, floors, primary=where == {"split": "test", "condition": BASE})
-        others = [m for m in get_args(Metric) if m != plan.metric and panel.questions(m) is not None]
+        others = [m for m in metrics if m != plan.metric and panel.questions(m) is not None]
         found: dict[tables.Table, Any] = {
             tables.SUMMARY: summary.values(),
             tables.COMPARISONS: [pair | {"dominant": dominant(pair, summary)} for pair in pairs],
@@ -60,7 +64,9 @@ def analyse(outcomes: pl.DataFrame, settings: Settings) -> list[tuple[tables.Tab
         row["post_hoc"] |= settings.post_hoc
     every_pair = tables.COMPARISONS.from_rows(rows[tables.COMPARISONS.name] + rows[tables.SECONDARY.name])
     rows[tables.HYPOTHESES.name] = list(hypotheses.evaluate(plan, outcomes, every_pair, floors))
-    return [(table, table.from_rows(rows[table.name])) for table in tables.ANALYSIS]
+    summary_table = tables.SUMMARY.plus({f"{name}_mean": FLOAT for name in further})
+    made = [summary_table if table == summary_table else table for table in tables.ANALYSIS]
+    return [(table, table.from_rows(rows[table.name])) for table in made]
 
 
 def _effects(outcomes: pl.DataFrame, settings: Settings) -> Iterator[Row]:

@@ -1,52 +1,126 @@
-"""A user's own scorer, which decides `correct` in the task's place."""
+"""Calling a user's own scoring code, a task's `score` or the config's `scorer`, and reading what it returns."""
 
 import inspect
-from dataclasses import replace
+import math
+import re
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.tables import KEY
-from bakeoff.study.config import Scoring
+from bakeoff.core.records import Records
+from bakeoff.core.tables import BOOL, EPISODES, FLOAT, KEY, OUTCOMES, TEXT, Row
+from bakeoff.core.task import Episode, Question
 from bakeoff.study.folder import Study
 from bakeoff.study.plugins import Plugin
-from bakeoff.tasks.base import Grades, Task, load_task
 
-# Not the design's name, so that no scorer can favour one.
-_OFFERED = "answer gold question question_id type language extracted exact_match f1 correct precise invented"
+_TAKEN = {*EPISODES.columns, "item_id", "type", "language", "no_tool", "money"}
+_KINDS = {bool: BOOL, float: FLOAT, str: TEXT}
+_EXPECTED = "should return True or False, a share from 0 to 1, or a dict of metrics with `correct` among them"
+
+Scorer = Callable[[int, Question, Episode], Any]
 
 
-def grading_task(study: Study) -> Task:
-    task = load_task(study.config.task)
-    if study.config.scorer is None:
-        return task
-    plugin = Plugin.find(study, study.config.scorer, "score")
-    scorer = plugin.load()
+def score_with_task(study: Study, records: Records, earlier: pl.DataFrame) -> pl.DataFrame:
+    def scorer(_: int, question: Question, episode: Episode) -> Any:
+        return study.task.score(question, episode)
 
-    def grade(episodes: pl.DataFrame, corpus: pl.DataFrame, settings: Scoring) -> Grades:
-        grades = task.grade(episodes, corpus, settings)
-        rows = episodes.join(grades.scores, on=KEY, maintain_order="left")
-        offered = [name for name in _OFFERED.split() if name in rows.columns]
-        with plugin.locating_errors():
-            wanted = [
-                name
-                for name, p in inspect.signature(scorer).parameters.items()
-                if name in offered or p.default is p.empty
-            ]
-        if unknown := next((name for name in wanted if name not in offered), None):
-            raise BakeoffError(
-                f'{plugin.file}: {plugin.name} takes "{unknown}", which is not on offer; {suggest(unknown, offered)}'
-            )
-        verdicts = []
-        for row in rows.iter_rows(named=True):
+    return _scores(scorer, study.plugin, "score", records, with_episode=True)
+
+
+def score_with_scorer(study: Study, records: Records, earlier: pl.DataFrame) -> pl.DataFrame:
+    """It takes what it wants by name. The design's name is not on offer, so that no scorer can favour one."""
+    plugin = study.scorer
+    assert plugin
+    function, earlier = plugin.load(), earlier.drop(KEY)
+    golds = dict(records.questions.select("question_id", "gold").rows())
+
+    def offer(number: int, question: Question, episode: Episode) -> Row:
+        return (earlier.row(number, named=True) if earlier.width else {}) | {
+            "answer": episode.answer,
+            "gold": list(golds[question.id] or ()),
+            "question": question.text,
+            "question_id": question.id,
+            "type": question.type,
+            "language": question.language,
+            "data": question.data,
+            "episode": episode,
+        }
+
+    offered = offer(0, *next(records.each(with_calls=False))).keys() - {"readable"}
+    with plugin.locating_errors():
+        parameters = inspect.signature(function).parameters
+    wanted = [name for name, given in parameters.items() if name in offered or given.default is given.empty]
+    if unknown := next((name for name in wanted if name not in offered), None):
+        raise BakeoffError(
+            f'{plugin.file}: {plugin.name} takes "{unknown}", which is not on offer; {suggest(unknown, offered)}'
+        )
+
+    def scorer(number: int, question: Question, episode: Episode) -> Any:
+        on_offer = offer(number, question, episode)
+        return function(**{name: on_offer[name] for name in wanted})
+
+    return _scores(scorer, plugin, plugin.name, records, with_episode="episode" in wanted)
+
+
+def _scores(scorer: Scorer, plugin: Plugin, name: str, records: Records, with_episode: bool) -> pl.DataFrame:
+    """An episode without an answer is wrong in any case, so the scorer need not be ready for one."""
+    rows: list[Row] = []
+    for number, (question, episode) in enumerate(records.each(with_calls=with_episode)):
+        answered = episode.status == "answered"
+        try:
             with plugin.locating_errors():
-                verdict = row["status"] == "answered" and scorer(**{name: row[name] for name in wanted})
-            if not isinstance(verdict, int | float | np.bool_) or verdict not in (0, 1):
-                raise BakeoffError(f"{plugin.file}: {plugin.name} should return True or False, not {verdict!r:.60}")
-            verdicts.append(bool(verdict))
-        scores = grades.scores.with_columns(correct=pl.Series(verdicts, dtype=pl.Boolean))
-        scores = scores.with_columns(pl.col("^(precise)$") & pl.col("correct"), pl.col("readable") | pl.col("correct"))
-        return replace(grades, scores=scores)
+                returned = scorer(number, question, episode) if answered or with_episode else False
+            rows.append(_metrics(returned, f"{plugin.file}: {name}"))
+        except BakeoffError as error:
+            if answered:
+                raise BakeoffError(f'{error}\n(while scoring question "{question.id}")') from None
+            rows.append({"correct": False, "score": 0.0})
+    answered_ones = records.episodes["status"] == "answered"
+    names = dict.fromkeys(metric for row in rows for metric in row)
+    columns = [_column(metric, [row.get(metric) for row in rows], f"{plugin.file}: {name}") for metric in names]
+    return pl.DataFrame([_zero_where_unanswered(column, answered_ones) for column in columns])
 
-    return replace(task, grade=grade)
+
+def _metrics(returned: Any, who: str) -> Row:
+    given = dict(returned) if isinstance(returned, Mapping) else {"correct": returned}
+    metrics = {name: _plain(value) for name, value in given.items()}
+    share = metrics.get("score", metrics.get("correct"))
+    if not all(isinstance(value, bool | float) and 0 <= value <= 1 for value in (metrics.get("correct"), share)):
+        raise BakeoffError(f"{who} {_EXPECTED}, not {returned!r:.80}")
+    for name, value in metrics.items():
+        if not isinstance(name, str) or not re.fullmatch(r"[^\W\d][\w@.-]{0,59}", name) or name in _TAKEN:
+            raise BakeoffError(f'{who} returns a metric called "{name}"; use a word that is no column of the episodes')
+        if not (value is None or type(value) in _KINDS) or (isinstance(value, float) and not math.isfinite(value)):
+            raise BakeoffError(f'{who} returns {value!r:.60} as "{name}"; a metric is a bool, a number or a text')
+    # Ten tenths, added up, fall short of 1.
+    return metrics | {"correct": round(metrics["correct"], 9) == 1, "score": float(share or 0)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    return round(float(value), 12) if isinstance(value, Real) else value
+
+
+def _column(name: str, values: list[Any], who: str) -> pl.Series:
+    kinds = {_KINDS[type(value)] for value in values if value is not None}
+    kind = FLOAT if kinds in (set(), {BOOL, FLOAT}) else kinds.pop() if len(kinds) == 1 else None
+    if kind is None:
+        raise BakeoffError(f'{who} returns "{name}" as a text for some episodes, and as a number for others')
+    column, declared = pl.Series(name, values, dtype=kind, strict=False), OUTCOMES.columns.get(name, kind)
+    fits = declared == kind or (TEXT not in (declared, kind) and (declared == FLOAT or column.is_in([0.0, 1.0]).all()))
+    if column.count() and not fits:
+        wanted = {BOOL: "True or False", FLOAT: "a number", TEXT: "a text"}[declared]
+        raise BakeoffError(f'{who} returns "{name}", which is {wanted} in every study; give yours another name')
+    return column.cast(declared)
+
+
+def _zero_where_unanswered(column: pl.Series, answered: pl.Series) -> pl.Series:
+    """Of a share that the scorer did not give there. Left out, a failure would not count against its design."""
+    if column.dtype == TEXT or not column.count() or not column.cast(FLOAT).is_between(0, 1).all():
+        return column
+    return column.zip_with(answered, column.fill_null(strategy="zero"))

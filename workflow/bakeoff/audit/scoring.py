@@ -1,64 +1,42 @@
-"""Scoring episodes from their records alone. No language model judges."""
+"""Scoring episodes from their records alone. No language model judges, and no environment is opened."""
 
 import polars as pl
 
-from bakeoff.core.tables import CITATIONS, EXPOSURE, KEY, SCORES, Table
-from bakeoff.study.config import Scoring
-from bakeoff.tasks.base import Task
+from bakeoff.audit.scorer import score_with_scorer, score_with_task
+from bakeoff.core.records import Records
+from bakeoff.core.tables import KEY, SCORES, Table
+from bakeoff.core.task import defines
+from bakeoff.study.folder import Study
+
+_STATUS_KINDS = {"budget_exhausted": "token_excess", "context_overflow": "token_excess", "answered": None}
 
 
-def score(
-    task: Task,
-    settings: Scoring,
-    episodes: pl.DataFrame,
-    questions: pl.DataFrame,
-    corpus: pl.DataFrame,
-    shown: pl.DataFrame,
-) -> list[tuple[Table, pl.DataFrame]]:
-    answered = pl.col("status") == "answered"
-    asked = episodes.join(questions.drop("split"), on="question_id", validate="m:1", maintain_order="left")
-    grades = task.grade(
-        asked.with_columns(answer=pl.when(answered).then("answer").otherwise(pl.lit(""))), corpus, settings
+def score(study: Study, records: Records) -> list[tuple[Table, pl.DataFrame]]:
+    """The scores first, and then the task's own tables.
+
+    An episode that did not end in an answer is wrong, whatever state it left: otherwise a model that failed at
+    once would pass each case in which the right thing is to change nothing.
+    """
+    task = study.extended
+    with study.plugin.locating_errors():
+        graded = task.grade(records)
+    scores = graded.pop(SCORES, records.episodes.select(KEY))
+    own: list[str] = []
+    scorers = [score_with_task] * defines(study.task, "score") + [score_with_scorer] * bool(study.config.scorer)
+    for scorer in scorers:
+        given = scorer(study, records, scores)
+        scores, own = scores.with_columns(given), [*own, *given.columns]
+
+    answered = records.episodes["status"] == "answered"
+    share = pl.when(answered).then(pl.col("score" if own else "correct").cast(pl.Float64)).otherwise(0.0)
+    scores = scores.with_columns(correct=pl.col("correct").fill_null(False) & answered, score=share)
+    with study.plugin.locating_errors():
+        scores = task.explain(scores)
+    failure = records.episodes["status"].replace_strict(_STATUS_KINDS, default="not_answered", return_dtype=pl.String)
+    scores = SCORES.filled(scores.lazy()).drop("item_id").collect()
+    items = records.questions.select("question_id", "item_id")
+    scores = scores.with_columns(error_kind=pl.coalesce(failure, "error_kind")).join(
+        items, on="question_id", validate="m:1", maintain_order="left"
     )
-
-    evidence = episodes.select(KEY).join(task.evidence(questions), on="question_id", maintain_order="left_right")
-    # Answers recorded elsewhere may come without their tool calls.
-    unseen = None if episodes["tool_calls"].has_nulls() else "none"
-    exposure = _with_exposure(evidence, shown, unseen)
-    read = exposure.group_by(KEY).agg(gold_read=(pl.col("exposure") != "none").all(ignore_nulls=False))
-    grounded = pl.when(pl.col("gold_read").is_not_null()).then(pl.col("correct") & pl.col("gold_read"))
-    scores = (
-        asked.select(*KEY, "item_id", "status", "tool_calls", "distractor_calls")
-        .join(grades.scores, on=KEY, validate="1:1", maintain_order="left")
-        .join(read, on=KEY, how="left", maintain_order="left")
-        .with_columns(correct=pl.col("correct") & answered)
-        .with_columns(grounded=grounded, error_kind=_error_kind(task))
-    )
-    # Each task leaves the other's columns empty.
-    scores = pl.concat([SCORES.from_rows([]), scores], how="diagonal_relaxed")
-    return [(SCORES, scores), (EXPOSURE, exposure), (CITATIONS, _with_exposure(grades.citations, shown, unseen))]
-
-
-def _with_exposure(articles: pl.DataFrame, shown: pl.DataFrame, unseen: str | None) -> pl.DataFrame:
-    joined = articles.join(shown, on=[*KEY, "law", "article"], how="left", maintain_order="left")
-    return joined.with_columns(pl.col("exposure").fill_null(pl.lit(unseen, pl.String)))
-
-
-def _error_kind(task: Task) -> pl.Expr:
-    unread = pl.col("gold_read").eq_missing(False)
-    causes = {
-        None: pl.col("correct") & ~unread,
-        "token_excess": pl.col("status").is_in(["budget_exhausted", "context_overflow"]),
-        "not_answered": pl.col("status") != "answered",
-        task.unreadable: ~pl.col("readable"),
-        "invented": pl.col("invented"),
-        "unread": pl.col("correct"),
-        "no_tool": pl.col("tool_calls") == 0,
-        "tool_misuse": (pl.col("distractor_calls") > 0) & pl.col("gold_read").ne_missing(True),
-        "search_miss": unread,
-        "answer_miss": pl.col("tool_calls").is_not_null(),
-    }
-    kind = pl.lit(None, pl.String)
-    for name, applies in reversed(causes.items()):
-        kind = pl.when(applies).then(pl.lit(name, pl.String)).otherwise(kind)
-    return kind
+    table = SCORES.plus(task.score_columns).plus({name: scores.schema[name] for name in own})
+    return [(table, table.filled(scores.lazy()).collect()), *graded.items()]

@@ -2,12 +2,17 @@
 
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bakeoff.core.errors import BakeoffError
+
+if TYPE_CHECKING:
+    from bakeoff.study.folder import Study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -15,6 +20,16 @@ Out = Annotated[Path, typer.Option(help="The folder to write to.", file_okay=Fal
 Directory = Annotated[Path, typer.Option(help="The study's folder.")]
 Download = Annotated[Path, typer.Argument(help="The folder of a published study.")]
 Column = Annotated[str | None, typer.Option(help="The table's own name for this column.", metavar="COLUMN")]
+
+
+@contextmanager
+def _inside(directory: Path) -> Iterator["Study"]:
+    """A user's code runs in the study's folder, as it does in the pipeline, and so finds its files there."""
+    from bakeoff.study.folder import load_study, read_config
+
+    document, folder = read_config(directory), directory if directory == Path() else directory.resolve()
+    with chdir(folder):
+        yield load_study(folder, document=document, afresh=True)
 
 
 @app.callback()
@@ -25,7 +40,7 @@ def about() -> None:
 @app.command()
 def init(
     directory: Annotated[Path, typer.Argument(file_okay=False)],
-    task: Annotated[str, typer.Option(help="statutes or qa.")] = "statutes",
+    task: Annotated[str | None, typer.Option(help="statutes (default), qa, or custom for one of your own.")] = None,
     quickstart: Annotated[bool, typer.Option("--quickstart", help="Copy the quickstart, which needs no GPU.")] = False,
 ) -> None:
     """Make a new study folder. Nothing is ever overwritten."""
@@ -38,24 +53,24 @@ def init(
 @app.command()
 def check(directory: Directory = Path()) -> None:
     """Try the inputs, the designs, the server and the model, and say how large the study is."""
-    from bakeoff.cli.ask import check
-    from bakeoff.study.folder import load_study
+    from bakeoff.cli.check import check
 
-    for line in check(load_study(directory)):
-        print(line, flush=True)
+    with _inside(directory) as study:
+        for line in check(study):
+            print(line, flush=True)
 
 
 @app.command()
 def ask(
-    question: str,
+    question: Annotated[str, typer.Argument(help="Its text; on a task of your own, the id of one of its questions.")],
     design: Annotated[str | None, typer.Option(help="Default: the config's first that calls the model.")] = None,
     directory: Directory = Path(),
 ) -> None:
     """Run one episode, and print its trace as it happens."""
     from bakeoff.cli.ask import ask
-    from bakeoff.study.folder import load_study
 
-    ask(load_study(directory), question, design)
+    with _inside(directory) as study:
+        ask(study, question, design)
 
 
 @app.command()
@@ -68,10 +83,9 @@ def score(
     """Replay and score statute answers that were recorded elsewhere."""
     import polars as pl
 
-    from bakeoff.cli.score import score_file
-    from bakeoff.study.config import Scoring
+    from bakeoff.tasks.statutes.recorded import score_file
 
-    scores = score_file(file, corpus, out, Scoring(embeddings=embeddings))
+    scores = score_file(file, corpus, out, embeddings)
     counts = scores.group_by("design", maintain_order=True).agg(
         pl.len(), pl.col("correct", "precise", "invented").sum()
     )
@@ -101,27 +115,14 @@ def compare(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Statistics, a verdict and a report for any table of per-question outcomes."""
-    from bakeoff.cli.compare import compare_files
+    from bakeoff.api.compare import compare
     from bakeoff.report.terminal import print_summary
-    from bakeoff.study.analysis_plan import AnalysisPlan
-    from bakeoff.study.config import Prices
-    from bakeoff.study.preregistration import read_preregistration
-    from bakeoff.study.yaml_files import validate
 
-    planned = (read_preregistration(plan).plan if plan else AnalysisPlan()).model_dump()
-    changes = _given(
-        margin=margin, alpha=alpha, correction=correction, test=test, pairs=baseline and {"baseline": baseline}
-    )
-    renamed = _given(
-        design=design, question_id=question_id, correct=correct, item_id=item_id, repeat=repeat, tokens=tokens
-    )
-    money = prices and Prices(input=prices[0], output=prices[1])
-    compare_files(files, out, validate(AnalysisPlan, planned | changes, "the options"), renamed, by or [], money, seed)
+    columns = {"design": design, "question_id": question_id, "correct": correct}
+    columns |= {"item_id": item_id, "repeat": repeat, "tokens": tokens}
+    changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test}
+    compare(files, out, columns=columns, by=by or (), plan=plan, baseline=baseline, prices=prices, seed=seed, **changes)
     print_summary(out)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _share(value: float | None) -> float | None:
@@ -164,8 +165,8 @@ def plan(
     """Check and run a #E plan: its values, its unused steps, and the steps that can run together."""
     from bakeoff.cli.plan import describe, read_plan
 
-    blueprint, tools = read_plan(file, directory)
-    print(*describe(blueprint, tools), sep="\n")
+    blueprint, tools, id_arguments = read_plan(file, directory)
+    print(*describe(blueprint, tools, id_arguments), sep="\n")
     if blueprint.findings:
         raise typer.Exit(1)
 
@@ -174,9 +175,9 @@ def plan(
 def freeze(directory: Directory = Path()) -> None:
     """Pin the protocol in preregistration.md."""
     from bakeoff.cli.freeze import freeze
-    from bakeoff.study.folder import load_study
 
-    print(freeze(load_study(directory)))
+    with _inside(directory) as study:
+        print(freeze(study))
 
 
 @app.command()
@@ -185,9 +186,9 @@ def deviate(
 ) -> None:
     """Record a change to a frozen protocol, so that the test split may run."""
     from bakeoff.cli.freeze import deviate
-    from bakeoff.study.folder import load_study
 
-    print(deviate(load_study(directory), reason))
+    with _inside(directory) as study:
+        print(deviate(study, reason))
 
 
 @app.command()

@@ -4,16 +4,17 @@ import shutil
 import subprocess
 from datetime import UTC, datetime
 
+from bakeoff.audit.trial import try_scoring
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import EPISODES
 from bakeoff.models.identity import known_digest
 from bakeoff.study import layout
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import Study
-from bakeoff.study.preregistration import FILE, Deviation, Frozen, Hashes, write_frozen
+from bakeoff.study.preregistration import FILE, Deviation, Frozen, write_frozen
 from bakeoff.study.protocol import code_hashes, protocol_hashes
-from bakeoff.tasks.base import load_task
-from bakeoff.tasks.catalog import fetch_inputs
+from bakeoff.study.setup import Setup
+from bakeoff.study.versions import Hashes
 
 
 def _now() -> str:
@@ -27,12 +28,11 @@ def _commit(study: Study) -> str | None:
     return found.stdout.strip() if found.returncode == 0 else None
 
 
-def _protocol(hashes: Fingerprints) -> Hashes:
-    study, task = hashes.study, load_task(hashes.config.task)
-    corpus = task.read_corpus(study)
+def _protocol(setup: Setup) -> Hashes:
+    study = setup.study
     found = {name: known_digest(study, study.config.under(name).model) for name in study.config.condition_names}
-    digests = {name: digest for name, digest in found.items() if digest and hashes.uses_model}
-    return protocol_hashes(hashes, corpus, task.make_questions(study, corpus), digests)
+    digests = {name: digest for name, digest in found.items() if digest and setup.uses_model}
+    return protocol_hashes(setup, digests)
 
 
 def _test_split_has_run(study: Study) -> bool:
@@ -43,24 +43,29 @@ def _test_split_has_run(study: Study) -> bool:
 def freeze(study: Study) -> str:
     if not study.path(FILE).exists():
         raise BakeoffError(f"there is no {FILE} to freeze; write one with a ```yaml block such as `margin: 0.05`")
-    fetch_inputs(study)
-    hashes = Fingerprints(study)
-    if earlier := hashes.preregistration.frozen:
+    study.fetch()
+    setup = Setup(study)
+    if earlier := setup.preregistration.frozen:
         raise BakeoffError(
             f'{FILE} was frozen on {earlier.time[:10]}; record a change with: bakeoff deviate "the reason"'
         )
-    if hashes.plan_warnings:
-        raise BakeoffError("\n".join(hashes.plan_warnings))
+    if setup.plan_warnings:
+        raise BakeoffError("\n".join(setup.plan_warnings))
+    try_scoring(setup)
     late = _test_split_has_run(study)
-    protocol = _protocol(hashes)
+    protocol = _protocol(setup)
     frozen = Frozen(
-        time=_now(), commit=_commit(study), after_test_run=late, protocol=protocol, code=code_hashes(hashes)
+        time=_now(),
+        commit=_commit(study),
+        after_test_run=late,
+        protocol=protocol,
+        code=code_hashes(Fingerprints(study)),
     )
     write_frozen(study.path(FILE), frozen)
     lines = [f"Froze {len(protocol)} parts of the protocol in {FILE}. Commit it: the commit is your proof of the date."]
     if late:
         lines.append("The test split has already been run, and the report will say so.")
-    if hashes.uses_model and "model digest" not in protocol:
+    if setup.uses_model and "model digest" not in protocol:
         lines.append(
             "The model has not been reached yet, so its name is frozen, and its digest is pinned on first use."
         )
@@ -68,12 +73,12 @@ def freeze(study: Study) -> str:
 
 
 def deviate(study: Study, reason: str) -> str:
-    hashes = Fingerprints(study)
-    if (frozen := hashes.preregistration.frozen) is None:
+    setup = Setup(study)
+    if (frozen := setup.preregistration.frozen) is None:
         raise BakeoffError("the study is not frozen, so there is nothing to deviate from")
     if not reason.strip():
         raise BakeoffError("give the reason for the deviation")
-    protocol = _protocol(hashes)
+    protocol = _protocol(setup)
     if not (changed := frozen.unrecorded(protocol)):
         raise BakeoffError("the protocol is as recorded, so there is no deviation to record")
     deviation = Deviation(

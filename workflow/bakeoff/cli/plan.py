@@ -1,41 +1,40 @@
 """Checking and running a `#E` plan, with no model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.tool import Tool, ToolResult
+from bakeoff.core.tool import Tool, ToolResult, by_name
 from bakeoff.designs.blueprint import Blueprint, parse
-from bakeoff.designs.steps import Call, work
+from bakeoff.designs.steps import Call, Signature, run_steps
 from bakeoff.inputs.text import read_text
 from bakeoff.study.folder import load_study
-from bakeoff.study.tools import open_toolbox
-from bakeoff.tasks.base import load_task
-from bakeoff.tasks.catalog import SOURCES
-from bakeoff.tasks.qa.calculator import calculator
+from bakeoff.study.task_code import built_in_class, built_in_tasks
+from bakeoff.study.tools import open_tools
+from bakeoff.tasks.calculator import calculator
 
 MOST_STEPS = 100
 _MOST_BYTES = 1_000_000
 
 
-def read_plan(file: Path, folder: Path) -> tuple[Blueprint, dict[str, Tool]]:
+def read_plan(file: Path, folder: Path) -> tuple[Blueprint, dict[str, Tool], Sequence[str]]:
     """The calculator works anywhere. Other tools are those of the study in `folder`, if there is one."""
     text = read_text(file, _MOST_BYTES)
     tools = {"calculator": Tool(calculator)}
-    names = {name for task in SOURCES.values() for name in task.tool_names}
+    id_arguments: Sequence[str] = ()
+    names = {name for task in built_in_tasks() for name in built_in_class(task)().tool_names() or ()}
     plan = parse(text, names, MOST_STEPS)
     if not plan.steps:
         raise BakeoffError(f"{file}: it has no step; write each like #E1 = Calculator[2 + 3]")
     if (folder / "config.yaml").exists() and any(step.tool not in tools for step in plan.steps):
-        study = load_study(folder)
-        task = load_task(study.config.task)
-        corpus = task.read_corpus(study)
-        tools |= {tool.name: tool for tool in open_toolbox(study, corpus, task.build_index(corpus)).tools}
+        study = load_study(folder, afresh=True)
+        tools |= by_name(open_tools(study))
+        id_arguments = study.extended.id_arguments
         plan = parse(text, tools, MOST_STEPS)
-    return plan, tools
+    return plan, tools, id_arguments
 
 
-def describe(plan: Blueprint, tools: dict[str, Tool]) -> Iterator[str]:
+def describe(plan: Blueprint, tools: dict[str, Tool], id_arguments: Sequence[str]) -> Iterator[str]:
     def run(calls: list[Call]) -> list[ToolResult]:
         elsewhere = ToolResult("Not run: it needs a model, or a study that has this tool.", ok=False)
         return [
@@ -43,7 +42,8 @@ def describe(plan: Blueprint, tools: dict[str, Tool]) -> Iterator[str]:
         ]
 
     schemas = {step.tool: tools[step.tool].schema if step.tool in tools else {"properties": {}} for step in plan.steps}
-    for done in work([[step] for step in plan.steps], schemas, run):
+    signatures = {name: Signature(schema, id_arguments) for name, schema in schemas.items()}
+    for done in run_steps([[step] for step in plan.steps], signatures, run):
         yield f"{done.step.variable} = {done.step.tool}[{done.step.input}] -> " + done.text.replace("\n", "\n    ")
     yield f"Unused: {', '.join(plan.unused) or 'none'}"
     together = [" and ".join(step.variable for step in wave) for wave in plan.waves if len(wave) > 1]

@@ -4,15 +4,17 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from bakeoff.core import tables
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json, write_json
 from bakeoff.pipeline import stages
 from bakeoff.publish.checksums import verify
-from bakeoff.study.folder import Study, load_study
+from bakeoff.report.figures import draw_all
+from bakeoff.report.page import write_report
+from bakeoff.study.folder import load_study, read_config
+from bakeoff.study.task_code import built_in_tasks
 
 
-def _copy(folder: Path, out: Path) -> Study:
+def _copy(folder: Path, out: Path) -> None:
     names = verify(folder)
     if out.exists() and any(out.iterdir()):
         raise BakeoffError(f"{out} is not empty; choose another --out")
@@ -20,26 +22,29 @@ def _copy(folder: Path, out: Path) -> Study:
         if name.endswith((".parquet", ".json")):
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(folder / name, out / name)
-    return replace(load_study(folder), elsewhere=out)
 
 
 def redraw(folder: Path, out: Path) -> None:
-    study = _copy(folder, out)
-    stages.draw_figures(study, out)
-    stages.write_report(study, out)
+    _copy(folder, out)
+    draw_all(out)
+    write_report(out, out)
 
 
 def rescore(folder: Path, out: Path) -> None:
     """No code from the download is run: the results of a study's own tools stand as they were recorded."""
-    if tables.CORPUS.path(folder).name not in verify(folder):
-        raise BakeoffError(f"{folder} was published without its corpus, so it can be redrawn, but not rescored")
-    if load_study(folder).config.scorer:
+    names, config = verify(folder), read_config(folder)
+    if config.get("scorer") or config.get("task") not in built_in_tasks():
         raise BakeoffError(f"{folder} was scored by its author's own code, which is not in it; it can be redrawn")
-    study = _copy(folder, out)
+    study = replace(load_study(folder), elsewhere=out)
+    if any(table.path(folder).name not in names for table in study.extended.published):
+        raise BakeoffError(f"{folder} was published without its corpus, so it can be redrawn, but not rescored")
+    _copy(folder, out)
     manifest = read_json(out / "manifest.json")
     manifest["warnings"].append("This is a published study, scored and analysed again by the installed bakeoff.")
     write_json(out / "manifest.json", manifest)
-    stages.build_index(study)
-    stages.replay_tools(study, out, own_tools=False)
+    for step, table in study.extended.prepared.items():
+        if table not in study.extended.published:
+            stages.prepare_table(study, step)
+    stages.replay_tools(study, out, own_code=False)
     for stage in (stages.score_answers, stages.analyse_scores, stages.draw_figures, stages.write_report):
         stage(study, out)

@@ -1,4 +1,4 @@
-"""The designs: one LangGraph graph a file, named after the design."""
+"""The designs: one LangGraph graph a file, named after the design. Its prompts lie beside it."""
 
 BUILT_IN = [
     "react",

@@ -1,13 +1,14 @@
-"""The few words that every design is written in."""
+"""Type aliases and helpers that the designs share."""
 
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, get_buffer_string
 from langchain_core.runnables import Runnable
 from langgraph.graph import MessagesState
 from langgraph.graph.state import CompiledStateGraph
 
+from bakeoff.episodes.ledger import USER_TURN
 from bakeoff.episodes.templates import Prompts
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
@@ -15,12 +16,17 @@ Update = dict[str, Any]
 
 
 def answering(model: BaseChatModel) -> Runnable[LanguageModelInput, AIMessage]:
-    """For a call without tools whose reply is the answer: the JSON protocol holds it to the task's shape."""
+    """For a call without tools whose reply is the answer, which a task may hold to a shape."""
     return model.bind(answer=True)
 
 
 def question(state: MessagesState) -> str:
-    return state["messages"][0].text
+    """For a prompt: the user's message, or after the first turn the conversation up to the latest one."""
+    messages = state["messages"]
+    turns = [place for place, message in enumerate(messages) if (message.id or "").startswith(USER_TURN)]
+    if len(turns) < 2:
+        return messages[0].text
+    return get_buffer_string(messages[: turns[-1] + 1], human_prefix="User", ai_prefix="Assistant")
 
 
 def conversation(prompts: Prompts, name: str, state: MessagesState, **variables: object) -> list[BaseMessage]:

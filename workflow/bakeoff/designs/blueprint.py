@@ -100,7 +100,7 @@ def _closing(text: str) -> int | None:
 
 
 def _tool(written: str, tools: Collection[str]) -> str:
-    """`Calculator` is `calculator`, `GetArticle` is `get_article`, and `Search` is the only `search_…`."""
+    """`Calculator` is `calculator`, `GetOrder` is `get_order`, and `Search` is the only `search_…`."""
     squeezed = re.sub("[_-]", "", written.lower())
     same = [name for name in tools if name.lower().replace("_", "") == squeezed]
     found = same or [name for name in tools if name.lower().partition("_")[0] == squeezed]

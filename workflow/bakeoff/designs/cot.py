@@ -9,6 +9,8 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 from bakeoff.designs.base import Graph, Update, conversation
 from bakeoff.episodes.templates import Prompts
 
+VERSION = 1
+
 
 def build(model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts) -> Graph:
     def reason(state: MessagesState) -> Update:

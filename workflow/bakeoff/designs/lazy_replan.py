@@ -11,6 +11,8 @@ from bakeoff.designs.base import Graph, Update
 from bakeoff.designs.planning import PlanningNodes, State
 from bakeoff.episodes.templates import Prompts
 
+VERSION = 1
+
 
 def build(
     model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, *, steps: int = 8, replans: int = 2

@@ -11,6 +11,8 @@ from bakeoff.designs.base import Graph, Update, answering, conversation
 from bakeoff.designs.planning import PlanningNodes, State
 from bakeoff.episodes.templates import Prompts
 
+VERSION = 1
+
 _REPLAN = re.compile(r"^\W*(?:answer\W+)?replan\b\W*(.*)", re.IGNORECASE | re.MULTILINE)
 
 

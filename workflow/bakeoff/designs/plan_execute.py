@@ -14,6 +14,8 @@ from bakeoff.designs.loop import tool_loop
 from bakeoff.episodes.ledger import note
 from bakeoff.episodes.templates import Prompts
 
+VERSION = 1
+
 _STEP = re.compile(r"^[ \t*#]*(?:(?:step|ステップ) ?\d+\W|\d+[.)．、）:]|[-*・•] )[ \t*]*(\S.*)", re.I | re.M)
 
 

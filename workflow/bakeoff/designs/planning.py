@@ -12,7 +12,7 @@ from langgraph.graph import MessagesState
 from bakeoff.core.tool import ToolResult
 from bakeoff.designs.base import Update, answering, conversation, question
 from bakeoff.designs.blueprint import CALCULATOR, Blueprint, Step, parse
-from bakeoff.designs.steps import Call, Evidence, work
+from bakeoff.designs.steps import Call, Evidence, Signature, run_steps
 from bakeoff.episodes.ledger import note, record_plan
 from bakeoff.episodes.parallel import run_together
 from bakeoff.episodes.templates import Prompts
@@ -30,8 +30,12 @@ class PlanningNodes:
     def __init__(self, model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, steps: int) -> None:
         self._model, self._prompts, self._steps = model, prompts, steps
         self._tools = {tool.name: tool for tool in tools}
-        self._schemas = {tool.name: tool.args_schema for tool in tools if isinstance(tool.args_schema, dict)}
-        # For the JSON protocol, which holds a calculation to figures here as it does in a tool loop.
+        self._signatures = {
+            tool.name: Signature(tool.args_schema, **tool.metadata or {})
+            for tool in tools
+            if isinstance(tool.args_schema, dict)
+        }
+        # Without native tool calling, a calculation is held to figures here as it is in a tool loop.
         inputs = {name: r"[-+*/().#E0-9 ]" if name == CALCULATOR else r'[^\x00-\x1f"\\\[\]]' for name in self._tools}
         calls = "|".join(rf"{name}\[{allowed}{{1,80}}\]" for name, allowed in inputs.items())
         line = f"^#E[1-9] = ({calls})$"
@@ -48,7 +52,8 @@ class PlanningNodes:
         prompts = self._prompts
         rules = prompts.render("plan", tools=self._tools.values(), steps=self._steps)
         opening: list[BaseMessage] = [SystemMessage(f"{prompts['system']}\n\n{rules}")]
-        example, _, plan = prompts.render("plan_example", tools=list(self._tools)).partition("\n")
+        shown = prompts.render("plan_example", tools=list(self._tools)) if "plan_example" in prompts else ""
+        example, _, plan = shown.partition("\n")
         if plan:
             opening += [HumanMessage(prompts.render("plan_question", question=example, evidence=[])), AIMessage(plan)]
         return opening
@@ -77,7 +82,7 @@ class PlanningNodes:
             return run_together([(self._tools[name], args) for name, args in calls])
 
         earlier = state.get("evidence", [])
-        fresh = work(waves, self._schemas, run, earlier, blindly=blindly)
+        fresh = run_steps(waves, self._signatures, run, earlier, blindly=blindly)
         fresh.sort(key=lambda done: state["plan"].steps.index(done.step))
         return {"evidence": [*earlier, *fresh], "failed": not all(done.ok for done in fresh)}
 

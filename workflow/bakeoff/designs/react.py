@@ -9,6 +9,8 @@ from bakeoff.designs.base import Graph
 from bakeoff.designs.loop import tool_loop
 from bakeoff.episodes.templates import Prompts
 
+VERSION = 1
+
 
 def build(model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, *, turns: int = 8) -> Graph:
     return tool_loop(model, tools, prompts, turns)

@@ -10,6 +10,8 @@ from bakeoff.designs.base import Graph, Update
 from bakeoff.designs.planning import PlanningNodes, State
 from bakeoff.episodes.templates import Prompts
 
+VERSION = 1
+
 
 def build(model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, *, steps: int = 8) -> Graph:
     nodes = PlanningNodes(model, tools, prompts, steps)

@@ -1,16 +1,27 @@
 """Running the steps of a plan: from a step's input and earlier results to a tool's arguments."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from bakeoff.core.tool import NO_MATCH, Schema, ToolResult
 from bakeoff.designs.blueprint import CALCULATOR, VARIABLE, Step
 
-Call = tuple[str, dict[str, str]]
+Call = tuple[str, dict[str, Any]]
 
-# Arguments that name one thing, for which a whole list of hits can only mean its first.
-_IDENTIFIERS = ("article", "id")
+
+@dataclass(frozen=True)
+class Signature:
+    """What a step must know of its tool."""
+
+    schema: Schema
+    id_arguments: Sequence[str] = ()
+    """Those that name one thing, for which a whole list of hits can only mean its first."""
+    of_environment: bool = False
+    """If set, an argument that is no text, such as a list, is read as JSON."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +35,9 @@ class _Unusable(Exception):
     """A step cannot be given its arguments."""
 
 
-def work(
+def run_steps(
     waves: Iterable[Sequence[Step]],
-    schemas: Mapping[str, Schema],
+    signatures: Mapping[str, Signature],
     run: Callable[[list[Call]], list[ToolResult]],
     earlier: Sequence[Evidence] = (),
     *,
@@ -39,7 +50,7 @@ def work(
         calls, results = {}, {}
         for number, step in enumerate(wave):
             try:
-                calls[number] = step.tool, _arguments(step, schemas, known, blindly)
+                calls[number] = step.tool, _arguments(step, signatures, known, blindly)
             except _Unusable as reason:
                 results[number] = ToolResult(f"Not run: {reason}.", ok=False)
         results |= zip(calls, run(list(calls.values())), strict=True)
@@ -52,8 +63,8 @@ def work(
 
 
 def _arguments(
-    step: Step, schemas: Mapping[str, Schema], known: Mapping[str, Evidence], blindly: bool
-) -> dict[str, str]:
+    step: Step, signatures: Mapping[str, Signature], known: Mapping[str, Evidence], blindly: bool
+) -> dict[str, Any]:
     """The input is split before variables are filled in, and they are filled in once, so a result stays text."""
     if step.problem:
         raise _Unusable(step.problem.replace("_", " "))
@@ -61,17 +72,30 @@ def _arguments(
         if name not in known or not (known[name].ok or blindly):
             raise _Unusable(f"{name} failed")
 
+    signature = signatures[step.tool]
+
     def filled(argument: str, template: str) -> str:
         def value(variable: re.Match[str]) -> str:
             text = known[f"#E{int(variable[1])}"].text
-            whole_list = argument in _IDENTIFIERS and variable[0] == template and _hits(text)
+            whole_list = argument in signature.id_arguments and variable[0] == template and _hits(text)
             text = _pick(text, variable[2] or "id", variable[0]) if variable[2] or whole_list else text
             # Or -3 squared would come out as -9.
             return f"({text})" if step.tool == CALCULATOR and text.startswith("-") else text
 
         return VARIABLE.sub(value, template)
 
-    return {name: filled(name, template) for name, template in _split(step.input, schemas[step.tool]).items()}
+    arguments: dict[str, Any] = {
+        name: filled(name, text) for name, text in _split(step.input, signature.schema).items()
+    }
+    for name, text in arguments.items() if signature.of_environment else ():
+        if "string" not in _kinds(signature.schema["properties"][name]):
+            with suppress(ValueError):
+                arguments[name] = json.loads(text)
+    return arguments
+
+
+def _kinds(argument: Schema) -> list[Any]:
+    return [option.get("type", "string") for option in argument.get("anyOf", [argument])]
 
 
 def _split(text: str, schema: Schema) -> dict[str, str]:

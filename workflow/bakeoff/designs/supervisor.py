@@ -13,6 +13,8 @@ from bakeoff.designs.loop import tool_loop
 from bakeoff.episodes.ledger import note
 from bakeoff.episodes.templates import Prompts
 
+VERSION = 1
+
 _ROUTE = re.compile(r"^\W*(research|write)(?:e?r)?\b[^\w\n「]*(.*)", re.I | re.M)
 
 

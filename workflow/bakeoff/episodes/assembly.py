@@ -1,92 +1,96 @@
 """Building a design's graph around the metered model and tools."""
 
-import importlib
 import inspect
-from collections.abc import Collection, Mapping
+import json
+import threading
+from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable
 
-from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.files import hash_value
-from bakeoff.core.tool import Checked, Toolbox
+from bakeoff.core.tool import Tool, by_name
 from bakeoff.episodes.conditions import distractors, fails
 from bakeoff.episodes.connection import Connection
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.json_calling import JsonToolCalling
-from bakeoff.episodes.ledger import Episode, Key, current
+from bakeoff.episodes.ledger import current
 from bakeoff.episodes.metered_model import MeteredModel
 from bakeoff.episodes.metered_tool import MeteredTool
-from bakeoff.episodes.runner import Runner
 from bakeoff.episodes.templates import Prompts
-from bakeoff.models.client import ModelCard
 from bakeoff.study.designs import Entry
+from bakeoff.study.extended_task import Running
 from bakeoff.study.folder import Study
+from bakeoff.study.tools import open_tools
 
 
-def episode_of(question: Mapping[str, Any], condition: str, design: str, repeat: int, seed: int) -> Episode:
-    """Every design gets the same seed for a question and repeat. It fits the 32-bit integers of servers."""
-    key = Key(question["split"], condition, design, question["question_id"], repeat)
-    call_seed = int(hash_value([seed, key.question_id, repeat]), 16) % (2**31 - 1) + 1
-    return Episode(key, question["question"], question["law"] or "", call_seed)
+class Built(NamedTuple):
+    graph: Runnable[Any, Any]
+    outline: dict[str, Any]
+    """Its nodes and edges, for the report."""
 
 
-def open_runner(
-    study: Study, entry: Entry, condition: str, card: ModelCard | None, toolbox: Toolbox, questions: Collection[str]
-) -> Runner:
-    """`card` is None for a design that calls no model."""
-    config, stress = study.config.under(condition), study.config.condition(condition)
-    journal = Journal(study.journal / "calls" / condition / entry.design.name, questions)
-    connection = Connection(study, config.model, card, journal) if card else None
-    prompts = Prompts(entry.prompts, toolbox.variables)
-    model = None
-    if connection:
-        protocol = JsonToolCalling(prompts, toolbox.guide if config.model.guided else None)
-        native = connection.card.protocol == "native"
-        model = MeteredModel(connection=connection, protocol=None if native else protocol, cache=False)
-    tools = [
+class Assembly:
+    """The graphs of one design under one condition: one for each set of tools that an environment brings."""
+
+    def __init__(self, study: Study, entry: Entry, condition: str, journal: Journal, connection: Connection | None):
+        self._study, self._entry, self._journal = study, entry, journal
+        self._config, self._condition = study.config.under(condition), study.config.condition(condition)
+        self._shared = open_tools(study)
+        self._prompts = Prompts(entry.prompts, study.extended.prompt_variables())
+        self._model = None
+        if connection:
+            calling = JsonToolCalling(
+                self._prompts, study.extended.constraints() if self._config.model.guided else None
+            )
+            native = connection.card.protocol == "native"
+            self._model = MeteredModel(connection=connection, json_calling=None if native else calling, cache=False)
+        self._built: dict[str, Built] = {}
+        self._lock = threading.Lock()
+
+    def graph_for(self, environment_tools: Iterable[Tool]) -> Built:
+        own = list(environment_tools)
+        told = json.dumps([[tool.name, tool.description, tool.schema] for tool in own])
+        with self._lock:
+            if told not in self._built:
+                real = list(by_name([*own, *self._shared]).values())
+                offered = [*real, *distractors(self._condition.extra_tools, real)]
+                self._built[told] = self._build([self._metered(tool, tool in own) for tool in offered])
+            return self._built[told]
+
+    def _metered(self, tool: Tool, of_environment: bool) -> MeteredTool:
         # LangChain does not validate against a JSON schema, so a call with bad arguments reaches the record.
-        MeteredTool(
+        return MeteredTool(
             name=tool.name,
             description=tool.description,
             args_schema=tool.schema,
+            metadata={"id_arguments": self._study.extended.id_arguments, "of_environment": of_environment},
             tool=tool,
-            journal=journal,
-            fails=partial(fails, stress.tool_failure, config.seed),
-            model=model if tool.asks_model else None,
-            max_output=config.model.max_output if tool.asks_model else 0,
+            journal=self._journal,
+            fails=partial(fails, self._condition.tool_failure, self._config.seed),
+            model=self._model if tool.asks_model else None,
+            max_output=self._config.model.max_output if tool.asks_model else 0,
+            of_environment=of_environment,
         )
-        for tool in (*toolbox.tools, *distractors(stress.extra_tools, toolbox.tools))
-    ]
 
-    def check(answer: str) -> list[Checked]:
-        assert toolbox.check
-        ledger = current()
-        results = [(call["tool"], call["result"]) for call in ledger.calls if "tool" in call and call["ok"]]
-        return toolbox.check(answer, ledger.episode.law, results)
-
-    graph = _build(entry, [model, tools, prompts], {"check": check, "law": lambda: current().episode.law})
-    return Runner(graph, config.budget, journal, connection)
-
-
-def _build(entry: Entry, given: list[Any], on_request: Mapping[str, Any]) -> Runnable[Any, Any]:
-    if entry.plugin:
-        build = entry.plugin.load()
-    else:
-        build = importlib.import_module(".".join(entry.file.relative_to(PACKAGE.parent).with_suffix("").parts)).build
-    with entry.locating_errors():
-        asked_for = {name: value for name, value in on_request.items() if name in inspect.signature(build).parameters}
-        graph = build(*given, **asked_for | entry.design.options)
-    if not isinstance(graph, Runnable):
-        found = type(graph).__name__
-        raise BakeoffError(f"{entry.file}: {entry.function} should return graph.compile(), but returned a {found}")
-    return graph
+    def _build(self, tools: list[MeteredTool]) -> Built:
+        plugin, on_request = self._entry.plugin, self._study.extended.design_arguments(_running)
+        build = plugin.load()
+        with plugin.locating_errors():
+            wanted = {name: value for name, value in on_request.items() if name in inspect.signature(build).parameters}
+            graph = build(self._model, tools, self._prompts, **wanted | self._entry.design.options)
+            if not isinstance(graph, Runnable):
+                found = type(graph).__name__
+                raise BakeoffError(
+                    f"{plugin.file}: {plugin.name} should return graph.compile(), but returned a {found}"
+                )
+            drawn = graph.get_graph()
+        edges = [{"source": e.source, "target": e.target, "conditional": e.conditional} for e in drawn.edges]
+        return Built(graph, {"nodes": list(drawn.nodes), "edges": edges})
 
 
-def outline(graph: Runnable[Any, Any]) -> dict[str, Any]:
-    """The compiled graph's nodes and edges, for the report."""
-    drawn = graph.get_graph()
-    edges = [{"source": edge.source, "target": edge.target, "conditional": edge.conditional} for edge in drawn.edges]
-    return {"nodes": list(drawn.nodes), "edges": edges}
+def _running() -> Running:
+    ledger = current()
+    results = [(call["tool"], call["result"]) for call in ledger.calls if "tool" in call and call["ok"]]
+    return Running(ledger.episode.question, results)

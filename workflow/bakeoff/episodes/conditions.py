@@ -22,7 +22,6 @@ _DISTRACTORS = {
     "gazette": "Find official announcements.",
     "knowledge_graph": "Look up the relations of a person, place or thing.",
 }
-MOST_DISTRACTORS = len(_DISTRACTORS)
 
 
 def fails(share: float, seed: int, question_id: str, repeat: int, tool: Tool, args: Mapping[str, Any]) -> bool:
@@ -32,15 +31,17 @@ def fails(share: float, seed: int, question_id: str, repeat: int, tool: Tool, ar
     )
 
 
+def _look_up(query: str) -> str:
+    return "No relevant results."
+
+
 def distractors(count: int, beside: Sequence[Tool]) -> list[Tool]:
     """Plausible, and useless. None takes the name of a real tool."""
 
     def distractor(name: str, description: str) -> Tool:
-        def look_up(query: str) -> str:
-            return "No relevant results."
-
-        look_up.__name__, look_up.__doc__ = name, description
-        return Tool(look_up, distractor=True)
+        tool = Tool(_look_up, name=name, description=description)
+        tool.distractor = True
+        return tool
 
     taken = {tool.name for tool in beside}
     return [distractor(name, description) for name, description in _DISTRACTORS.items() if name not in taken][:count]

@@ -11,9 +11,10 @@ from langchain_core.messages import HumanMessage
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text
 from bakeoff.episodes.journal import Journal
-from bakeoff.episodes.ledger import Episode, Key, Ledger
+from bakeoff.episodes.ledger import Assignment, Key, Ledger
 from bakeoff.models.calls import Reply, Request, ServerFault, UnexplainedFault
-from bakeoff.models.client import Client, ModelCard, connect
+from bakeoff.models.client import Client, ModelCard
+from bakeoff.models.connect import connect
 from bakeoff.models.identity import changed
 from bakeoff.models.retry import with_retries
 from bakeoff.models.slots import Slots
@@ -52,7 +53,15 @@ class Connection:
             self.confirm()
         return reply, key
 
-    def leave(self, episode: Episode) -> None:
+    def withdraw_too(self, key: str, question_id: str) -> None:
+        """This record of the journal is built on replies, and falls with any that are not yet confirmed."""
+        with self._lock:
+            if self._changed:
+                self._journal.withdraw([(key, question_id)])
+            elif self._unconfirmed:
+                self._unconfirmed.append((key, question_id))
+
+    def leave(self, episode: Assignment) -> None:
         self._slots.leave(episode.key)
 
     def confirm(self) -> None:
@@ -61,7 +70,7 @@ class Connection:
             self._confirmed_at = time.monotonic()
             with_retries(lambda: self._connected(confirm=True), self.model, self.cancelled)
 
-    def _pay(self, request: Request, episode: Episode, key: str, unexplained: Counter[str]) -> Reply:
+    def _pay(self, request: Request, episode: Assignment, key: str, unexplained: Counter[str]) -> Reply:
         client = self._connected()
         # The slot is given up between tries, so that every job meets an outage at once and not in turn.
         with self._slots.hold(episode.key):

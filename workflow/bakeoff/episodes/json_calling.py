@@ -10,7 +10,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.utils.json import parse_partial_json
 
-from bakeoff.core.tool import Constraints, Schema
+from bakeoff.core.guidance import Constraints
+from bakeoff.core.tool import Schema
 from bakeoff.episodes.templates import Prompts
 from bakeoff.models.calls import Reply, Request
 
@@ -40,12 +41,12 @@ def _as_lines(message: AIMessage, pattern: str) -> AIMessage:
 @dataclass(frozen=True)
 class JsonToolCalling:
     prompts: Prompts
-    guide: Constraints | None
+    constraints: Constraints | None
 
     def encode(self, request: Request, *, answer: bool, lines: Schema | None) -> Request:
         """A call without tools stays free text, unless it is to `answer` or to write `lines` of a given form."""
         history = [self._as_text(message) for message in request.messages]
-        if lines and self.guide:
+        if lines and self.constraints:
             history = [_as_lines(m, lines["items"]["pattern"]) if isinstance(m, AIMessage) else m for m in history]
             return replace(
                 request,
@@ -53,7 +54,7 @@ class JsonToolCalling:
                 schema=_object({"lines": {"type": "array", "minItems": 1, **lines}}),
                 stop=["\n\n"],
             )
-        if not request.tools and not (answer and self.guide):
+        if not request.tools and not (answer and self.constraints):
             return replace(request, messages=history)
         offered = [tool["function"] for tool in request.tools]
         system: list[str] = [message.text for message in history if isinstance(message, SystemMessage)]
@@ -66,7 +67,7 @@ class JsonToolCalling:
             tools=(),
             schema=self._schema(offered, begun=begun, must_call=request.must_call),
             # A schema allows whitespace after the object, and a small model goes on writing it.
-            stop=[*request.stop, "\n\n"] if self.guide else request.stop,
+            stop=[*request.stop, "\n\n"] if self.constraints else request.stop,
         )
 
     def decode(self, reply: Reply) -> Reply:
@@ -81,35 +82,35 @@ class JsonToolCalling:
             case {"lines": list(lines)}:
                 return replace(reply, text="\n".join(map(str, lines)))
             case {"answer": str(text)}:
-                shaped = self.guide and self.guide.answer["type"] == "string"
-                return replace(reply, text=self.guide.render(text) if self.guide and shaped else text)
-            case {"answer": dict(fields)} if self.guide:
-                return replace(reply, text=self.guide.render(fields))
+                shaped = self.constraints and self.constraints.answer["type"] == "string"
+                return replace(reply, text=self.constraints.render(text) if self.constraints and shaped else text)
+            case {"answer": dict(fields)} if self.constraints:
+                return replace(reply, text=self.constraints.render(fields))
         return replace(reply, failure="model_error")
 
     def _schema(self, offered: Sequence[Schema], *, begun: bool, must_call: bool) -> Schema:
-        opening = self.guide.first_tools if self.guide and not begun else ()
+        opening = self.constraints.first_tools if self.constraints and not begun else ()
         first = [tool for name in opening for tool in offered if tool["name"] == name][:1]
         choices = [_object({"tool": {"const": t["name"]}, "arguments": self._arguments(t)}) for t in first or offered]
         if not first and not must_call:
-            choices.append(_object({"answer": self.guide.answer if self.guide else {"type": "string"}}))
+            choices.append(_object({"answer": self.constraints.answer if self.constraints else {"type": "string"}}))
         return choices[0] if len(choices) == 1 else {"anyOf": choices}
 
     def _arguments(self, tool: Schema) -> Schema:
         schema: Schema = tool.get("parameters", {"type": "object"})
-        if not self.guide or "$defs" in schema:
+        if not self.constraints or "$defs" in schema:
             return schema
-        # Of the optional arguments, a guided model fills in those that the guide narrows, and no others.
+        # Of the optional arguments, a guided model fills in those that are constrained, and no others.
         return _object(
             {
-                name: self.guide.arguments.get(name, given)
+                name: self.constraints.arguments.get(name, given)
                 for name, given in schema.get("properties", {}).items()
-                if name in self.guide.arguments or name in schema.get("required", ())
+                if name in self.constraints.arguments or name in schema.get("required", ())
             }
         )
 
     def _example(self, offered: Sequence[Schema]) -> list[BaseMessage]:
-        if not self.guide:
+        if not self.constraints:
             return []
         parts = _TURN.split(self.prompts.render("example", tools=[tool["name"] for tool in offered]))
         return [

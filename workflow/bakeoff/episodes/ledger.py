@@ -6,15 +6,20 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage, convert_to_openai_messages
-from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.runnables import ensure_config
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
 from bakeoff.core.tables import Row
+from bakeoff.core.task import Question
+from bakeoff.episodes.environment import OpenEnvironment
 from bakeoff.study.config import Budget
+
+USER_TURN = "user-turn-"
+"""How the id of each message of the user starts."""
 
 
 class Key(NamedTuple):
@@ -26,13 +31,18 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Episode:
-    """What the runtime knows of a question. The gold answer is not in it."""
+class Assignment:
+    """An episode that is yet to run."""
 
     key: Key
-    question: str
-    law: str
+    question: Question
     seed: int
+
+    @classmethod
+    def of(cls, question: Question, condition: str, design: str, repeat: int, seed: int) -> "Assignment":
+        """Every design gets the same seed for a question and repeat. It fits the 32-bit integers of servers."""
+        key = Key(question.split or "test", condition, design, question.id, repeat)
+        return cls(key, question, int(hash_value([seed, question.id, repeat]), 16) % (2**31 - 1) + 1)
 
     @property
     def question_id(self) -> str:
@@ -49,9 +59,12 @@ class EpisodeOver(Exception):
 
 @dataclass
 class Ledger:
-    episode: Episode
+    episode: Assignment
     budget: Budget
     watch: Callable[[Row], None] | None = None
+    environment: OpenEnvironment | None = None
+    turns: list[Row] = field(default_factory=list)
+    """Those that have ended."""
     calls: list[Row] = field(default_factory=list)
     """Model calls and tool calls, in order; only a tool call has `tool`."""
     findings: list[str] = field(default_factory=list)
@@ -64,7 +77,7 @@ class Ledger:
     seconds: float = 0.0
     fatal: Exception | None = None
     """Kept here as well as raised, so that a design's `except` cannot turn an outage into an answer."""
-    turn: threading.RLock = field(default_factory=threading.RLock)
+    lock: threading.RLock = field(default_factory=threading.RLock)
     """Held from admitting a model call to recording it, so that a design's threads cannot overspend."""
 
     def admit(self, max_output: int) -> int:
@@ -78,16 +91,15 @@ class Ledger:
     def journal_key(self, request: object) -> str:
         """Asking the same thing twice in an episode gives two keys, and so two replies."""
         content = hash_value(request)
-        with self.turn:
+        with self.lock:
             self.asked[content] += 1
             return hash_value([self.episode.key, self.place, content, self.asked[content]])
 
     def lane(self, number: int) -> "Ledger":
         """An account for one of several calls that run side by side."""
         place = (*self.place, len(self.calls), number)
-        return Ledger(
-            self.episode, self.budget, place=place, tokens=self.tokens, model_calls=self.model_calls, fatal=self.fatal
-        )
+        spent: dict[str, Any] = {"tokens": self.tokens, "model_calls": self.model_calls, "fatal": self.fatal}
+        return Ledger(self.episode, self.budget, environment=self.environment, place=place, **spent)
 
     def merge(self, lanes: Sequence["Ledger"]) -> None:
         """Their calls are entered in order, and together they take the time of the slowest."""
@@ -99,8 +111,8 @@ class Ledger:
         self.seconds = seconds
 
     def record(self, call: Row) -> None:
-        call["node"] = _node()
-        with self.turn:
+        call["node"], call["turn"] = _node(), len(self.turns)
+        with self.lock:
             self.calls.append(call)
             self.seconds += call["seconds"]
             if "tool" not in call:
@@ -112,7 +124,7 @@ class Ledger:
 
 def _node() -> str:
     """The node of the design's own graph, even when the call comes from a graph inside it."""
-    metadata = (var_child_runnable_config.get() or {}).get("metadata", {})
+    metadata = ensure_config().get("metadata", {})
     return str(metadata.get("langgraph_checkpoint_ns", "")).partition(":")[0]
 
 

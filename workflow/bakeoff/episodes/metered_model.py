@@ -22,7 +22,7 @@ from bakeoff.models.calls import Reply, Request
 
 class MeteredModel(BaseChatModel):
     connection: SkipValidation[Connection] = Field(exclude=True, repr=False)
-    protocol: SkipValidation[JsonToolCalling | None] = Field(exclude=True, repr=False)
+    json_calling: SkipValidation[JsonToolCalling | None] = Field(exclude=True, repr=False)
     """None where the model calls tools natively."""
 
     @property
@@ -45,7 +45,7 @@ class MeteredModel(BaseChatModel):
         ledger, tools = current(), kwargs.get("tools") or ()
         max_output = self.connection.model.max_output
         must_call = bool(tools) and kwargs.get("tool_choice") not in (None, False, "auto", "none")
-        with ledger.turn:
+        with ledger.lock:
             cap = ledger.admit(max_output)
             request = Request(messages, cap, ledger.episode.seed, tools, stop=stop or (), must_call=must_call)
             reply = self._call(ledger, request, answer=bool(kwargs.get("answer")), lines=kwargs.get("lines"))
@@ -70,13 +70,13 @@ class MeteredModel(BaseChatModel):
 
     def _call(self, ledger: Ledger, request: Request, *, answer: bool, lines: Schema | None) -> Reply:
         try:
-            if self.protocol:
-                request = self.protocol.encode(request, answer=answer, lines=lines)
+            if self.json_calling:
+                request = self.json_calling.encode(request, answer=answer, lines=lines)
             raw, key = self.connection.reply(request, ledger)
         except Exception as error:
             ledger.fatal = error
             raise
-        reply = self.protocol.decode(raw) if self.protocol and request.schema else raw
+        reply = self.json_calling.decode(raw) if self.json_calling and request.schema else raw
         ledger.record(
             {
                 "tokens_in": reply.tokens_in,

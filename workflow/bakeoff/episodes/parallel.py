@@ -25,11 +25,18 @@ def run_together(calls: Sequence[Call]) -> list[ToolResult]:
 
 
 def _batches(ledger: Ledger, calls: Sequence[Call]) -> Iterator[list[Call]]:
-    """A call to the model joins those before it only if even their worst case leaves it a full allowance."""
+    """A call to the model joins those before it only if even their worst case leaves it a full allowance.
+
+    A call to the environment goes alone, since what it finds there depends on the order.
+    """
     batch: list[Call] = []
     tokens = model_calls = 0
     for tool, args in calls:
         assert isinstance(tool, MeteredTool)
+        if tool.of_environment:
+            yield from filter(None, [batch, [(tool, args)]])
+            batch, tokens, model_calls = [], 0, 0
+            continue
         if tool.max_output:
             spare = ledger.budget.tokens - ledger.tokens - tokens
             if model_calls and (spare < tool.max_output or ledger.model_calls + model_calls >= ledger.budget.calls):

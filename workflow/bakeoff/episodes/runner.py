@@ -1,138 +1,133 @@
-"""Running the episodes of one design."""
+"""Running the episodes of one design under one condition."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict
 
-from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
-from langchain_core.runnables import Runnable
-
-from bakeoff.core.files import hash_value
 from bakeoff.core.tables import Row
+from bakeoff.core.task import Question
+from bakeoff.episodes.assembly import Assembly
 from bakeoff.episodes.connection import Connection
+from bakeoff.episodes.conversation import converse
+from bakeoff.episodes.environment import OpenEnvironment, open_environment
+from bakeoff.episodes.finished import Finished, finish, journal_key
 from bakeoff.episodes.journal import Journal
-from bakeoff.episodes.ledger import CURRENT, Episode, EpisodeOver, Ledger
+from bakeoff.episodes.ledger import CURRENT, Assignment, Ledger
+from bakeoff.episodes.templates import Prompts
 from bakeoff.episodes.threads import serialise_parsing
-from bakeoff.study.config import Budget
+from bakeoff.episodes.user import SimulatedUser
+from bakeoff.models.client import ModelCard
+from bakeoff.models.identity import identify
+from bakeoff.study.designs import user_prompt
+from bakeoff.study.setup import Setup, ran_with
 
 
-@dataclass(frozen=True)
-class Records:
-    episode: Row
-    model_calls: list[Row]
-    tool_calls: list[Row]
-    plans: list[Row]
-
-
-@dataclass(frozen=True)
 class Runner:
-    graph: Runnable[Any, Any]
-    budget: Budget
-    journal: Journal
-    connection: Connection | None
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        design: str,
+        condition: str,
+        card: ModelCard | None,
+        questions: Sequence[Question],
+        stamp: Row | None = None,
+    ) -> None:
+        """`card` is None for a design that calls no model. `stamp` goes into the row of each episode that runs."""
+        self._stamp = stamp or {}
         serialise_parsing()
+        study, config = setup.study, setup.config.under(condition)
+        self._study, self._entry, self._budget = study, setup.entries[design], config.budget
+        self._journal = Journal(study.journal / "calls" / condition / design, {question.id for question in questions})
+        self._agent = Connection(study, config.model, card, self._journal) if card else None
+        self._user = None
+        if any(question.persona for question in questions):
+            model = study.config.changed_model(study.config.user_model)
+            connection = Connection(study, model, identify(study, model), self._journal)
+            self._user = SimulatedUser(connection, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
+        self._connections = [found for found in (self._agent, self._user and self._user.connection) if found]
+        self.assembly = Assembly(study, self._entry, condition, self._journal, self._agent)
 
-    def run_all(self, episodes: Sequence[Episode], on_done: Callable[[int], None]) -> list[Records]:
+        settings = setup.condition(condition, asdict(card) if card else None)
+        self._ran_with = ran_with(setup.design(design), setup.tools, settings, study.extended.protocol())
+        self._with_user = [setup.user, self._user.connection.card.digest] if self._user else None
+        # A fix to a question's gold or labels undoes no episode, unless the environment may have read them.
+        fields = ["gold", "type", "language", "item_id"]
+        self._read = ["data", *filter(setup.running_code.mentions, fields)] if study.has_environment else []
+
+    def run_all(self, episodes: Sequence[Assignment], on_done: Callable[[int], None]) -> list[Finished]:
         """`on_done` hears of each episode, with the tokens that it did not find in the journal.
 
         The first failure, or a signal, stops new calls; those in flight still finish and reach the journal.
         """
         failures: list[Exception] = []
 
-        def run_one(episode: Episode) -> Records | None:
+        def run_one(episode: Assignment) -> Finished | None:
             if failures:
                 return None
             try:
-                records = self.run(episode)
+                finished = self._kept_or_run(episode)
             except Exception as error:
                 failures.append(error)
                 self._cancel()
                 return None
-            on_done(self.connection.paid.pop(episode.key, 0) if self.connection else 0)
-            return records
+            on_done(sum(connection.paid.pop(episode.key, 0) for connection in self._connections))
+            return finished
 
         # Twice the slots, so that a request is ready whenever a slot comes free.
-        with ThreadPoolExecutor(2 * self.connection.model.slots if self.connection else 1) as pool:
+        with ThreadPoolExecutor(2 * self._agent.model.slots if self._agent else 1) as pool:
             try:
-                records = [done for done in pool.map(run_one, episodes) if done]
+                finished = [done for done in pool.map(run_one, episodes) if done]
             except BaseException:
                 self._cancel()
                 pool.shutdown(wait=False, cancel_futures=True)
                 raise
         if failures:
             raise failures[0]
-        if self.connection:
-            self.connection.confirm()
-        self.journal.sync()
-        return records
+        for connection in self._connections:
+            connection.confirm()
+        self._journal.sync()
+        return finished
 
-    def run(self, episode: Episode, watch: Callable[[Row], None] | None = None) -> Records:
-        ledger = Ledger(episode, self.budget, watch)
+    def run(self, episode: Assignment, watch: Callable[[Row], None] | None = None) -> Finished:
+        """In a fresh environment, even if the journal holds the episode whole."""
+        with open_environment(self._study, episode.question) as environment:
+            return self._run_in(environment, episode, watch)
+
+    def _kept_or_run(self, episode: Assignment) -> Finished:
+        """An episode with an environment is kept whole, since running it again would run its tools again."""
+        user = self._with_user if episode.question.persona else None
+        key = journal_key(episode, [self._ran_with, user], self._read)
+        finished: Finished | None = self._journal.get(key)
+        if finished:
+            return finished
+        with open_environment(self._study, episode.question) as environment:
+            finished = self._run_in(environment, episode)
+            # Before the close, which may fail.
+            if self._study.has_environment:
+                self._journal.put(key, episode.question_id, finished)
+                for connection in self._connections:
+                    connection.withdraw_too(key, episode.question_id)
+                self._journal.sync()
+        return finished
+
+    def _run_in(
+        self, environment: OpenEnvironment | None, episode: Assignment, watch: Callable[[Row], None] | None = None
+    ) -> Finished:
+        built = self.assembly.graph_for(environment.tools.values() if environment else ())
+        ledger = Ledger(episode, self._budget, watch, environment)
         token = CURRENT.set(ledger)
         try:
-            # Branches run one at a time, in the graph's order, so that the same replies give the same records.
-            state = self.graph.invoke({"messages": [HumanMessage(episode.question)]}, {"max_concurrency": 1})
-            answer = _answer(state)
-            status = "answered" if answer else self._silence(ledger)
-        except EpisodeOver as over:
-            answer, status = "", over.status
-        except Exception:
+            with self._entry.plugin.locating_errors():
+                status = converse(built.graph, ledger, self._user)
+        except Exception as error:
             # A design's own handling of an outage may fail in turn; the outage is the cause.
-            if ledger.fatal is None:
-                raise
+            raise ledger.fatal or error from None
         finally:
             CURRENT.reset(token)
-            if self.connection:
-                self.connection.leave(episode)
-        if ledger.fatal:
-            raise ledger.fatal
-        return self._records(ledger, status, answer)
+            for connection in self._connections:
+                connection.leave(episode)
+        return finish(ledger, status, self._journal, built.outline, self._stamp)
 
     def _cancel(self) -> None:
-        if self.connection:
-            self.connection.cancelled.set()
-
-    def _silence(self, ledger: Ledger) -> str:
-        """An empty reply that the budget cut off is the budget's doing."""
-        last = ledger.calls[-1] if ledger.calls else {}
-        return "budget_exhausted" if last.get("cut_short") and ledger.tokens >= self.budget.tokens else "no_answer"
-
-    def _records(self, ledger: Ledger, status: str, answer: str) -> Records:
-        key = ledger.episode.key._asdict()
-        calls = [{**key, "step": step, **call} for step, call in enumerate(ledger.calls)]
-        model_calls = [call for call in calls if "tool" not in call]
-        tool_calls = [call for call in calls if "tool" in call]
-        episode = {
-            **key,
-            "status": status,
-            "answer": answer,
-            "tokens_in": sum(call["tokens_in"] for call in model_calls),
-            "tokens_out": sum(call["tokens_out"] for call in model_calls),
-            "tokens": ledger.tokens,
-            "model_calls": len(model_calls),
-            "tool_calls": len(tool_calls),
-            "distractor_calls": sum(call["origin"] == "distractor" for call in tool_calls),
-            "seconds": self._seconds(ledger),
-            "tokens_estimated": any(call["tokens_estimated"] for call in model_calls),
-            "findings": ledger.findings,
-        }
-        return Records(episode, model_calls, tool_calls, [{**key, **plan} for plan in ledger.plans])
-
-    def _seconds(self, ledger: Ledger) -> float:
-        """The time of the first run through these very calls."""
-        calls = [call.get("journal_key") or call["result_hash"] for call in ledger.calls]
-        key = hash_value([ledger.episode.key, "seconds", calls])
-        if (seconds := self.journal.get(key)) is None:
-            self.journal.put(key, ledger.episode.question_id, seconds := ledger.seconds)
-        return float(seconds)
-
-
-def _answer(state: Any) -> str:
-    """A graph that ends on a tool's result, on a call for one or on the question has not answered."""
-    if not isinstance(state, Mapping) or "messages" not in state:
-        raise TypeError('the graph should return a state with "messages", whose last one is the answer')
-    last = convert_to_messages(state["messages"][-1:])
-    return last[0].text.strip() if last and isinstance(last[0], AIMessage) and not last[0].tool_calls else ""
+        for connection in self._connections:
+            connection.cancelled.set()

@@ -1,4 +1,4 @@
-"""Prompts: Jinja files that fail on an undefined variable."""
+"""Prompts: Jinja files that fail on an undefined variable, and plain texts."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,10 +14,13 @@ _JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, 
 class Prompts(Mapping[str, str]):
     """`prompts["system"]` is a prompt's text; `prompts.render("planner", steps=3)` fills in variables."""
 
-    def __init__(self, files: Mapping[str, Path], variables: Mapping[str, object]) -> None:
+    def __init__(self, files: Mapping[str, Path | str], variables: Mapping[str, object]) -> None:
         self._files = files
         self._templates = {}
         for name, path in files.items():
+            if isinstance(path, str):
+                self._templates[name] = _JINJA.from_string("{{ text }}", {"text": path})
+                continue
             try:
                 self._templates[name] = _JINJA.from_string(read_text(path), dict(variables))
             except jinja2.TemplateSyntaxError as error:

@@ -2,16 +2,19 @@
 
 import ast
 import functools
+import sys
 import threading
 from typing import Any
 
 
 @functools.cache
 def serialise_parsing() -> None:
-    """In Python 3.11 and early 3.12, `ast.parse` raises SystemError if another thread parses meanwhile.
+    """Before Python 3.11.8, `ast.parse` raises SystemError if another thread parses meanwhile (CPython gh-106905).
 
     langchain-ollama parses every argument of a tool call, and the calculator every expression.
     """
+    if sys.version_info >= (3, 11, 8):
+        return
     parse, lock = ast.parse, threading.RLock()
 
     @functools.wraps(parse)

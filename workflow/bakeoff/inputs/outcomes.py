@@ -51,7 +51,7 @@ def read_outcomes(files: Sequence[Path], renamed: Mapping[str, str], by: Sequenc
     _refuse_conflicts(rows, records)
     _refuse_respelt_ids(rows, records)
     _number_repeats(records)
-    table = OUTCOMES.plus(extras).from_rows(record | dict.fromkeys(unusable) for record in records)
+    table = OUTCOMES.plus(dict.fromkeys(extras, TEXT)).from_rows(record | dict.fromkeys(unusable) for record in records)
     table, warnings = _shared_questions(table)
     warnings += _uneven_repeats(table) + _partly_empty(table)
     warnings += [f"the column {name} is left out: {_without_folder(fault, files)}" for name, fault in unusable.items()]

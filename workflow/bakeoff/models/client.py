@@ -1,9 +1,8 @@
-"""What any model server must offer, and finding the one that a study uses."""
+"""What the client of any model server must offer, and what all clients share."""
 
 import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, Protocol
 
 from bakeoff.core.errors import BakeoffError
@@ -87,22 +86,3 @@ def api_key(model: Model) -> str | None:
     if not (key := os.environ.get(model.api_key_env, "").strip()):
         raise BakeoffError(f"config.yaml: model.api_key_env: the variable {model.api_key_env} is not set")
     return key
-
-
-def connect(model: Model, study: Path) -> Client:
-    """Starts the pipeline's own Ollama if the study names no server and none is running."""
-    if model.provider == "openai":
-        from bakeoff.models.openai import OpenAIClient
-
-        return OpenAIClient(model, model.url or "")
-
-    from bakeoff.models.ollama import OllamaClient
-
-    if model.url:
-        return OllamaClient(model, model.url, model.name)
-
-    from bakeoff.models.managed.models import provide_model
-    from bakeoff.models.managed.server import ensure_server
-
-    url = ensure_server(study, model.slots)
-    return OllamaClient(model, url, provide_model(url, model.name, study))

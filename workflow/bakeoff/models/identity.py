@@ -8,18 +8,19 @@ from pathlib import Path
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text, read_json, write_json
 from bakeoff.models.calls import ServerFault
-from bakeoff.models.client import Identity, ModelCard, connect
+from bakeoff.models.client import Identity, ModelCard
+from bakeoff.models.connect import connect
 from bakeoff.models.retry import ServerUnavailable, with_retries
-from bakeoff.study.config import BASE, Model
+from bakeoff.study.config import Model
 from bakeoff.study.folder import Study
 
 FORMAT = 1
 
 
 def _pin(study: Study, model: Model) -> Path:
-    """A condition with a server of its own has its own pin, since the same name may mean other weights there."""
+    """A condition or a simulated user with a server of its own has its own pin: a name may mean other weights there."""
     config = study.config
-    owner = next((name for name in config.condition_names if config.under(name).model.url == model.url), BASE)
+    owner = next((name for name in config.condition_names if config.under(name).model.url == model.url), "(user)")
     name = re.sub(r"[^\w.-]+", "_", Path(model.name).name)[:60]
     return Path("journal", "models", f"{name}-{hash_text(f'{model.provider} {model.name} {owner}')[:8]}.json")
 
@@ -33,8 +34,12 @@ def changed(study: Study, model: Model, pinned: str, found: str) -> BakeoffError
 
 
 def _pinned(study: Study, model: Model) -> Identity | None:
-    pin = study.path(_pin(study, model))
-    return Identity(**read_json(pin)["model"]) if pin.exists() else None
+    file = study.path(_pin(study, model))
+    return Identity(**read_json(file)["model"]) if file.exists() else None
+
+
+def pin(study: Study, model: Model, identity: Identity) -> None:
+    write_json(study.path(_pin(study, model)), {"format": FORMAT, "model": asdict(identity)})
 
 
 def known_digest(study: Study, model: Model) -> str | None:
@@ -69,7 +74,7 @@ def identify(study: Study, model: Model) -> ModelCard:
     if pinned and found.digest != pinned.digest:
         raise changed(study, model, pinned.digest, found.digest)
     if found != pinned:
-        write_json(study.path(_pin(study, model)), {"format": FORMAT, "model": asdict(found)})
+        pin(study, model, found)
     if model.protocol == "native" and not found.native_tools:
         raise BakeoffError(f'config.yaml: model.protocol: "{model.name}" has no native tool calling; use auto')
     native = found.native_tools and model.protocol != "json_schema"

@@ -10,6 +10,7 @@ import httpx
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.models.calls import NoCounts, Reply, Request, ServerFault
 from bakeoff.models.client import Identity, address, api_key, is_transient, read_error
+from bakeoff.models.langchain_private import generate
 from bakeoff.models.transport import Transport
 from bakeoff.study.config import Model
 
@@ -84,9 +85,8 @@ class OllamaClient:
             **({"stop": list(request.stop)} if request.stop else {}),
         }
         try:
-            # Not `invoke`: the metered model has run the callbacks, and a global cache must never answer.
-            result = self._chat._generate(
-                list(request.messages), options=options, tools=list(request.tools), format=request.schema
+            result = generate(
+                self._chat, request.messages, options=options, tools=list(request.tools), format=request.schema
             )
         except ResponseError as error:
             if reply := read_error(error.status_code, str(error.error), request):

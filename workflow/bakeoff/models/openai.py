@@ -11,6 +11,7 @@ from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_value
 from bakeoff.models.calls import NoCounts, Reply, Request, ServerFault, probe
 from bakeoff.models.client import Identity, address, api_key, is_transient, read_error
+from bakeoff.models.langchain_private import generate
 from bakeoff.models.transport import Transport
 from bakeoff.study.config import Model
 
@@ -137,7 +138,7 @@ class OpenAIClient:
 
         body = self._body(request)
         try:
-            result = self._chat._generate(list(request.messages), list(request.stop) or None, extra_body=body)
+            result = generate(self._chat, request.messages, stop=list(request.stop) or None, extra_body=body)
         except openai.APIStatusError as error:
             status, text = error.status_code, self._hide_key(_words(error.body) or error.message)
             if request.tools and status in (400, 500) and re.search("not support tools|tool.choice|--jinja", text):

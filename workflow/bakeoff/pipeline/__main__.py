@@ -1,6 +1,7 @@
 """How a rule calls a stage: `python -m bakeoff.pipeline LOG STAGE [NAME=VALUE ...]`."""
 
 import gc
+import json
 import os
 import signal
 import sys
@@ -12,15 +13,17 @@ from bakeoff.core.errors import BakeoffError
 
 
 def main(log: Path, stage: str, arguments: list[str]) -> int:
-    """A failure goes to the log alone. The pipeline prints each distinct one once, as its last words."""
+    """Snakemake starts each job in the study's folder. A failure goes to the log alone.
+
+    The pipeline prints each distinct one once, as its last words.
+    """
     # Imports make many objects and no garbage; collecting meanwhile costs a fifth of a short job.
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Slurm warns with SIGTERM before it kills. Leaving by an exception lets calls in flight reach the journal.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     from bakeoff.pipeline import stages
-    from bakeoff.study.config import Config
-    from bakeoff.study.folder import Study
+    from bakeoff.study.folder import load_study
 
     # Again, because importing polars installs a handler that swallows Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -29,7 +32,7 @@ def main(log: Path, stage: str, arguments: list[str]) -> int:
         given["out"] = Path(given["out"])
     log.write_text("")
     try:
-        getattr(stages, stage)(Study(Path(), Config.model_validate_json(os.environ["BAKEOFF_CONFIG"])), **given)
+        getattr(stages, stage)(load_study(Path(), document=json.loads(os.environ["BAKEOFF_CONFIG"])), **given)
     except BakeoffError as error:
         log.write_text(f"{error}\n", encoding="utf-8")
         return 1

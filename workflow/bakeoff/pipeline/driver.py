@@ -5,7 +5,7 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +13,34 @@ from snakemake.exceptions import WorkflowError
 
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.tables import ANALYSIS, NODES, OUTCOMES, RECORDS, SCORES, Table
+from bakeoff.episodes.progress import Monitor
 from bakeoff.models.managed.server import stop_server
-from bakeoff.pipeline.progress import Monitor
+from bakeoff.pipeline.snakemake_private import Engine
 from bakeoff.study import layout
-from bakeoff.study.config import NAME, Config
+from bakeoff.study.config import NAME
 from bakeoff.study.fingerprints import Fingerprints
-from bakeoff.study.folder import Study, load_study
-from bakeoff.tasks.catalog import fetch_inputs
+from bakeoff.study.folder import load_study
+from bakeoff.study.upgrade import results_without_journal
 
 RULES = BUNDLE / "workflow" / "rules"
+
+
+def _files(tables: Iterable[Table]) -> list[str]:
+    return [table.path(Path()).name for table in tables]
 
 
 class Pipeline:
     """`overrides` is Snakemake's `config`: what --config and --configfile gave, laid over config.yaml."""
 
     name_pattern = NAME
+    record_files = _files(RECORDS)
+    analysis_files = _files([OUTCOMES, *ANALYSIS, NODES])
     # -P keeps the study folder off the import path, where a user's file could shadow a library.
     command = f"{shlex.quote(sys.executable)} -P -m bakeoff.pipeline"
 
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
-        self._workflow = workflow
+        self._engine = Engine(workflow)
         self._monitor = Monitor([])
         self._logs: list[Path] = []
         self._reports: list[Path] = []
@@ -46,16 +54,23 @@ class Pipeline:
 
         That includes a cluster's jobs, each of which reads the Snakefile again.
         """
-        inherits = not self._workflow.is_main_process and "BAKEOFF_RUNS" in os.environ
+        inherits = not self._engine.is_main_process and "BAKEOFF_RUNS" in os.environ
+        # Snakemake has changed to the study's folder by now.
         if inherits:
-            self.study = Study(Path(), Config.model_validate_json(os.environ["BAKEOFF_CONFIG"]))
+            self.study = load_study(Path(), document=json.loads(os.environ["BAKEOFF_CONFIG"]))
         else:
             self.study = load_study(Path(), overrides)
-            if not self._workflow.output_settings.dryrun:
-                fetch_inputs(self.study)
-        self.config, self.fingerprints = self.study.config, Fingerprints(self.study)
+            if not self._engine.is_dry_run:
+                self.study.fetch()
+        self.config, self.fingerprints, task = self.study.config, Fingerprints(self.study), self.study.extended
+        self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.prepared.items()}
+        self.score_files = _files([SCORES, *task.graded])
         if not inherits:
-            conditions, designs = self.config.condition_names, self.fingerprints.entries
+            if not self._engine.is_dry_run and (folders := results_without_journal(self.study)):
+                from bakeoff.episodes.restore import restore_journal
+
+                restore_journal(self.study, folders)
+            conditions, designs = self.config.condition_names, self.fingerprints.setup.entries
             runs = {f"{c}/{d}": self.fingerprints.run(c, d) for c in conditions for d in designs}
             os.environ["BAKEOFF_RUNS"] = json.dumps(runs)
             os.environ["BAKEOFF_CONFIG"] = self.config.model_dump_json(exclude_unset=True)
@@ -67,50 +82,44 @@ class Pipeline:
         return self._runs[f"{wildcards.condition}/{wildcards.design}"]
 
     def on_plan(self, _: Any) -> list[str]:
-        """The first rule's input function: the one hook that runs while Snakemake works out the jobs."""
-        workflow = self._workflow
-        if workflow.is_main_process:
+        """An input function of every study: the one hook that runs while Snakemake works out the jobs."""
+        if self._engine.is_main_process:
             # With the journal a rerun costs nothing, so a killed job needs no --rerun-incomplete.
-            workflow.dag_settings.force_incomplete = True
+            self._engine.rerun_incomplete()
             # Snakemake keeps past fingerprints in .snakemake/. Without that it would take any results as current.
-            (corpus,) = workflow.get_rule("read_corpus").output
-            if workflow.persistence.rule(corpus) is None and Path(corpus).exists() and not self._is_current():
-                workflow.dag.forcerules.update(workflow.rules)
+            if self._engine.has_forgotten("make_questions") and not self._is_current():
+                self._engine.rerun_all()
         return []
 
     def _is_current(self) -> bool:
-        manifest = layout.RESULTS / "manifest.json"
+        manifest = self.study.results / "manifest.json"
         return manifest.exists() and self.fingerprints.manifest in manifest.read_text(encoding="utf-8")
 
     def model_cards(self, wildcards: Any) -> list[str]:
         """A job that calls no model needs no server."""
-        entries = self.fingerprints.entries
+        entries = self.fingerprints.setup.entries
         designs = [wildcards.design] if wildcards.get("design") else entries
         conditions = [wildcards.condition] if wildcards.get("condition") else self.config.condition_names
         needed = any(entries[design].uses_model for design in designs)
-        return [str(layout.model_card(layout.RESULTS, condition)) for condition in conditions if needed]
+        return [str(layout.model_card(self.study.results, condition)) for condition in conditions if needed]
 
     def protocol_check(self, wildcards: Any) -> list[str]:
-        """For the manifest, and through it the analysis. Dev runs are free.
+        """For the manifest, and through it the analysis. The freeze does not apply to the dev split.
 
         Run jobs make the check themselves: as their input it would rerun every design after an edit to one,
         and marked `ancient` it makes Snakemake overlook their own changed fingerprints.
         """
-        return ["results/protocol.json"] if Path(wildcards.out) == layout.RESULTS else []
+        return ["results/protocol.json"] if Path(wildcards.out) == self.study.results else []
 
     def shard_files(self, wildcards: Any) -> list[str]:
         folders = layout.shard_folders(Path(wildcards.out), self.config)
-        return [
-            f"{folder}/{name}.parquet"
-            for folder in folders
-            for name in ("episodes", "model_calls", "tool_calls", "plans")
-        ]
+        return [f"{folder}/{name}" for folder in folders for name in self.record_files]
 
     def on_start(self) -> None:
         """Only a run that holds Snakemake's lock gets here, so a dry run beside it never stops its server."""
         os.environ["BAKEOFF_OWNER"] = str(os.getpid())
-        atexit.register(stop_server, Path.cwd())
-        jobs = list(self._workflow.dag.needrun_jobs())
+        atexit.register(stop_server, self.study.folder.resolve())
+        jobs = self._engine.jobs_to_run()
         self._logs = [Path(log) for job in jobs for log in job.log]
         for log in self._logs:
             log.unlink(missing_ok=True)

@@ -9,55 +9,49 @@ from pathlib import Path
 import polars as pl
 
 from bakeoff.core import tables
+from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json, write_json, write_text
+from bakeoff.core.records import Records
 from bakeoff.study import layout
 from bakeoff.study.config import BASE
+from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import Study
+from bakeoff.study.setup import Setup
 
 
-def read_corpus(study: Study) -> None:
-    from bakeoff.tasks.base import load_task
-
-    tables.CORPUS.write(load_task(study.config.task).read_corpus(study), study.results)
-
-
-def build_index(study: Study) -> None:
-    from bakeoff.tasks.base import load_task
-
-    tables.INDEX.write(load_task(study.config.task).build_index(tables.CORPUS.read(study.results)), study.results)
+def prepare_table(study: Study, step: str) -> None:
+    table = study.extended.prepared[step]
+    table.write(study.make(table), study.results)
 
 
 def make_questions(study: Study) -> None:
-    from bakeoff.tasks.base import load_task
-
-    task = load_task(study.config.task)
-    questions = task.make_questions(study, tables.CORPUS.read(study.results))
-    for warning in task.warnings(questions):
+    questions = study.make(tables.QUESTIONS)
+    for warning in study.extended.warnings(questions):
         print(f"bakeoff: warning: {warning}")
-    tables.QUESTIONS.write(questions, study.results)
+    study.questions_table.write(questions, study.results)
 
 
 def check_model(study: Study, condition: str) -> None:
     from bakeoff.models.identity import identify
 
     card = identify(study, study.config.under(condition).model)
+    if condition == BASE and study.config.user_model.model_fields_set:
+        identify(study, study.config.changed_model(study.config.user_model))
     write_json(layout.model_card(study.results, condition), asdict(card))
     print(f"bakeoff: {condition}: {card.name} ({card.digest:.19}) on {card.server}, with {card.protocol} tool calling")
 
 
 def check_protocol(study: Study) -> None:
-    from bakeoff.study.fingerprints import Fingerprints
     from bakeoff.study.protocol import enforce
     from bakeoff.study.size import describe_size
 
-    hashes = Fingerprints(study)
-    protocol, questions = enforce(hashes), tables.QUESTIONS.read(study.results)
-    print(f"bakeoff: {describe_size(hashes, questions, study.config.repeats.model_dump())}")
+    setup = Setup(study)
+    protocol, questions = enforce(setup), study.table(tables.QUESTIONS)
+    print(f"bakeoff: {describe_size(setup, questions, study.config.repeats.model_dump())}")
     write_json(study.results / "protocol.json", protocol)
 
 
 def write_manifest(study: Study, out: Path) -> None:
-    from bakeoff.study.fingerprints import Fingerprints
     from bakeoff.study.manifest import build_manifest
 
     write_json(out / "manifest.json", build_manifest(Fingerprints(study)))
@@ -66,14 +60,20 @@ def write_manifest(study: Study, out: Path) -> None:
 def run_design(study: Study, out: Path, condition: str, design: str, shard: str, fingerprint: str) -> None:
     from bakeoff.episodes.shard import run_shard
 
-    run_shard(study, out, condition, design, int(shard), fingerprint)
+    hashes = Fingerprints(study)
+    if hashes.run(condition, design) != fingerprint:
+        raise BakeoffError(
+            f'an input of design "{design}" changed while the pipeline was running; run it again. '
+            "If this comes back, see that the task gives the same questions each time."
+        )
+    run_shard(hashes, out, condition, design, int(shard))
 
 
 def gather_records(study: Study, out: Path) -> None:
     """The rows are in the config's order of conditions and designs, whatever the shards were."""
     config = study.config
     for table in tables.RECORDS:
-        order = ["split", "question_id", "repeat", *(["step"] if "step" in table.columns else [])]
+        order = ["split", "question_id", "repeat", *(name for name in ("step", "turn") if name in table.columns)]
         parts = [
             pl.concat(
                 table.scan(layout.shard_folder(out, condition, design.name, shard, config.shards))
@@ -87,55 +87,34 @@ def gather_records(study: Study, out: Path) -> None:
     write_json(out / "graphs.json", {name: read_json(folder / layout.GRAPH) for name, folder in first.items()})
 
 
-def replay_tools(study: Study, out: Path, own_tools: bool = True) -> None:
-    from bakeoff.audit.replay import replay, shown
-    from bakeoff.study.tools import open_toolbox
-    from bakeoff.tasks.base import load_task
+def replay_tools(study: Study, out: Path, own_code: bool = True) -> None:
+    from bakeoff.audit.replay import replay
 
-    toolbox = open_toolbox(study, tables.CORPUS.read(study.results), tables.INDEX.read(study.results), own_tools)
-    calls = tables.TOOL_CALLS.scan(out)
-    if not own_tools:
-        absent = ~pl.col("tool").is_in([tool.name for tool in toolbox.tools]) & pl.col("origin").is_in(
-            ["tool", "failure"]
-        )
-        calls = calls.with_columns(origin=pl.when(absent).then(pl.lit("recorded")).otherwise("origin"))
-    replayed = replay(calls, toolbox.tools, study.config)
+    replayed = replay(study, Records.read(out, study.table(tables.QUESTIONS)), own_code)
     tables.REPLAY.write(replayed, out)
-    tables.SHOWN.write(shown(calls, load_task(study.config.task)), out)
     if differing := replayed["matches"].not_().sum():
         print(f"bakeoff: {differing} replayed tool results differ from the record; see {tables.REPLAY.path(out)}")
 
 
 def score_answers(study: Study, out: Path) -> None:
-    from bakeoff.audit.scorer import grading_task
     from bakeoff.audit.scoring import score
 
-    scored = score(
-        grading_task(study),
-        study.config.scoring,
-        tables.EPISODES.read(out),
-        tables.QUESTIONS.read(study.results),
-        tables.CORPUS.read(study.results),
-        tables.SHOWN.read(out),
-    )
-    for table, frame in scored:
+    for table, frame in score(study, Records.read(out, study.table(tables.QUESTIONS))):
         table.write(frame, out)
 
 
 def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.analysis.summary import tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
+    from bakeoff.audit.outcomes import outcomes_of
     from bakeoff.study.analysis_plan import AnalysisPlan
 
     config, manifest = study.config, read_json(out / "manifest.json")
-    questions = tables.QUESTIONS.scan(study.results).select("question_id", "type", "language")
-    joined = tables.EPISODES.scan(out).join(
-        tables.SCORES.scan(out), on=tables.KEY, validate="1:1", maintain_order="left"
-    )
-    tables.OUTCOMES.write(joined.join(questions, on="question_id", maintain_order="left"), out)
-    outcomes = tables.OUTCOMES.read(out)
+    plan, questions = AnalysisPlan.model_validate(manifest["plan"]), study.table(tables.QUESTIONS)
+    table, outcomes = outcomes_of(study, plan, tables.EPISODES.read(out), tables.SCORES.read(out), questions)
+    table.write(outcomes, out)
     settings = Settings(
-        plan=AnalysisPlan.model_validate(manifest["plan"]),
+        plan=plan,
         floors=frozenset(manifest["floors"]),
         breakdowns=["type", "language"],
         prices={name: config.under(name).prices for name in config.condition_names},
@@ -150,7 +129,7 @@ def analyse_scores(study: Study, out: Path) -> None:
 def export_blueprints(study: Study) -> None:
     from bakeoff.audit.blueprints import blueprints
 
-    lines = blueprints(tables.PLANS.read(layout.DEV), tables.SCORES.read(layout.DEV))
+    lines = blueprints(tables.PLANS.read(study.dev), tables.SCORES.read(study.dev))
     write_text(study.results / "blueprints.jsonl", "".join(f"{line}\n" for line in lines))
     print(f"bakeoff: {len(lines)} plans of correct dev episodes")
 
@@ -164,7 +143,7 @@ def draw_figures(study: Study, out: Path) -> None:
 def write_report(study: Study, out: Path) -> None:
     from bakeoff.report.page import write_report
 
-    write_report(out, study.results)
+    write_report(out, study.results, study.extended.panels())
 
 
 def build_dataset(study: Study) -> None:

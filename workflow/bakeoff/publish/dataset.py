@@ -16,8 +16,15 @@ from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE
 from bakeoff.study.privacy import REMOVED, scrub
 
-_SCORED = (tables.REPLAY, tables.SHOWN, tables.EXPOSURE, tables.CITATIONS, tables.SCORES)
-_TABLES = (*tables.ANALYSIS, tables.NODES, tables.OUTCOMES, tables.QUESTIONS, *tables.RECORDS, *_SCORED)
+_TABLES = (
+    *tables.ANALYSIS,
+    tables.NODES,
+    tables.OUTCOMES,
+    tables.QUESTIONS,
+    *tables.RECORDS,
+    tables.REPLAY,
+    tables.SCORES,
+)
 
 _CARD = """\
 ---
@@ -50,17 +57,19 @@ def build_dataset(study: Study, folder: Path) -> None:
     results, with_corpus = study.results, study.config.publish.include_corpus
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(results / "figures", folder / "figures", ignore=shutil.ignore_patterns(".*"))
-    included = (*_TABLES, tables.CORPUS) if with_corpus else _TABLES
+    task = study.extended
+    included = (*_TABLES, *task.graded, *(task.published if with_corpus else ()))
     for table in included:
         if not with_corpus and (withheld := _withheld(table, results)):
-            table.write(table.scan(results).with_columns(withheld), folder)
+            frame = table.scan(results)
+            table.plus(frame.collect_schema()).write(frame.with_columns(withheld), folder)
         else:
             shutil.copyfile(table.path(results), table.path(folder))
     for source in (results / "manifest.json", results / "graphs.json", study.path(FILE)):
         if source.exists():
             shutil.copyfile(source, folder / source.name)
     # Drawn again from what is published, so that it cannot hold more than the tables do.
-    write_report(folder, folder)
+    write_report(folder, folder, task.panels())
     write_text(folder / "config.yaml", yaml.safe_dump(_public_config(study), allow_unicode=True, sort_keys=False))
     _write_card(
         study, folder, [table.name for table in included if not table.scan(folder).head(1).collect().is_empty()]
@@ -74,15 +83,20 @@ def _withheld(table: tables.Table, results: Path) -> list[pl.Expr]:
         planners = tables.PLANS.scan(results).select("design").unique().collect()["design"].to_list()
         args = pl.when(pl.col("design").is_in(planners)).then(pl.lit('{"withheld": true}')).otherwise("args")
         return [pl.lit(None).alias("result"), args.alias("args")]
-    column = {tables.REPLAY: "replayed", tables.PLANS: "prompt"}.get(table)
-    return [pl.lit(None).alias(column)] if column else []
+    columns = {
+        tables.REPLAY: "replayed",
+        tables.PLANS: "prompt",
+        tables.TURNS: "state",
+        tables.QUESTIONS: "data persona",
+    }
+    return [pl.lit(None).alias(column) for column in columns.get(table, "").split()]
 
 
 def _public_config(study: Study) -> dict[str, Any]:
     """Still a valid config, which `bakeoff rescore` reads."""
     config = study.config
     public = config.model_dump(mode="json", exclude_unset=True, exclude={"publish"})
-    for section in (public.get("corpus", {}), public["questions"]):
+    for section in (public.get("corpus", {}), public.get("questions", {})):
         if section.get("path"):
             section["path"] = REMOVED
     for name, owner in (("base", public), *public.get("conditions", {}).items()):
@@ -92,9 +106,11 @@ def _public_config(study: Study) -> dict[str, Any]:
             # That provider cannot do without one.
             url = {"url": f"http://{REMOVED}"} if whole.provider == "openai" else {}
             owner["model"] = kept | url | {"name": study.model_name(whole)}
+    if "user_model" in public:
+        public["user_model"] = {"name": study.model_name(config.changed_model(config.user_model))}
     for entry in (public, *public["designs"], *(public.get("tools") or ())):
-        entry |= {key: Path(entry[key]).name for key in ("use", "scorer") if entry.get(key)}
-        entry |= {"options": scrub(entry["options"])} if "options" in entry else {}
+        entry |= {key: Path(entry[key]).name for key in ("use", "scorer", "task") if entry.get(key)}
+        entry |= {key: scrub(entry[key]) for key in ("options", "task_options") if key in entry}
         entry |= {"prompts": dict.fromkeys(entry["prompts"], REMOVED)} if "prompts" in entry else {}
     return public
 
@@ -110,7 +126,7 @@ def _write_card(study: Study, folder: Path, names: list[str]) -> None:
             for name in names
         ],
     }
-    licence = f"Licence: {escape(config.publish.license)}. {escape(config.corpus.credit or '')}".strip()
+    licence = f"Licence: {escape(config.publish.license)}. {escape(config.attribution or '')}".strip()
     standings = {"frozen": "preregistered", "frozen_after_test": "frozen, but only after the test split had been run"}
     card = _CARD.format(
         header=yaml.safe_dump(header, allow_unicode=True, sort_keys=False),

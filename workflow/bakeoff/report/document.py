@@ -21,7 +21,6 @@ SECTIONS = (
     preregistration.deviations,
     records.mishaps,
     records.replay,
-    records.reader,
 )
 
 
@@ -52,7 +51,7 @@ def _facts(results: ResultsFolder) -> list[str]:
 
 def compose(results: ResultsFolder) -> Document:
     manifest, figures = results.manifest, [Figure(**entry) for entry in results.captions]
-    sections = [build(results) for build in SECTIONS]
+    sections = [*(build(results) for build in SECTIONS), *results.panels.sections(results)]
     sections = [replace(s, figures=[figure for figure in figures if figure.section == s.name]) for s in sections]
     found = verdict(results)
     return Document(
@@ -61,7 +60,7 @@ def compose(results: ResultsFolder) -> Document:
         note=manifest.get("note") or "",
         verdict=found,
         warnings=[*found.alarms, *(manifest.get("warnings") or ())],
-        summary=designs.summary(results, *records.support(results)),
+        summary=designs.summary(results),
         sections=[section for section in sections if section.paragraphs or section.figures or section.tables],
         credit=manifest.get("credit") or "",
     )

@@ -1,7 +1,6 @@
 """The data behind the episode explorer, as JSON that is safe inside a script element."""
 
 import json
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from bakeoff.core import tables
+from bakeoff.core.records import by_episode
 from bakeoff.core.tables import KEY, Row
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.selection import QUESTION, select
@@ -53,40 +53,26 @@ class _Records:
     def __init__(self, results: ResultsFolder, inputs: Path, chosen: pl.DataFrame) -> None:
         self.results, self.chosen = results, chosen
         self.episodes = self._of(tables.EPISODES, "findings", "tokens_estimated")
-        self.scores = self._of(tables.SCORES, "extracted")
+        self.scores = self._of(tables.SCORES.plus({"extracted": tables.TEXT}), "extracted")
+        self.turns = self._of(tables.TURNS, "user", "answer", "state", "simulated")
         self.model_calls = self._of(tables.MODEL_CALLS, *tables.MODEL_CALLS.columns)
         self.tool_calls = self._of(tables.TOOL_CALLS, "step", "node", "tool", "args", "ok", "result", "origin")
-        self.gold = self._of(tables.EXPOSURE, "law", "article", "exposure")
-        self.cited = self._of(tables.CITATIONS, "law", "article", "exists", "exposure", "support")
+        self.sources = results.panels.sources(results, inputs, chosen)
         # `bakeoff compare` has no inputs, so any that lie in its folder belong to something else.
         recorded = bool(self.episodes)
         asked = results.scan(tables.QUESTIONS, inputs).filter(
             recorded, pl.col("question_id").is_in(chosen["question_id"].implode())
         )
         self.questions = {row["question_id"]: row for row in asked.collect().to_dicts()}
-        named = {(r["law"], r["article"]) for t in (self.gold, self.cited) for rows in t.values() for r in rows}
-        wanted = pl.LazyFrame(list(named), schema={"law": pl.String, "article": pl.String}, orient="row")
-        corpus = results.scan(tables.CORPUS, inputs).join(
-            wanted, on=["law", "article"], how="semi", maintain_order="left"
-        )
-        self.articles = {(row["law"], row["article"]): row for row in corpus.collect(engine="streaming").to_dicts()}
 
     def _of(self, table: tables.Table, *columns: str) -> dict[tuple[Any, ...], list[Row]]:
         found = (
             self.results.scan(table)
             .select(list(dict.fromkeys([*KEY, *columns])))
             .filter(pl.col("question_id").is_in(self.chosen["question_id"].unique().implode()))
-            .join(self.chosen.lazy().select(KEY), on=KEY, how="semi", maintain_order="left")
             .with_columns(pl.col(pl.String).exclude(KEY).str.head(_LENGTHS[0] + 1))
         )
-        grouped = defaultdict(list)
-        for row in found.collect(engine="streaming").iter_rows(named=True):
-            grouped[tuple(row.pop(name) for name in KEY)].append(row)
-        return dict(grouped)
-
-    def _article(self, row: Row, texts: _Texts) -> Row:
-        article = self.articles.get((row["law"], row["article"]), {})
-        return _filled(row | {"caption": article.get("caption"), "text": texts.add(article.get("text"))})
+        return by_episode(found, self.chosen)
 
     def _episode(self, outcome: Row, texts: _Texts) -> Row:
         key = tuple(outcome[name] for name in KEY)
@@ -99,8 +85,16 @@ class _Records:
             "score": float(outcome[self.results.plan["metric"]]),
             "answer": texts.add(outcome["answer"], _ANSWER),
             "calls": [_filled(call | {name: texts.add(call.get(name)) for name in long}) for call in calls],
-            "gold": [self._article(row, texts) for row in self.gold.get(key, ())],
-            "cited": [self._article(row, texts) for row in self.cited.get(key, ())],
+            "metrics": [[name, outcome[name]] for name in self.results.further_numbers if outcome[name] is not None],
+            "turns": [
+                _filled(turn | {name: texts.add(turn[name]) for name in ("user", "answer", "state")})
+                for turn in self.turns.get(key, ())
+            ],
+            "sources": [
+                [heading, [_filled(source | {"text": texts.add(source["text"])}) for source in sources]]
+                for heading, sources in self.sources(key).items()
+                if sources
+            ],
         }
         return _filled(episode)
 
@@ -110,13 +104,13 @@ class _Records:
             outcomes = group.to_dicts()
             asked = self.questions.get(outcomes[0]["question_id"], {})
             question = {name: outcomes[0][name] for name in (*QUESTION, "type", "language")}
-            question |= {"text": texts.add(asked.get("question"), _ANSWER), "gold": asked.get("gold")}
+            gold = asked.get("gold") if self.results.panels.shows_gold else None
+            question |= {"text": texts.add(asked.get("question"), _ANSWER), "gold": gold}
             questions.append(_filled(question | {"episodes": [self._episode(outcome, texts) for outcome in outcomes]}))
         order = [(group["split"], group["condition"]) for group in self.results.groups]
         data = {
-            "task": self.results.manifest.get("task"),
             "colours": list(self.results.colours.items()),
-            "kinds": list(ERROR_KINDS.items()),
+            "kinds": list({**ERROR_KINDS, **self.results.panels.error_kinds}.items()),
             "questions": sorted(questions, key=lambda q: order.index((q["split"], q["condition"]))),
             "texts": list(texts.numbers),
         }

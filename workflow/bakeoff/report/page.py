@@ -13,6 +13,7 @@ from bakeoff.report.document import compose
 from bakeoff.report.explorer import explore
 from bakeoff.report.graphs import lay_out
 from bakeoff.report.markdown import as_markdown
+from bakeoff.report.panels import Panels
 from bakeoff.report.results import THEME, ResultsFolder
 
 _TEMPLATES = jinja2.Environment(
@@ -37,8 +38,8 @@ def _inline(path: Path) -> str:
     return re.sub(r"\s*\n\s*", " ", svg)
 
 
-def write_report(out: Path, inputs: Path) -> None:
-    results = ResultsFolder(out)
+def write_report(out: Path, inputs: Path, panels: Panels | None = None) -> None:
+    results = ResultsFolder(out, panels)
     document = compose(results)
     figures = [figure.name for section in document.sections for figure in section.figures]
     graphs = read_json(out / "graphs.json") if (out / "graphs.json").exists() else {}

@@ -9,8 +9,11 @@ import polars as pl
 
 from bakeoff.core import tables
 from bakeoff.core.files import read_json
+from bakeoff.core.metrics import further_numbers
 from bakeoff.core.tables import Row
+from bakeoff.report.panels import ForeignPanels, Panels
 from bakeoff.study.config import BASE
+from bakeoff.study.task_code import built_in_class, built_in_tasks
 
 CAPTIONS = Path("figures", "captions.json")
 # Okabe and Ito's colours, then Tol's, less those that vanish on white or on black.
@@ -21,7 +24,13 @@ THEME = {"ink": "#1d232b", "soft": "#5b6470", "line": "#dde1e6", "wash": "#f1f3f
 
 # All of ours fit, but a table given to `bakeoff compare` may have any number.
 _MOST_KINDS = 9
-_METRICS = {"correct": "accuracy", "exact_match": "exact match", "f1": "F1"}
+_METRICS = {
+    "correct": "accuracy",
+    "exact_match": "exact match",
+    "f1": "F1",
+    "grounded": "grounded accuracy",
+    "precise": "precise accuracy",
+}
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]+")
 
 
@@ -31,28 +40,31 @@ def one_line(text: str) -> str:
 
 
 def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, f"{metric} accuracy")
+    return _METRICS.get(metric, metric)
 
 
 class ResultsFolder:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, panels: Panels | None = None) -> None:
+        """Without `panels`, those of the built-in task that the manifest names. No user's code is run for them."""
+        self.folder, self._panels = folder, panels
         self.manifest: Row = read_json(folder / "manifest.json")
         self.plan: Row = self.manifest["plan"]
         self.measure = metric_name(self.plan["metric"])
         self.floors: list[str] = self.manifest.get("floors") or []
         self._rows: dict[str, list[Row]] = {}
 
+    @cached_property
+    def panels(self) -> Panels:
+        if (task := self.manifest.get("task")) is None:
+            return ForeignPanels()
+        return self._panels or (built_in_class(task).panels() if task in built_in_tasks() else Panels())
+
+    @cached_property
+    def further_numbers(self) -> dict[str, bool]:
+        return further_numbers(self.scan(tables.OUTCOMES))
+
     def scan(self, table: tables.Table, folder: Path | None = None) -> pl.LazyFrame:
-        """A table that the folder lacks is empty, and a column that it lacks is null."""
-        folder, empty = folder or self.folder, table.from_rows([]).lazy()
-        if not table.path(folder).exists():
-            return empty
-        found = table.scan(folder)
-        present = found.collect_schema()
-        return found.with_columns(
-            pl.lit(None, kind).alias(name) for name, kind in table.columns.items() if name not in present
-        )
+        return table.scan_if_there(folder or self.folder)
 
     def rows(self, table: tables.Table, **where: object) -> list[Row]:
         if table.name not in self._rows:
@@ -118,7 +130,11 @@ class ResultsFolder:
             .then(pl.lit("invented"))
             .otherwise(pl.lit("unexplained"))
         )
-        return self.scan(tables.OUTCOMES).select(*tables.OUTCOMES.columns).with_columns(error_kind=kind)
+        return (
+            self.scan(tables.OUTCOMES)
+            .select(*tables.OUTCOMES.columns, *self.further_numbers)
+            .with_columns(error_kind=kind)
+        )
 
     @cached_property
     def errors(self) -> dict[str, dict[str, int]]:

@@ -197,7 +197,8 @@ def _pilot(results: ResultsFolder) -> Iterator[str]:
 
 def _rankings(results: ResultsFolder) -> Iterator[str]:
     """The pair that `precise` turns round most, or that it alone sets a margin apart."""
-    rows = [row for row in results.summary.values() if row["precise_mean"] is not None]
+    known = "precise" in results.panels.meanings
+    rows = [row for row in results.summary.values() if known and row["precise_mean"] is not None]
     turned = [
         (b["precise_mean"] - a["precise_mean"], a, b)
         for a, b in permutations(rows, 2)
@@ -206,11 +207,7 @@ def _rankings(results: ResultsFolder) -> Iterator[str]:
     ]
     if turned:
         _, a, b = max(turned, key=lambda found: found[0])
-        scores = [
-            f"{row['design']} has {say.percent(row['accuracy'])} and {say.percent(row['precise_mean'])}"
-            for row in (a, b)
-        ]
         yield (
-            f"Accuracy and precise rank the designs differently: {scores[0]}, {scores[1]}. "
-            "Citing many articles can raise accuracy, but not precise."
+            f"{a['design']} adds needless citations more often: counting those answers as wrong, it falls behind "
+            f"{b['design']}, with {say.percent(a['precise_mean'])} against {say.percent(b['precise_mean'])}."
         )

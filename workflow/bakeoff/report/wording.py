@@ -9,9 +9,9 @@ from bakeoff.core.tables import Row
 ERROR_KINDS = {
     "token_excess": "the budget or the context ran out",
     "not_answered": "the model failed, or gave no answer",
-    "no_citation": "the answer cites no article",
+    "no_citation": "the answer cites nothing",
     "no_extraction": "no answer could be extracted from the reply",
-    "invented": "the answer cites an article that does not exist",
+    "invented": "the answer cites a source that does not exist",
     "unread": "right, but no tool ever returned the gold text",
     "no_tool": "wrong, and no tool was called",
     "tool_misuse": "a distractor tool was called, and the gold text never returned",
@@ -81,8 +81,8 @@ def winner(pair: Row) -> str | None:
     return {"a_better": pair["design_a"], "b_better": pair["design_b"]}.get(pair["verdict"])
 
 
-def pair_verdict(pair: Row) -> str:
-    return str(pair["verdict"]) if (better := winner(pair)) is None else f"{better} is better"
+def pair_verdict(pair: Row, word: str = "better") -> str:
+    return str(pair["verdict"]) if (better := winner(pair)) is None else f"{better} is {word}"
 
 
 def more_items(pair: Row) -> int | None:

@@ -1,1 +1,1 @@
-"""Everything between a design and the model server: budget, records, journal, clients."""
+"""Released import paths. The code is in `bakeoff.episodes`."""

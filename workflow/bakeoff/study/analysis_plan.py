@@ -1,49 +1,23 @@
 """The analysis plan: the block of preregistration.md that the program reads."""
 
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from bakeoff.core.metrics import MEASURES
 from bakeoff.study.config import BASE, Section
 
-Metric = Literal["correct", "grounded", "precise", "exact_match", "f1"]
-Measure = Literal[
-    Metric,
-    "invented",
-    "wrong_citation",
-    "gold_read",
-    "no_tool",
-    "citations",
-    "tokens",
-    "tokens_in",
-    "tokens_out",
-    "model_calls",
-    "tool_calls",
-    "seconds",
-]
 Pair = tuple[str, str]
 
+# In a table from elsewhere, which does not say which designs call a model.
 FLOOR = "retrieval"
-GROUPINGS = [
-    "type",
-    "language",
-    "status",
-    "error_kind",
-    "correct",
-    "precise",
-    "grounded",
-    "gold_read",
-    "invented",
-    "exact_match",
-    "no_tool",
-]
 BOUNDS = ("below", "at_most", "above", "at_least")
 
 
 class Check(Section):
     """One statement about the test split. With none of the keys that give it a form, it bounds each design."""
 
-    measure: Measure = "correct"
+    measure: str = "correct"
     designs: list[str] | None = None
     condition: str = BASE
     where: dict[str, bool | str] = {}
@@ -80,7 +54,7 @@ class Check(Section):
         if self.significant_pairs or self.better or self.equivalent:
             if self.where:
                 raise ValueError(f"{forms[0]} reads the verdicts on all questions, so it takes no `where`")
-            if self.measure not in get_args(Metric):
+            if self.measure in MEASURES:
                 raise ValueError(f"{forms[0]} reads verdicts, and {self.measure} gets none; use `order` or `ratio`")
         if group := self.difference or self.ratio or self.order or self.better or self.equivalent:
             if len(set(group)) < len(group):
@@ -107,8 +81,8 @@ class Baseline(Section):
 
 
 class AnalysisPlan(Section):
-    metric: Metric = "correct"
-    secondary: list[Metric] = ["grounded", "exact_match", "f1"]
+    metric: str = "correct"
+    secondary: list[str] = ["grounded", "exact_match", "f1"]
     test: Literal["item", "mcnemar"] = "item"
     alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
     correction: Literal["bonferroni", "holm"] = "bonferroni"

@@ -1,4 +1,4 @@
-"""The keys of config.yaml and their defaults."""
+"""The keys of config.yaml that every task has, and their defaults."""
 
 import re
 from pathlib import Path
@@ -6,10 +6,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from bakeoff.episodes.conditions import MOST_DISTRACTORS
-
 BASE = "base"
+MOST_DISTRACTORS = 12
 NAME = r"\w[\w-]*"
+
+
+def is_own(use: str) -> bool:
+    """Whether a design, tool, scorer or task is named by where its code is, and so is not built in."""
+    return ":" in use or use.endswith(".py")
 
 
 def _safe_name(name: str) -> str:
@@ -27,29 +31,14 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-class Corpus(Section):
-    path: Path | None = None
-    egov: list[str] = []
-    english: dict[str, str] = {}
-    snippet: Positive | None = None
-    credit: str | None = None
-
-
 class Counts(Section):
     dev: Count = 0
     test: Count = 0
 
 
 class Questions(Section):
-    generate: Counts | None = None
     path: Path | None = None
     sample: Counts | None = None
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.generate is None) == (self.path is None) or (self.sample and not self.path):
-            raise ValueError("give either `generate`, or `path` with an optional `sample`")
-        return self
 
 
 class Model(Section):
@@ -107,12 +96,6 @@ class Prices(Section):
     output: Annotated[float, Field(ge=0)]
 
 
-class Scoring(Section):
-    embeddings: bool = True
-    correct: Literal["exact_match", "f1"] = "exact_match"
-    f1_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
-
-
 class ModelChange(Model):
     name: Annotated[str, Field(min_length=1)] = ""
 
@@ -131,6 +114,10 @@ class Condition(Section):
     model: ModelChange = ModelChange()
     prices: Prices | None = None
 
+    @property
+    def tool_faults(self) -> dict[str, Any]:
+        return self.model_dump(include={"tool_failure", "extra_tools"}, exclude_defaults=True)
+
 
 class Design(Section):
     name: Name
@@ -144,7 +131,8 @@ class Design(Section):
         if isinstance(entry, str):
             entry = {"use": entry}
         if isinstance(entry, dict) and "use" in entry:
-            return {"name": Path(str(entry["use"]).partition(".py")[0]).name, **entry}
+            source = str(entry["use"]).partition(":")[0]
+            return {"name": Path(source).stem if source.endswith(".py") else source.rpartition(".")[2], **entry}
         if isinstance(entry, dict):
             return {"use": entry.get("name", ""), **entry}
         return entry
@@ -158,7 +146,7 @@ class ToolEntry(Section):
     @classmethod
     def _short_form(cls, entry: Any) -> Any:
         """Plans write `LLM` and `Calculator`, so people do."""
-        return {"use": entry if ".py" in entry else entry.lower()} if isinstance(entry, str) else entry
+        return {"use": entry if is_own(entry) else entry.lower()} if isinstance(entry, str) else entry
 
 
 class Publish(Section):
@@ -171,11 +159,14 @@ class Publish(Section):
 class Config(Section):
     name: str = "study"
     note: str | None = None
+    credit: str | None = None
     seed: Count = 0
-    task: Literal["statutes", "qa"]
-    corpus: Corpus = Corpus()
-    questions: Questions
+    task: str
+    task_options: dict[str, Any] = {}
+    questions: Questions = Questions()
     model: Model
+    user_model: ModelChange = ModelChange()
+    user_turns: Positive = 8
     designs: Annotated[list[Design], Field(min_length=1)]
     prompts: dict[str, Path] = {}
     conditions: dict[Name, Condition] = {}
@@ -183,7 +174,6 @@ class Config(Section):
     scorer: str | None = None
     budget: Budget = Budget()
     repeats: Repeats = Repeats()
-    scoring: Scoring = Scoring()
     prices: Prices | None = None
     publish: Publish = Publish()
     shards: Annotated[int, Field(ge=1, le=1000)] = 4
@@ -194,15 +184,12 @@ class Config(Section):
         names = [design.name.casefold() for design in self.designs]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f'designs: "{twice}" is entered twice; give each entry its own name')
-        if self.task == "statutes" and self.corpus.path is None:
-            raise ValueError("corpus.path is missing; it names the folder of e-Gov XML files")
-        for model in (self.under(name).model for name in self.condition_names):
+        models = [("model", self.under(name).model) for name in self.condition_names]
+        for key, model in (*models, ("user_model", self.changed_model(self.user_model))):
             if model.provider == "openai" and not model.url:
-                raise ValueError("model.url is missing; provider openai needs one, such as http://127.0.0.1:8080/v1")
+                raise ValueError(f"{key}.url is missing; provider openai needs one, such as http://127.0.0.1:8080/v1")
             if model.provider == "ollama" and model.extra_body:
-                raise ValueError("model.extra_body is for provider openai only")
-        if self.task == "qa" and (self.questions.generate or self.corpus.egov):
-            raise ValueError("the qa task generates and downloads nothing; give its file as questions.path")
+                raise ValueError(f"{key}.extra_body is for provider openai only")
         if len({name.casefold() for name in self.condition_names}) < len(self.condition_names):
             raise ValueError(f'conditions: each needs a name of its own, and "{BASE}" always runs as it is')
         return self
@@ -214,16 +201,21 @@ class Config(Section):
     def condition(self, name: str) -> Condition:
         return self.conditions.get(name, Condition())
 
-    def under(self, name: str) -> "Config":
-        """This config with a condition's overrides applied.
+    @property
+    def attribution(self) -> str | None:
+        return self.credit
 
-        Another server does not get this one's key, and another model does not have this one's prices.
-        """
-        condition = self.condition(name)
-        budget = self.budget.model_copy(update=condition.budget.model_dump(exclude_unset=True))
-        changes = condition.model.model_dump(exclude_unset=True)
+    def changed_model(self, change: ModelChange) -> Model:
+        """Another server does not get this one's key."""
+        changes = change.model_dump(exclude_unset=True)
         if changes.get("url", self.model.url) != self.model.url:
             changes = {"api_key_env": None, "extra_body": {}} | changes
-        model = self.model.model_copy(update=changes)
+        return self.model.model_copy(update=changes)
+
+    def under(self, name: str) -> Self:
+        """This config with a condition's overrides applied. Another model does not have this one's prices."""
+        condition = self.condition(name)
+        budget = self.budget.model_copy(update=condition.budget.model_dump(exclude_unset=True))
+        model = self.changed_model(condition.model)
         prices = condition.prices or (self.prices if model.name == self.model.name else None)
         return self.model_copy(update={"budget": budget, "model": model, "prices": prices})

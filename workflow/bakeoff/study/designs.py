@@ -1,114 +1,117 @@
 """Turning an entry of `designs` into its code and prompts, and refusing one that cannot run. Imports no graph."""
 
-import ast
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.designs import BUILT_IN
 from bakeoff.study import sources
-from bakeoff.study.config import Design
+from bakeoff.study.config import Design, is_own
 from bakeoff.study.folder import Study
-from bakeoff.study.plugins import Plugin, is_own
-from bakeoff.tasks.catalog import SOURCES, TASKS
+from bakeoff.study.plugins import Plugin
+from bakeoff.study.task_code import built_in_class, built_in_tasks
+from bakeoff.study.tools import offered_names
 
-DESIGNS = PACKAGE / "designs"
+_DESIGNS = PACKAGE / "designs"
+_PROMPTS = PACKAGE / "episodes" / "prompts"
+
+Prompt = Path | str
+"""A Jinja file, or a text that is sent as it is."""
 
 
 @dataclass(frozen=True)
 class Entry:
     design: Design
-    file: Path
-    code: list[Path]
-    prompts: dict[str, Path]
+    plugin: Plugin
+    prompts: dict[str, Prompt]
     uses_model: bool = True
-    plugin: Plugin | None = None
-    """Set for a user's own design."""
-
-    @property
-    def function(self) -> str:
-        return self.plugin.name if self.plugin else "build"
-
-    def locating_errors(self) -> AbstractContextManager[None]:
-        return self.plugin.locating_errors() if self.plugin else nullcontext()
 
     @property
     def verifies(self) -> bool:
-        signature = sources.parameters(self.file, self.function)
-        return signature is not None and "check" in [given.arg for given in (*signature.args, *signature.kwonlyargs)]
+        return "check" in sources.parameters(self.plugin.file, self.plugin.name)
 
 
 def resolve(study: Study, design: Design) -> Entry:
-    task = SOURCES[study.config.task]
-    if design.use in task.designs:
-        file = TASKS / task.designs[design.use]
-        entry = Entry(design, file, [file], {}, uses_model=False)
-    elif design.use in BUILT_IN:
-        file = DESIGNS / f"{design.use}.py"
-        code = sources.with_imports([file], DESIGNS, "bakeoff.designs.")
-        entry = Entry(design, file, code, _prompts(study, design, code))
-    elif is_own(design.use):
-        plugin = Plugin.find(study, design.use, "build")
-        code = sources.with_imports(plugin.code, DESIGNS, "bakeoff.designs.")
-        entry = Entry(design, plugin.file, code, _prompts(study, design, code), plugin=plugin)
-    elif any(design.use in other.designs for other in SOURCES.values()):
-        raise BakeoffError(
-            f'config.yaml: design "{design.use}" looks up captions, which the {task.name} task does not have'
-        )
+    task, where = study.extended, f'config.yaml: design "{design.name}"'
+    if design.use in task.floors:
+        entry = Entry(design, Plugin.find(study.folder, task.floors[design.use], "build"), {}, uses_model=False)
+    elif design.use in BUILT_IN or is_own(design.use):
+        use = design.use if is_own(design.use) else f"bakeoff.designs.{design.use}:build"
+        plugin = Plugin.find(study.folder, use, "build")
+        entry = Entry(design, plugin, _prompts(study, design, plugin))
     else:
-        raise BakeoffError(
-            f'config.yaml: unknown design "{design.use}"; {suggest(design.use, [*BUILT_IN, *task.designs])}'
-        )
-    if not entry.plugin:
-        _check_options(entry)
-    if entry.verifies and not task.has_check:
-        raise BakeoffError(
-            f'config.yaml: design "{design.name}" verifies citations, which the {task.name} task does not have'
-        )
-    offered = task.tool_names if study.config.tools is None else [tool.use for tool in study.config.tools]
-    needed = [] if entry.plugin else sources.constant(entry.file, "NEEDS")
-    if missing := [name for name in needed if name not in offered]:
-        raise BakeoffError(f'config.yaml: design "{design.name}" needs the tool {missing[0]}; add it to `tools`')
+        _refuse_unknown(study, design)
+    if entry.plugin.built_in:
+        _check_options(entry, where)
+    if entry.verifies and "check" not in (*task.design_arguments(_no_episode), *design.options):
+        raise BakeoffError(f"{where} verifies citations, which the {study.task_name} task does not have")
+    if missing := [name for name in task.design_needs.get(design.use, ()) if name not in offered_names(study)]:
+        raise BakeoffError(f"{where} needs the tool {missing[0]}; add it to `tools`")
     return entry
 
 
 def resolve_all(study: Study) -> dict[str, Entry]:
-    known = SOURCES[study.config.task].tool_names
-    for tool in study.config.tools or ():
-        if tool.use not in known and not is_own(tool.use):
-            raise BakeoffError(f'config.yaml: unknown tool "{tool.use}"; {suggest(tool.use, known)}')
+    offered_names(study)
     entries = {design.name: resolve(study, design) for design in study.config.designs}
-    shipped = {path.stem.rpartition(".")[2] for path in PACKAGE.rglob("*.md")}
-    if not any(entry.plugin for entry in entries.values()) and (unknown := study.config.prompts.keys() - shipped):
+    shipped = {_prompt_name(path) for path in (*_DESIGNS.glob("*.md"), *_PROMPTS.glob("*.md"))}
+    known = shipped | _task_prompts(study).keys()
+    if all(entry.plugin.built_in for entry in entries.values()) and (unknown := study.config.prompts.keys() - known):
         name = min(unknown)
-        raise BakeoffError(f'config.yaml: unknown prompt "{name}"; {suggest(name, shipped)}')
+        raise BakeoffError(f'config.yaml: unknown prompt "{name}"; {suggest(name, known)}')
     return entries
 
 
-def _prompts(study: Study, design: Design, code: list[Path]) -> dict[str, Path]:
+def user_prompt(study: Study) -> Path:
+    """What the model that plays the user is told."""
+    return study.path(given) if (given := study.config.prompts.get("user")) else _PROMPTS / "user.md"
+
+
+def _no_episode() -> NoReturn:
+    raise RuntimeError("no episode is running")
+
+
+def _refuse_unknown(study: Study, design: Design) -> NoReturn:
+    if owner := next((name for name in built_in_tasks() if design.use in built_in_class(name).floors), None):
+        raise BakeoffError(
+            f'config.yaml: design "{design.use}" works with the tools of the {owner} task, '
+            f"which the {study.task_name} task does not have"
+        )
+    known = [*BUILT_IN, *study.extended.floors]
+    raise BakeoffError(f'config.yaml: unknown design "{design.use}"; {suggest(design.use, known)}')
+
+
+def _prompt_name(path: Path) -> str:
+    """supervisor.writer.md is the prompt `writer` of supervisor.py."""
+    return path.stem.rpartition(".")[2]
+
+
+def _task_prompts(study: Study) -> dict[str, Prompt]:
+    if not isinstance(system := study.task.system, str):
+        raise BakeoffError(f"{study.plugin.file}: system should be the text of a prompt, found {system!r:.60}")
+    files = {_prompt_name(path): path for path in (_PROMPTS / "json_protocol.md", *study.extended.prompt_files())}
+    return {"system": system, **files}
+
+
+def _prompts(study: Study, design: Design, plugin: Plugin) -> dict[str, Prompt]:
     """The task's prompts and those of each built-in file that the design uses; an own design may add any."""
-    paths = [*PACKAGE.glob("episodes/prompts/*.md"), *TASKS.glob(f"{study.config.task}/prompts/*.md")]
-    paths += [prompt for path in code if path.parent == DESIGNS for prompt in DESIGNS.glob(f"{path.stem}.*.md")]
-    files = {path.stem.rpartition(".")[2]: path for path in paths}
-    if not is_own(design.use) and (unknown := design.prompts.keys() - files.keys()):
+    beside = (path for file in plugin.files() if file.parent == _DESIGNS for path in _DESIGNS.glob(f"{file.stem}.*.md"))
+    prompts = _task_prompts(study) | {_prompt_name(path): path for path in sorted(beside)}
+    if plugin.built_in and (unknown := design.prompts.keys() - prompts.keys()):
         name = min(unknown)
-        raise BakeoffError(f'config.yaml: design "{design.name}" has no prompt "{name}"; {suggest(name, files)}')
+        raise BakeoffError(f'config.yaml: design "{design.name}" has no prompt "{name}"; {suggest(name, prompts)}')
     for name, given in (study.config.prompts | design.prompts).items():
         if not study.path(given).is_file():
             raise BakeoffError(f'config.yaml: prompt "{name}": there is no file {given}')
-        if name in files or is_own(design.use):
-            files[name] = study.path(given)
-    return files
+        if name in prompts or not plugin.built_in:
+            prompts[name] = study.path(given)
+    return prompts
 
 
-def _check_options(entry: Entry) -> None:
+def _check_options(entry: Entry, where: str) -> None:
     """The options of a built-in design are its keyword-only parameters, and all are limits."""
-    signature = sources.parameters(entry.file, entry.function)
-    assert isinstance(signature, ast.arguments)
-    known = [parameter.arg for parameter in signature.kwonlyargs]
-    where = f'config.yaml: design "{entry.design.name}"'
+    known = sources.parameters(entry.plugin.file, entry.plugin.name, keyword_only=True)
     for name, value in entry.design.options.items():
         if name not in known:
             raise BakeoffError(f'{where} has no option "{name}"; {suggest(name, known)}')

@@ -1,22 +1,39 @@
-"""A study: a folder and its config."""
+"""A study: a folder, its config and its task. `load_study` is the one way to open it."""
 
+import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import BakeoffError
+import polars as pl
+
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.tables import QUESTIONS, Table
+from bakeoff.core.task import Task, defines
 from bakeoff.inputs.text import read_text
 from bakeoff.study.config import Config, Model
+from bakeoff.study.extended_task import ExtendedTask
+from bakeoff.study.plugins import Plugin
+from bakeoff.study.questions import file_questions, tabulate_questions
+from bakeoff.study.task_code import find_task, task_class
 from bakeoff.study.yaml_files import MOST_BYTES, parse_yaml, validate
+
+CONFIG = "config.yaml"
 
 
 @dataclass(frozen=True)
 class Study:
     folder: Path
     config: Config
+    plugin: Plugin
+    """The task's."""
     elsewhere: Path | None = None
     """Where the results are, if not in results/."""
+    afresh: bool = False
+    """If set, the questions and the task's tables are made from the inputs, and not read from the results."""
+    _tables: dict[Table, pl.DataFrame] = field(default_factory=dict, init=False)
 
     def path(self, given: Path | str) -> Path:
         return self.folder / Path(given).expanduser()
@@ -26,8 +43,79 @@ class Study:
         return self.elsewhere or self.folder / "results"
 
     @property
+    def dev(self) -> Path:
+        """The results of the `dev` target."""
+        return self.results / "dev"
+
+    @property
     def journal(self) -> Path:
         return self.folder / "journal"
+
+    @cached_property
+    def task(self) -> Task:
+        kind, options = task_class(self.plugin), self.config.task_options
+        parameters = inspect.signature(kind).parameters
+        takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
+        if not takes_any and (unknown := options.keys() - parameters.keys()):
+            name = min(unknown)
+            raise BakeoffError(f'{CONFIG}: the task has no option "{name}"; {suggest(name, parameters)}')
+        with self.plugin.locating_errors():
+            task = kind(**options)
+        # Also for a task that is a frozen dataclass.
+        object.__setattr__(task, "_questions_of_file", partial(file_questions, self.question_file))
+        if isinstance(task, ExtendedTask):
+            task.study = self
+        if not (defines(task, "score") or self.config.scorer or isinstance(task, ExtendedTask)):
+            raise BakeoffError(
+                f"{self.plugin.file}: {self.plugin.name} has no method score; add one, or name a `scorer`"
+            )
+        return task
+
+    @cached_property
+    def extended(self) -> ExtendedTask:
+        """The task, or the defaults that hold for a plain one."""
+        return self.task if isinstance(self.task, ExtendedTask) else ExtendedTask()
+
+    @property
+    def task_name(self) -> str:
+        """For messages and results, which must not say where files are."""
+        return Path(self.config.task).name
+
+    @property
+    def has_environment(self) -> bool:
+        return defines(self.task, "environment")
+
+    @property
+    def scorer(self) -> Plugin | None:
+        return Plugin.find(self.folder, self.config.scorer, "score") if self.config.scorer else None
+
+    @property
+    def question_file(self) -> Path | None:
+        if (given := self.config.questions.path) and not self.path(given).is_file():
+            raise BakeoffError(f"{CONFIG}: questions.path: there is no file {given}")
+        return given and self.path(given)
+
+    @property
+    def questions_table(self) -> Table:
+        return QUESTIONS.plus(self.extended.question_columns)
+
+    def fetch(self) -> None:
+        with self.plugin.locating_errors():
+            self.extended.fetch()
+
+    def make(self, table: Table) -> pl.DataFrame:
+        """The questions, or one of the task's prepared tables."""
+        with self.plugin.locating_errors():
+            if table == QUESTIONS:
+                return tabulate_questions(self.task.questions(), self.questions_table, self.config, self.plugin.file)
+            (method,) = (name for name, made in self.extended.prepared.items() if made == table)
+            frame: pl.DataFrame = getattr(self.task, method)()
+            return frame
+
+    def table(self, table: Table) -> pl.DataFrame:
+        if table not in self._tables:
+            self._tables[table] = self.make(table) if self.afresh else table.read(self.results)
+        return self._tables[table]
 
     def weights(self, model: Model) -> Path | None:
         """The model's file or folder, where its name is one."""
@@ -40,12 +128,28 @@ class Study:
         return Path(model.name).name if is_path else model.name
 
 
-def load_study(folder: Path, overrides: Mapping[str, Any] | None = None) -> Study:
-    path = folder / "config.yaml"
-    if not path.is_file():
-        raise BakeoffError(f"{folder.resolve()} has no config.yaml, so it is no study; `bakeoff init DIR` makes one")
-    document = merge(parse_yaml(read_text(path, MOST_BYTES), path.name), overrides or {})
-    return Study(folder, validate(Config, {"name": folder.resolve().name, **document}, path.name))
+def read_config(folder: Path) -> dict[str, Any]:
+    """As it is written. Reading it runs no code."""
+    if not (folder / CONFIG).is_file():
+        raise BakeoffError(f"{folder.resolve()} has no {CONFIG}, so it is no study; `bakeoff init DIR` makes one")
+    return parse_yaml(read_text(folder / CONFIG, MOST_BYTES), CONFIG)
+
+
+def load_study(
+    folder: Path,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    document: Mapping[str, Any] | None = None,
+    afresh: bool = False,
+) -> Study:
+    """`overrides` are laid over config.yaml, or over the `document` that stands in for it."""
+    given = {"name": folder.resolve().name, **merge(document or read_config(folder), overrides or {})}
+    if not isinstance(given.get("task"), str):
+        raise BakeoffError(f"{CONFIG}: task is missing; name a built-in one, or your own as file.py:Class")
+    plugin = find_task(folder, given["task"])
+    kind = task_class(plugin)
+    config = validate(kind.config_type if issubclass(kind, ExtendedTask) else Config, given, CONFIG)
+    return Study(folder, config, plugin, afresh=afresh)
 
 
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from bakeoff.study.config import Config
+from bakeoff.study.folder import Study
 
-RESULTS = Path("results")
-DEV = RESULTS / "dev"
 GRAPH = "graph.json"
 # In the journal, so that deleting results/ does not make the test split unseen again.
 TEST_SPLIT_RAN = Path("journal", "test-split-ran")
@@ -28,6 +27,7 @@ def shard_folders(out: Path, config: Config) -> list[Path]:
     ]
 
 
-def repeats(out: Path, config: Config) -> dict[str, int]:
+def repeats(study: Study, out: Path) -> dict[str, int]:
     """How often each split runs. The `dev` target runs dev whatever the config says, and never test."""
-    return {"dev": max(config.repeats.dev, 1), "test": 0} if out == DEV else config.repeats.model_dump()
+    wanted = study.config.repeats
+    return {"dev": max(wanted.dev, 1), "test": 0} if out == study.dev else wanted.model_dump()

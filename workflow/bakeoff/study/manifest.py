@@ -6,13 +6,11 @@ from importlib.metadata import version
 from typing import Any
 
 from bakeoff.core.files import hash_file, read_json
-from bakeoff.core.tables import CORPUS, QUESTIONS
+from bakeoff.core.tables import QUESTIONS
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.layout import model_card
 from bakeoff.study.privacy import scrub
 from bakeoff.study.protocol import standing
-from bakeoff.tasks.base import load_task
-from bakeoff.tasks.catalog import uses_embeddings
 
 FORMAT = 1
 RUNTIME = ["agent-bakeoff", "langgraph", "langchain-core", "langchain-ollama", "langchain-openai"]
@@ -24,45 +22,39 @@ def versions(packages: Sequence[str] = PACKAGES) -> dict[str, str]:
 
 
 def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
-    study, config = hashes.study, hashes.config
+    study, config, setup = hashes.study, hashes.config, hashes.setup
 
     def condition(name: str) -> dict[str, Any]:
-        under = config.under(name)
-        card = read_json(model_card(study.results, name)) if hashes.uses_model else None
-        return {
-            "model": card,
-            "decoding": scrub(under.model.decoding),
-            "budget": under.budget.model_dump(),
-            **hashes.stress(name),
-        }
+        settings = setup.condition(name, read_json(model_card(study.results, name)) if setup.uses_model else None)
+        return settings | {"decoding": scrub(settings["decoding"])}
 
     conditions = {name: condition(name) for name in config.condition_names}
+    questions = study.table(QUESTIONS)
     return {
         "format_version": FORMAT,
         "fingerprint": hashes.manifest,
         "name": config.name,
         "note": config.note,
-        "credit": config.corpus.credit,
-        "task": config.task,
+        "credit": config.attribution,
+        "task": study.task_name,
         "seed": config.seed,
-        "plan": hashes.preregistration.plan.model_dump(mode="json"),
+        "plan": setup.preregistration.plan.model_dump(mode="json"),
         "preregistration": standing(hashes),
-        "floors": sorted(hashes.floors),
-        "verifiers": [name for name, entry in hashes.entries.items() if entry.verifies],
+        "floors": sorted(setup.floors),
+        "verifiers": [name for name, entry in setup.entries.items() if entry.verifies],
         "prices": config.prices and config.prices.model_dump(),
-        "embeddings": uses_embeddings(config.scoring),
-        "warnings": hashes.plan_warnings + load_task(config.task).warnings(QUESTIONS.read(study.results)),
-        "scoring_rule": hashes.scoring_rule,
+        "warnings": setup.plan_warnings + study.extended.warnings(questions),
+        "scoring_rule": setup.scoring_rule,
         "repeats": config.repeats.model_dump(),
         **conditions.pop("base"),
         "conditions": conditions,
-        "corpus": {"files": hashes.documents, "table": hash_file(CORPUS.path(study.results))},
+        "user": scrub(setup.user) if questions["persona"].count() else None,
+        **study.extended.manifest(),
         "questions": {"file": hashes.question_file, "table": hash_file(QUESTIONS.path(study.results))},
         "designs": {
-            name: hashes.design(name) | {"options": scrub(entry.design.options)}
-            for name, entry in hashes.entries.items()
+            name: setup.design(name) | {"options": scrub(entry.design.options)} for name, entry in setup.entries.items()
         },
-        "tools": hashes.tools,
+        "tools": setup.tools | ({"task_options": scrub(config.task_options)} if config.task_options else {}),
         "harness": hashes.harness,
         "reader": hashes.reader,
         "scoring": hashes.scoring_code,

@@ -1,12 +1,16 @@
-"""Whether the analysis plan speaks of things that the config has."""
+"""Whether the analysis plan speaks of things that the study has."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.study.analysis_plan import GROUPINGS, AnalysisPlan
-from bakeoff.study.config import Config
+from bakeoff.core.metrics import MEASURES, METRICS
+from bakeoff.core.tables import BOOL, OUTCOMES
+from bakeoff.core.task import defines
+from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE
-from bakeoff.tasks.catalog import SOURCES
+
+_GROUPINGS = ["type", "language", "status", "error_kind", "no_tool"]
 
 
 def _unknown(kind: str, named: Iterable[str | None], known: Sequence[str]) -> Iterator[str]:
@@ -15,17 +19,38 @@ def _unknown(kind: str, named: Iterable[str | None], known: Sequence[str]) -> It
             yield f'{FILE}: unknown {kind} "{name}"; {suggest(name, known)}'
 
 
-def check_plan(plan: AnalysisPlan, config: Config) -> list[str]:
+def check_names(plan: AnalysisPlan, metrics: Sequence[str], columns: Sequence[str], of: str) -> list[str]:
+    """Refuses a metric or a measure that there is not, and returns the unknown columns that checks group by.
+
+    `columns` are all that the scores have beyond those of every table of outcomes.
+    """
+    known = [*METRICS, *metrics, *columns]
+    faults = [
+        *_unknown(f"metric of {of}", [plan.metric], metrics),
+        *_unknown("metric", plan.secondary, known),
+        *_unknown("measure", (check.measure for check in plan.checks), [*known, *MEASURES]),
+    ]
+    if faults:
+        raise BakeoffError(faults[0])
+    groupings = [*_GROUPINGS, *(name for name, kind in OUTCOMES.columns.items() if kind == BOOL), *columns]
+    return list(_unknown("column", (name for check in plan.checks for name in (*check.where, check.by)), groupings))
+
+
+def check_plan(plan: AnalysisPlan, study: Study) -> list[str]:
     """Refuses a plan whose comparisons cannot be made, and returns what leaves only a hypothesis undecided.
 
-    That is a warning, so that a study still runs with fewer designs. It does stop a freeze.
+    That is a warning, so that a study still runs with fewer designs. It does stop a freeze. The metrics of a user's
+    own code are known only once it has scored an episode, and are checked then.
     """
+    config, metrics = study.config, study.extended.metrics
     designs = [design.name for design in config.designs]
-    metrics = _unknown(f"metric of the {config.task} task", [plan.metric], SOURCES[config.task].metrics)
-    if faults := [*metrics, *_unknown("design", plan.paired_designs, designs)]:
-        raise BakeoffError(faults[0])
+    columns = []
+    if metrics is not None and not (config.scorer or defines(study.task, "score")):
+        columns = check_names(plan, metrics, [], f"the {study.task_name} task")
+    if fault := next(_unknown("design", plan.paired_designs, designs), None):
+        raise BakeoffError(fault)
     return [
         *_unknown("design", plan.named_designs, designs),
         *_unknown("condition", (check.condition for check in plan.checks), config.condition_names),
-        *_unknown("column", (name for check in plan.checks for name in (*check.where, check.by)), GROUPINGS),
+        *columns,
     ]

@@ -1,82 +1,135 @@
-"""A user's own Python: finding it, loading it, and pointing at the line where it fails."""
+"""The code of a design, tool, scorer or task: finding it, loading it, and pointing at the line where it fails."""
 
 import importlib.util
+import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_text
 from bakeoff.study import sources
-from bakeoff.study.folder import Study
+from bakeoff.study.versions import Hashes, by_bytes, declared, is_shipped
+
+_DESIGNS = "bakeoff.designs."
 
 
-def is_own(use: str) -> bool:
-    return ".py:" in use or use.endswith(".py")
+def _make_importable(folder: Path) -> None:
+    """Last on the path, so that a user's files can import each other but none of them shadows a library."""
+    if (entry := str(folder.resolve())) not in sys.path:
+        sys.path.append(entry)
+    importlib.invalidate_caches()
+
+
+def _module_file(module: str) -> Path | None:
+    """Found without importing the packages above it, which may be slow."""
+    top, *inner = module.split(".")
+    spec = importlib.util.find_spec(top)
+    for part in inner:
+        places = spec and spec.submodule_search_locations
+        spec = PathFinder.find_spec(f"{spec.name}.{part}", list(places)) if spec and places else None
+    return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
 
 
 @dataclass(frozen=True)
 class Plugin:
     file: Path
     name: str
+    module: str | None = None
+    """Set where it was named as a module, and not as a file."""
 
     @classmethod
-    def find(cls, study: Study, use: str, default: str) -> "Plugin":
-        """`use` is `file.py:name`, or `file.py` for the `default` name."""
-        given, _, name = use.partition(".py:") if ".py:" in use else (use.removesuffix(".py"), "", default)
-        if not is_own(use) or not name.isidentifier():
-            raise BakeoffError(f'config.yaml: "{use}" should name a file and a function, such as mine.py:{default}')
-        if not (file := study.path(f"{given}.py")).is_file():
-            raise BakeoffError(f'config.yaml: "{use}": there is no file {given}.py')
-        return cls(file, name)
+    def find(cls, folder: Path, use: str, default: str | None) -> "Plugin":
+        """`use` is `file.py:name`, `package.module:name`, or `file.py` for the `default` name."""
+        source, name = (use, default or "") if use.endswith(".py") else use.rpartition(":")[::2]
+        if not name.isidentifier() or not re.fullmatch(r".+\.py|\w+(\.\w+)*", source):
+            example = default or "MyTask"
+            raise BakeoffError(
+                f'config.yaml: "{use}" should say where the code is, as mine.py:{example} or my.module:{example}'
+            )
+        if source.endswith(".py"):
+            if not (file := folder / Path(source).expanduser()).is_file():
+                raise BakeoffError(f'config.yaml: "{use}": there is no file {source}')
+            return cls(file, name)
+        if not source.startswith("bakeoff."):
+            _make_importable(folder)
+        if (found := _module_file(source)) is None:
+            raise BakeoffError(f'config.yaml: "{use}": there is no module {source}, installed or in the study')
+        return cls(found.resolve(), name, source)
 
     @property
-    def code(self) -> list[Path]:
-        return sources.with_imports([self.file], self.file.parent)
+    def built_in(self) -> bool:
+        return is_shipped(self.file)
+
+    @property
+    def import_root(self) -> tuple[Path, str]:
+        """The folder from which its imports are followed, and how their names must start."""
+        if self.module is None:
+            return self.file.parent, ""
+        root = self.file.parents[self.module.count(".") + (self.file.stem == "__init__")]
+        # Beside an installed package lie all the other libraries.
+        crowded = self.built_in or root.name in ("site-packages", "dist-packages")
+        return root, f"{self.module.partition('.')[0]}." if crowded else ""
+
+    @property
+    def own_files(self) -> list[Path]:
+        return [] if self.built_in else sources.with_imports([self.file], *self.import_root)
+
+    def files(self, stop: Sequence[str] = ()) -> list[Path]:
+        """With those of bakeoff that it imports, up to the modules in `stop`."""
+        return sources.with_imports(self.own_files or [self.file], PACKAGE.parent, "bakeoff.", stop=stop)
+
+    @property
+    def code(self) -> Hashes:
+        """As a freeze knows it."""
+        return declared(self.file) if self.built_in else by_bytes(self.own_files)
+
+    @property
+    def borrowed_designs(self) -> Hashes:
+        """The versions of the built-in designs that a user's files import."""
+        names = (name for file in self.own_files for name in sources.imported(file, PACKAGE.parent))
+        files = (PACKAGE / "designs" / f"{name.split('.')[2]}.py" for name in names if name.startswith(_DESIGNS))
+        return {name: value for file in files if file.is_file() for name, value in declared(file).items()}
 
     def load(self) -> Any:
-        # Last on the path, so that the file can import its neighbours but none of them shadows a library.
-        if (folder := str(self.file.parent.resolve())) not in sys.path:
-            sys.path.append(folder)
-        source = self.file.read_bytes()
-        module_name = f"bakeoff_own_{hash_text(f'{self.file.resolve()}{source!r}')[:12]}"
-        if module_name not in sys.modules:
-            spec = importlib.util.spec_from_file_location(module_name, self.file.resolve())
-            assert spec
-            module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
+        with self.locating_errors():
+            module = importlib.import_module(self.module) if self.module else self._run_file()
+            if hasattr(module, self.name):
+                return getattr(module, self.name)
+        known = [name for name, value in vars(module).items() if callable(value)]
+        raise BakeoffError(f'{self.file}: it defines no "{self.name}"; {suggest(self.name, known)}')
+
+    def _run_file(self) -> ModuleType:
+        _make_importable(self.file.parent)
+        path, source = self.file.resolve(), self.file.read_bytes()
+        name = f"bakeoff_own_{hash_text(f'{path}{source!r}')[:12]}"
+        if name not in sys.modules:
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = str(path)
             try:
                 # From the source that was hashed: cached bytecode can miss an edit made within the same second.
-                with self.locating_errors():
-                    exec(compile(source, self.file.resolve(), "exec"), vars(module))
-            except BakeoffError:
-                del sys.modules[module_name]
+                exec(compile(source, path, "exec"), vars(module))
+            except BaseException:
+                del sys.modules[name]
                 raise
-        defined = vars(sys.modules[module_name])
-        if self.name not in defined:
-            known = [name for name, value in defined.items() if callable(value)]
-            raise BakeoffError(f'{self.file}: it defines no "{self.name}"; {suggest(self.name, known)}')
-        return defined[self.name]
-
-    def guarded(self, function: Callable[..., Any], *passing: type[Exception]) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            with self.locating_errors(*passing):
-                return function(*args, **kwargs)
-
-        return call
+        return sys.modules[name]
 
     @contextmanager
-    def locating_errors(self, *passing: type[Exception]) -> Iterator[None]:
+    def locating_errors(self) -> Iterator[None]:
         """An exception becomes a message with the user's file and line. It stops the job, and is never a score."""
         try:
             yield
         except (Exception, SystemExit) as error:
-            if isinstance(error, (BakeoffError, *passing)):
+            if self.built_in or isinstance(error, BakeoffError):
                 raise
-            files = {path.resolve(): path for path in self.code}
+            files = {path.resolve(): path for path in self.own_files}
             frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).resolve() in files]
             where = f"{files[Path(frames[-1].filename).resolve()]}, line {frames[-1].lineno}" if frames else self.file
             line = f"\n    {frames[-1].line}" if frames else ""

@@ -11,12 +11,11 @@ from bakeoff.core.files import write_text
 from bakeoff.inputs.text import read_text
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import Section
+from bakeoff.study.versions import Hashes
 from bakeoff.study.yaml_files import MOST_BYTES, parse_yaml, validate
 
 FILE = "preregistration.md"
 FORMAT = 1
-
-Hashes = dict[str, str]
 
 _BLOCK = re.compile(r"^ {0,3}(```+|~~~+) *([^\n`]*)\n(.*?)(?:^ {0,3}\1 *$|(\Z))", re.MULTILINE | re.DOTALL)
 _HEADING = "## Frozen protocol\n\nWritten by `bakeoff freeze` and `bakeoff deviate`.\n\n"

@@ -3,16 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
-import polars as pl
 from pydantic import BaseModel
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value, read_json
-from bakeoff.core.tables import CORPUS, QUESTIONS
+from bakeoff.core.tables import QUESTIONS
+from bakeoff.designs import BUILT_IN
+from bakeoff.study import sources
 from bakeoff.study.config import BASE
 from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.study.folder import Study
 from bakeoff.study.layout import model_card
-from bakeoff.study.preregistration import FILE, Hashes
+from bakeoff.study.preregistration import FILE
+from bakeoff.study.setup import Setup
+from bakeoff.study.versions import Hashes, by_bytes
 
 PLAN = "analysis plan"
 
@@ -22,32 +26,38 @@ def _set(section: BaseModel, **only: Any) -> dict[str, Any]:
     return section.model_dump(mode="json", exclude_defaults=True, **only)
 
 
-def protocol_hashes(
-    hashes: Fingerprints, corpus: pl.DataFrame, questions: pl.DataFrame, digests: Mapping[str, str]
-) -> Hashes:
+def _reads_data(study: Study) -> bool:
+    """A built-in task keeps a file's spare columns for a scorer, and unless one asks for them they play no part."""
+    scorer = study.scorer
+    return not study.plugin.built_in or bool(scorer and "data" in sources.parameters(scorer.file, scorer.name))
+
+
+def protocol_hashes(setup: Setup, digests: Mapping[str, str]) -> Hashes:
     """It goes by content: where files are, the dev split, shards, slots and the server's address are not in it."""
-    study, config = hashes.study, hashes.config
-    asked = questions.filter(split="test").sort("question_id")
+    study, config = setup.study, setup.config
+    asked = study.table(QUESTIONS).filter(split="test").sort("question_id").drop([] if _reads_data(study) else "data")
     parts: dict[str, Any] = {
-        "corpus": corpus.select("law", "article", "caption", "text", "deleted").sort("law", maintain_order=True).rows(),
+        **study.extended.protocol(),
         "questions": [{name: value for name, value in row.items() if value} for row in asked.to_dicts()],
         "seed": config.seed,
         "repeats": config.repeats.test,
-        "tools": hashes.tools,
-        "scoring rule": hashes.scoring_rule,
-        PLAN: _set(hashes.preregistration.plan),
+        "tools": setup.tools,
+        "scoring rule": setup.scoring_rule,
+        PLAN: _set(setup.preregistration.plan),
     }
+    if asked["persona"].count():
+        parts["simulated user"] = setup.user
     for condition in config.condition_names:
         under, of = config.under(condition), "" if condition == BASE else f" of {condition}"
         parts[f"model{of}"] = [under.model.provider, study.model_name(under.model)]
         parts[f"decoding{of}"] = _set(under.model, include=set(under.model.decoding))
         parts[f"budget{of}"] = _set(under.budget)
-        if stress := hashes.stress(condition):
-            parts[f"tool faults{of}"] = stress
+        if faults := config.condition(condition).tool_faults:
+            parts[f"tool faults{of}"] = faults
         if condition in digests:
             parts[f"model digest{of}"] = digests[condition]
-    for name in hashes.entries:
-        design = hashes.design(name)
+    for name in setup.entries:
+        design = setup.design(name)
         parts[f"design {name}"] = [sorted(design["code"].values()), design["options"], design["function"]]
         parts |= {f"prompt {prompt} of {name}": value for prompt, value in design["prompts"].items()}
     return {name: hash_value(value) for name, value in parts.items()}
@@ -55,17 +65,22 @@ def protocol_hashes(
 
 def code_hashes(hashes: Fingerprints) -> Hashes:
     """What may change after the freeze without stopping anything, and is then listed as a deviation."""
-    code = {"scoring code": hashes.scoring_code, "analysis code": hashes.analysis_code, "runtime code": hashes.harness}
+    # All built-in designs, or adding one to the study would also look like a change to the code.
+    names = [f"bakeoff.designs.{name}" for name in BUILT_IN]
+    floors = [use.partition(":")[0] for use in hashes.task.floors.values() if use.startswith("bakeoff.")]
+    runtime = hashes.harness | by_bytes(sources.package_files(*names, *floors, stop=hashes.task.scoring_modules))
+    code = {"scoring code": hashes.scoring_code, "analysis code": hashes.analysis_code, "runtime code": runtime}
     return {name: hash_value(sorted(files.values())) for name, files in code.items()}
 
 
-def enforce(hashes: Fingerprints) -> Hashes:
+def enforce(setup: Setup) -> Hashes:
     """The protocol as results/ has it, unless it departs from a frozen one."""
-    results, frozen = hashes.study.results, hashes.preregistration.frozen
+    frozen = setup.preregistration.frozen
     # A job of a design without a model may come before the model has been checked.
-    cards = {name: model_card(results, name) for name in hashes.config.condition_names if hashes.uses_model}
-    digests = {name: read_json(card)["digest"] for name, card in cards.items() if card.exists()}
-    protocol = protocol_hashes(hashes, CORPUS.read(results), QUESTIONS.read(results), digests)
+    cards = {name: model_card(setup.study.results, name) for name in setup.config.condition_names if setup.uses_model}
+    protocol = protocol_hashes(
+        setup, {name: read_json(card)["digest"] for name, card in cards.items() if card.exists()}
+    )
     if frozen and (changed := frozen.unrecorded(protocol)):
         raise BakeoffError(
             f"{FILE} was frozen on {frozen.time[:10]}, and the protocol has changed since: {'; '.join(changed)}.\n"
@@ -77,7 +92,7 @@ def enforce(hashes: Fingerprints) -> Hashes:
 
 def standing(hashes: Fingerprints) -> dict[str, Any]:
     """For the manifest: whether the study was preregistered, and how it has deviated."""
-    frozen = hashes.preregistration.frozen
+    frozen = hashes.setup.preregistration.frozen
     if frozen is None:
         return {"status": "exploratory", "deviations": []}
     deviations: list[dict[str, Any]] = [
@@ -91,6 +106,6 @@ def standing(hashes: Fingerprints) -> dict[str, Any]:
         "status": "frozen_after_test" if frozen.after_test_run else "frozen",
         "time": frozen.time,
         "commit": frozen.commit,
-        "plan_changed": frozen.protocol.get(PLAN) != hash_value(_set(hashes.preregistration.plan)),
+        "plan_changed": frozen.protocol.get(PLAN) != hash_value(_set(hashes.setup.preregistration.plan)),
         "deviations": deviations,
     }

@@ -1,10 +1,12 @@
 """Reading Python files without running them: what they import, and what a function takes."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError
 
 
@@ -20,39 +22,74 @@ def parse(path: Path) -> ast.Module:
     return _parse(path.read_bytes(), path)
 
 
-def with_imports(files: Iterable[Path], folder: Path, package: str = "") -> list[Path]:
-    """The files, and all that they import from `folder`, which is `package` to those who import it."""
+def with_imports(
+    files: Iterable[Path],
+    root: Path,
+    package: str = "",
+    excerpts: Mapping[Path, Sequence[ast.AST]] = {},
+    stop: Sequence[str] = (),
+) -> list[Path]:
+    """The files, and all that they import from `root`, a folder on the import path.
+
+    Only modules whose names start with `package` are followed, and none that start with one of `stop`. Of a file in
+    `excerpts`, only those statements count.
+    """
     found = list(files)
     for file in found:
-        for module in _imported(file, folder, package):
-            if module.startswith(package):
-                parts = module.removeprefix(package).split(".")
-                stems = [folder.joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
-                candidates = [c for stem in stems for c in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py")]
-                found += [c for c in candidates if c.is_file() and c not in found]
+        for module in imported(file, root, excerpts.get(file)):
+            if module.startswith(package) and not module.startswith(tuple(stop)):
+                found += [path for path in _files_of(module, root) if path not in found]
     return found
 
 
-def _imported(path: Path, folder: Path, package: str) -> Iterator[str]:
-    for node in ast.walk(parse(path)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            relative = node.level and path.is_relative_to(folder)
-            above = path.relative_to(folder).parts[: -node.level] if relative else ()
-            module = [*above, *filter(None, [node.module])]
-            yield from ((package if relative else "") + ".".join([*module, alias.name]) for alias in node.names)
+def _files_of(module: str, root: Path) -> list[Path]:
+    """bakeoff's own __init__.py names all that is public, and imports it only on request."""
+    parts = module.split(".")
+    stems = [root.joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
+    candidates = [path for stem in stems for path in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py")]
+    return [path for path in candidates if path.is_file() and path != PACKAGE / "__init__.py"]
 
 
-def parameters(path: Path, function: str) -> ast.arguments | None:
-    """None where the name is not a plain function of the file."""
-    definitions = (node for node in parse(path).body if isinstance(node, ast.FunctionDef))
-    return next((node.args for node in definitions if node.name == function), None)
+@cache
+def _imports(statement: ast.AST) -> list[ast.Import | ast.ImportFrom]:
+    return [node for node in ast.walk(statement) if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
-def constant(path: Path, name: str) -> list[str]:
-    """The value of a top-level `name = [...]`; empty where there is none."""
+def imported(path: Path, root: Path, statements: Sequence[ast.AST] | None = None) -> Iterator[str]:
+    """The full name of all that a file imports, inside its functions too."""
+    for statement in [parse(path)] if statements is None else statements:
+        for node in _imports(statement):
+            module: list[str] = []
+            if isinstance(node, ast.ImportFrom):
+                relative = node.level and path.is_relative_to(root)
+                module += [*(path.relative_to(root).parts[: -node.level] if relative else ()), node.module or ""]
+            yield from (".".join(filter(None, [*module, alias.name])) for alias in node.names)
+
+
+def package_files(*modules: str, stop: Sequence[str] = ()) -> list[Path]:
+    """The files of these modules of bakeoff, and of all its modules that they import."""
+    files = [_files_of(module, PACKAGE.parent)[-1] for module in modules]
+    if lost := [name for name, file in zip(modules, files, strict=True) if module_name(file) != name]:
+        raise ModuleNotFoundError(lost[0])
+    return with_imports(files, PACKAGE.parent, "bakeoff.", stop=stop)
+
+
+def module_name(file: Path) -> str:
+    """Of a file of bakeoff."""
+    return ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+def parameters(path: Path, function: str, keyword_only: bool = False) -> list[str]:
+    """Empty where the name is not a plain function of the file."""
+    for node in parse(path).body:
+        if isinstance(node, ast.FunctionDef) and node.name == function:
+            return [given.arg for given in (*(() if keyword_only else node.args.args), *node.args.kwonlyargs)]
+    return []
+
+
+def constant(path: Path, name: str, default: Any) -> Any:
+    """The value of a top-level `name = ...`."""
     for node in parse(path).body:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == name:
-            return list(ast.literal_eval(node.value))
-    return []
+            return ast.literal_eval(node.value)
+    return default

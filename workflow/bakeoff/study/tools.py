@@ -1,50 +1,66 @@
-"""The tools of a study, as both the episodes and their replay get them."""
+"""The tools that all episodes of a study share: the task's, and those that the config names."""
 
-import functools
-import inspect
-from dataclasses import replace
+from copy import copy
 
-import polars as pl
-
-from bakeoff.core.errors import BakeoffError
-from bakeoff.core.files import hash_file, hash_value
-from bakeoff.core.tool import Tool, Toolbox, ToolError
-from bakeoff.study.config import ToolEntry
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.files import hash_value
+from bakeoff.core.tool import Tool, by_name
+from bakeoff.study.config import ToolEntry, is_own
 from bakeoff.study.folder import Study
-from bakeoff.study.plugins import Plugin, is_own
-from bakeoff.tasks.base import load_task
-from bakeoff.tasks.search import Index
+from bakeoff.study.plugins import Plugin
+
+_FOR_ANY_TASK = {"calculator": "bakeoff.tasks.calculator:calculator", "llm": "bakeoff.tasks.llm:LLM"}
 
 
-def open_toolbox(study: Study, corpus: pl.DataFrame, index: pl.DataFrame, own_tools: bool = True) -> Toolbox:
-    config = study.config
-    toolbox = load_task(config.task).toolbox(config.corpus, corpus, Index(index, corpus.height))
-    if config.tools is None:
-        return toolbox
-    named = {entry.use for entry in config.tools if not is_own(entry.use)}
-    if lacking := named - {tool.name for tool in toolbox.tools}:
-        raise BakeoffError(f'config.yaml: the tool "{min(lacking)}" needs documents; name their folder as corpus.path')
-    tools = [tool for tool in toolbox.tools if tool.name in named]
-    tools += [_own(study, entry) for entry in config.tools if own_tools and is_own(entry.use)]
-    names = [tool.name for tool in tools]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise BakeoffError(f'config.yaml: two tools are called "{twice}"; rename one')
-    return replace(toolbox, tools=tools)
+def _task_tools(study: Study) -> list[Tool]:
+    with study.plugin.locating_errors():
+        return [Tool.of(given, study.plugin.locating_errors) for given in study.task.tools()]
 
 
-def _own(study: Study, entry: ToolEntry) -> Tool:
-    plugin = Plugin.find(study, entry.use, "tool")
-    given = plugin.load()
-    # LangChain's @tool keeps the function as `func`, and may give it another name and description.
-    function = getattr(given, "func", given)
-    if not inspect.isfunction(function) or inspect.iscoroutinefunction(function):
-        raise BakeoffError(f"{plugin.file}: the tool {plugin.name} should be a plain function, and not async")
-    guarded = functools.wraps(function)(plugin.guarded(function, ToolError))
-    guarded.__name__, guarded.__doc__ = (
-        getattr(given, "name", plugin.name),
-        getattr(given, "description", function.__doc__),
-    )
-    tool = Tool(guarded, entry.deterministic, version=hash_value([hash_file(path) for path in plugin.code]))
-    with plugin.locating_errors():
-        _ = tool.schema
+def _task_names(study: Study) -> list[str]:
+    return list(study.extended.tool_names() or (tool.name for tool in _task_tools(study)))
+
+
+def offered_names(study: Study) -> list[str]:
+    own = _task_names(study)
+    if study.config.tools is None:
+        return own
+    for entry in study.config.tools:
+        if not (entry.use in own or entry.use in _FOR_ANY_TASK or is_own(entry.use)):
+            hint = ". An environment's tools are always offered, and are not listed" * study.has_environment
+            raise BakeoffError(
+                f'config.yaml: unknown tool "{entry.use}"; {suggest(entry.use, {*own, *_FOR_ANY_TASK})}{hint}'
+            )
+    return [entry.use for entry in study.config.tools]
+
+
+def added_tools(study: Study) -> list[ToolEntry]:
+    """The entries of the config's `tools` that are not the task's."""
+    own = _task_names(study)
+    return [entry for entry in study.config.tools or () if entry.use not in own]
+
+
+def tool_plugin(study: Study, entry: ToolEntry) -> Plugin:
+    return Plugin.find(study.folder, _FOR_ANY_TASK.get(entry.use, entry.use), "tool")
+
+
+def open_tools(study: Study, own_code: bool = True) -> list[Tool]:
+    """The task's come first, in its own order. Without `own_code`, a user's tools are left out."""
+    tools, added = _task_tools(study), added_tools(study)
+    if study.config.tools is not None:
+        named = {entry.use for entry in study.config.tools if entry not in added}
+        if lacking := named - {tool.name for tool in tools}:
+            raise BakeoffError(
+                f'config.yaml: the tool "{min(lacking)}" needs documents; name their folder as corpus.path'
+            )
+        tools = [tool for tool in tools if tool.name in named]
+    tools += [_open(study, entry) for entry in added if own_code or not is_own(entry.use)]
+    return list(by_name(tools).values())
+
+
+def _open(study: Study, entry: ToolEntry) -> Tool:
+    plugin = tool_plugin(study, entry)
+    tool = copy(Tool.of(plugin.load(), plugin.locating_errors, plugin.name))
+    tool.deterministic = tool.deterministic and entry.deterministic
+    tool.version = hash_value(list(plugin.code.values()))
     return tool

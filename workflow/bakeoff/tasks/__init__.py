@@ -1,1 +1,1 @@
-"""Kinds of question, each with its corpus, tools and grading."""
+"""The built-in tasks, a package each whose task.py names its class as `TASK`; and what they share."""

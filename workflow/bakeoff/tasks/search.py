@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bakeoff.core.tables import INDEX
+from bakeoff.tasks.tables import INDEX
 
 
 def weigh(documents: Sequence[list[str]]) -> pl.DataFrame:

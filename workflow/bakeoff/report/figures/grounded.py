@@ -7,6 +7,8 @@ from bakeoff.report.results import ResultsFolder
 
 
 def draw(results: ResultsFolder) -> Drawing | None:
+    if "grounded" not in results.panels.meanings:
+        return None
     questions = results.outcomes.filter(**results.headline).group_by("design", "question_id")
     means = questions.agg(pl.col("correct").mean()).group_by("design").agg(pl.col("correct").mean().round(9))
     correct = dict(means.collect().rows())

@@ -18,12 +18,22 @@ def _accuracy(results: ResultsFolder) -> Columns:
     return {heading: cell("accuracy", say.percent), "95% interval": interval("accuracy", say.points)}
 
 
-def _overview(results: ResultsFolder) -> Columns:
-    others = {"exact_match": "Exact match", "f1": "F1", "grounded": "Grounded", "precise": "Precise"}
+def _overview(results: ResultsFolder, own: Columns | None = None) -> Columns:
+    shares = {
+        "correct": "Correct",
+        "exact_match": "Exact match",
+        "f1": "F1",
+        "grounded": "Grounded",
+        "precise": "Precise",
+    }
+    others = {name: cell(f"{m}_mean", say.percent) for m, name in shares.items() if m != results.plan["metric"]}
+    for name, is_share in results.further_numbers.items():
+        if name != results.plan["metric"]:
+            others[name] = cell(f"{name}_mean", say.percent if is_share else _HUNDREDTHS)
     return {
         **_accuracy(results),
-        "Unsupported*": cell("unsupported", say.percent),
-        **{name: cell(f"{m}_mean", say.percent) for m, name in others.items() if m != results.plan["metric"]},
+        **(own or {}),
+        **others,
         "Citations": cell("citations_mean", _TENTHS),
         "Tokens": cell("tokens_mean", say.number),
         "Per correct": cell("tokens_per_correct", say.number),
@@ -35,21 +45,22 @@ def brief_summary(results: ResultsFolder) -> list[Table]:
     return tabulate("Designs", results.summary.values(), DESIGN, columns)
 
 
-def summary(results: ResultsFolder, unsupported: Mapping[str, float], footnote: str) -> list[Table]:
-    rows = [row | {"unsupported": unsupported.get(design)} for design, row in results.summary.items()]
+def summary(results: ResultsFolder) -> list[Table]:
+    added = results.panels.summary_columns(results)
+    rows = [row | {c.heading: c.shares.get(design) for c in added} for design, row in results.summary.items()]
     floors = [name for name in results.floors if name in results.summary]
     verifiers = results.manifest.get("verifiers") if rows[0]["invented_mean"] is not None else None
     notes = {
         "Intervals are by item.": True,
         "Tokens are the mean of an episode, input plus output.": results.has_tokens,
-        "Grounded: correct, and a tool returned the gold text.": rows[0]["grounded_mean"] is not None,
-        "Precise: correct, and citing nothing needless.": rows[0]["precise_mean"] is not None,
+        **{text: rows[0].get(f"{name}_mean") is not None for name, text in results.panels.meanings.items()},
         f"The floor, which calls no model and is never recommended: {say.listed(floors)}.": floors,
         f"A verifying design ({say.listed(verifiers or [])}) avoids invented citations by construction.": verifiers,
-        footnote: unsupported,
+        **{column.footnote: True for column in added},
     }
     note = " ".join(sentence for sentence, applies in notes.items() if applies)
-    return tabulate("Designs", rows, DESIGN, _overview(results), note, folded=False)
+    columns = _overview(results, {column.heading: cell(column.heading, say.percent) for column in added})
+    return tabulate("Designs", rows, DESIGN, columns, note, folded=False)
 
 
 def accuracy(results: ResultsFolder) -> Section:
@@ -100,7 +111,8 @@ def nodes(results: ResultsFolder) -> Section:
 def errors(results: ResultsFolder) -> Section:
     rows = [{"design": design, **{k: n[design] for k, n in results.errors.items()}} for design in results.summary]
     counts = {kind: cell(kind, say.number) for kind in results.errors}
-    meanings = " ".join(f"{kind}: {say.ERROR_KINDS[kind]}." for kind in results.errors if kind in say.ERROR_KINDS)
+    kinds = {**say.ERROR_KINDS, **results.panels.error_kinds}
+    meanings = " ".join(f"{kind}: {kinds[kind]}." for kind in results.errors if kind in kinds)
     found = tabulate("Episodes by error kind", rows, DESIGN, counts, meanings) if counts else []
     return Section("errors", "Why answers were wrong", tables=found)
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from bakeoff.core import tables
+from bakeoff.core.metrics import METRICS
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, Table, cell, interval, places, tabulate, text
@@ -61,13 +62,15 @@ def _dominance(results: ResultsFolder) -> list[Table]:
 
 
 def _other_metrics(rows: list[Row], suffix: str = "") -> list[Table]:
+    """Of a user's own metric it is not known whether more is better."""
+    higher: Columns = {**_JUDGED, "Verdict": partial(say.pair_verdict, word="higher")}
     return [
         table
         for metric in dict.fromkeys(row["metric"] for row in rows)
         for table in tabulate(
             f"Pairs on {metric_name(metric)}{suffix}",
             [row for row in rows if row["metric"] == metric],
-            _JUDGED,
+            _JUDGED if metric in (*METRICS, "score") else higher,
             {**_GAP, **_RELATIVE, **_P},
             "Relative is the difference as a share of A's score.",
         )
@@ -76,7 +79,7 @@ def _other_metrics(rows: list[Row], suffix: str = "") -> list[Table]:
 
 def pairs(results: ResultsFolder) -> Section:
     rows = sorted(results.pairs, key=lambda pair: pair not in results.main_pairs)
-    relative = _RELATIVE if results.manifest.get("task") == "qa" or results.plan["metric"] != "correct" else {}
+    relative = _RELATIVE if results.panels.shows_relative_gap or results.plan["metric"] != "correct" else {}
     verdicts = {**_GAP, **relative, **_P, "More items": lambda pair: say.number(say.more_items(pair))}
     tests = {
         "Only A": cell("only_a", say.number),

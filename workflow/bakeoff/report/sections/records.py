@@ -14,23 +14,6 @@ _GROUP = ["split", "condition", "design"]
 _EPISODE: Columns = {"Episode": lambda row: " / ".join(str(row[name]) for name in KEY)}
 
 
-def support(results: ResultsFolder) -> tuple[dict[str, float], str]:
-    """For each design, the share of its scored correct answers that are unsupported; and the footnote for that."""
-    scores = results.scan(tables.SCORES).filter("correct", **results.headline)
-    scored = scores.select("design", "gold_support").collect()
-    if scored["gold_support"].is_null().all():
-        return {}, ""
-    # Importing the statutes task takes time that other reports need not spend.
-    from bakeoff.tasks.statutes.support.measured import CAVEAT, THRESHOLD
-
-    shares = scored.drop_nulls().group_by("design").agg((pl.col("gold_support") < THRESHOLD).mean())
-    footnote = (
-        f"*Unsupported: correct answers whose account of a gold article has support under {THRESHOLD:g}, of those "
-        f"that could be scored ({scored['gold_support'].count():,} of {scored.height:,}). {CAVEAT}"
-    )
-    return dict(shares.rows()), footnote
-
-
 def _count(frame: pl.LazyFrame, *by: str, **counts: pl.Expr) -> list[Row]:
     sums = {name: happened.sum() for name, happened in counts.items()}
     return frame.group_by(*_GROUP, *by, maintain_order=True).agg(**sums, n=pl.len()).collect().to_dicts()
@@ -38,6 +21,7 @@ def _count(frame: pl.LazyFrame, *by: str, **counts: pl.Expr) -> list[Row]:
 
 def mishaps(results: ResultsFolder) -> Section:
     episodes, where = results.scan(tables.EPISODES), {**places(results.groups), **DESIGN}
+    always = results.panels.always_counted
     counted: list[tuple[pl.LazyFrame, dict[str, pl.Expr]]] = [
         (
             results.outcomes,
@@ -46,7 +30,7 @@ def mishaps(results: ResultsFolder) -> Section:
                 "Context overflow": pl.col("status") == "context_overflow",
                 "Model error": pl.col("status") == "model_error",
                 "No answer": pl.col("status") == "no_answer",
-                "Failed extractions": pl.col("error_kind") == "no_extraction",
+                **{heading: pl.col("error_kind") == kind for heading, kind in always.items()},
             },
         ),
         (
@@ -58,14 +42,13 @@ def mishaps(results: ResultsFolder) -> Section:
             },
         ),
         (results.scan(tables.TOOL_CALLS), {"Injected failures": pl.col("origin") == "failure"}),
-        (results.scan(tables.SCORES), {"With an unsupported quotation": pl.col("unsupported_quotes") > 0}),
+        *results.panels.counts(results),
     ]
     merged: dict[tuple[str, ...], Row] = {}
     for frame, counts in counted:
         for row in _count(frame, **counts):
             key = tuple(row[name] for name in _GROUP)
             merged[key] = row | merged.get(key, {})
-    always = ["Failed extractions"] if results.manifest.get("task") == "qa" else []
     seen = [name for _, c in counted for name in c if name in always or any(row.get(name) for row in merged.values())]
     columns = {"Episodes": cell("n", say.number), **{name: cell(name, lambda n: say.number(n or 0)) for name in seen}}
     note = "Columns that would hold only zeros are left out."
@@ -91,43 +74,30 @@ def replay(results: ResultsFolder) -> Section:
     differing = results.scan(tables.REPLAY).filter(~pl.col("matches"))
     if not (total := differing.select(pl.len()).collect().item()):
         return Section("replay", "")
-    recorded = results.scan(tables.TOOL_CALLS).select(*KEY, "step", "args", "result")
     first = differing.head(_LISTED).collect().lazy()
-    both = recorded.join(first, on=[*KEY, "step"]).collect(engine="streaming").sort(*KEY, "step")
+    calls = results.scan(tables.TOOL_CALLS).select(*KEY, "step", "args", "result").join(first, on=[*KEY, "step"])
+    states = results.scan(tables.TURNS).select(*KEY, "turn", result="state")
+    states = states.join(first.filter(pl.col("step").is_null()), on=[*KEY, "turn"])
+    both = pl.concat([calls, states], how="diagonal").collect(engine="streaming")
+    both = both.sort(*KEY, "turn", "step", nulls_last=True)
+
+    def call(row: Row) -> str:
+        if row["step"] is None:
+            return f"the state after turn {row['turn']}"
+        return f"step {row['step']}: {row['tool']} {result(row['args'])}"
 
     def result(value: str | None) -> str:
         return "(not included)" if value is None else value[:_LONGEST] + "…" * (len(value) > _LONGEST)
 
     columns: Columns = {
         **_EPISODE,
-        "Call": lambda row: f"step {row['step']}: {row['tool']} {result(row['args'])}",
+        "Call": call,
         "Recorded": lambda row: result(row["result"]),
         "Replayed": lambda row: result(row["replayed"]),
     }
     why = (
-        f"Run again, {say.count(total, 'tool call')} gave another result. "
-        "Exposure goes by the record, since that is what the model saw."
+        f"Run again, the episodes' tools gave {say.count(total, 'result')} other than the record's. "
+        "Scores go by the record, since that is what the model saw."
     )
     found = tabulate("Both results", both.to_dicts(), columns, {}, _first(total), folded=total > 3)
     return Section("replay", "Replayed results that differ from the record", [why], found)
-
-
-def reader(results: ResultsFolder) -> Section:
-    if not (current := results.manifest.get("reader")):
-        return Section("reader", "")
-    older = results.scan(tables.EPISODES).filter(pl.col("reader") != current).select(KEY).collect()
-    if older.is_empty():
-        return Section("reader", "")
-    # A whole design usually ran with one reader, so a row for each keeps the list short.
-    rows = older.group_by(_GROUP, maintain_order=True).agg(pl.col("question_id").unique(maintain_order=True), pl.len())
-    words: Columns = {
-        **places(results.groups),
-        **DESIGN,
-        "Questions": lambda row: say.listed(row["question_id"], 10 * _LISTED),
-    }
-    why = (
-        f"The reader has changed since {say.count(older.height, 'episode')} ran. All were scored with the present "
-        "one, but their tools and checks used the earlier one."
-    )
-    found = tabulate("The episodes", rows.to_dicts(), words, {"Episodes": cell("len", say.number)})
-    return Section("reader", "Episodes that ran with an older citation reader", [why], found)

@@ -3,7 +3,6 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const colours = new Map(data.colours);
 const kinds = new Map(data.kinds);
-const EXPOSURE = { none: "never returned by a tool", snippet: "seen as a snippet", full: "read in full" };
 const ORIGIN = { failure: "injected failure", distractor: "distractor tool", unknown: "no such tool" };
 
 const textAt = (number) => data.texts[number] ?? "";
@@ -33,14 +32,19 @@ function folded(title, detail, ...body) {
   return make("details", make("summary", title, " ", make("span.small", detail)), ...body);
 }
 
-function articleView(article) {
-  const name = data.task === "statutes" ? `${article.law} ${article.article}` : article.article;
-  const standing = article.exists === false ? "does not exist" : EXPOSURE[article.exposure];
-  const support = "support" in article && `support ${article.support.toFixed(2)} (experimental)`;
-  const title = [name, article.caption].filter(Boolean).join(" ");
-  const detail = dotted(standing, support);
-  if (!("text" in article)) return make("p", title, " ", make("span.small", detail));
-  return folded(title, detail, make("p.said", textAt(article.text)));
+function sourceView(source) {
+  if (!("text" in source)) return make("p", source.name, " ", make("span.small", source.detail));
+  return folded(source.name, source.detail, make("p.said", textAt(source.text)));
+}
+
+function turnView(turn) {
+  const line = (who, text) => make("p.said", make("b", `${who}: `), textAt(text) || "(no reply)");
+  return make(
+    "div",
+    line(turn.simulated ? "Simulated user" : "User", turn.user),
+    line("Design", turn.answer),
+    "state" in turn && textAt(turn.state) !== "null" && folded("State", "", make("pre", textAt(turn.state))),
+  );
 }
 
 function callView(call, index) {
@@ -75,6 +79,7 @@ function episodeView(question, episode, linked) {
     episode.correct && flag("precise"),
     flag("exact_match", "an exact match"),
     "f1" in episode && `F1 ${episode.f1.toFixed(2)}`,
+    ...(episode.metrics ?? []).map(([name, value]) => `${name} ${value === +value ? +value.toFixed(3) : value}`),
   );
   const part = (title, items) => (items?.length ? [make("h5", title), ...items] : []);
   const kind = episode.error_kind;
@@ -85,8 +90,8 @@ function episodeView(question, episode, linked) {
     kind && kind !== "unexplained" && make("p", make("b", kind), kinds.has(kind) && `: ${kinds.get(kind)}`),
     ...part("Answer", textAt(episode.answer) && [make("p.said.answer", textAt(episode.answer))]),
     ...part("Extracted", episode.extracted && [make("p.said", episode.extracted)]),
-    ...part(data.task === "statutes" ? "Gold" : "Supporting documents", episode.gold?.map(articleView)),
-    ...part("Cited", episode.cited?.map(articleView)),
+    ...part("Conversation", episode.turns?.map(turnView)),
+    ...(episode.sources ?? []).flatMap(([heading, sources]) => part(heading, sources.map(sourceView))),
     ...part("Findings", episode.findings?.map((finding) => make("p", finding))),
     ...part("Calls", episode.calls?.map(callView)),
   );
@@ -99,7 +104,7 @@ function questionView(question, linked, first) {
   const ordered = [...question.episodes].sort((a, b) => first.includes(b.design) - first.includes(a.design));
   return [
     make("p.said", textAt(question.text)),
-    data.task !== "statutes" && question.gold && make("p", make("b", "Gold: "), question.gold.join(" or ")),
+    question.gold && make("p", make("b", "Gold: "), question.gold.join(" or ")),
     make("div.sides", ...ordered.map((episode) => episodeView(question, episode, linked))),
   ].filter(Boolean);
 }

@@ -4,31 +4,29 @@ import html
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.tables import CORPUS
+from bakeoff.inputs.questions import QUESTION
 from bakeoff.inputs.rows import FileRow, blank, unpacked
 from bakeoff.inputs.table import read_table
 from bakeoff.inputs.text import read_text
-from bakeoff.study.folder import Study
-from bakeoff.tasks.catalog import document_files
 from bakeoff.tasks.search import weigh
-from bakeoff.tasks.splits import QUESTION
+from bakeoff.tasks.tables import CORPUS
 
 ANSWER = ["answer", "target", "gold", "answers"]
-# The `law` of every row: the tables are those of the statutes task, with a document's id as its `article`.
+# The `law` of every row of the corpus, in which a document's id is its `article`.
 SOURCE = "documents"
 _PASSAGE = 1200
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 
 
-def read_rows(study: Study) -> list[FileRow]:
-    return read_table(study.path(study.config.questions.path or ""), [QUESTION, ANSWER])
+def read_rows(file: Path) -> list[FileRow]:
+    return read_table(file, [QUESTION, ANSWER])
 
 
 def clean_title(title: str) -> str:
@@ -95,12 +93,11 @@ def _passages(path: Path, name: str) -> Iterator[tuple[str, str]]:
         yield clean_title(f"{name}#{number}" if len(passages) > 1 else name), passage
 
 
-def read_corpus(study: Study) -> pl.DataFrame:
+def read_corpus(question_file: Path, folder: Path | None, files: Mapping[str, Path]) -> pl.DataFrame:
     """The paragraphs of all the file's questions are pooled, so that a larger sample changes no search."""
-    documents = [(name, text) for (_, text), name in ids(read_rows(study)).items()]
-    files = document_files(study)
-    if study.config.corpus.path and not files:
-        raise BakeoffError(f"config.yaml: corpus.path: there is no .txt or .md file in {study.config.corpus.path}")
+    documents = [(name, text) for (_, text), name in ids(read_rows(question_file)).items()]
+    if folder and not files:
+        raise BakeoffError(f"config.yaml: corpus.path: there is no .txt or .md file in {folder}")
     documents += [passage for name, path in files.items() for passage in _passages(path, name)]
     return CORPUS.from_rows(
         {"law": SOURCE, "article": name, "caption": "", "text": text, "deleted": False, "aliases": []}

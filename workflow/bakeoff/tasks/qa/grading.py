@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from bakeoff.core.tables import BOOL, CITATIONS, FLOAT, KEY, TEXT
-from bakeoff.study.config import Scoring
-from bakeoff.tasks.base import Grades
+from bakeoff.core.records import Records
+from bakeoff.core.tables import BOOL, FLOAT, KEY, TEXT
 from bakeoff.tasks.qa.documents import SOURCE
 from bakeoff.tasks.qa.matching import extract, match
+from bakeoff.tasks.settings import Scoring
 
 
 def evidence(questions: pl.DataFrame) -> pl.DataFrame:
@@ -20,13 +20,14 @@ def _grade(reply: str, gold: list[str]) -> tuple[str | None, bool, float]:
     return answer, any(exact for exact, _ in matches), max(f1 for _, f1 in matches)
 
 
-def grade(episodes: pl.DataFrame, corpus: pl.DataFrame, settings: Scoring) -> Grades:
+def grade(records: Records, settings: Scoring) -> pl.DataFrame:
+    episodes = records.asked
     graded = pl.DataFrame(
         [_grade(*row) for row in episodes.select("answer", "gold").iter_rows()],
         schema={"extracted": TEXT, "exact_match": BOOL, "f1": FLOAT},
         orient="row",
     )
-    scores = (
+    return (
         episodes.select(KEY)
         .hstack(graded)
         .with_columns(
@@ -35,4 +36,3 @@ def grade(episodes: pl.DataFrame, corpus: pl.DataFrame, settings: Scoring) -> Gr
             invented=pl.lit(None, BOOL),
         )
     )
-    return Grades(scores, CITATIONS.from_rows([]).drop("exposure"))

@@ -1,15 +1,17 @@
 """Questions from HotpotQA's format, GSM8K's, or any table of questions and answers."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from bakeoff.core.task import Question
+from bakeoff.inputs.questions import read_questions
 from bakeoff.inputs.rows import FileRow, blank, unpacked
-from bakeoff.study.folder import Study
 from bakeoff.tasks.qa.documents import ANSWER, clean_title, ids, paragraphs, read_rows, squad_answers
-from bakeoff.tasks.splits import read_questions, repeated
 
 _MOST_WORDS = 8
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
@@ -63,14 +65,14 @@ def _evidence(row: FileRow, known: dict[tuple[str, str], str]) -> list[str]:
     return list(dict.fromkeys(own.get(title, title) for title in cleaned))
 
 
-def make_questions(study: Study, corpus: pl.DataFrame) -> pl.DataFrame:
-    rows = read_rows(study)
+def read_file(file: Path) -> Iterator[Question]:
+    rows = read_rows(file)
     known = ids(rows)
 
-    def key(row: FileRow) -> dict[str, Any]:
-        return {"gold": _gold(row), "anchor": [], "evidence": _evidence(row, known)}
+    def fields(row: FileRow) -> dict[str, Any]:
+        return {"gold": _gold(row), "data": {"law": None, "anchor": [], "evidence": _evidence(row, known)}}
 
-    return read_questions(rows, key, study.config.questions.sample, study.config.seed)
+    return read_questions(rows, fields, [*ANSWER, "context", "supporting_facts"])
 
 
 def warnings(questions: pl.DataFrame) -> list[str]:
@@ -80,7 +82,7 @@ def warnings(questions: pl.DataFrame) -> list[str]:
         f"{long.len()} of {questions.height} gold answers are over {_MOST_WORDS} words, too long for exact match "
         f"(first: {long.first()!s}). Shorten them, or set scoring.correct to f1."
     ]
-    return (found if long.len() else []) + _damaged(questions) + repeated(questions)
+    return (found if long.len() else []) + _damaged(questions)
 
 
 def _damaged(questions: pl.DataFrame) -> list[str]:

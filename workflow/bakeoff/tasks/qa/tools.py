@@ -4,10 +4,11 @@ import re
 
 import polars as pl
 
-from bakeoff.core.tool import NO_MATCH, Constraints, Tool, Toolbox, ToolError
-from bakeoff.study.config import Corpus
-from bakeoff.tasks.base import Shown
-from bakeoff.tasks.qa.calculator import calculator
+from bakeoff.core.guidance import Constraints
+from bakeoff.core.tool import NO_MATCH, Tool, ToolError
+from bakeoff.tasks.calculator import calculator
+from bakeoff.tasks.exposure import Shown
+from bakeoff.tasks.llm import LLM
 from bakeoff.tasks.qa.documents import SOURCE, clean_title, terms
 from bakeoff.tasks.search import Index, start_of
 
@@ -16,7 +17,7 @@ _SNIPPET = 300
 # Single spaces, and no mark at the start: a small model would otherwise pad the string, or write a web address.
 _WORDS = r'^-?[^\x00-\x2f:-@\x5b-\x60{-~]( ?[^\x00-\x20"\\{}=]){0,60}$'
 
-GUIDE = Constraints(
+CONSTRAINTS = Constraints(
     first_tools=["search", "calculator"],
     arguments={
         "query": {"type": "string", "pattern": _WORDS},
@@ -34,7 +35,7 @@ def shown(tool: str, result: str) -> list[Shown]:
     return [(SOURCE, opened[1], "full")] if opened else []
 
 
-def toolbox(settings: Corpus, corpus: pl.DataFrame, index: Index) -> Toolbox:
+def open_tools(corpus: pl.DataFrame, index: Index, snippet: int | None) -> list[Tool]:
     documents: list[tuple[str, str]] = corpus.select("article", "text").rows()
     by_name = {name.casefold(): (name, text) for name, text in documents} | {
         name: (name, text) for name, text in documents
@@ -43,9 +44,7 @@ def toolbox(settings: Corpus, corpus: pl.DataFrame, index: Index) -> Toolbox:
     def search(query: str) -> str:
         """Search the documents by keywords. Returns the id and the start of the best ones."""
         hits = [documents[row] for row in index.search(terms(query), _HITS)]
-        return (
-            "\n".join(f"(id {name}): {start_of(text, settings.snippet or _SNIPPET)}" for name, text in hits) or NO_MATCH
-        )
+        return "\n".join(f"(id {name}): {start_of(text, snippet or _SNIPPET)}" for name, text in hits) or NO_MATCH
 
     def read(id: str) -> str:
         """Read a whole document, by its id."""
@@ -54,9 +53,5 @@ def toolbox(settings: Corpus, corpus: pl.DataFrame, index: Index) -> Toolbox:
             raise ToolError("no document has that id. Search first.")
         return "(id {})\n{}".format(*found)
 
-    def llm(prompt: str) -> str:
-        """Ask a language model, to reason or to pick a fact out of a text."""
-        return prompt
-
     reading = [Tool(search), Tool(read)] if documents else []
-    return Toolbox([*reading, Tool(calculator), Tool(llm, asks_model=True)], GUIDE)
+    return [*reading, Tool(calculator), LLM]

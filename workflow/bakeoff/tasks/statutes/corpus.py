@@ -1,19 +1,11 @@
-"""The statutes of a study, and their search index."""
+"""The search index of the statutes."""
 
 import re
 import unicodedata
 
 import polars as pl
 
-from bakeoff.study.folder import Study
 from bakeoff.tasks.search import weigh
-
-
-def read_corpus(study: Study) -> pl.DataFrame:
-    from bakeoff.tasks.statutes.egov import read_laws
-
-    corpus = study.config.corpus
-    return read_laws(study.path(corpus.path or "."), corpus.english)
 
 
 def bigrams(text: str) -> list[str]:

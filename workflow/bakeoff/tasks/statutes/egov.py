@@ -10,7 +10,7 @@ import polars as pl
 from lxml import etree
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.tables import CORPUS
+from bakeoff.tasks.tables import CORPUS
 
 # The Companies Act, one of the longest laws, is 3 MB.
 MAX_BYTES = 100 * 2**20

@@ -2,10 +2,8 @@
 
 import polars as pl
 
+from bakeoff.core.records import Records
 from bakeoff.core.tables import BOOL, FLOAT, KEY, TEXT
-from bakeoff.study.config import Scoring
-from bakeoff.tasks.base import Grades
-from bakeoff.tasks.catalog import uses_embeddings
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.support import Answer, assess
 
@@ -35,8 +33,10 @@ def _cited(episodes: pl.DataFrame, library: Library, embeddings: bool) -> tuple[
     return numbered["first"].replace_strict(quotes, return_dtype=pl.Int64), cited
 
 
-def grade(episodes: pl.DataFrame, corpus: pl.DataFrame, settings: Scoring) -> Grades:
-    quotes, cited = _cited(episodes, Library(corpus), uses_embeddings(settings))
+def grade(records: Records, library: Library, embeddings: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The scores, and the citations."""
+    episodes = records.asked
+    quotes, cited = _cited(episodes, library, embeddings)
     in_law = pl.col("law") == pl.col("asked")
     is_gold = in_law & pl.col("gold").list.contains(pl.col("article"))
     is_anchor = in_law & pl.col("anchor").list.contains(pl.col("article"))
@@ -64,4 +64,4 @@ def grade(episodes: pl.DataFrame, corpus: pl.DataFrame, settings: Scoring) -> Gr
             readable=pl.col("citations") > 0,
         )
     )
-    return Grades(scores, cited.select(*KEY, "law", "article", "exists", "support"))
+    return scores, cited.select(*KEY, "law", "article", "exists", "support")

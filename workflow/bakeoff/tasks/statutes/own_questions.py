@@ -2,9 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from bakeoff.core.task import Question
+from bakeoff.inputs.questions import QUESTION, read_questions
 from bakeoff.inputs.rows import FileRow
+from bakeoff.inputs.table import read_table
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.numbers import read_article
 
@@ -13,6 +18,14 @@ _BETWEEN = (
     r"|(?<=\d)\s+(?=\d+(?![\d項号]))|(?<=[\d条])\s+(?=第?\d+条|art)"
 )
 _LAW = r"(?i)^\D*(?:法|法律|令|規則|条例)|(?:^|(?<= of )|(?<= in ))(?!art|sec)\D*\b(?:code|act)\b"
+
+
+def read_file(file: Path, library: Library) -> Iterator[Question]:
+    def fields(row: FileRow) -> dict[str, Any]:
+        key = read_key(row, library)
+        return {"gold": key.pop("gold"), "data": key | {"evidence": None}}
+
+    return read_questions(read_table(file, [QUESTION, ["gold"]]), fields, ["gold"])
 
 
 def read_key(row: FileRow, library: Library) -> dict[str, Any]:

@@ -9,11 +9,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import polars as pl
-
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
-from bakeoff.core.tables import QUESTIONS
+from bakeoff.core.task import Question
 from bakeoff.study.config import Counts
 from bakeoff.tasks.statutes.library import Article, Library
 
@@ -82,7 +80,7 @@ def _deal(library: Library, seed: int) -> dict[str, list[Item]]:
             items[kind].append(item)
 
 
-def generate(library: Library, counts: Counts, seed: int) -> pl.DataFrame:
+def generate(library: Library, counts: Counts, seed: int) -> Iterator[Question]:
     items = _deal(library, seed)
     available = min(len(items[kind]) for kind in WORDING)
     if counts.dev + counts.test > available:
@@ -91,27 +89,26 @@ def generate(library: Library, counts: Counts, seed: int) -> pl.DataFrame:
             f"has too few eligible articles: its {len(anchors(library))} (with a unique caption and 30 to 600 "
             f"characters of text) give {available}. Lower the counts, or add laws."
         )
-    return QUESTIONS.from_rows(
-        row
+    return (
+        question
         for split, count, direction in (("dev", counts.dev, -1), ("test", counts.test, 1))
         for number in range(count)
         for kind in WORDING
-        for row in _ask(library, items[kind][::direction][number], split, kind, f"{split}-{kind}-{number:03}")
+        for question in _ask(library, items[kind][::direction][number], split, kind, f"{split}-{kind}-{number:03}")
     )
 
 
-def _ask(library: Library, item: Item, split: str, kind: str, item_id: str) -> Iterator[dict[str, object]]:
+def _ask(library: Library, item: Item, split: str, kind: str, item_id: str) -> Iterator[Question]:
     law = item.gold[0].law
     english = library.english[law]
     for language, name in (("ja", law), ("en", f"{english} ({law})" if english else law)):
-        yield {
-            "split": split,
-            "question_id": f"{item_id}-{language}",
-            "item_id": item_id,
-            "type": kind,
-            "language": language,
-            "question": WORDING[kind][language].format(*(a.caption for a in item.quoted), law=name),
-            "gold": [article.id for article in item.gold],
-            "law": law,
-            "anchor": [article.id for article in item.quoted if article not in item.gold],
-        }
+        yield Question(
+            id=f"{item_id}-{language}",
+            text=WORDING[kind][language].format(*(a.caption for a in item.quoted), law=name),
+            gold=[article.id for article in item.gold],
+            data={"law": law, "anchor": [article.id for article in item.quoted if article not in item.gold]},
+            split=split,
+            item_id=item_id,
+            type=kind,
+            language=language,
+        )

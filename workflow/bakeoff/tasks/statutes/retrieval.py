@@ -12,7 +12,7 @@ from langgraph.graph.state import CompiledStateGraph
 from bakeoff.tasks.statutes.numbers import japanese
 from bakeoff.tasks.statutes.tools import shown
 
-NEEDS = ["search_articles", "get_article"]
+VERSION = 1
 
 
 def build(model: object, tools: Sequence[BaseTool], prompts: object, law: Any) -> CompiledStateGraph[Any]:

@@ -1,41 +1,125 @@
-"""The statutes task, put together."""
+"""The statutes task: find the article of a Japanese law that deals with something, and cite it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
 
 import polars as pl
+from pydantic import model_validator
 
-from bakeoff.inputs.table import read_table
-from bakeoff.study.folder import Study
-from bakeoff.tasks.base import Task
-from bakeoff.tasks.splits import QUESTION, read_questions, repeated
-from bakeoff.tasks.statutes import corpus, grading, questions, tools
+from bakeoff.core.guidance import Checked, Constraints
+from bakeoff.core.records import Records
+from bakeoff.core.tables import Table
+from bakeoff.core.task import Question
+from bakeoff.core.tool import Tool
+from bakeoff.study.extended_task import Running
+from bakeoff.tasks.corpus_task import CorpusTask
+from bakeoff.tasks.exposure import explained, with_exposure
+from bakeoff.tasks.settings import CorpusConfig
+from bakeoff.tasks.statutes import corpus, own_questions, questions
+from bakeoff.tasks.statutes.constraints import constraints
 from bakeoff.tasks.statutes.library import Library
-from bakeoff.tasks.statutes.own_questions import read_key
+
+VERSION = 1
 
 
-def _make_questions(study: Study, articles: pl.DataFrame) -> pl.DataFrame:
-    library, source, seed = Library(articles), study.config.questions, study.config.seed
-    if source.generate:
-        return questions.generate(library, source.generate, seed)
-    rows = read_table(study.path(source.path or ""), [QUESTION, ["gold"]])
-    return read_questions(rows, lambda row: read_key(row, library), source.sample, seed)
+class StatutesConfig(CorpusConfig):
+    @model_validator(mode="after")
+    def _has_a_corpus(self) -> Self:
+        if self.corpus.path is None:
+            raise ValueError("corpus.path is missing; it names the folder of e-Gov XML files")
+        return self
 
 
-def _law_of(question: str, articles: pl.DataFrame) -> str:
-    """The longest name wins, so that 民法施行法 is not taken for 民法."""
-    english = Library(articles).english
-    names = {name.lower(): law for law in english for name in (law, english[law]) if name}
-    named = [name for name in names if name in question.lower()]
-    return names[max(named, key=len)] if named else next(iter(english)) if len(english) == 1 else ""
+class Statutes(CorpusTask):
+    """What is slow to import, such as the citation reader, is imported by the methods that use it."""
+
+    config_type = StatutesConfig
+    metrics = ["correct", "grounded", "precise"]
+    document_patterns = ["*.[xX][mM][lL]"]
+    prompts_folder = Path(__file__).with_name("prompts")
+    floors = {"retrieval": "bakeoff.tasks.statutes.retrieval:build"}
+    design_needs = {"retrieval": ["search_articles", "get_article"], "read_verify": ["get_article"]}
+    scoring_modules = ["bakeoff.tasks.statutes.citations"]
+
+    @property
+    def laws_folder(self) -> Path:
+        return self.study.path(self.config.corpus.path or ".")
+
+    @cached_property
+    def library(self) -> Library:
+        return Library(self.corpus)
+
+    def fetch(self) -> None:
+        if self.config.corpus.egov:
+            from bakeoff.tasks.statutes.download import download_missing
+
+            download_missing(self.laws_folder, self.config.corpus.egov)
+
+    def read_corpus(self) -> pl.DataFrame:
+        from bakeoff.tasks.statutes.egov import read_laws
+
+        return read_laws(self.laws_folder, self.config.corpus.english)
+
+    def build_index(self) -> pl.DataFrame:
+        return corpus.build_index(self.corpus)
+
+    def questions(self) -> Iterable[Question]:
+        if counts := self.config.questions.generate:
+            return questions.generate(self.library, counts, self.config.seed)
+        return own_questions.read_file(self.study.question_file or Path(), self.library)
+
+    def question(self, text: str) -> Question:
+        """The longest name of a law wins, so that 民法施行法 is not taken for 民法."""
+        english = self.library.english
+        names = {name.lower(): law for law in english for name in (law, english[law]) if name}
+        named = [name for name in names if name in text.lower()]
+        law = names[max(named, key=len)] if named else next(iter(english)) if len(english) == 1 else ""
+        return Question("", text, data={"law": law})
+
+    @cached_property
+    def _tools(self) -> Any:
+        from bakeoff.tasks.statutes.tools import StatuteTools
+
+        return StatuteTools(self.library, self.index, self.config.corpus.snippet)
+
+    def tool_names(self) -> Sequence[str]:
+        return ["search_articles", "get_article", "verify_citation"]
+
+    def tools(self) -> Iterable[Tool]:
+        return [Tool(getattr(self._tools, name)) for name in self.tool_names()]
+
+    def prompt_variables(self) -> Mapping[str, object]:
+        return {"laws": list(self.library.english)}
+
+    def constraints(self) -> Constraints:
+        return constraints(list(self.library.english))
+
+    def design_arguments(self, running: Callable[[], Running]) -> Mapping[str, Callable[..., Any]]:
+        def law() -> str:
+            return str(running().question.data["law"])
+
+        def check(answer: str) -> list[Checked]:
+            return list(self._tools.check(answer, law(), running().results))
+
+        return {"check": check, "law": law}
+
+    def grade(self, records: Records) -> dict[Table, pl.DataFrame]:
+        from bakeoff.tasks.statutes import grading
+        from bakeoff.tasks.statutes.tools import shown
+
+        scores, citations = grading.grade(records, self.library, self.uses_embeddings)
+        return with_exposure(records, scores, citations, grading.evidence(records.questions), shown)
+
+    def explain(self, scores: pl.DataFrame) -> pl.DataFrame:
+        return explained(scores, "no_citation")
+
+    @classmethod
+    def panels(cls) -> Any:
+        from bakeoff.tasks.statutes.panels import StatutePanels
+
+        return StatutePanels()
 
 
-TASK = Task(
-    read_corpus=corpus.read_corpus,
-    build_index=corpus.build_index,
-    make_questions=_make_questions,
-    warnings=repeated,
-    law_of=_law_of,
-    toolbox=tools.toolbox,
-    shown=tools.shown,
-    evidence=grading.evidence,
-    grade=grading.grade,
-    unreadable="no_citation",
-)
+TASK = Statutes

@@ -4,15 +4,13 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
-from bakeoff.core.tool import NO_MATCH, Checked, Tool, Toolbox, ToolError
-from bakeoff.study.config import Corpus
-from bakeoff.tasks.base import Shown
+from bakeoff.core.guidance import Checked
+from bakeoff.core.tool import NO_MATCH, ToolError
+from bakeoff.tasks.exposure import Shown
 from bakeoff.tasks.search import Index, start_of
 from bakeoff.tasks.statutes.citations import read_citations
 from bakeoff.tasks.statutes.corpus import bigrams
-from bakeoff.tasks.statutes.guide import guide
 from bakeoff.tasks.statutes.library import Article, Library
 from bakeoff.tasks.statutes.numbers import japanese, read_article
 
@@ -35,8 +33,8 @@ def shown(tool: str, result: str) -> list[Shown]:
 
 
 class StatuteTools:
-    def __init__(self, library: Library, index: Index, snippet: int) -> None:
-        self._library, self._index, self._snippet = library, index, snippet
+    def __init__(self, library: Library, index: Index, snippet: int | None) -> None:
+        self._library, self._index, self._snippet = library, index, snippet or _SNIPPET
         laws = np.array([article.law for article in library.rows])
         self._within = {law: laws == law for law in library.english}
 
@@ -89,14 +87,3 @@ class StatuteTools:
         if (number := read_article(article)) is None:
             raise ToolError('that is no article number. Write it like "709" or "415-2".')
         return number
-
-
-def toolbox(settings: Corpus, corpus: pl.DataFrame, index: Index) -> Toolbox:
-    library = Library(corpus)
-    tools = StatuteTools(library, index, settings.snippet or _SNIPPET)
-    return Toolbox(
-        tools=[Tool(tools.search_articles), Tool(tools.get_article), Tool(tools.verify_citation)],
-        guide=guide(list(library.english)),
-        variables={"laws": list(library.english)},
-        check=tools.check,
-    )

@@ -6,29 +6,30 @@ from typing import Any
 
 import polars as pl
 
-from bakeoff.audit.replay import shown
 from bakeoff.audit.scoring import score
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.tables import EPISODES, QUESTIONS, SCORES, TOOL_CALLS
-from bakeoff.core.tool import ToolResult
+from bakeoff.core.records import Records
+from bakeoff.core.tables import EPISODES, SCORES, TOOL_CALLS, TURNS
+from bakeoff.core.tool import ToolResult, by_name
 from bakeoff.inputs.rows import FileRow, blank, unpacked
 from bakeoff.inputs.table import read_table
-from bakeoff.study.config import BASE, Corpus, Scoring
-from bakeoff.tasks.search import Index
-from bakeoff.tasks.statutes.egov import read_laws
+from bakeoff.study.config import BASE
+from bakeoff.study.folder import load_study
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.own_questions import read_key
-from bakeoff.tasks.statutes.task import TASK
+from bakeoff.tasks.tables import CORPUS, SHOWN
 
 _ARGUMENTS = ("args", "arguments", "input", "parameters")
 
 
-def score_file(file: Path, laws: Path, out: Path, settings: Scoring) -> pl.DataFrame:
+def score_file(file: Path, laws: Path, out: Path, embeddings: bool) -> pl.DataFrame:
     if EPISODES.path(out).exists():
         raise BakeoffError(f"{out} holds a study's results, which would be overwritten; choose another --out")
     rows = read_table(file, [["design"], ["question_id"], ["law"], ["gold"], ["answer"]])
-    corpus = read_laws(laws, {})
-    library = Library(corpus)
+    settings = {"corpus": {"path": laws}, "questions": {"path": file}, "scoring": {"embeddings": embeddings}}
+    unused = {"model": {"name": "none"}, "designs": ["retrieval"]}
+    study = load_study(Path(), document={"task": "statutes", **settings, **unused}, afresh=True)
+    library = Library(study.table(CORPUS))
     # Without the field nothing is known of what was read, which is not the same as reading nothing.
     recorded = {row.text("design") for row in rows if not blank(row.cells.get("tools"))}
     questions: dict[str, dict[str, Any]] = {}
@@ -60,19 +61,20 @@ def score_file(file: Path, laws: Path, out: Path, settings: Scoring) -> pl.DataF
             "tool_calls": len(made) if design in recorded else None,
         }
 
-    index = Index(TASK.build_index(corpus if calls else corpus.clear()), corpus.height)
-    tools = {tool.name: tool for tool in TASK.toolbox(Corpus(), corpus, index).tools}
+    tools = by_name(study.task.tools() if calls else ())
     for call in calls:
         args = call.pop("args")
         result = tools[call["tool"]](args) if call["tool"] in tools else ToolResult.unknown_tool(call["tool"])
         call |= {"ok": result.ok, "result": result.text}
-    asked, seen = QUESTIONS.from_rows(questions.values()), shown(TOOL_CALLS.from_rows(calls).lazy(), TASK)
-    # Scored together, a design that has no record of its calls would make the others' unread articles unknown.
-    groups = EPISODES.from_rows(episodes.values()).group_by(
-        pl.col("tool_calls").is_null().alias("_"), maintain_order=True
+    records = Records(
+        study.questions_table.from_rows(questions.values()),
+        EPISODES.from_rows(episodes.values()),
+        TOOL_CALLS.from_rows(calls).lazy(),
+        TURNS.from_rows([]).lazy(),
     )
-    for parts in zip(*(score(TASK, settings, group, asked, corpus, seen) for _, group in groups), strict=True):
-        parts[0][0].write(pl.concat((frame for _, frame in parts), how="diagonal_relaxed"), out)
+    for table, frame in score(study, records):
+        if table != SHOWN:
+            table.write(frame, out)
     return SCORES.read(out)
 
 

@@ -12,6 +12,8 @@ from typing import Any
 
 from bakeoff.core.tool import ToolError
 
+VERSION = 1
+
 _MOST_CHARACTERS = 400
 _MOST_BITS = 2000
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bakeoff.core.tool import Constraints
+from bakeoff.core.guidance import Constraints
 
 _ARTICLE = {"type": "string", "pattern": r"^[1-9][0-9]{0,3}(-[1-9][0-9]?){0,3}$"}
 # The corpus is Japanese, and after an opening bracket a small model copies a phrase instead of making one up.
@@ -15,7 +15,7 @@ _CITATION = {"type": "string", "pattern": "^第[1-9][0-9]{0,3}条(の[1-9][0-9]?
 _SUMMARY = {"type": "string", "pattern": r'^([^\x00-\x20"\\{}] ?)+$'}
 
 
-def guide(laws: list[str]) -> Constraints:
+def constraints(laws: list[str]) -> Constraints:
     return Constraints(
         first_tools=["search_articles"],
         arguments={"query": _QUERY, "law": {"enum": laws}, "top_k": _HITS, "article": _ARTICLE},

@@ -1,0 +1,136 @@
+"""What users made with a released bakeoff still opens, and is never paid for again. See released/make.py."""
+
+import importlib
+import json
+import re
+import shutil
+import tarfile
+
+import polars as pl
+import pytest
+import yaml
+from polars.testing import assert_frame_equal
+
+import bakeoff
+from bakeoff.core.bundle import PACKAGE
+from bakeoff.designs import BUILT_IN
+from bakeoff.episodes.restore import restore_journal
+from bakeoff.study import sources
+from bakeoff.study.folder import load_study
+from bakeoff.study.tools import offered_names
+from bakeoff.study.upgrade import results_without_journal
+from scripted import ScriptedModel
+from study_folder import ROOT, StudyFolder
+
+ARCHIVES = sorted((ROOT / "tests/released").glob("*/*.tar.xz"))
+NAMES = [archive.name.partition(".")[0] for archive in ARCHIVES]
+RECORDED = ["corpus", "questions", "episodes", "model_calls", "tool_calls", "plans", "replay"]
+SCORED = ["shown", "exposure", "citations", "scores", "outcomes", "summary", "nodes", "noise"]
+
+
+def unpack(name, folder):
+    """The study, whose server has gone, and a copy of the results that the release made."""
+    with tarfile.open(ARCHIVES[NAMES.index(name)]) as archive:
+        archive.extractall(folder, filter="data")
+    config = yaml.safe_load((folder / name / "config.yaml").read_text())
+    with ScriptedModel() as gone:
+        study = StudyFolder(folder / name, None)
+    study.config = config
+    return study.set(model={"url": gone.url}), shutil.copytree(folder / name / "results", folder / "released")
+
+
+def assert_as_released(results, released):
+    """Every table has every column. Statistics and error kinds may be corrected, and versions are today's."""
+    for file in released.glob("*.parquet"):
+        before, after = pl.read_parquet(file), pl.read_parquet(results / file.name)
+        assert before.schema.items() <= after.schema.items(), file.name
+        if file.stem in RECORDED + SCORED:
+            same = [name for name in before.columns if not re.fullmatch("reader|versions", name)]
+            assert_frame_equal(after.select(same), before.select(same))
+    standing, frozen = (json.loads((f / "manifest.json").read_text())["preregistration"] for f in (results, released))
+    assert standing["status"] == "frozen"
+    assert [entry for entry in standing["deviations"] if not entry["automatic"]] == frozen["deviations"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_frozen_study_runs_again_from_its_journal_alone(name, tmp_path):
+    """The journal answers only the very requests of the release, so this also holds what each built-in sends."""
+    study, released = unpack(name, tmp_path)
+    shutil.rmtree(study.folder / "results")
+    assert_as_released(study.run("analyse_scores").folder / "results", released)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_frozen_study_runs_again_from_its_results_alone(name, tmp_path):
+    study, released = unpack(name, tmp_path)
+    shutil.rmtree(study.folder / "journal")
+    loaded = load_study(study.folder)
+    restore_journal(loaded, results_without_journal(loaded))
+    assert_as_released(study.run("analyse_scores").folder / "results", released)
+
+
+@pytest.mark.parametrize("lost", ["nothing", "journal"])
+def test_the_snakefile_that_init_wrote_brings_old_results_up_to_date(tmp_path, lost):
+    study, released = unpack("qa_json", tmp_path)
+    shutil.rmtree(study.folder / lost, ignore_errors=True)
+    assert bakeoff.load(study.folder).summary.height == 8
+    assert_as_released(bakeoff.run(study.folder).folder, released)
+    assert study.would_run() == {}
+
+
+def test_results_under_a_manifest_of_a_later_unfinished_run_are_not_taken_for_a_journal(tmp_path):
+    study, _ = unpack("qa_json", tmp_path)
+    shutil.rmtree(study.folder / "journal")
+    manifest = json.loads((study.folder / "results/manifest.json").read_text())
+    study.write("results/manifest.json", json.dumps(manifest | {"fingerprint": "of another run"}))
+    assert results_without_journal(load_study(study.folder)) == []
+
+
+def test_a_restored_episode_does_not_stand_in_for_one_with_another_prompt(tmp_path):
+    study, _ = unpack("qa_json", tmp_path)
+    shutil.rmtree(study.folder / "journal")
+    loaded = load_study(study.folder)
+    restore_journal(loaded, results_without_journal(loaded))
+    study.write("other.md", "Guess.").set(prompts={"system": "other.md"}).bakeoff("deviate", "another prompt")
+    with pytest.raises(bakeoff.BakeoffError, match="unreachable"):
+        study.run()
+
+
+def test_a_published_folder_is_verified_redrawn_and_rescored(tmp_path):
+    study, released = unpack("statutes_native", tmp_path)
+    study.bakeoff("rescore", released / "dataset", "--out", tmp_path / "rescored")
+    assert_as_released(tmp_path / "rescored", released)
+    private, _ = unpack("qa_own", tmp_path / "private")
+    assert "match their checksums" in private.bakeoff("verify", "results/dataset")
+    private.bakeoff("redraw", "results/dataset", "--out", tmp_path / "redrawn")
+    assert "Supporting documents" not in (page := (tmp_path / "redrawn/report.html").read_text())
+    assert "cot needs a sterner prompt" in page
+
+
+def test_every_built_in_design_and_tool_is_held_by_a_fixture_at_its_version(tmp_path):
+    """Raising a version, or adding a built-in, needs a fixture that was made with it."""
+    ran, used, offered = set(), set(), set()
+    for name in NAMES:
+        study, released = unpack(name, tmp_path / name)
+        ran |= set(pl.read_parquet(released / "episodes.parquet")["design"])
+        used |= set(pl.read_parquet(released / "tool_calls.parquet").filter("ok")["tool"])
+        offered |= set(offered_names(load_study(study.set(tools=None).folder)))
+    assert ran >= {*BUILT_IN, "retrieval"}
+    assert used >= offered
+    assert {sources.constant(file, "VERSION", 1) for file in PACKAGE.rglob("*.py")} == {1}
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "bakeoff.contract.ToolError",
+        "bakeoff.runtime.parallel.run_together",
+        "bakeoff.runtime.prompts.Prompts",
+        "bakeoff.pipeline.driver.Pipeline",
+        "bakeoff.pipeline.driver.RULES",
+        "bakeoff.cli.main",
+    ],
+)
+def test_a_released_import_still_works(path):
+    module, _, name = path.rpartition(".")
+    assert getattr(importlib.import_module(module), name)

@@ -1,0 +1,1 @@
+"""The Python interface: `bakeoff.run`, `bakeoff.load` and `bakeoff.compare`."""

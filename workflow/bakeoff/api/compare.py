@@ -1,0 +1,127 @@
+"""Statistics and a report for any table of per-question outcomes."""
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from bakeoff.analysis.tables import Settings, analyse
+from bakeoff.api.results import Results
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.files import hash_file, write_json
+from bakeoff.core.metrics import METRICS
+from bakeoff.core.tables import EPISODES, OUTCOMES, TEXT
+from bakeoff.inputs.outcomes import read_outcomes
+from bakeoff.report.figures import draw_all
+from bakeoff.report.page import write_report
+from bakeoff.study.analysis_plan import FLOOR, AnalysisPlan
+from bakeoff.study.config import Prices
+from bakeoff.study.manifest import FORMAT, versions
+from bakeoff.study.plan_check import check_names
+from bakeoff.study.preregistration import read_preregistration
+from bakeoff.study.yaml_files import validate
+
+Location = str | PathLike[str]
+
+
+def compare(
+    outcomes: Any,
+    out: Location | None = None,
+    *,
+    columns: Mapping[str, str | None] = {},
+    by: Sequence[str] = (),
+    plan: Location | None = None,
+    baseline: str | None = None,
+    prices: tuple[float, float] | None = None,
+    seed: int = 0,
+    **changes: Any,
+) -> Results:
+    """As `bakeoff compare`, for a path, several, or a polars or pandas data frame.
+
+    `columns` gives the table's own name for a column of ours. `changes` are keys of the analysis plan, such as
+    `margin`. Without `out`, the tables and the report last as long as the process.
+    """
+    planned = (read_preregistration(_existing(plan)).plan if plan else AnalysisPlan()).model_dump()
+    changes |= {"pairs": {"baseline": baseline}} if baseline else {}
+    chosen = validate(AnalysisPlan, planned | {k: v for k, v in changes.items() if v is not None}, "the options")
+    renamed = {ours: theirs for ours, theirs in columns.items() if theirs}
+    money = prices and validate(Prices, {"input": prices[0], "output": prices[1]}, "prices")
+    folder = Path(out) if out else _scratch()
+    compare_files(_files(outcomes), folder, chosen, renamed, [by] if isinstance(by, str) else by, money, seed)
+    return Results(folder)
+
+
+def _existing(file: Location) -> Path:
+    if not Path(file).is_file():
+        raise BakeoffError(f"there is no file {file}")
+    return Path(file)
+
+
+def _scratch() -> Path:
+    folder = tempfile.mkdtemp(prefix="bakeoff-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _files(outcomes: Any) -> list[Path]:
+    """A data frame goes through the same reader as a file, and so meets the same checks."""
+    if isinstance(outcomes, str | PathLike | list | tuple):
+        paths = [outcomes] if isinstance(outcomes, str | PathLike) else outcomes
+        if paths and all(isinstance(path, str | PathLike) for path in paths):
+            return [Path(path).expanduser() for path in paths]
+    file = _scratch() / "data frame"
+    try:
+        frame = outcomes.collect() if isinstance(outcomes, pl.LazyFrame) else pl.DataFrame(outcomes)
+        frame.write_parquet(file)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise BakeoffError(f"compare takes paths or a data frame, and cannot read this: {error}") from None
+    return [file]
+
+
+def compare_files(
+    files: Sequence[Path],
+    out: Path,
+    plan: AnalysisPlan,
+    renamed: Mapping[str, str],
+    by: Sequence[str],
+    prices: Prices | None,
+    seed: int,
+) -> None:
+    if EPISODES.path(out).exists():
+        raise BakeoffError(f"{out} holds a study's results, which would be overwritten; choose another --out")
+    if clash := next((file for file in files if file.resolve() == OUTCOMES.path(out).resolve()), None):
+        raise BakeoffError(f"{clash} would be overwritten; choose another --out")
+    outcomes = read_outcomes(files, renamed, by)
+    designs = outcomes.table["design"].unique().to_list()
+    if unknown := next((name for name in plan.named_designs if name not in designs), None):
+        raise BakeoffError(
+            f'the plan names the design "{unknown}", which is not in the table; {suggest(unknown, designs)}'
+        )
+    check_names(plan, METRICS, [], "a table of outcomes")
+    if outcomes.table[plan.metric].has_nulls():
+        raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
+    floors = frozenset({FLOOR}.intersection(designs))
+    OUTCOMES.plus(dict.fromkeys(outcomes.breakdowns, TEXT)).write(outcomes.table, out)
+    priced = dict.fromkeys(outcomes.table["condition"].unique(), prices)
+    for table, frame in analyse(outcomes.table, Settings(plan, floors, outcomes.breakdowns, priced, seed)):
+        table.write(frame, out)
+    manifest = {
+        "format_version": FORMAT,
+        "name": ", ".join(file.name for file in files),
+        "seed": seed,
+        "sources": [{"name": file.name, "sha256": hash_file(file)} for file in files],
+        "plan": plan.model_dump(mode="json"),
+        "floors": sorted(floors),
+        "prices": prices and prices.model_dump(),
+        "preregistration": {"status": "exploratory", "deviations": []},
+        "warnings": outcomes.warnings,
+        "versions": versions(),
+    }
+    write_json(out / "manifest.json", manifest)
+    draw_all(out)
+    write_report(out, out)

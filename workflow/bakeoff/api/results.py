@@ -1,0 +1,65 @@
+"""A results folder, for programs and notebooks."""
+
+import html
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.tables import RECOMMENDATION, Table
+from bakeoff.report.results import ResultsFolder
+from bakeoff.report.verdict import verdict
+
+
+class Results:
+    """The verdict of a study or a comparison, and its tables as polars data frames."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self._verdict = verdict(ResultsFolder(self.folder))
+        self._warnings = [*self._verdict.alarms, *(ResultsFolder(self.folder).manifest.get("warnings") or ())]
+
+    @property
+    def verdict(self) -> str:
+        """The headline and its reason, with each warning on a line of its own."""
+        return "\n".join([f"{self._verdict.headline} {self._verdict.reason}", *self._warnings])
+
+    @property
+    def recommendation(self) -> pl.DataFrame:
+        return self.table("recommendation")
+
+    @property
+    def summary(self) -> pl.DataFrame:
+        return self.table("summary")
+
+    @property
+    def comparisons(self) -> pl.DataFrame:
+        return self.table("comparisons")
+
+    def table(self, name: str) -> pl.DataFrame:
+        """Any table of docs/reference.md, such as `episodes`."""
+        # The results of the `dev` target share the questions of the folder above.
+        inputs = [self.folder.parent] if self.folder.name == "dev" else []
+        found = {path.stem: folder for folder in (*inputs, self.folder) for path in folder.glob("*.parquet")}
+        if (stem := name.removesuffix(".parquet")) not in found:
+            raise BakeoffError(f'{self.folder} has no table "{name}"; {suggest(name, found)}')
+        return Table(stem, {}).read(found[stem])
+
+    def __repr__(self) -> str:
+        return self.verdict
+
+    def _repr_html_(self) -> str:
+        found = self._verdict
+        lines = [f"<p>{html.escape(text)}</p>" for text in (found.reason, *self._warnings)]
+        points = [f"<li><b>{html.escape(name)}:</b> {html.escape(text)}</li>" for name, text in found.points.items()]
+        return f"<h3>{html.escape(found.headline)}</h3>{''.join(lines)}<ul>{''.join(points)}</ul>"
+
+
+def load(folder: str | PathLike[str] = ".") -> Results:
+    """From a study's folder, a results folder or a published study. Nothing is run."""
+    given = Path(folder).expanduser()
+    for place in (given, given / "results"):
+        if (place / "manifest.json").is_file() and RECOMMENDATION.path(place).is_file():
+            return Results(place)
+    raise BakeoffError(f"{given} holds no finished results; make them with bakeoff.run, or `snakemake --cores 8`")

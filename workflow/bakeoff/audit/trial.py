@@ -1,0 +1,37 @@
+"""Trying a user's environment and scoring code before anything is paid."""
+
+from bakeoff.audit.outcomes import outcomes_of
+from bakeoff.audit.scoring import score
+from bakeoff.core.records import Records, question_of
+from bakeoff.core.tables import EPISODES, QUESTIONS, TOOL_CALLS, TURNS, Row
+from bakeoff.core.task import Question, defines
+from bakeoff.episodes.environment import open_environment
+from bakeoff.study.config import BASE
+from bakeoff.study.setup import Setup
+
+_REPLY = "I do not know."
+
+
+def first_question(setup: Setup) -> Question:
+    return question_of(setup.study.table(QUESTIONS).row(0, named=True))
+
+
+def try_scoring(setup: Setup) -> Row | None:
+    """The outcome of an episode on the first question that does nothing; None where no code of the user's scores."""
+    study, question = setup.study, first_question(setup)
+    if not (study.config.scorer or defines(study.task, "score")):
+        return None
+    with open_environment(study, question) as environment:
+        state = environment and environment.state()
+    key = {"split": question.split, "condition": BASE, "design": "idle", "question_id": question.id, "repeat": 0}
+    turns = [
+        {**key, "turn": turn, "user": text, "answer": _REPLY, "state": state}
+        for turn, text in enumerate([question.text, *question.turns])
+    ]
+    episodes = EPISODES.from_rows([{**key, "status": "answered", "answer": _REPLY, "tool_calls": 0}])
+    questions = study.table(QUESTIONS)
+    (_, scores), *_ = score(
+        study, Records(questions, episodes, TOOL_CALLS.from_rows([]).lazy(), TURNS.from_rows(turns).lazy())
+    )
+    outcomes_of(study, setup.preregistration.plan, episodes, scores, questions)
+    return scores.row(0, named=True)

@@ -1,0 +1,69 @@
+"""A finished episode as rows of the record tables, and keeping it whole in the journal."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+from typing import Any, TypedDict
+
+from bakeoff.core.files import hash_value
+from bakeoff.core.tables import Row
+from bakeoff.episodes.journal import Journal
+from bakeoff.episodes.ledger import Assignment, Ledger
+
+
+class Finished(TypedDict):
+    """The journal stores these fields by name. All but `graph` are named after their tables."""
+
+    episodes: list[Row]
+    model_calls: list[Row]
+    tool_calls: list[Row]
+    plans: list[Row]
+    turns: list[Row]
+    graph: dict[str, Any]
+
+
+def journal_key(episode: Assignment, ran_with: object, also: Collection[str] = ()) -> str:
+    """`also` are the fields of the question that the episode depends on beside its messages."""
+    decisive = ["text", "turns", "persona", *also]
+    asked = {name: value for name, value in asdict(episode.question).items() if name in decisive}
+    return hash_value([episode.key, "finished", ran_with, asked, episode.seed])
+
+
+def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any], stamp: Row) -> Finished:
+    key = ledger.episode.key._asdict()
+    calls = [{**key, "step": step, **call} for step, call in enumerate(ledger.calls)]
+    model_calls = [call for call in calls if "tool" not in call]
+    tool_calls = [call for call in calls if "tool" in call]
+    episode = {
+        **key,
+        "status": status,
+        "answer": ledger.turns[-1]["answer"],
+        "tokens_in": sum(call["tokens_in"] for call in model_calls),
+        "tokens_out": sum(call["tokens_out"] for call in model_calls),
+        "tokens": ledger.tokens,
+        "model_calls": len(model_calls),
+        "tool_calls": len(tool_calls),
+        "distractor_calls": sum(call["origin"] == "distractor" for call in tool_calls),
+        "seconds": _seconds(ledger, journal),
+        "tokens_estimated": any(call["tokens_estimated"] for call in model_calls),
+        "findings": ledger.findings,
+    }
+    question = ledger.episode.question
+    # One turn without an environment holds nothing that the other tables do not.
+    turns = ledger.turns if ledger.environment or question.turns or question.persona else []
+    return Finished(
+        episodes=[episode | stamp],
+        model_calls=model_calls,
+        tool_calls=tool_calls,
+        plans=[key | plan for plan in ledger.plans],
+        turns=[key | turn for turn in turns],
+        graph=graph,
+    )
+
+
+def _seconds(ledger: Ledger, journal: Journal) -> float:
+    """The time of the first run through these very calls."""
+    calls = [call.get("journal_key") or call["result_hash"] for call in ledger.calls]
+    key = hash_value([ledger.episode.key, "seconds", calls])
+    if (seconds := journal.get(key)) is None:
+        journal.put(key, ledger.episode.question_id, seconds := ledger.seconds)
+    return float(seconds)

@@ -1,0 +1,122 @@
+"""All else that a task may bring: its own settings, tables, prompts, designs and report panels."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import polars as pl
+
+from bakeoff.core.guidance import Constraints
+from bakeoff.core.records import Records
+from bakeoff.core.tables import Columns, Table
+from bakeoff.core.task import Question, Task
+from bakeoff.study.config import Config
+from bakeoff.study.questions import repeated
+
+if TYPE_CHECKING:
+    from bakeoff.study.folder import Study
+
+
+class Running(NamedTuple):
+    question: Question
+    results: list[tuple[str, str]]
+    """The tool and the result of each call so far that succeeded."""
+
+
+class ExtendedTask(Task):
+    """These names are not in `Task`, so that none of them can clash with an attribute of a plain task.
+
+    An instance of this class itself gives the defaults, which hold for every plain task.
+    """
+
+    study: "Study"
+    config_type: ClassVar[type[Config]] = Config
+    """A subclass may add keys to config.yaml."""
+
+    # Before the episodes.
+
+    prepared: ClassVar[Mapping[str, Table]] = {}
+    """Methods that each return a table, in order. Each is a rule, and `study.table` reads what it made."""
+    published: ClassVar[Sequence[Table]] = ()
+    """Those of them that `include_corpus` publishes. The others can be made again from these."""
+    question_columns: ClassVar[Columns] = {}
+    """The entries of each question's `data` that are columns of questions.parquet."""
+
+    def fetch(self) -> None:
+        """Download what is missing. Not a rule: Snakemake deletes a rule's outputs to rerun it."""
+
+    def sources(self) -> Mapping[str, Path] | None:
+        """The files that decide the prepared tables, by name.
+
+        With None, nothing is known of what `questions` reads, and so it is called at each start.
+        """
+        return None
+
+    def warnings(self, questions: pl.DataFrame, /) -> list[str]:
+        return repeated(questions, ["question", "turns", "persona", "data"])
+
+    def question(self, text: str) -> Question | None:
+        """For `bakeoff ask`, a question that comes with nothing but its text; None to look it up instead."""
+        return None
+
+    # During an episode.
+
+    floors: ClassVar[Mapping[str, str]] = {}
+    """Designs of the task's own that call no model: for each name, where its code is."""
+    design_needs: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """The tools without which a design cannot work."""
+    id_arguments: ClassVar[Sequence[str]] = ("id",)
+    """Arguments of tools that name one thing, for which a plan's whole list of hits can only mean its first."""
+    scoring_modules: ClassVar[Sequence[str]] = ()
+    """Modules that the tools import, yet an edit to which only rescores."""
+
+    def tool_names(self) -> Sequence[str] | None:
+        """Known without the prepared tables; None to ask `tools`."""
+        return None
+
+    def prompt_files(self) -> Sequence[Path]:
+        return ()
+
+    def prompt_variables(self) -> Mapping[str, object]:
+        return {}
+
+    def constraints(self) -> Constraints | None:
+        return None
+
+    def design_arguments(self, running: Callable[[], Running]) -> Mapping[str, Callable[..., Any]]:
+        """Functions that a design's `build` gets if it has parameters of these names."""
+        return {}
+
+    # After the episodes.
+
+    metrics: ClassVar[Sequence[str] | None] = None
+    """None where they are known only once an episode has been scored."""
+    score_columns: ClassVar[Columns] = {}
+    graded: ClassVar[Sequence[Table]] = ()
+    """The tables that `grade` gives beside the scores."""
+
+    def grade(self, records: Records) -> dict[Table, pl.DataFrame]:
+        """Score all episodes at once, in their order, in the place of `score`."""
+        return {}
+
+    def explain(self, scores: pl.DataFrame) -> pl.DataFrame:
+        """Add `error_kind`, and whatever else follows from `correct` once a user's scorer has had its say."""
+        return scores
+
+    @classmethod
+    def panels(cls) -> Any:
+        """A `bakeoff.report.panels.Panels`, or None."""
+        return None
+
+    # What the fingerprints, the freeze and the manifest hold of the task's own settings.
+
+    def settings(self, stage: str) -> dict[str, Any]:
+        """Those that decide the `tables`, the `tools`, the `scoring rule` or the `scores`."""
+        return {}
+
+    def protocol(self) -> dict[str, Any]:
+        """Further parts of the protocol, by name."""
+        return {}
+
+    def manifest(self) -> dict[str, Any]:
+        return {}

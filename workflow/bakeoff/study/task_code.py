@@ -1,0 +1,103 @@
+"""Finding a task's class, and the part of its code that each stage depends on."""
+
+import hashlib
+import inspect
+from collections.abc import Collection
+from pathlib import Path
+
+from bakeoff.core.bundle import PACKAGE
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.task import Task
+from bakeoff.study import sources
+from bakeoff.study.config import is_own
+from bakeoff.study.excerpts import Statement, excerpt
+from bakeoff.study.extended_task import ExtendedTask
+from bakeoff.study.plugins import Plugin
+from bakeoff.study.versions import Hashes, by_bytes, declared, is_shipped
+
+ASKING = {"questions", "question", "warnings", "sources", "fetch"}
+RUNNING = {"system", "environment", "tools", "prompt_variables", "constraints", "design_arguments"}
+SCORING = {"score", "grade", "explain"}
+SHOWING = {"panels", "manifest"}
+
+
+def built_in_tasks() -> list[str]:
+    return sorted(path.parent.name for path in PACKAGE.glob("tasks/*/task.py"))
+
+
+def find_task(folder: Path, use: str) -> Plugin:
+    if is_own(use):
+        return Plugin.find(folder, use, None)
+    if use not in built_in_tasks():
+        raise BakeoffError(
+            f'config.yaml: unknown task "{use}"; {suggest(use, built_in_tasks())} '
+            '(name one of your own as "file.py:Class")'
+        )
+    return Plugin.find(folder, f"bakeoff.tasks.{use}.task:TASK", None)
+
+
+def task_class(plugin: Plugin) -> type[Task]:
+    found = plugin.load()
+    if not (inspect.isclass(found) and issubclass(found, Task)):
+        raise BakeoffError(f"{plugin.file}: {plugin.name} should be a subclass of bakeoff.Task")
+    return found
+
+
+def built_in_class(name: str) -> type[ExtendedTask]:
+    kind = task_class(find_task(PACKAGE, name))
+    assert issubclass(kind, ExtendedTask)
+    return kind
+
+
+class TaskCode:
+    """The code of a task, without the methods named in `left` and all that only they need."""
+
+    def __init__(self, plugin: Plugin, left: Collection[str], stop: Collection[str] = ()) -> None:
+        own = {path.resolve(): path for path in plugin.own_files}
+        classes: dict[Path, list[str]] = {}
+        for base in task_class(plugin).__mro__:
+            file = Path(getattr(inspect.getmodule(base), "__file__", None) or "").resolve()
+            if file in own or (issubclass(base, Task) and base not in (Task, ExtendedTask)):
+                classes.setdefault(own.get(file, file), []).append(base.__name__)
+        kept = {*dir(ExtendedTask), "__init__"} - set(left)
+        self._excerpts: dict[Path, list[Statement]] = {
+            file: excerpt(file, names, kept, left) for file, names in classes.items()
+        }
+        nodes = {file: [statement.node for statement in found] for file, found in self._excerpts.items()}
+        starts = list(dict.fromkeys([plugin.file, *classes]))
+        files = starts if plugin.built_in else sources.with_imports(starts, *plugin.import_root, nodes)
+        self._files = sources.with_imports(files, PACKAGE.parent, "bakeoff.", nodes, list(stop))
+
+    def _hashes(self, shipped: bool) -> Hashes:
+        files = [file for file in self._files if is_shipped(file) == shipped]
+        whole = by_bytes(files)
+        return {
+            name: hashlib.sha256(self._text(file)).hexdigest() if file in self._excerpts else whole[name]
+            for name, file in zip(whole, files, strict=True)
+        }
+
+    def _text(self, file: Path) -> bytes:
+        if file not in self._excerpts:
+            return file.read_bytes()
+        return b"\n".join(statement.text for statement in self._excerpts[file])
+
+    @property
+    def own(self) -> Hashes:
+        return self._hashes(shipped=False)
+
+    @property
+    def shipped(self) -> Hashes:
+        return self._hashes(shipped=True)
+
+    @property
+    def by_bytes(self) -> Hashes:
+        return self.shipped | self.own
+
+    @property
+    def declared(self) -> Hashes:
+        """The version of the built-in task that it is, or derives from."""
+        tasks = [file for file in self._excerpts if is_shipped(file) and file.name == "task.py"]
+        return declared(tasks[0]) if tasks else {}
+
+    def mentions(self, attribute: str) -> bool:
+        return any(f".{attribute}".encode() in self._text(file) for file in self._files if not is_shipped(file))

@@ -1,0 +1,42 @@
+"""The keys of config.yaml that the tasks over a corpus add."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from bakeoff.study.config import Config, Counts, Positive, Questions, Section
+
+
+class Corpus(Section):
+    path: Path | None = None
+    egov: list[str] = []
+    english: dict[str, str] = {}
+    snippet: Positive | None = None
+    credit: str | None = None
+
+
+class CorpusQuestions(Questions):
+    generate: Counts | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.generate is None) == (self.path is None) or (self.sample and not self.path):
+            raise ValueError("give either `generate`, or `path` with an optional `sample`")
+        return self
+
+
+class Scoring(Section):
+    embeddings: bool = True
+    correct: Literal["exact_match", "f1"] = "exact_match"
+    f1_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
+
+
+class CorpusConfig(Config):
+    corpus: Corpus = Corpus()
+    questions: CorpusQuestions = Field()
+    scoring: Scoring = Scoring()
+
+    @property
+    def attribution(self) -> str | None:
+        return self.credit or self.corpus.credit
