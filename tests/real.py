@@ -1,4 +1,4 @@
-"""The real Ollama and the real small model, for the tests whose point they are."""
+"""The real Ollama and the real small models, for the tests whose point they are."""
 
 import os
 
@@ -32,5 +32,16 @@ def real_weights():
     """The folder that holds SMALL_MODEL as Hugging Face serves it."""
     try:
         return download(SMALL_MODEL)[0].parent
+    except BakeoffError as error:
+        unavailable(error)
+
+
+@pytest.fixture(scope="session")
+def granite():
+    """The name of a model that calls tools natively. A study on the managed Ollama needs only `model: {name: ...}`."""
+    from granite import provide_granite  # here, because its imports would slow the start of every other test
+
+    try:
+        return provide_granite()
     except BakeoffError as error:
         unavailable(error)
