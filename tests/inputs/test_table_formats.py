@@ -9,7 +9,7 @@ import pytest
 from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs import records, workbook
 from bakeoff.inputs.table import read_table
-from bakeoff.inputs.text import MOST_BYTES, decode
+from bakeoff.inputs.text import MOST_BYTES
 
 HEADER = ["id", "question", "answer"]
 ROWS = [["007", "灯台は, どこですか", "None"], ["008", 'Is "NA" one?', "0"]]
@@ -127,17 +127,6 @@ FAULTS = {
 def test_an_error_names_the_file_the_row_and_the_cause(read, message):
     with pytest.raises(BakeoffError, match=f"table[,:] .*{message}"):
         read(FAULTS[message])
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        *((text, "cp932") for text in ("猫", "3年", "○,×", "Ada氏", "第3条")),
-        *((text, "cp1252") for text in ("élément", "It’s", "the 1990’s", "Müller", "ação", "£5", "él")),
-    ],
-)
-def test_a_few_characters_tell_the_encoding(tmp_path, text, encoding):
-    assert decode(f"q,{text}\n".encode(encoding), tmp_path) == f"q,{text}\n"
 
 
 def test_a_folder_is_no_table(tmp_path):

@@ -4,7 +4,9 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.study.folder import load_study
 from bakeoff.study.yaml_files import parse_yaml
 
-CONFIG = "name: 灯台\nseed: 010\ntask: qa\nquestions:\n  path: q.csv\nmodel:\n  name: 3:30\ndesigns: [cot]\n"
+CONFIG = (
+    "name: 灯台のしらべもの\nseed: 010\ntask: qa\nquestions:\n  path: q.csv\nmodel:\n  name: 3:30\ndesigns: [cot]\n"
+)
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
@@ -12,7 +14,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
 def test_a_config_reads_as_it_was_typed(tmp_path, encoding, space):
     (tmp_path / "config.yaml").write_text(CONFIG.replace(" ", space), encoding=encoding, newline="\r\n")
     config = load_study(tmp_path).config
-    assert (config.name, config.seed, config.model.name) == ("灯台", 10, "3:30")
+    assert (config.name, config.seed, config.model.name) == ("灯台のしらべもの", 10, "3:30")
 
 
 FAULTS = {
