@@ -150,6 +150,8 @@ def test_files_are_read_in_order_and_hidden_ones_skipped(tmp_path):
         pytest.param(declared("UTF-8", law()).encode("utf-16"), id="resaved-as-utf-16"),
         pytest.param(declared("Shift_JIS", law()).encode("shift_jis"), id="shift-jis"),
         pytest.param(declared("Shift_JIS", f"<!-- ①髙 -->{law()}").encode("cp932"), id="windows-shift-jis"),
+        pytest.param(declared("UTF-8", law()).encode("shift_jis"), id="resaved-as-shift-jis"),
+        pytest.param(declared("Shift_JIS", law()).encode(), id="resaved-as-utf-8"),
         pytest.param(declared("EUC-JP", law()).encode("euc_jp"), id="euc-jp"),
         pytest.param("\r\n" + declared("UTF-8", law()), id="blank-first-line"),
         pytest.param(f"<law_data_response><law_full_text>{law()}</law_full_text></law_data_response>", id="api"),
@@ -164,7 +166,7 @@ def test_other_forms_of_a_file_read_alike(read, content):
     [
         (" \n", "is empty"),
         (law()[:-3], "malformed XML.*line 1"),
-        (declared("UTF-8", law()).encode("shift_jis"), "not in the encoding that it declares"),
+        (law().encode().replace("見る".encode(), b"\x81\xff"), "not text in an encoding"),
         ("<html><body/></html>", "not an e-Gov law .the root is <html>"),
         (f"<laws>{law()}{law(title='花見法')}</laws>", "holds 2 laws"),
         (law(title=""), "no title"),

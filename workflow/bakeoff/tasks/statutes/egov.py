@@ -11,6 +11,7 @@ from lxml import etree
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import CORPUS
+from bakeoff.inputs.text import decode
 
 # The Companies Act, one of the longest laws, is 3 MB.
 MAX_BYTES = 100 * 2**20
@@ -21,7 +22,6 @@ _DOWNLOAD = "download the law as XML from https://laws.e-gov.go.jp/"
 _GROUPS = ("Part", "Chapter", "Section", "Subsection", "Division")
 _NUMBER = re.compile(r"[0-9]+(_[0-9]+)*(:[0-9]+(_[0-9]+)*)?")
 _WRAPPED_LINE = re.compile(r"[ \t]*[\r\n][ \t\r\n]*")
-_SHIFT_JIS = re.compile(rb"<\?xml[^>]*encoding\s*=\s*.(shift.jis|sjis|windows-31j|cp932|ms932)", re.IGNORECASE)
 
 
 class Article(NamedTuple):
@@ -112,11 +112,11 @@ def _read(path: Path) -> bytes:
 
 def _parse_xml(content: bytes, source: str) -> etree._Element:
     # XML forbids blank lines before the declaration, but pasting leaves them.
-    if not (content := content.lstrip()):
+    if not (content := decode(content, source).encode().lstrip()):
         raise BakeoffError(f"{source}: the file is empty; remove it, or {_DOWNLOAD}")
     parser = etree.XMLParser(
-        # What Windows calls Shift_JIS has characters such as ① and 髙, which the standard lacks.
-        encoding="cp932" if _SHIFT_JIS.match(content) else None,
+        # Overrides the declaration, which an editor leaves as it was when it saves in another encoding.
+        encoding="utf-8",
         resolve_entities=False,
         load_dtd=False,
         no_network=True,
@@ -134,11 +134,6 @@ def _parse_xml(content: bytes, source: str) -> etree._Element:
                 f"{source}: elements are nested over {MAX_DEPTH} deep; remove it, or {_DOWNLOAD}"
             ) from None
         cause = " ".join(error.msg.split())
-        if "encoding" in cause.lower():
-            raise BakeoffError(
-                f"{source}: not in the encoding that it declares ({cause}); "
-                'save it as UTF-8, with encoding="UTF-8" in its first line'
-            ) from None
         raise BakeoffError(f"{source}: malformed XML ({cause}); mend it, or {_DOWNLOAD}") from None
     dtd = root.getroottree().docinfo.internalDTD
     # The second test finds entities that only an unloaded DTD declares. lxml-stubs lacks `entities`.
