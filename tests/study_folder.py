@@ -52,6 +52,11 @@ class StudyFolder:
         (self.folder / name).write_text(text, encoding="utf-8")
         return self
 
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text(encoding="utf-8")
+        assert old in text
+        return self.write(name, text.replace(old, new, 1))
+
     def table(self, name):
         return pl.read_parquet(self.folder / "results" / f"{name}.parquet")
 

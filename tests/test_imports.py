@@ -1,23 +1,31 @@
 """Which part of the package may import which."""
 
 import ast
+import re
+import subprocess
+import sys
+from graphlib import TopologicalSorter
 
 import pytest
 
 from bakeoff.core.bundle import PACKAGE
+from bakeoff.study import sources
 
-GROUND = {"errors", "files", "bundle", "contract", "stress"}
 MAY_IMPORT = {
-    "inputs": {"study"},
-    "study": {"inputs.text"},
-    "tasks": {"study", "inputs"},
-    "runtime": {"study", "inputs.text"},
-    "designs": {"runtime.prompts", "runtime.ledger", "runtime.parallel"},
-    "audit": {"study", "tasks.base"},
-    "analysis": {"study.tables", "study.plan", "study.config"},
-    "report": {"study", "tasks.statutes.support.measured"},
+    "core": set(),
+    "inputs": {"study.config"},
+    "study": {"inputs", "designs.BUILT_IN"},
+    "models": {"study"},
+    "episodes": {"study", "models", "inputs.text"},
+    "designs": {"episodes.templates", "episodes.ledger", "episodes.parallel"},
+    "audit": {"study", "episodes.conditions", "episodes.environment"},
+    "analysis": {"study.analysis_plan", "study.config"},
+    "report": {"study"},
     "publish": {"study", "report"},
-    "pipeline": {"study", "inputs", "tasks", "runtime", "designs", "audit", "analysis", "report", "publish"},
+    "tasks": {"study", "inputs", "audit", "report"},
+    "pipeline": {"study", "models", "episodes", "audit", "analysis", "report", "publish"},
+    "api": {"study", "inputs", "analysis", "report"},
+    "runtime": {"episodes"},
 }
 NO_IO = {"bakeoff.core.files", "pathlib", "os", "io"}
 
@@ -31,12 +39,12 @@ def imports(part):
 
 
 def test_every_part_has_its_rule():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == {*MAY_IMPORT, "commands"}
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == {*MAY_IMPORT, "cli"}
 
 
 @pytest.mark.parametrize("part", MAY_IMPORT)
 def test_a_part_imports_only_what_it_may(part):
-    allowed = tuple(f"bakeoff.{name}." for name in (part, *GROUND, *MAY_IMPORT[part]))
+    allowed = tuple(f"bakeoff.{name}." for name in (part, "core", *MAY_IMPORT[part]))
     assert [
         found for found in imports(part) if found[1].startswith("bakeoff.") and not found[1].startswith(allowed)
     ] == []
@@ -45,3 +53,39 @@ def test_a_part_imports_only_what_it_may(part):
 @pytest.mark.parametrize("part", ["analysis", "designs"])
 def test_statistics_and_designs_touch_no_file(part):
     assert [found for found in imports(part) if found[1].startswith(tuple(f"{name}." for name in NO_IO))] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    def at_run_time(file):
+        body = sources.parse(file).body
+        return [node for node in body if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING")]
+
+    files = {sources.module_name(file): file for file in PACKAGE.rglob("*.py") if file.name != "__init__.py"}
+    graph = {
+        module: {name.rpartition(".")[0] for name in sources.imported(file, PACKAGE.parent, at_run_time(file))}
+        for module, file in files.items()
+    }
+    assert set(TopologicalSorter(graph).static_order()) >= files.keys()
+
+
+def outside_tasks():
+    files = (file for pattern in ("*.py", "*.js", "*.html") for file in PACKAGE.rglob(pattern))
+    return {str(file.relative_to(PACKAGE)): file.read_text() for file in files if PACKAGE / "tasks" not in file.parents}
+
+
+def test_only_the_tasks_know_of_laws_and_articles():
+    pattern = re.compile(r"(?<![a-z])(laws?|articles?|statutes?)(?![a-z])", re.IGNORECASE)
+    # The explorer's cards are <article> elements.
+    speaking = [name for name, text in outside_tasks().items() if pattern.search(text.replace('"article.episode"', ""))]
+    assert speaking == ["cli/commands.py"]
+
+
+def test_nothing_outside_the_tasks_goes_by_a_tasks_name():
+    assert [name for name, text in outside_tasks().items() if re.search(r"""["'](qa|statutes)["']""", text)] == []
+
+
+def test_a_task_can_be_written_without_importing_any_heavy_library():
+    code = (
+        "import bakeoff, sys; bakeoff.Task, bakeoff.Environment; print({'polars', 'langchain_core'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

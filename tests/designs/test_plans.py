@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from bakeoff.cli import app
 from bakeoff.core.tool import ToolResult
 from bakeoff.designs.blueprint import parse
-from bakeoff.designs.steps import work
+from bakeoff.designs.steps import Signature, run_steps
 from scripted import Say, in_turn
 from study_folder import one_episode
 
@@ -27,6 +27,7 @@ SCHEMAS = {
     "get_article": {"properties": {"law": {}, "article": {}}, "required": ["law", "article"]},
     "calculator": {"properties": {"expression": {}}},
 }
+SIGNATURES = {name: Signature(schema, ("article", "id")) for name, schema in SCHEMAS.items()}
 
 
 def calls_of(text, *results):
@@ -37,7 +38,7 @@ def calls_of(text, *results):
         made.extend(args for _, args in calls)
         return [ToolResult(remaining.pop(0) if remaining else "") for _ in calls]
 
-    work([[step] for step in parse(text, SCHEMAS, 20).steps], SCHEMAS, run)
+    run_steps([[step] for step in parse(text, SCHEMAS, 20).steps], SIGNATURES, run)
     return made
 
 
@@ -103,7 +104,7 @@ def test_a_faulty_plan_is_a_finding(text, findings):
 )
 def test_no_plan_crashes_the_worker(parts):
     plan = parse("".join(parts), SCHEMAS, 8)
-    done = work(plan.waves, SCHEMAS, lambda calls: [ToolResult("x")] * len(calls), blindly=True)
+    done = run_steps(plan.waves, SIGNATURES, lambda calls: [ToolResult("x")] * len(calls), blindly=True)
     assert len(done) == len(plan.steps)
 
 

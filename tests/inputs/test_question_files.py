@@ -4,13 +4,13 @@ from pathlib import Path
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.tables import CORPUS
+from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.rows import FileRow
 from bakeoff.study.folder import load_study
-from bakeoff.tasks.qa.documents import read_corpus
-from bakeoff.tasks.qa.questions import make_questions, warnings
+from bakeoff.tasks.qa.questions import warnings
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.own_questions import read_key
+from bakeoff.tasks.tables import CORPUS
 
 LIBRARY = Library(
     CORPUS.from_rows(
@@ -69,8 +69,9 @@ def qa(tmp_path):
     def read(*rows):
         (tmp_path / "config.yaml").write_text("{task: qa, questions: {path: q}, model: {name: m}, designs: [cot]}")
         (tmp_path / "q").write_text("\n".join(json.dumps({"question": "Who?", **row}) for row in rows))
-        corpus = read_corpus(study := load_study(tmp_path))
-        return make_questions(study, corpus), corpus.select("article", "text").rows()
+        study = load_study(tmp_path, afresh=True)
+        corpus = study.table(CORPUS)
+        return study.table(QUESTIONS), corpus.select("article", "text").rows()
 
     return read
 

@@ -11,7 +11,8 @@ from study_folder import ROOT, StudyFolder
 pytestmark = pytest.mark.xdist_group("reruns")
 
 DRAWING = {"draw_figures": 1, "write_report": 1}
-SCORING = {"replay_tools": 1, "score_answers": 1, "analyse_scores": 1, "write_manifest": 1, **DRAWING}
+SCORING = {"score_answers": 1, "analyse_scores": 1, "write_manifest": 1, **DRAWING}
+RUNNING = {"gather_records": 1, "check_protocol": 1, "replay_tools": 1, **SCORING}
 
 
 @pytest.fixture(scope="module")
@@ -47,10 +48,12 @@ def test_a_run_shows_progress_and_a_second_run_does_nothing(finished):
     ("file", "jobs"),
     [
         ("audit/scoring.py", SCORING),
+        ("tasks/statutes/grading.py", SCORING),
+        ("tasks/statutes/panels.py", {"write_report": 1}),
         ("report/figures/__init__.py", DRAWING),
-        ("designs/supervisor.py", {"run_design": 1, "gather_records": 1, "check_protocol": 1, **SCORING}),
-        ("prompts/supervisor/writer.md", {"run_design": 1, "gather_records": 1, "check_protocol": 1, **SCORING}),
-        ("designs/loop.py", {"run_design": 2, "gather_records": 1, "check_protocol": 1, **SCORING}),
+        ("designs/supervisor.py", {"run_design": 1, **RUNNING}),
+        ("designs/supervisor.writer.md", {"run_design": 1, **RUNNING}),
+        ("designs/loop.py", {"run_design": 2, **RUNNING}),
     ],
 )
 def test_an_edit_reruns_only_what_depends_on_it(finished, file, jobs):
@@ -78,7 +81,7 @@ def test_an_edit_to_the_reader_rescores_without_a_server_and_the_report_says_so(
     results = finished.folder / "results"
     before = {name: (results / f"{name}.parquet").stat().st_mtime_ns for name in ("episodes", "scores")}
     assert "older citation reader" not in (results / "report.html").read_text()
-    with edited(finished, "tasks/statutes/numbers.py"):
+    with edited(finished, "tasks/statutes/citations/plain.py"):
         finished.snakemake()
     assert (results / "episodes.parquet").stat().st_mtime_ns == before["episodes"]
     assert (results / "scores.parquet").stat().st_mtime_ns > before["scores"]

@@ -11,6 +11,7 @@ from bakeoff.core import tables
 from bakeoff.core.files import write_json
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import Prices
+from bakeoff.tasks.tables import CITATIONS, CORPUS, EXPOSURE, SCORE_COLUMNS
 
 EDGES = [("__start__", "agent"), ("agent", "tools"), ("tools", "agent"), ("agent", "__end__")]
 GRAPH = {
@@ -60,15 +61,15 @@ def make_results(folder, designs, items=20, groups=(("test", "base", 1),), edit=
     gold = {"law": "灯台猫法", "article": "3", "exposure": "full", "exists": True, "support": 0.9}
     call = {"step": 1, "node": "tools", "tool": "get_article", "args": "{}", "ok": True, "origin": "tool"}
     made = {
-        **dict.fromkeys([tables.OUTCOMES, tables.EPISODES, tables.SCORES], rows),
+        **dict.fromkeys([tables.OUTCOMES, tables.EPISODES, tables.SCORES.plus(SCORE_COLUMNS)], rows),
         tables.MODEL_CALLS: (r | {"step": 0, "node": "agent", "reply": r["answer"]} for r in rows if r["tokens"]),
         tables.TOOL_CALLS: (
             call | {"result": "TOOL SAID " + "".join(seeded.choices(letters, k=length))} | row for row in rows
         ),
-        tables.EXPOSURE: (row | gold for row in rows),
-        tables.CITATIONS: (row | gold for row in rows),
+        EXPOSURE: (row | gold for row in rows),
+        CITATIONS: (row | gold for row in rows),
         tables.QUESTIONS: ({"question": f"What of {id}?", "gold": ["3"]} | row for id, row in asked.items()),
-        tables.CORPUS: [gold | {"caption": "猫の任務", "text": "猫は、灯を守る。"}],
+        CORPUS: [gold | {"caption": "猫の任務", "text": "猫は、灯を守る。"}],
     }
     for table, found in made.items():
         table.write(table.from_rows(found), folder)
@@ -103,6 +104,7 @@ def made(tmp_path):
 @pytest.fixture(scope="session")
 def rewrite():
     def with_columns(folder, table, **columns):
-        table.write(table.read(folder).with_columns(**{k: pl.lit(v) for k, v in columns.items()}), folder)
+        frame = table.read(folder)
+        table.plus(frame.schema).write(frame.with_columns(**{k: pl.lit(v) for k, v in columns.items()}), folder)
 
     return with_columns

@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import real
-from bakeoff.core import tables
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
+from bakeoff.tasks.tables import CORPUS
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>"
 ODD = "<img src=x>/$ |日本"
@@ -32,7 +32,7 @@ def report(results_in, rewrite, tmp_path_factory):
         edit=lambda row: row["question_id"] == "q0001" and dict.fromkeys(["answer", "result", "question"], HOSTILE),
         manifest={"name": HOSTILE, "note": HOSTILE, "warnings": [HOSTILE]},
     )
-    rewrite(folder, tables.CORPUS, caption=HOSTILE)
+    rewrite(folder, CORPUS, caption=HOSTILE)
     draw_all(folder)
     write_report(folder, folder)
     return (folder / "report.html").as_uri()

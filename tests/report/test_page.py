@@ -6,16 +6,17 @@ import sys
 
 import polars as pl
 import pytest
-from bakeoff.cli.compare import compare_files
 from lxml import html
 from markdown_it import MarkdownIt
 
+from bakeoff.api.compare import compare_files
 from bakeoff.core import tables
 from bakeoff.report import explorer
 from bakeoff.report.figures import draw_all
 from bakeoff.report.markdown import escape
 from bakeoff.report.page import write_report
 from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.tasks.tables import CORPUS
 
 TWO = {"a": (0.5, 100), "b": (0.6, 900)}
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -107,7 +108,7 @@ def test_qa_shows_exact_match_and_f1_with_relative_differences_and_failed_extrac
 
 def test_a_published_folder_without_its_corpus_still_draws(made, rewrite):
     folder = made(TWO)
-    tables.CORPUS.path(folder).unlink()
+    CORPUS.path(folder).unlink()
     rewrite(folder, tables.TOOL_CALLS, result=None)
     _, data = written(folder)
     assert data["questions"][0]["episodes"][0]["gold"][0]["article"] == "3"

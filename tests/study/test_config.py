@@ -1,9 +1,9 @@
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from bakeoff.study.privacy import scrub
+from bakeoff.study.setup import Setup
 from study_folder import ROOT
 
 
@@ -32,7 +32,7 @@ from study_folder import ROOT
 )
 def test_a_bad_config_names_the_key_and_the_cause(study, changes, message):
     with pytest.raises(BakeoffError, match=f"^config.yaml: .*{message}"):
-        Fingerprints(load_study(study.set(**changes).folder))
+        Setup(load_study(study.set(**changes).folder))
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_bad_yaml_is_a_clear_error(study, text, message):
 
 @pytest.mark.parametrize("folder", [ROOT, *sorted(ROOT.glob("studies/*"))], ids=lambda folder: folder.name)
 def test_the_bundled_studies_load(folder):
-    assert len(Fingerprints(load_study(folder)).entries) >= 3
+    assert len(Setup(load_study(folder)).entries) >= 3
 
 
 def test_secrets_and_places_are_scrubbed_from_options_and_all_else_stays():

@@ -11,7 +11,7 @@ from bakeoff.cli import app
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file
-from bakeoff.study import fingerprints
+from bakeoff.study import setup, sources, versions
 from bakeoff.study.folder import load_study
 from bakeoff.study.preregistration import FILE, read_preregistration
 from scripted import ScriptedModel
@@ -46,7 +46,8 @@ def edit(monkeypatch):
 
     def edited(name):
         assert (PACKAGE / name).is_file()
-        monkeypatch.setattr(fingerprints, "hash_file", lambda path: "0" if path == PACKAGE / name else hash_file(path))
+        for module in (setup, versions):
+            monkeypatch.setattr(module, "hash_file", lambda path: "0" if path == PACKAGE / name else hash_file(path))
 
     return edited
 
@@ -107,15 +108,18 @@ def test_a_change_to_the_config_stops_the_test_split_and_is_named(frozen, model,
     ("file", "part"),
     [
         ("designs/react.py", "design react"),
-        ("designs/loop.py", "design react"),
         ("tasks/statutes/retrieval.py", "design retrieval"),
-        ("prompts/loop/forced_answer.md", "prompt forced_answer of react"),
-        ("tasks/statutes/tools.py", "tools"),
+        ("tasks/statutes/task.py", "tools"),
     ],
 )
-def test_an_edit_to_a_design_prompt_or_tool_stops_the_test_split(frozen, model, edit, file, part):
-    edit(file)
+def test_a_new_version_of_a_built_in_stops_the_test_split(frozen, model, monkeypatch, file, part):
+    monkeypatch.setattr(sources, "constant", lambda path, name, default: 2 if path == PACKAGE / file else 1)
     assert stopped_by(frozen, model) == [part]
+
+
+def test_an_edit_to_a_built_in_prompt_stops_the_test_split(frozen, model, edit):
+    edit("designs/loop.forced_answer.md")
+    assert stopped_by(frozen, model) == ["prompt forced_answer of react"]
 
 
 def test_an_edit_to_the_corpus_stops_the_test_split(frozen, model):
@@ -164,7 +168,7 @@ def test_a_changed_plan_needs_a_deviation_and_is_then_post_hoc(frozen, model):
 def test_how_and_where_a_study_runs_is_not_protocol(frozen):
     (frozen.folder / "laws").rename(frozen.folder / "moved")
     (frozen.folder / "moved" / "cloud-ranch.xml").rename(frozen.folder / "moved" / "z.xml")
-    shutil.copy(PACKAGE / "prompts" / "statutes" / "system.md", frozen.folder / "same.md")
+    shutil.copy(PACKAGE / "tasks/statutes/prompts/system.md", frozen.folder / "same.md")
     frozen.folder = frozen.folder.rename(frozen.folder.with_name("elsewhere"))
     replace(frozen, FILE, "Prose.", "Better prose.")
     replace(frozen, FILE, "margin: 0.05", "alpha: 0.05  # the default")
@@ -177,12 +181,13 @@ def test_how_and_where_a_study_runs_is_not_protocol(frozen):
 @pytest.mark.parametrize(
     ("file", "part"),
     [
-        ("audit/scoring.py", "scoring code"),
+        ("audit/scorer.py", "scoring code"),
         ("tasks/statutes/citations/__init__.py", "scoring code"),
         ("analysis/paired.py", "analysis code"),
+        ("designs/loop.py", "runtime code"),
     ],
 )
-def test_a_fix_to_scoring_or_analysis_goes_through_and_is_listed(frozen, edit, file, part):
+def test_a_change_to_bakeoffs_own_code_goes_through_and_is_listed(frozen, edit, file, part):
     edit(file)
     assert [(d["changed"], d["automatic"]) for d in standing(frozen)["deviations"]] == [([part], True)]
 
@@ -243,7 +248,7 @@ def test_a_faulty_plan_cannot_be_frozen(study, text, message):
 
 @pytest.mark.parametrize("folder", [Path(), Path("studies", "japanese-law")])
 def test_the_shipped_plans_fit_their_studies(folder):
-    assert fingerprints.Fingerprints(load_study(ROOT / folder)).preregistration.plan.hypotheses
+    assert setup.Setup(load_study(ROOT / folder)).preregistration.plan.hypotheses
 
 
 def test_snakemake_holds_the_test_split_to_the_freeze_and_leaves_dev_free(planned, model):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.core.tool import Tool
-from bakeoff.tasks.qa.calculator import calculator
+from bakeoff.tasks.calculator import calculator
 from bakeoff.tasks.qa.matching import extract, match
 
 

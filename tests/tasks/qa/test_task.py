@@ -3,9 +3,10 @@ import json
 import pytest
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.tables import QUESTIONS
 from bakeoff.designs import BUILT_IN
 from bakeoff.study.folder import load_study
-from bakeoff.tasks.qa.task import TASK
+from bakeoff.tasks.qa.task import QA
 from scripted import Say, call, in_turn
 from study_folder import one_episode
 
@@ -27,8 +28,7 @@ def as_qa(study, path, **sample):
 
 
 def questions_of(study):
-    loaded = load_study(study.folder)
-    return TASK.make_questions(loaded, TASK.read_corpus(loaded))
+    return load_study(study.folder, afresh=True).table(QUESTIONS)
 
 
 def test_exposure_goes_by_the_supporting_paragraphs(study, model):
@@ -89,4 +89,4 @@ def test_a_larger_sample_keeps_the_earlier_questions(study):
 def test_the_reference_files_load_as_they_are(study, shared, name, count, gold, warned):
     questions = questions_of(as_qa(study, shared / "qa" / name))
     assert (questions.filter(split="test").height, questions["gold"][0].to_list()) == (count, [gold])
-    assert not warned or warned in " ".join(TASK.warnings(questions))
+    assert not warned or warned in " ".join(QA().warnings(questions))

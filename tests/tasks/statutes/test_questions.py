@@ -4,16 +4,24 @@ import polars as pl
 import pytest
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.records import question_row
+from bakeoff.core.tables import QUESTIONS
 from bakeoff.study.config import Counts
+from bakeoff.tasks.statutes import questions as generator
 from bakeoff.tasks.statutes.egov import read_laws
 from bakeoff.tasks.statutes.library import Library
-from bakeoff.tasks.statutes.questions import generate
+from bakeoff.tasks.tables import QUESTION_COLUMNS
 from study_folder import ROOT
 
 
 @pytest.fixture(scope="module")
 def corpus():
     return read_laws(ROOT / "data" / "statutes", {})
+
+
+def generate(*arguments):
+    rows = (question_row(question, QUESTION_COLUMNS) for question in generator.generate(*arguments))
+    return QUESTIONS.plus(QUESTION_COLUMNS).from_rows(rows)
 
 
 def articles_used(questions):

@@ -39,4 +39,4 @@ def _cause(output: str) -> str:
     if found:
         return last.replace(f"\n{_LAST_WORDS}", "\n").strip()
     _, found, last = output.partition("WorkflowError in ")
-    return last.partition("\n")[2].strip() if found else output[-2000:].strip()
+    return last.partition("\n")[2].partition('\n  File "')[0].strip() if found else output[-2000:].strip()

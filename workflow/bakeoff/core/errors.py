@@ -11,6 +11,7 @@ class BakeoffError(Exception):
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else all of them."""
     names = sorted(known)
-    if nearest := difflib.get_close_matches(word.lower(), names, n=1):
-        return f'did you mean "{nearest[0]}"?'
+    folded = {name.lower(): name for name in names}
+    if nearest := difflib.get_close_matches(word.lower(), folded, n=1):
+        return f'did you mean "{folded[nearest[0]]}"?'
     return f"known: {', '.join(names) or 'none'}"
