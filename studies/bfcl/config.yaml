@@ -15,7 +15,8 @@ model:
 designs:
   - {name: react, options: {turns: 20}}   # BFCL's limit of steps for one message of the user
   - plan_execute
-  - lazy_replan          # not rewoo, whose one plan cannot take an id out of a JSON result; see README.md
+  - rewoo
+  - lazy_replan
 # Each model call carries some 4,000 tokens of tool schemas, and the gold calls alone take up to 16 model calls.
 budget: {tokens: 500000, calls: 80}
 publish: {license: apache-2.0}

@@ -173,6 +173,15 @@ def test_a_plan_can_give_an_environments_tool_a_list(shop, model):
     assert one_episode(shop, designs=["llm_compiler"])["correct"]
 
 
+def test_a_plan_can_take_a_field_of_a_json_result(shop, model):
+    shop.edit(
+        "shop.py", '        return "\\n".join(', '        return {"orders": [{"id": "A7"}]}\n        return "".join('
+    )
+    model.script = in_turn(Say("#E1 = list_orders[]\n#E2 = refund[#E1.orders.0.id]"), Say("Done."))
+    assert one_episode(shop, designs=["rewoo"])["correct"]
+    assert 'refund: {"order_id": {"type": "string"}}' in model.requests[0]["messages"][0]["content"]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

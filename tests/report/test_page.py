@@ -111,7 +111,10 @@ def test_a_published_folder_without_its_corpus_still_draws(made, rewrite):
     CORPUS.path(folder).unlink()
     rewrite(folder, tables.TOOL_CALLS, result=None)
     _, data = written(folder)
-    assert data["questions"][0]["episodes"][0]["gold"][0]["article"] == "3"
+    assert data["questions"][0]["episodes"][0]["sources"][0] == [
+        "Gold",
+        [{"name": "灯台猫法 3", "detail": "read in full"}],
+    ]
     assert not re.search("TOOL SAID|灯を守る", (folder / "report.html").read_text())
 
 

@@ -64,7 +64,10 @@ def test_a_design_that_wins_by_citing_everything_draws_a_warning(made):
     designs = {"greedy": (0.9, 100), "careful": (0.6, 100)}
     assert "rank the designs differently" not in told(made(designs))
     gamed = made(designs, edit=lambda row: row["design"] == "greedy" and {"precise": False})
-    assert "rank the designs differently: greedy has 90.0% and 0.0%" in told(gamed)
+    assert (
+        "greedy adds needless citations more often: counting those answers as wrong, it falls behind careful"
+        in told(gamed)
+    )
 
 
 @pytest.mark.parametrize(

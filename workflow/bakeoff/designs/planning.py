@@ -1,5 +1,6 @@
 """The planner, worker and solver that the three planning designs share."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -16,6 +17,12 @@ from bakeoff.designs.steps import Call, Evidence, Signature, run_steps
 from bakeoff.episodes.ledger import note, record_plan
 from bakeoff.episodes.parallel import run_together
 from bakeoff.episodes.templates import Prompts
+
+# Not a prompt file, since each file beside a design is part of every freeze.
+_ARGUMENTS = (
+    "\n\n#E1.name stands for the field name of a JSON result, and #E1.0 for the first of a list. "
+    "Write a list or an object as JSON. The arguments are:"
+)
 
 
 class State(MessagesState, total=False):
@@ -51,6 +58,10 @@ class PlanningNodes:
         """
         prompts = self._prompts
         rules = prompts.render("plan", tools=self._tools.values(), steps=self._steps)
+        own = {name: found.schema["properties"] for name, found in self._signatures.items() if found.of_environment}
+        if own:
+            # A tool loop gets these with the tools. Without them the planner would start at a disadvantage.
+            rules += _ARGUMENTS + "".join(f"\n{name}: {json.dumps(own[name], ensure_ascii=False)}" for name in own)
         opening: list[BaseMessage] = [SystemMessage(f"{prompts['system']}\n\n{rules}")]
         shown = prompts.render("plan_example", tools=list(self._tools)) if "plan_example" in prompts else ""
         example, _, plan = shown.partition("\n")

@@ -12,6 +12,8 @@ from bakeoff.designs.blueprint import CALCULATOR, VARIABLE, Step
 
 Call = tuple[str, dict[str, Any]]
 
+_FIELD = re.compile(r"#E(\d{1,6})(?!\d)((?:\.\w+)*)")
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -21,7 +23,7 @@ class Signature:
     id_arguments: Sequence[str] = ()
     """Those that name one thing, for which a whole list of hits can only mean its first."""
     of_environment: bool = False
-    """If set, an argument that is no text, such as a list, is read as JSON."""
+    """If set, an argument that is no text is read as JSON, and `#E1.name` is a field of a JSON result."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,11 @@ def _arguments(
             # Or -3 squared would come out as -9.
             return f"({text})" if step.tool == CALCULATOR and text.startswith("-") else text
 
-        return VARIABLE.sub(value, template)
+        def field_or_value(variable: re.Match[str]) -> str:
+            field = _field(known[f"#E{int(variable[1])}"].text, variable[2].split(".")[1:])
+            return VARIABLE.sub(value, variable[0]) if field is None else field
+
+        return _FIELD.sub(field_or_value, template) if signature.of_environment else VARIABLE.sub(value, template)
 
     arguments: dict[str, Any] = {
         name: filled(name, text) for name, text in _split(step.input, signature.schema).items()
@@ -92,6 +98,17 @@ def _arguments(
             with suppress(ValueError):
                 arguments[name] = json.loads(text)
     return arguments
+
+
+def _field(text: str, path: list[str]) -> str | None:
+    """The part of a JSON result that these keys and positions lead to, if there is one."""
+    try:
+        part = json.loads(text)
+        for name in path:
+            part = part[int(name) if isinstance(part, list) else name]
+    except (ValueError, LookupError, TypeError):
+        return None
+    return None if not path else part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
 
 
 def _kinds(argument: Schema) -> list[Any]:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +62,7 @@ class Study:
         with self.plugin.locating_errors():
             task = kind(**options)
         # Also for a task that is a frozen dataclass.
-        object.__setattr__(task, "_questions_of_file", partial(file_questions, self.question_file))
+        object.__setattr__(task, "_questions_of_file", lambda: file_questions(self.question_file))
         if isinstance(task, ExtendedTask):
             task.study = self
         if not (defines(task, "score") or self.config.scorer or isinstance(task, ExtendedTask)):
