@@ -26,7 +26,7 @@ BIN = Path(sys.executable).parent
 
 class StudyFolder:
     def __init__(self, folder, url):
-        self.folder, self.env = folder, {}
+        self.folder, self.env, self.prefix = folder, {}, []
         folder.mkdir(parents=True, exist_ok=True)
         self.config = {
             "task": "statutes",
@@ -68,7 +68,7 @@ class StudyFolder:
 
     def start(self, *args):
         return subprocess.Popen(
-            [BIN / "snakemake", "--cores", "8", "--directory", self.folder, *args],
+            [*self.prefix, BIN / "snakemake", "--cores", "8", "--directory", self.folder, *args],
             cwd=ROOT,
             env={**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", **self.env},
             stdout=subprocess.PIPE,

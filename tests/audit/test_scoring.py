@@ -55,3 +55,20 @@ def test_a_replayed_result_that_differs_is_stored_and_shown_and_exposure_goes_by
     assert study.table("replay").select("matches", "replayed").rows() == [(False, recorded["result"][0])]
     assert study.table("exposure")["exposure"].to_list() == ["none"]
     assert "differ from the record" in (study.folder / "results/report.html").read_text()
+
+
+def test_one_of_two_gold_articles_is_not_called_none(study, model):
+    pair = study.run().table("questions").filter(split="test", type="pair").row(0, named=True)
+    read = call("get_article", law=pair["law"], article=pair["gold"][0])
+    model.script = lambda request: read if len(request["messages"]) == 2 else Say(f"Article {pair['gold'][0]}")
+    scores = study.set(designs=[{"name": "again", "use": "react"}]).run().table("scores")
+    assert scores.filter(item_id=pair["item_id"])["error_kind"].to_list() == ["search_partial"] * 2
+
+
+@pytest.mark.parametrize("tool", ["calculator", "web_lookup"])
+def test_without_supporting_documents_no_error_kind_speaks_of_gold_text(study, model, tool):
+    study.write("q.csv", "question,answer\nHow many?,4\n").own_task("qa", questions={"path": "q.csv"})
+    asking = call(tool, expression="2 + 3", query="x")
+    model.script = lambda request: asking if len(request["messages"]) == 2 else Say("Answer: 5")
+    scores = study.set(conditions={"crowded": {"extra_tools": 1}}).run().table("scores")
+    assert scores["error_kind"].to_list() == ["unexplained"] * 2

@@ -66,7 +66,7 @@ def test_an_edit_is_seen_even_where_snakemakes_own_records_are_gone(finished):
     records.rename(finished.folder / "aside")
     assert finished.would_run() == {}
     with edited(finished, "designs/supervisor.py"):
-        assert "run_design" in finished.would_run()
+        assert finished.would_run() == {"run_design": 1, **RUNNING}
     shutil.rmtree(records)
     (finished.folder / "aside").rename(records)
 

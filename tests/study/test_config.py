@@ -2,7 +2,6 @@ import pytest
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.study.folder import load_study
-from bakeoff.study.privacy import scrub
 from bakeoff.study.setup import Setup
 from study_folder import ROOT
 
@@ -47,20 +46,6 @@ def test_bad_yaml_is_a_clear_error(study, text, message):
 @pytest.mark.parametrize("folder", [ROOT, *sorted(ROOT.glob("studies/*"))], ids=lambda folder: folder.name)
 def test_the_bundled_studies_load(folder):
     assert len(Setup(load_study(folder)).entries) >= 3
-
-
-def test_secrets_and_places_are_scrubbed_from_options_and_all_else_stays():
-    private = {
-        "accessToken": "a",
-        "api_keys": ["b"],
-        "auth": {"user": "c"},
-        "server": "gpu1.corp:8000",
-        "dsn": "db=/home/me/x",
-        "where": "https://example.org",
-    }
-    public = {"max_tokens": 5, "style": "terse and/or plain", "model": "qwen3.5:9b", "keyword": "law"}
-    gone = dict.fromkeys(private, "removed") | {"api_keys": ["removed"], "auth": {"user": "removed"}}
-    assert scrub(private | public) == gone | public
 
 
 def test_a_hypothesis_about_a_design_that_is_gone_is_undecided_and_stops_a_freeze(study):

@@ -11,12 +11,14 @@ rule run_design:
     log:
         "{out}/logs/run_design/" + SHARD + ".log",
     params:
-        fingerprint=pipeline.run_fingerprint,
+        pipeline.fingerprint("run/{condition}/{design}"),
     message:
         "Running {wildcards.design} under {wildcards.condition}, shard {wildcards.shard}"
     shell:
-        "{pipeline.command} {log} run_design out={wildcards.out} condition={wildcards.condition}"
-        " design={wildcards.design} shard={wildcards.shard} fingerprint={params.fingerprint}"
+        pipeline.stage(
+            "run_design out={wildcards.out} condition={wildcards.condition} design={wildcards.design} shard={wildcards.shard}",
+            "run/{wildcards.condition}/{wildcards.design}",
+        )
 
 
 rule gather_records:
@@ -28,8 +30,8 @@ rule gather_records:
         "{out}/logs/gather_records.log",
     localrule: True
     params:
-        pipeline.fingerprints.gather,
+        pipeline.fingerprint("gather"),
     message:
         "Gathering the episodes"
     shell:
-        "{pipeline.command} {log} gather_records out={wildcards.out}"
+        pipeline.stage("gather_records out={wildcards.out}", "gather", inputs="")

@@ -4,6 +4,7 @@ for number, (step, file) in enumerate(pipeline.prepared.items()):
         name:
             step
         input:
+            pipeline.on_plan,
             list(pipeline.prepared.values())[:number],
         output:
             file,
@@ -12,11 +13,11 @@ for number, (step, file) in enumerate(pipeline.prepared.items()):
         localrule: True
         params:
             step=step,
-            fingerprint=pipeline.fingerprints.tables,
+            fingerprint=pipeline.fingerprint("tables"),
         message:
             f"Making {file}"
         shell:
-            "{pipeline.command} {log} prepare_table step={params.step}"
+            pipeline.stage("prepare_table step={params.step}", "tables")
 
 
 PREPARED = list(pipeline.prepared.values())
@@ -32,24 +33,26 @@ rule make_questions:
         "results/logs/make_questions.log",
     localrule: True
     params:
-        pipeline.fingerprints.questions,
+        pipeline.fingerprint("questions"),
     message:
         "Making the questions"
     shell:
-        "{pipeline.command} {log} make_questions"
+        pipeline.stage("make_questions", "questions")
 
 
 rule check_model:
+    input:
+        pipeline.on_plan,
     output:
         "results/models/{condition}.json",
     log:
         "results/logs/check_model/{condition}.log",
     params:
-        lambda wildcards: pipeline.fingerprints.model(wildcards.condition),
+        pipeline.fingerprint("model/{condition}"),
     message:
         "Checking the model of {wildcards.condition}"
     shell:
-        "{pipeline.command} {log} check_model condition={wildcards.condition}"
+        pipeline.stage("check_model condition={wildcards.condition}", "model/{wildcards.condition}")
 
 
 rule check_protocol:
@@ -63,11 +66,11 @@ rule check_protocol:
     priority: 1
     localrule: True
     params:
-        pipeline.fingerprints.protocol,
+        pipeline.fingerprint("protocol"),
     message:
         "Checking the protocol against the preregistration"
     shell:
-        "{pipeline.command} {log} check_protocol"
+        pipeline.stage("check_protocol", "protocol")
 
 
 rule write_manifest:
@@ -81,8 +84,8 @@ rule write_manifest:
         "{out}/logs/write_manifest.log",
     localrule: True
     params:
-        pipeline.fingerprints.manifest,
+        pipeline.fingerprint("manifest"),
     message:
         "Hashing the inputs"
     shell:
-        "{pipeline.command} {log} write_manifest out={wildcards.out}"
+        pipeline.stage("write_manifest out={wildcards.out}", "manifest")

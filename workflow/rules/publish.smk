@@ -7,11 +7,11 @@ rule build_dataset:
         "results/logs/build_dataset.log",
     localrule: True
     params:
-        pipeline.fingerprints.dataset,
+        pipeline.fingerprint("dataset"),
     message:
         "Building the dataset"
     shell:
-        "{pipeline.command} {log} build_dataset"
+        pipeline.stage("build_dataset", "dataset")
 
 
 # It has no output, so it runs whenever it is asked for.
@@ -24,4 +24,4 @@ rule publish:
     message:
         "Publishing"
     shell:
-        "{pipeline.command} {log} upload_dataset"
+        pipeline.stage("upload_dataset")

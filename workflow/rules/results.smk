@@ -8,11 +8,11 @@ rule replay_tools:
     log:
         "{out}/logs/replay_tools.log",
     params:
-        pipeline.fingerprints.replay,
+        pipeline.fingerprint("replay"),
     message:
         "Replaying the tool calls"
     shell:
-        "{pipeline.command} {log} replay_tools out={wildcards.out}"
+        pipeline.stage("replay_tools out={wildcards.out}", "replay")
 
 
 rule score_answers:
@@ -26,11 +26,11 @@ rule score_answers:
     log:
         "{out}/logs/score_answers.log",
     params:
-        pipeline.fingerprints.score,
+        pipeline.fingerprint("score"),
     message:
         "Scoring"
     shell:
-        "{pipeline.command} {log} score_answers out={wildcards.out}"
+        pipeline.stage("score_answers out={wildcards.out}", "score")
 
 
 rule analyse_scores:
@@ -44,11 +44,11 @@ rule analyse_scores:
         "{out}/logs/analyse_scores.log",
     localrule: True
     params:
-        pipeline.fingerprints.analyse,
+        pipeline.fingerprint("analyse"),
     message:
         "Analysing"
     shell:
-        "{pipeline.command} {log} analyse_scores out={wildcards.out}"
+        pipeline.stage("analyse_scores out={wildcards.out}", "analyse")
 
 
 rule draw_figures:
@@ -61,11 +61,11 @@ rule draw_figures:
         "{out}/logs/draw_figures.log",
     localrule: True
     params:
-        pipeline.fingerprints.figures,
+        pipeline.fingerprint("figures"),
     message:
         "Drawing the figures"
     shell:
-        "{pipeline.command} {log} draw_figures out={wildcards.out}"
+        pipeline.stage("draw_figures out={wildcards.out}", "figures")
 
 
 rule write_report:
@@ -82,11 +82,11 @@ rule write_report:
         "{out}/logs/write_report.log",
     localrule: True
     params:
-        pipeline.fingerprints.report,
+        pipeline.fingerprint("report"),
     message:
         "Writing the report"
     shell:
-        "{pipeline.command} {log} write_report out={wildcards.out}"
+        pipeline.stage("write_report out={wildcards.out}", "report")
 
 
 rule export_blueprints:
@@ -99,8 +99,8 @@ rule export_blueprints:
         "results/logs/export_blueprints.log",
     localrule: True
     params:
-        pipeline.fingerprints.score,
+        pipeline.fingerprint("score"),
     message:
         "Exporting the plans of correct dev episodes"
     shell:
-        "{pipeline.command} {log} export_blueprints"
+        pipeline.stage("export_blueprints", "score")

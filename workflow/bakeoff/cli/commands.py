@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bakeoff.core.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError, explain_os_error
 
 if TYPE_CHECKING:
     from bakeoff.study.folder import Study
@@ -225,6 +225,6 @@ def main() -> None:
     except BakeoffError as error:
         sys.exit(f"bakeoff: {error}")
     except OSError as error:
-        if error.filename is None:
+        if not (message := explain_os_error(error)) and error.filename is None:
             raise
-        sys.exit(f"bakeoff: {error.filename}: {error.strerror}")
+        sys.exit(f"bakeoff: {message or f'{error.filename}: {error.strerror}'}")

@@ -1,7 +1,17 @@
 """The error that a user can mend."""
 
 import difflib
+import errno
+import os
+import re
 from collections.abc import Iterable
+
+_ADVICE = {
+    **dict.fromkeys(
+        [errno.ENOSPC, errno.EDQUOT, errno.EFBIG], "make room on that disk, and run the same command again"
+    ),
+    **dict.fromkeys([errno.EROFS, errno.EACCES, errno.EPERM], "change its permissions, or work on a copy elsewhere"),
+}
 
 
 class BakeoffError(Exception):
@@ -15,3 +25,13 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(word.lower(), folded, n=1):
         return f'did you mean "{folded[nearest[0]]}"?'
     return f"known: {', '.join(names) or 'none'}"
+
+
+def explain_os_error(error: BaseException, path: object = None) -> str | None:
+    """A plain message where the disk or its permissions are at fault. polars gives the error only as text."""
+    number = error.errno if isinstance(error, OSError) else None
+    if number is None and (written := re.search(r"\(os error (\d+)\)", str(error))):
+        number = int(written[1])
+    if number not in _ADVICE:
+        return None
+    return f"{path or getattr(error, 'filename', None) or 'cannot write'}: {os.strerror(number)}; {_ADVICE[number]}"

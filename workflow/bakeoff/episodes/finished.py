@@ -2,9 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import asdict
+from functools import cache
+from pathlib import Path
 from typing import Any, TypedDict
 
 from bakeoff.core.files import hash_value
+from bakeoff.core.reads import READS, content_of
 from bakeoff.core.tables import Row
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Ledger
@@ -26,6 +29,29 @@ def journal_key(episode: Assignment, ran_with: object, also: Collection[str] = (
     decisive = ["text", "turns", "persona", *also]
     asked = {name: value for name, value in asdict(episode.question).items() if name in decisive}
     return hash_value([episode.key, "finished", ran_with, asked, episode.seed])
+
+
+class KeptEpisodes:
+    """A kept episode stands while the files that a user's code had read by its end are as they were.
+
+    One that touched something real stands whatever has become of them, since that changes all the time.
+    """
+
+    def __init__(self, journal: Journal, folder: Path) -> None:
+        self._journal, self._content = journal, cache(lambda name: content_of(folder / name))
+
+    def find(self, key: str) -> tuple[str, Finished | None]:
+        """The journal is never rewritten, so an episode that is run again goes under the next key of a chain."""
+        while kept := self._journal.get(key):
+            if all(self._content(name) == content for name, content in kept.get("read", {}).items()):
+                return key, kept
+            key = hash_value(key)
+        return key, None
+
+    def keep(self, key: str, finished: Finished) -> None:
+        is_real = any(turn.get("replayable") is False for turn in finished["turns"])
+        read = {} if is_real else READS.found(for_episode=True)
+        self._journal.put(key, finished["episodes"][0]["question_id"], {**finished, "read": read})
 
 
 def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any], stamp: Row) -> Finished:

@@ -10,7 +10,7 @@ from bakeoff.episodes.assembly import Assembly
 from bakeoff.episodes.connection import Connection
 from bakeoff.episodes.conversation import converse
 from bakeoff.episodes.environment import OpenEnvironment, open_environment
-from bakeoff.episodes.finished import Finished, finish, journal_key
+from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_key
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import CURRENT, Assignment, Ledger
 from bakeoff.episodes.templates import Prompts
@@ -38,6 +38,7 @@ class Runner:
         study, config = setup.study, setup.config.under(condition)
         self._study, self._entry, self._budget = study, setup.entries[design], config.budget
         self._journal = Journal(study.journal / "calls" / condition / design, {question.id for question in questions})
+        self._kept = KeptEpisodes(self._journal, study.folder)
         self._agent = Connection(study, config.model, card, self._journal) if card else None
         self._user = None
         if any(question.persona for question in questions):
@@ -96,15 +97,14 @@ class Runner:
     def _kept_or_run(self, episode: Assignment) -> Finished:
         """An episode with an environment is kept whole, since running it again would run its tools again."""
         user = self._with_user if episode.question.persona else None
-        key = journal_key(episode, [self._ran_with, user], self._read)
-        finished: Finished | None = self._journal.get(key)
+        key, finished = self._kept.find(journal_key(episode, [self._ran_with, user], self._read))
         if finished:
             return finished
         with open_environment(self._study, episode.question) as environment:
             finished = self._run_in(environment, episode)
             # Before the close, which may fail.
             if self._study.has_environment:
-                self._journal.put(key, episode.question_id, finished)
+                self._kept.keep(key, finished)
                 for connection in self._connections:
                     connection.withdraw_too(key, episode.question_id)
                 self._journal.sync()

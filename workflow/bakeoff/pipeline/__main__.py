@@ -1,5 +1,9 @@
-"""How a rule calls a stage: `python -m bakeoff.pipeline LOG STAGE [NAME=VALUE ...]`."""
+"""How a rule calls a stage: `python -m bakeoff.pipeline LOG STAGE [NAME=VALUE ...] [--made-from ...]`.
 
+Snakemake starts each job in the study's folder.
+"""
+
+import argparse
 import gc
 import json
 import os
@@ -9,38 +13,64 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError, explain_os_error
 
 
-def main(log: Path, stage: str, arguments: list[str]) -> int:
-    """Snakemake starts each job in the study's folder. A failure goes to the log alone.
+def run(job: argparse.Namespace) -> None:
+    from bakeoff.core.reads import READS
+    from bakeoff.pipeline import stages
+    from bakeoff.study.fingerprints import Fingerprints
+    from bakeoff.study.folder import load_study
+    from bakeoff.study.stamps import write_stamp
 
-    The pipeline prints each distinct one once, as its last words.
-    """
+    # Again, because importing polars installs a handler that swallows Ctrl-C.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    READS.watch(Path())
+    study = load_study(Path(), document=json.loads(os.environ["BAKEOFF_CONFIG"]))
+    READS.forget(study.plugin.own_files)
+    given: dict[str, Any] = dict(argument.split("=", 1) for argument in job.arguments)
+    if "out" in given:
+        given["out"] = Path(given["out"])
+    expected = json.loads(os.environ["BAKEOFF_FINGERPRINTS"])[job.made_from] if job.made_from else None
+    if job.stage in stages.READ_USERS_FILES and expected and Fingerprints(study).of(job.made_from) != expected:
+        raise BakeoffError(
+            "a file of the study changed while the pipeline was running; run it again. "
+            "If this comes back, see that the task gives the same questions each time."
+        )
+    further_inputs = getattr(stages, job.stage)(study, **given) or []
+    if expected:
+        write_stamp(study, job.log, (job.made_from, expected), [*job.input, *further_inputs], job.output)
+
+
+def main() -> int:
+    """A failure goes to the log alone. The pipeline prints each distinct one once, as its last words."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("log", type=Path)
+    parser.add_argument("stage")
+    parser.add_argument("arguments", nargs="*")
+    parser.add_argument("--made-from", help="the name of the stage's fingerprint")
+    for files in ("--input", "--output"):
+        parser.add_argument(files, nargs="*", type=Path, default=[])
+    job = parser.parse_args()
     # Imports make many objects and no garbage; collecting meanwhile costs a fifth of a short job.
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Slurm warns with SIGTERM before it kills. Leaving by an exception lets calls in flight reach the journal.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    from bakeoff.pipeline import stages
-    from bakeoff.study.folder import load_study
-
-    # Again, because importing polars installs a handler that swallows Ctrl-C.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    given: dict[str, Any] = dict(argument.split("=", 1) for argument in arguments)
-    if "out" in given:
-        given["out"] = Path(given["out"])
-    log.write_text("")
     try:
-        getattr(stages, stage)(load_study(Path(), document=json.loads(os.environ["BAKEOFF_CONFIG"])), **given)
+        job.log.write_text("")
+        run(job)
+        return 0
     except BakeoffError as error:
-        log.write_text(f"{error}\n", encoding="utf-8")
-        return 1
-    except Exception:
-        log.write_text(f"this is a bug in bakeoff; please report it.\n{traceback.format_exc()}", encoding="utf-8")
-        return 1
-    return 0
+        message = str(error)
+    except Exception as error:
+        message = explain_os_error(error) or f"this is a bug in bakeoff; please report it.\n{traceback.format_exc()}"
+    try:
+        job.log.write_text(f"{message}\n", encoding="utf-8", errors="replace")
+    except OSError:
+        print(f"\nbakeoff: {message}", file=sys.stderr)
+    return 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:]))
+    sys.exit(main())

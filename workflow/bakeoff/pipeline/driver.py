@@ -5,14 +5,14 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from snakemake.exceptions import WorkflowError
 
 from bakeoff.core.bundle import BUNDLE
-from bakeoff.core.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.tables import ANALYSIS, NODES, OUTCOMES, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Monitor
 from bakeoff.models.managed.server import stop_server
@@ -21,6 +21,7 @@ from bakeoff.study import layout
 from bakeoff.study.config import NAME
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
+from bakeoff.study.stamps import stale_outputs
 from bakeoff.study.upgrade import results_without_journal
 
 RULES = BUNDLE / "workflow" / "rules"
@@ -41,66 +42,62 @@ class Pipeline:
 
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         self._engine = Engine(workflow)
-        self._monitor = Monitor([])
+        self._monitor, self._planned = Monitor([]), False
         self._logs: list[Path] = []
         self._reports: list[Path] = []
         try:
             self._load(overrides)
         except BakeoffError as error:
             raise WorkflowError(str(error)) from None
+        except OSError as error:
+            raise WorkflowError(explain_os_error(error) or str(error)) from None
 
     def _load(self, overrides: Mapping[str, Any]) -> None:
         """Jobs go by the config and fingerprints that were checked at the start, whatever is edited meanwhile.
 
         That includes a cluster's jobs, each of which reads the Snakefile again.
         """
-        inherits = not self._engine.is_main_process and "BAKEOFF_RUNS" in os.environ
+        inherits = not self._engine.is_main_process and "BAKEOFF_FINGERPRINTS" in os.environ
         # Snakemake has changed to the study's folder by now.
-        if inherits:
-            self.study = load_study(Path(), document=json.loads(os.environ["BAKEOFF_CONFIG"]))
-        else:
-            self.study = load_study(Path(), overrides)
+        document = json.loads(os.environ["BAKEOFF_CONFIG"]) if inherits else None
+        self.study = study = load_study(Path(), None if inherits else overrides, document=document)
+        if not inherits:
             if not self._engine.is_dry_run:
-                self.study.fetch()
-        self.config, self.fingerprints, task = self.study.config, Fingerprints(self.study), self.study.extended
+                study.fetch()
+                if folders := results_without_journal(study):
+                    from bakeoff.episodes.restore import restore_journal
+
+                    restore_journal(study, folders)
+            os.environ["BAKEOFF_FINGERPRINTS"] = json.dumps(Fingerprints(study).all())
+            os.environ["BAKEOFF_CONFIG"] = study.config.model_dump_json(exclude_unset=True)
+        self.fingerprints: dict[str, str] = json.loads(os.environ["BAKEOFF_FINGERPRINTS"])
+        self.config, task = study.config, study.extended
         self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.prepared.items()}
         self.score_files = _files([SCORES, *task.graded])
-        if not inherits:
-            if not self._engine.is_dry_run and (folders := results_without_journal(self.study)):
-                from bakeoff.episodes.restore import restore_journal
 
-                restore_journal(self.study, folders)
-            conditions, designs = self.config.condition_names, self.fingerprints.setup.entries
-            runs = {f"{c}/{d}": self.fingerprints.run(c, d) for c in conditions for d in designs}
-            os.environ["BAKEOFF_RUNS"] = json.dumps(runs)
-            os.environ["BAKEOFF_CONFIG"] = self.config.model_dump_json(exclude_unset=True)
-        self._runs: dict[str, str] = json.loads(os.environ["BAKEOFF_RUNS"])
-        # Hashed here, where a missing or unreadable input still gets a plain message.
-        _ = self.fingerprints.dataset
+    def stage(self, call: str, made_from: str | None = None, inputs: str = "{input}") -> str:
+        """A rule's shell command. With the name of a fingerprint, the job stamps its outputs."""
+        stamp = f" --made-from {made_from} --input {inputs} --output {{output}}" if made_from else ""
+        return f"{{pipeline.command}} {{log}} {call}{stamp}"
 
-    def run_fingerprint(self, wildcards: Any) -> str:
-        return self._runs[f"{wildcards.condition}/{wildcards.design}"]
+    def fingerprint(self, name: str) -> Callable[[Any], str]:
+        """For a rule's `params`. The name may hold wildcards."""
+        return lambda wildcards: self.fingerprints[name.format_map(dict(wildcards))]
 
     def on_plan(self, _: Any) -> list[str]:
-        """An input function of every study: the one hook that runs while Snakemake works out the jobs."""
-        if self._engine.is_main_process:
+        """An input function of the first rules: the one hook that runs while Snakemake works out the jobs."""
+        if self._engine.is_main_process and not self._planned:
+            self._planned = True
             # With the journal a rerun costs nothing, so a killed job needs no --rerun-incomplete.
             self._engine.rerun_incomplete()
-            # Snakemake keeps past fingerprints in .snakemake/. Without that it would take any results as current.
-            if self._engine.has_forgotten("make_questions") and not self._is_current():
-                self._engine.rerun_all()
+            self._engine.force(stale_outputs(self.study, self.fingerprints))
         return []
-
-    def _is_current(self) -> bool:
-        manifest = self.study.results / "manifest.json"
-        return manifest.exists() and self.fingerprints.manifest in manifest.read_text(encoding="utf-8")
 
     def model_cards(self, wildcards: Any) -> list[str]:
         """A job that calls no model needs no server."""
-        entries = self.fingerprints.setup.entries
-        designs = [wildcards.design] if wildcards.get("design") else entries
+        designs = [design for design in self.config.designs if wildcards.get("design") in (None, design.name)]
         conditions = [wildcards.condition] if wildcards.get("condition") else self.config.condition_names
-        needed = any(entries[design].uses_model for design in designs)
+        needed = any(design.use not in self.study.extended.floors for design in designs)
         return [str(layout.model_card(self.study.results, condition)) for condition in conditions if needed]
 
     def protocol_check(self, wildcards: Any) -> list[str]:

@@ -9,7 +9,6 @@ from pathlib import Path
 import polars as pl
 
 from bakeoff.core import tables
-from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json, write_json, write_text
 from bakeoff.core.records import Records
 from bakeoff.study import layout
@@ -17,6 +16,17 @@ from bakeoff.study.config import BASE
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import Study
 from bakeoff.study.setup import Setup
+
+# These make sure that the files are still those of which the fingerprint was taken.
+READ_USERS_FILES = {
+    "prepare_table",
+    "make_questions",
+    "check_protocol",
+    "write_manifest",
+    "run_design",
+    "replay_tools",
+    "score_answers",
+}
 
 
 def prepare_table(study: Study, step: str) -> None:
@@ -57,20 +67,17 @@ def write_manifest(study: Study, out: Path) -> None:
     write_json(out / "manifest.json", build_manifest(Fingerprints(study)))
 
 
-def run_design(study: Study, out: Path, condition: str, design: str, shard: str, fingerprint: str) -> None:
+def run_design(study: Study, out: Path, condition: str, design: str, shard: str) -> None:
     from bakeoff.episodes.shard import run_shard
 
-    hashes = Fingerprints(study)
-    if hashes.run(condition, design) != fingerprint:
-        raise BakeoffError(
-            f'an input of design "{design}" changed while the pipeline was running; run it again. '
-            "If this comes back, see that the task gives the same questions each time."
-        )
-    run_shard(hashes, out, condition, design, int(shard))
+    run_shard(Fingerprints(study), out, condition, design, int(shard))
 
 
-def gather_records(study: Study, out: Path) -> None:
-    """The rows are in the config's order of conditions and designs, whatever the shards were."""
+def gather_records(study: Study, out: Path) -> list[Path]:
+    """The rows are in the config's order of conditions and designs, whatever the shards were.
+
+    Returns its inputs, which can be too many for a command line.
+    """
     config = study.config
     for table in tables.RECORDS:
         order = ["split", "question_id", "repeat", *(name for name in ("step", "turn") if name in table.columns)]
@@ -85,6 +92,7 @@ def gather_records(study: Study, out: Path) -> None:
         table.write(pl.concat(parts, parallel=False), out)
     first = {design.name: layout.shard_folder(out, BASE, design.name, 0, config.shards) for design in config.designs}
     write_json(out / "graphs.json", {name: read_json(folder / layout.GRAPH) for name, folder in first.items()})
+    return [table.path(folder) for folder in layout.shard_folders(out, config) for table in tables.RECORDS]
 
 
 def replay_tools(study: Study, out: Path, own_code: bool = True) -> None:

@@ -2,19 +2,17 @@
 
 import shutil
 from pathlib import Path
-from typing import Any
 
-import polars as pl
 import yaml
 
 from bakeoff.core import tables
-from bakeoff.core.files import read_json, write_text
+from bakeoff.core.files import read_json, write_json, write_text
+from bakeoff.publish.allowed import public_config, public_manifest, public_table
 from bakeoff.publish.checksums import write_checksums
 from bakeoff.report.markdown import escape
 from bakeoff.report.page import write_report
 from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE
-from bakeoff.study.privacy import REMOVED, scrub
 
 _TABLES = (
     *tables.ANALYSIS,
@@ -48,9 +46,7 @@ A comparison of agent designs, made with bakeoff. The verdict is in [report.md](
 {licence}
 """
 _RESCORE = "| replay and rescore, with no model | `bakeoff rescore . --out ../again` |"
-_NO_CORPUS = (
-    "\nThe corpus and the tools' results are left out, so the answers cannot be replayed or rescored from here."
-)
+_NO_CORPUS = "\nThe corpus and the text that may quote it are left out, so nothing can be rescored from here."
 
 
 def build_dataset(study: Study, folder: Path) -> None:
@@ -60,59 +56,19 @@ def build_dataset(study: Study, folder: Path) -> None:
     task = study.extended
     included = (*_TABLES, *task.graded, *(task.published if with_corpus else ()))
     for table in included:
-        if not with_corpus and (withheld := _withheld(table, results)):
-            frame = table.scan(results)
-            table.plus(frame.collect_schema()).write(frame.with_columns(withheld), folder)
-        else:
-            shutil.copyfile(table.path(results), table.path(folder))
-    for source in (results / "manifest.json", results / "graphs.json", study.path(FILE)):
+        frame = public_table(study, table)
+        table.plus(frame.collect_schema()).write(frame, folder)
+    write_json(folder / "manifest.json", public_manifest(study, read_json(results / "manifest.json")))
+    for source in (results / "graphs.json", results / "verdict.json", study.path(FILE)):
         if source.exists():
             shutil.copyfile(source, folder / source.name)
     # Drawn again from what is published, so that it cannot hold more than the tables do.
     write_report(folder, folder, task.panels())
-    write_text(folder / "config.yaml", yaml.safe_dump(_public_config(study), allow_unicode=True, sort_keys=False))
+    write_text(folder / "config.yaml", yaml.safe_dump(public_config(study), allow_unicode=True, sort_keys=False))
     _write_card(
         study, folder, [table.name for table in included if not table.scan(folder).head(1).collect().is_empty()]
     )
     write_checksums(folder)
-
-
-def _withheld(table: tables.Table, results: Path) -> list[pl.Expr]:
-    """What holds the tools' results. A plan passes one step's result on in the next step's arguments."""
-    if table is tables.TOOL_CALLS:
-        planners = tables.PLANS.scan(results).select("design").unique().collect()["design"].to_list()
-        args = pl.when(pl.col("design").is_in(planners)).then(pl.lit('{"withheld": true}')).otherwise("args")
-        return [pl.lit(None).alias("result"), args.alias("args")]
-    columns = {
-        tables.REPLAY: "replayed",
-        tables.PLANS: "prompt",
-        tables.TURNS: "state",
-        tables.QUESTIONS: "data persona",
-    }
-    return [pl.lit(None).alias(column) for column in columns.get(table, "").split()]
-
-
-def _public_config(study: Study) -> dict[str, Any]:
-    """Still a valid config, which `bakeoff rescore` reads."""
-    config = study.config
-    public = config.model_dump(mode="json", exclude_unset=True, exclude={"publish"})
-    for section in (public.get("corpus", {}), public.get("questions", {})):
-        if section.get("path"):
-            section["path"] = REMOVED
-    for name, owner in (("base", public), *public.get("conditions", {}).items()):
-        if model := owner.get("model"):
-            kept = scrub({key: value for key, value in model.items() if key not in ("url", "api_key_env")})
-            whole = config.under(name).model
-            # That provider cannot do without one.
-            url = {"url": f"http://{REMOVED}"} if whole.provider == "openai" else {}
-            owner["model"] = kept | url | {"name": study.model_name(whole)}
-    if "user_model" in public:
-        public["user_model"] = {"name": study.model_name(config.changed_model(config.user_model))}
-    for entry in (public, *public["designs"], *(public.get("tools") or ())):
-        entry |= {key: Path(entry[key]).name for key in ("use", "scorer", "task") if entry.get(key)}
-        entry |= {key: scrub(entry[key]) for key in ("options", "task_options") if key in entry}
-        entry |= {"prompts": dict.fromkeys(entry["prompts"], REMOVED)} if "prompts" in entry else {}
-    return public
 
 
 def _write_card(study: Study, folder: Path, names: list[str]) -> None:

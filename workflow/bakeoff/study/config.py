@@ -153,6 +153,7 @@ class Publish(Section):
     repo: Annotated[str, Field(pattern=r"^[\w.-]+(/[\w.-]+)?$")] | None = None
     private: bool = True
     include_corpus: bool = False
+    include_answers: bool = False
     license: str = "other"
 
 

@@ -92,6 +92,8 @@ class ExtendedTask(Task):
     metrics: ClassVar[Sequence[str] | None] = None
     """None where they are known only once an episode has been scored."""
     score_columns: ClassVar[Columns] = {}
+    public_columns: ClassVar[Sequence[str]] = ()
+    """Columns of text that are published even without `include_corpus`."""
     graded: ClassVar[Sequence[Table]] = ()
     """The tables that `grade` gives beside the scores."""
 

@@ -21,6 +21,20 @@ from bakeoff.study.task_code import ASKING, RUNNING, SCORING, SHOWING, TaskCode
 from bakeoff.study.tools import added_tools, tool_plugin
 from bakeoff.study.versions import Hashes, by_bytes, is_shipped
 
+_STAGES = [
+    "tables",
+    "questions",
+    "gather",
+    "protocol",
+    "replay",
+    "score",
+    "analyse",
+    "manifest",
+    "figures",
+    "report",
+    "dataset",
+]
+
 
 def _code(*modules: str) -> Hashes:
     """Of these parts of bakeoff, and of the stages that call them."""
@@ -31,6 +45,17 @@ def _code(*modules: str) -> Hashes:
 class Fingerprints:
     def __init__(self, study: Study) -> None:
         self.study, self.config, self.task, self.setup = study, study.config, study.extended, Setup(study)
+
+    def of(self, name: str) -> str:
+        """`name` is such as `score`, `model/base` or `run/base/react`."""
+        stage, *arguments = name.split("/")
+        return str(getattr(self, stage)(*arguments) if arguments else getattr(self, stage))
+
+    def all(self) -> dict[str, str]:
+        conditions = self.config.condition_names
+        names = [*_STAGES, *(f"model/{c}" for c in conditions)]
+        names += [f"run/{condition}/{design}" for condition in conditions for design in self.setup.entries]
+        return {name: self.of(name) for name in names}
 
     def _task_code(self, *left: set[str]) -> list[Any]:
         code = TaskCode(self.study.plugin, set().union(*left))

@@ -9,7 +9,7 @@ from bakeoff.core.files import hash_file, read_json
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.layout import model_card
-from bakeoff.study.privacy import scrub
+from bakeoff.study.privacy import without_texts
 from bakeoff.study.protocol import standing
 
 FORMAT = 1
@@ -21,12 +21,16 @@ def versions(packages: Sequence[str] = PACKAGES) -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in packages}}
 
 
+def _decoding(given: dict[str, Any]) -> dict[str, Any]:
+    return given | {"extra_body": without_texts(given.get("extra_body", {}))}
+
+
 def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
     study, config, setup = hashes.study, hashes.config, hashes.setup
 
     def condition(name: str) -> dict[str, Any]:
         settings = setup.condition(name, read_json(model_card(study.results, name)) if setup.uses_model else None)
-        return settings | {"decoding": scrub(settings["decoding"])}
+        return settings | {"decoding": _decoding(settings["decoding"])}
 
     conditions = {name: condition(name) for name in config.condition_names}
     questions = study.table(QUESTIONS)
@@ -48,13 +52,14 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
         "repeats": config.repeats.model_dump(),
         **conditions.pop("base"),
         "conditions": conditions,
-        "user": scrub(setup.user) if questions["persona"].count() else None,
+        "user": setup.user | {"decoding": _decoding(setup.user["decoding"])} if questions["persona"].count() else None,
         **study.extended.manifest(),
         "questions": {"file": hashes.question_file, "table": hash_file(QUESTIONS.path(study.results))},
         "designs": {
-            name: setup.design(name) | {"options": scrub(entry.design.options)} for name, entry in setup.entries.items()
+            name: setup.design(name) | {"options": without_texts(entry.design.options)}
+            for name, entry in setup.entries.items()
         },
-        "tools": setup.tools | ({"task_options": scrub(config.task_options)} if config.task_options else {}),
+        "tools": setup.tools | ({"task_options": without_texts(config.task_options)} if config.task_options else {}),
         "harness": hashes.harness,
         "reader": hashes.reader,
         "scoring": hashes.scoring_code,

@@ -15,6 +15,7 @@ from typing import Any
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_text
+from bakeoff.core.reads import READS
 from bakeoff.study import sources
 from bakeoff.study.versions import Hashes, by_bytes, declared, is_shipped
 
@@ -99,6 +100,8 @@ class Plugin:
         return {name: value for file in files if file.is_file() for name, value in declared(file).items()}
 
     def load(self) -> Any:
+        if not self.built_in:
+            READS.code.add(str(self.file.resolve()))
         with self.locating_errors():
             module = importlib.import_module(self.module) if self.module else self._run_file()
             if hasattr(module, self.name):

@@ -22,6 +22,7 @@ class CorpusTask(ExtendedTask):
     question_columns = tables.QUESTION_COLUMNS
     id_arguments = ("article", "id")
     score_columns = tables.SCORE_COLUMNS
+    public_columns = ["question", "gold", "law", "anchor", "evidence", "article", "exposure"]
     graded = [tables.SHOWN, tables.EXPOSURE, tables.CITATIONS]
 
     document_patterns: ClassVar[Sequence[str]]

@@ -33,7 +33,8 @@ def with_exposure(
         return joined.join(counts, on=KEY, maintain_order="left").with_columns(pl.col("exposure").fill_null(unseen))
 
     exposure = exposed(counts.select(KEY).join(evidence, on="question_id", maintain_order="left_right"))
-    read = exposure.group_by(KEY).agg(gold_read=(pl.col("exposure") != "none").all(ignore_nulls=False))
+    seen = pl.col("exposure") != "none"
+    read = exposure.group_by(KEY).agg(gold_read=seen.all(ignore_nulls=False), some_gold_read=seen.any())
     scores = scores.join(counts, on=KEY, validate="1:1", maintain_order="left")
     scores = scores.join(read, on=KEY, how="left", maintain_order="left")
     return {SCORES: scores, SHOWN: shown, EXPOSURE: exposure, CITATIONS: exposed(citations)}
@@ -68,9 +69,12 @@ def explained(scores: pl.DataFrame, unreadable: str) -> pl.DataFrame:
         "invented": pl.col("invented"),
         "unread": correct,
         "no_tool": pl.col("tool_calls") == 0,
-        "tool_misuse": (pl.col("distractor_calls") > 0) & pl.col("gold_read").ne_missing(True),
+        "tool_misuse": (pl.col("distractor_calls") > 0) & unread,
+        "search_partial": unread & pl.col("some_gold_read"),
         "search_miss": unread,
-        "answer_miss": pl.col("tool_calls").is_not_null(),
+        "answer_miss": pl.col("gold_read"),
+        # Nothing says what had to be read.
+        "unexplained": pl.col("tool_calls").is_not_null(),
     }
     kind = pl.lit(None, pl.String)
     for name, applies in reversed(causes.items()):

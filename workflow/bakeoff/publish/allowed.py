@@ -1,0 +1,124 @@
+"""What may be published. Whatever is not listed here is left out, so a new column or key is private until it is."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from bakeoff.core import tables
+from bakeoff.study.config import BASE, Model, is_own
+from bakeoff.study.folder import Study
+from bakeoff.study.privacy import REMOVED
+
+# Numbers and bools are allowed in every table. Of text, only these columns are.
+_LABELS = {
+    *tables.KEY,
+    *("item_id", "type", "language", "status", "error_kind", "findings", "reader", "versions"),
+    *("node", "tool", "origin", "failure"),
+}
+_ANSWERS = {"answer", "extracted"}
+_FINDINGS = [
+    *("unreadable_plan", "unreadable_route", "plan_too_long", "duplicate_variable", "unknown_tool"),
+    *("undefined_variable", "forward_variable", "cycle", "user_cut_short", "user_turns_exhausted", "doubtful_failure"),
+]
+
+_DECODING = ["context", "max_output", "temperature", "think", "protocol", "guided"]
+_MODEL = ["provider", "slots", "timeout", "retry_seconds", *_DECODING]
+_CONDITION = ["tool_failure", "extra_tools", "budget", "prices"]
+_CONFIG = ["name", "note", "credit", "seed", "user_turns", "budget", "repeats", "scoring", "prices", "shards"]
+_MANIFEST = [
+    *("format_version", "fingerprint", "name", "note", "credit", "task", "seed", "plan", "preregistration", "floors"),
+    *("verifiers", "prices", "embeddings", "warnings", "scoring_rule", "repeats", "corpus", "questions"),
+    *("harness", "reader", "scoring", "analysis", "versions"),
+]
+
+
+def _only(given: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if name in names}
+
+
+def public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
+    """A column that is withheld stays, with nulls. The analysis holds only what it made of allowed columns."""
+    frame, settings = table.scan(study.results), study.config.publish
+    if table == tables.MODEL_CALLS:
+        # These are a server's words, which can repeat a key or an address.
+        frame = frame.with_columns(reply=pl.when(pl.col("failure").is_null()).then("reply"))
+    if settings.include_corpus or table in (*tables.ANALYSIS, tables.NODES):
+        return frame
+    allowed = {*_LABELS, *study.extended.public_columns, *(_ANSWERS if settings.include_answers else ())}
+    if table == tables.TURNS:
+        allowed -= _ANSWERS
+    schema = frame.collect_schema()
+    private = {name: kind for name, kind in schema.items() if not (kind.is_numeric() or kind == pl.Boolean)}
+    frame = frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in private.items() if name not in allowed)
+    if "findings" in schema:
+        known = pl.when(pl.element().is_in(_FINDINGS)).then(pl.element()).otherwise(pl.lit(REMOVED))
+        frame = frame.with_columns(pl.col("findings").list.eval(known))
+    if "tool" in schema:
+        # The name of a tool that does not exist is whatever the model wrote.
+        real = tables.TOOL_CALLS.scan(study.results).filter(pl.col("origin") != "unknown").select("tool").unique()
+        frame = frame.with_columns(tool=pl.when(pl.col("tool").is_in(real.collect()["tool"].implode())).then("tool"))
+    return frame
+
+
+def _options(study: Study, design: str) -> dict[str, Any]:
+    """Those of a built-in design are limits. Of a user's, even a number may be a password."""
+    entry = next(entry for entry in study.config.designs if entry.name == design)
+    return dict.fromkeys(entry.options, REMOVED) if is_own(entry.use) else entry.options
+
+
+def public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any]:
+    def condition(given: Mapping[str, Any]) -> dict[str, Any]:
+        decoding = _only(given["decoding"], _DECODING) | {
+            "extra_body": dict.fromkeys(given["decoding"]["extra_body"], REMOVED)
+        }
+        return _only(given, ["model", *_CONDITION]) | {"decoding": decoding}
+
+    user = manifest["user"] and manifest["user"] | {"decoding": _only(manifest["user"]["decoding"], _DECODING)}
+    return {
+        **_only(manifest, _MANIFEST),
+        **condition(manifest),
+        "conditions": {name: condition(given) for name, given in manifest["conditions"].items()},
+        "user": user and _only(user, ["model", "decoding", "turns", "prompt"]),
+        "designs": {
+            name: _only(design, ["function", "code", "prompts"]) | {"options": _options(study, name)}
+            for name, design in manifest["designs"].items()
+        },
+        "tools": _only(manifest["tools"], ["offered", "snippet", "code", "task"]),
+    }
+
+
+def public_config(study: Study) -> dict[str, Any]:
+    """Still a valid config, which `bakeoff rescore` reads."""
+    config = study.config
+    given = config.model_dump(mode="json", exclude_unset=True)
+
+    def model(changes: Mapping[str, Any], whole: Model) -> dict[str, Any]:
+        # That provider cannot do without an address.
+        url = {"url": f"http://{REMOVED}"} if whole.provider == "openai" else {}
+        return _only(changes, _MODEL) | url | {"name": study.model_name(whole)}
+
+    public = _only(given, _CONFIG) | {"task": study.task_name, "model": model(given["model"], config.under(BASE).model)}
+    for section, names in (("corpus", ["egov", "english", "snippet", "credit"]), ("questions", ["generate", "sample"])):
+        if section in given:
+            public[section] = _only(given[section], names) | ({"path": REMOVED} if given[section].get("path") else {})
+    public["designs"] = [
+        {"name": entry.name, "use": Path(entry.use).name, "options": _options(study, entry.name)}
+        | {"prompts": dict.fromkeys(entry.prompts, REMOVED)}
+        for entry in config.designs
+    ]
+    public["conditions"] = {
+        name: _only(changes, _CONDITION)
+        | ({"model": model(changes["model"], config.under(name).model)} if "model" in changes else {})
+        for name, changes in given.get("conditions", {}).items()
+    }
+    optional = {
+        "user_model": "user_model" in given and model(given["user_model"], config.changed_model(config.user_model)),
+        "prompts": dict.fromkeys(config.prompts, REMOVED),
+        "task_options": dict.fromkeys(config.task_options, REMOVED),
+        "scorer": config.scorer and Path(config.scorer).name,
+    }
+    if config.tools is not None:
+        public["tools"] = [{"use": Path(tool.use).name, "deterministic": tool.deterministic} for tool in config.tools]
+    return public | {name: value for name, value in optional.items() if value}
