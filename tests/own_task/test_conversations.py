@@ -16,7 +16,7 @@ def with_persona(shop, model):
     def both(request):
         if PERSONA not in text_of(request["messages"][0]):
             return support_agent(request)
-        return Say("[END]" if len(request["messages"]) > 4 else "Refund A7, please.", tokens=(1000, 100))
+        return Say("Thanks! [END]" if len(request["messages"]) > 4 else "Refund A7, please.", tokens=(1000, 100))
 
     model.script = both
     shop.edit("shop.py", FIRST, '(["Hello."]').edit("shop.py", "enumerate(CASES, 1)", "enumerate(CASES[:1], 1)")

@@ -208,6 +208,7 @@ def test_a_plan_can_take_a_field_of_a_json_result(shop, model):
         ('return f"Order {order_id} is {after}."', "return '\\ud800'", '"refund" should return valid text or a JSON'),
         ("self.refund, self.cancel]", "self.refund, self.refund]", 'two tools are called "refund"'),
         ("self.refund, self.cancel]", "self.refund, 'cancel']", "should be a plain function"),
+        ("self.cancel]", "__import__('functools').partial(self.cancel, order_id='C4')]", "nor a partial"),
     ],
 )
 def test_a_mistake_in_an_environment_stops_the_job_and_it_is_still_closed(logged, old, new, message):
@@ -216,8 +217,16 @@ def test_a_mistake_in_an_environment_stops_the_job_and_it_is_still_closed(logged
     assert (logged.count("open"), logged.count("close")) == (1, 1)
 
 
-def test_an_environment_that_is_handed_out_twice_is_refused(shop):
-    shop.edit("shop.py", 'return Orders(question.data["orders"])', "return ONE")
+@pytest.mark.parametrize(
+    ("made", "message"),
+    [
+        ("ONE", "a fresh one at each call"),
+        ("None", "should return a bakeoff.Environment, but returned None"),
+        ("type('E', (bakeoff.Environment,), {'state': {}})()", "the attribute `state` hides the method"),
+    ],
+)
+def test_what_is_no_fresh_environment_is_refused(shop, made, message):
+    shop.edit("shop.py", 'return Orders(question.data["orders"])', f"return {made}")
     shop.edit("shop.py", "class Shop(", "ONE = bakeoff.Environment()\n\n\nclass Shop(")
-    with pytest.raises(BakeoffError, match="a fresh one at each call"):
+    with pytest.raises(BakeoffError, match=message):
         shop.run()

@@ -27,7 +27,8 @@ def test_a_share_is_the_score_and_is_correct_at_one(shop):
 
 
 def test_named_metrics_are_columns_and_only_shares_are_compared(shop):
-    metrics = "'idle': not episode.tool_calls, 'said': len(episode.messages), 'error_kind': None if episode.tool_calls else 'lazy'"
+    metrics = "'idle': not episode.tool_calls, 'said': len(episode.messages), "
+    metrics += "'error_kind': None if episode.tool_calls else 'lazy'"
     shop.edit("shop.py", '"harmless": harmless', metrics)
     plan(shop, "hypotheses: [{name: talks, all: [{measure: said, above: 3}]}]").set(designs=["react", "direct"])
     shop.run("write_report")

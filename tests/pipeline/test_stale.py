@@ -27,7 +27,8 @@ FIXED = {
 }
 AGENT = (
     "from langchain.agents import create_agent\n\n"
-    "def build(model, tools, prompts):\n    return create_agent(model, tools, system_prompt=prompts['system'] + ' {}')\n"
+    "def build(model, tools, prompts):\n"
+    "    return create_agent(model, tools, system_prompt=prompts['system'] + ' {}')\n"
 )
 SCORER = "def score(answer):\n    return {{'correct': True, 'code': '{}', 'data': open('rule' + '.txt').read()}}\n"
 # Each of these shows in a table: the model repeats its prompt and the tool's result.
@@ -161,16 +162,41 @@ def test_a_scorer_that_is_edited_during_a_run_and_then_restored_leaves_no_score_
     assert set(study.table("scores")["code"]) == {"one"}
 
 
+SHELF = """\
+import functools, os, tempfile
+import polars as pl
+import bakeoff
+
+@functools.cache
+def shared():
+    return open('rule' + '.txt').read()
+
+class Shelf(bakeoff.Environment):
+    def tools(self):
+        return [self.look]
+
+    def look(self):
+        with tempfile.TemporaryDirectory() as scratch:
+            return [open('fact' + '.txt').read(), shared(), pl.read_csv('table.csv').item(), os.listdir(scratch)]
+
+class Mine(bakeoff.Task):
+    def questions(self):
+        shared()
+        return super().questions()
+
+    def environment(self, question):
+        return Shelf()
+"""
+
+
 def test_a_kept_episode_runs_again_once_a_file_that_its_environment_read_has_changed(study, model):
-    study.write(
-        "task.py",
-        "import bakeoff\n\nclass Shelf(bakeoff.Environment):\n    def tools(self):\n        return [self.look]\n\n"
-        "    def look(self):\n        return open('fact.txt').read()\n\n"
-        "class Mine(bakeoff.Task):\n    def environment(self, question):\n        return Shelf()\n",
-    )
-    study.set(task="task.py:Mine", tools=None, designs=["react"])
-    for word, paid in (("one", 4), ("two", 6), ("one", 6)):
-        edit(study, "fact.txt", word)
-        study.snakemake("results/replay.parquet")
-        assert set(study.table("tool_calls")["result"]) == {word}
-        assert (study.table("replay")["matches"].all(), len(model.requests)) == (True, paid)
+    target = "results/tool_calls.parquet"
+    study.write("task.py", SHELF).set(task="task.py:Mine", tools=None, designs=["react"]).snakemake(target)
+    shutil.rmtree(study.folder / "results")
+    study.snakemake(target)
+    assert "Nothing to be done" in study.snakemake(target)
+    for changed, name in enumerate(["fact.txt", "rule.txt", "table.csv"], 1):
+        edit(study, name, "two")
+        study.snakemake(target)
+        assert [result.count("two") for result in study.table("tool_calls")["result"]] == [changed] * 2
+    assert len(model.requests) == 4 + 3 * 2

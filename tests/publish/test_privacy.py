@@ -58,7 +58,7 @@ class Mine(bakeoff.Task):
         return Desk(question.data)
 
     def score(self, question, episode):
-        return {{"correct": True, "seen": str(episode.state)}}
+        return {{"correct": True, "seen": "x" if question.id == "long" else "{MARK}"}}
 """
 
 
@@ -66,7 +66,7 @@ def parrot(request):
     messages = request["messages"]
     last = text_of(messages[-1])
     if "You play the user" in text_of(messages[0]):
-        return Say(f"{MARK} [END]")
+        return Say("[END]" if len(messages) > 6 else MARK)
     if "long" in last:
         return error(400, f"the input length exceeds the context length, for error-{MARK}")
     if "Plan the" in last:
@@ -105,6 +105,8 @@ def test_no_private_text_is_published(study, model, monkeypatch, task):
     server = {"provider": "openai", "url": f"{model.url}/v1", "api_key_env": f"KEY_{MARK}", "extra_body": secrets}
     designs = ["react", "rewoo", {"use": "mine.py", "options": {"passwd": f"secret-{MARK}", "nested": [secrets]}}]
     study.set(model=server, designs=designs, conditions={"other": {"model": {"extra_body": secrets}}})
+    if task != "qa":
+        study.write("preregistration.md", "```yaml\nhypotheses: [{name: h, all: [{by: seen, lowest: x}]}]\n```")
     study.run("write_report")
     assert "context_overflow" in study.table("episodes")["status"]
     assert f"secret-{MARK}" not in (study.folder / "results/report.html").read_text()

@@ -88,9 +88,12 @@ def _scores(scorer: Scorer, plugin: Plugin, name: str, records: Records, with_ep
 def _metrics(returned: Any, who: str) -> Row:
     given = dict(returned) if isinstance(returned, Mapping) else {"correct": returned}
     metrics = {name: _plain(value) for name, value in given.items()}
-    share = metrics.get("score", metrics.get("correct"))
-    if not all(isinstance(value, bool | float) and 0 <= value <= 1 for value in (metrics.get("correct"), share)):
+    if not _is_share(metrics.get("correct")):
         raise BakeoffError(f"{who} {_EXPECTED}, not {returned!r:.80}")
+    if not _is_share(share := metrics.get("score", metrics["correct"])):
+        raise BakeoffError(
+            f'{who} returns {share!r:.60} as "score", which is a share from 0 to 1; give it another name'
+        )
     for name, value in metrics.items():
         if not isinstance(name, str) or not re.fullmatch(r"[^\W\d][\w@.-]{0,59}", name) or name in _TAKEN:
             raise BakeoffError(f'{who} returns a metric called "{name}"; use a word that is no column of the episodes')
@@ -98,6 +101,10 @@ def _metrics(returned: Any, who: str) -> Row:
             raise BakeoffError(f'{who} returns {value!r:.60} as "{name}"; a metric is a bool, a number or a text')
     # Ten tenths, added up, fall short of 1.
     return metrics | {"correct": round(metrics["correct"], 9) == 1, "score": float(share or 0)}
+
+
+def _is_share(value: Any) -> bool:
+    return isinstance(value, bool | float) and 0 <= value <= 1
 
 
 def _plain(value: Any) -> Any:

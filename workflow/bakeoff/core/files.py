@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,10 +26,22 @@ def atomic(path: Path) -> Iterator[Path]:
     except Exception as error:
         if message := explain_os_error(error, path):
             raise BakeoffError(message) from None
+        # polars can report a full disk as a fault of the format.
+        if partial.exists():
+            require_writable(path.parent)
         raise
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def require_writable(folder: Path) -> None:
+    """Only a write can tell of a quota, or of a filesystem that is mounted read-only."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(bytes(2**16))
+    except OSError as error:
+        raise BakeoffError(explain_os_error(error, folder.resolve()) or f"{folder}: {error.strerror}") from None
 
 
 def write_text(path: Path, text: str) -> None:

@@ -7,16 +7,16 @@ import hashlib
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.files import hash_file
 
-_EVENTS = {"open", "exec", "os.listdir", "os.scandir", "sqlite3.connect"}
+_EVENTS = {"open", "exec", "os.listdir", "os.scandir", "os.mkdir", "sqlite3.connect"}
 _WRITING = os.O_WRONLY | os.O_RDWR
 _STANDARD, _OURS = sysconfig.get_path("stdlib") + os.sep, f"{PACKAGE}{os.sep}"
 _SYSTEM = ("/dev/", "/proc/", "/sys/", "/etc/")
@@ -43,6 +43,12 @@ def content_of(path: Path) -> str | None:
         return None
 
 
+def _constants(value: object) -> Iterator[object]:
+    for inner in value.co_consts if isinstance(value, CodeType) else value if isinstance(value, tuple) else ():
+        yield inner
+        yield from _constants(inner)
+
+
 class Reads:
     """Nothing is seen until `watch` is called, which lasts as long as the process."""
 
@@ -52,8 +58,6 @@ class Reads:
         self._folder = ""
         self._seen: dict[str, str | None] = {}
         self._written: set[str] = set()
-        self._in_episodes: set[str] = set()
-        self._asking = False
 
     def watch(self, folder: Path) -> None:
         self._folder = f"{folder.resolve()}{os.sep}"
@@ -64,25 +68,24 @@ class Reads:
         for file in files:
             self._seen.pop(str(file.resolve()), None)
 
-    def suspect(self, path: Path) -> None:
-        """A file that compiled code may have read, which raises no event."""
-        self._note(os.path.abspath(path), in_episodes=False)  # noqa: PTH100
+    def suspect(self, folder: Path, texts: Iterable[object]) -> None:
+        """Those texts that name a file, since compiled code may read it, which raises no event."""
+        for text in texts:
+            with suppress(OSError, ValueError):
+                if isinstance(text, str) and "." in text.strip(".") and (folder / text).is_file():
+                    self._note(os.path.abspath(folder / text))  # noqa: PTH100
 
-    @contextmanager
-    def while_asking(self) -> Iterator[None]:
-        """What is read for the questions alone undoes no finished episode when a question is added to it."""
-        self._asking = True
-        try:
-            yield
-        finally:
-            self._asking = False
+    def adopt(self, found: Mapping[str, str | None]) -> None:
+        """What an earlier job read, for a result of it that this one uses."""
+        for name in found if self._folder else ():
+            self._note(os.path.abspath(Path(self._folder, name)))  # noqa: PTH100
 
-    def found(self, for_episode: bool = False) -> dict[str, str | None]:
+    def found(self, installed: bool = True) -> dict[str, str | None]:
         """Each file's content when it was first read, by its path from the study. What the job wrote is no input."""
         return {
             name.removeprefix(self._folder) or ".": content
             for name, content in list(self._seen.items())
-            if name not in self._written and (not for_episode or (name in self._in_episodes and not is_installed(name)))
+            if not self._is_written(name) and (installed or not is_installed(name))
         }
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -92,11 +95,16 @@ class Reads:
         given = getattr(arguments[0], "co_filename", None) if event == "exec" else arguments[0]
         if not isinstance(given, str | bytes | os.PathLike):
             return
+        # shutil removes a tree by names that are relative to an open folder, and none of them is an input.
+        if caller and caller.f_code.co_name.startswith(("rmtree", "_rmtree")):
+            return
         name = os.fsdecode(given)
         if event == "exec":
             if not name.endswith(".py") or not (self._is_users(name) or self._called_by_user(caller)):
                 return
             self.code.add(name)
+            for folder in () if is_installed(name) else (Path(self._folder), Path(name).parent):
+                self.suspect(folder, _constants(arguments[0]))
         # The import system's own reading is followed by `exec`.
         elif not caller or "importlib" in caller.f_code.co_filename or not self._called_by_user(caller):
             return
@@ -104,21 +112,21 @@ class Reads:
             name = name.removeprefix("file:").partition("?")[0]
         with suppress(OSError, ValueError):
             name = os.path.abspath(name)  # noqa: PTH100
-            # A database that is not there yet is about to be made.
-            if (event == "open" and arguments[2] & _WRITING) or (
-                event == "sqlite3.connect" and not Path(name).exists()
-            ):
+            is_new = event in ("os.mkdir", "sqlite3.connect") and not Path(name).exists()
+            if is_new or (event == "open" and arguments[2] & _WRITING):
                 self._written.add(name)
-            self._note(name, in_episodes=not self._asking)
+            elif event != "os.mkdir":
+                self._note(name)
 
-    def _note(self, name: str, in_episodes: bool) -> None:
+    def _note(self, name: str) -> None:
         made = name.startswith(self._folder) and name.removeprefix(self._folder).partition(os.sep)[0] in _MADE_BY_A_RUN
         if made or name.startswith((*_SYSTEM, _OURS)) or (name.startswith(_STANDARD) and not is_installed(name)):
             return
-        if name not in self._seen and name not in self._written:
+        if name not in self._seen and not self._is_written(name):
             self._seen[name] = content_of(Path(name))
-        if in_episodes:
-            self._in_episodes.add(name)
+
+    def _is_written(self, name: str) -> bool:
+        return any(str(path) in self._written for path in (Path(name), *Path(name).parents))
 
     def _is_users(self, name: str) -> bool:
         return name in self.code or not (name.startswith(("<", _STANDARD, _OURS)) or is_installed(name))

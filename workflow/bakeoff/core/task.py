@@ -83,7 +83,7 @@ class Task:
         return self._questions_of_file()
 
     def environment(self, question: Question) -> Environment | None:
-        """A fresh one at each call."""
+        """A fresh one at each call. Without this method, episodes have none."""
         return None
 
     def tools(self) -> Iterable[Any]:

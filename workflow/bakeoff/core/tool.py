@@ -72,9 +72,12 @@ class Tool:
     def of(cls, given: Any, guard: Guard, name: str | None = None) -> "Tool":
         """From a function, a method, a `Tool`, or LangChain's @tool, which keeps the function as `func`."""
         with guard():
-            function = given.function if isinstance(given, Tool) else getattr(given, "func", given)
+            function = given.function if isinstance(given, Tool) else given
+            function = getattr(given, "func", None) if hasattr(given, "args_schema") else function
             if not inspect.isroutine(function) or inspect.iscoroutinefunction(function):
-                raise TypeError(f"the tool {name or given!s:.80} should be a plain function, and not async")
+                raise TypeError(
+                    f"the tool {name or given!s:.80} should be a plain function or method, neither async nor a partial"
+                )
             named: dict[str, Any] = {
                 "name": getattr(given, "name", name),
                 "description": getattr(given, "description", None),

@@ -100,3 +100,7 @@ class PlanningNodes:
     def solver(self, state: State) -> Update:
         messages = conversation(self._prompts, "solver", state, evidence=state["evidence"])
         return {"messages": [answering(self._model).invoke(messages)]}
+
+
+# Frozen studies hold copies of the released planning designs, which import it by this name.
+Crew = PlanningNodes

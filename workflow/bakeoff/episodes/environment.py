@@ -20,8 +20,8 @@ _USED = "_bakeoff_has_opened_it"
 class OpenEnvironment:
     def __init__(self, study: Study, environment: Environment, run: Callable[[Callable[[], Any]], Any]) -> None:
         self._file, self._environment, self.run = study.plugin.file, environment, run
-        self.replayable = bool(environment.replayable)
         self.tools = by_name(run(lambda: [Tool.of(tool, study.plugin.locating_errors) for tool in environment.tools()]))
+        self.replayable = bool(environment.replayable) and all(tool.deterministic for tool in self.tools.values())
 
     def call(self, name: str, args: Mapping[str, Any]) -> ToolResult:
         result: ToolResult = self.run(lambda: self.tools[name](args))
@@ -49,10 +49,7 @@ def open_environment(study: Study, question: Question) -> Iterator[OpenEnvironme
                 return thread.submit(function).result()
 
         environment = run(lambda: study.task.environment(deepcopy(question)))
-        if environment is None:
-            yield None
-            return
-        _refuse_unfit(study, environment)
+        environment = _checked(study, environment)
         try:
             yield OpenEnvironment(study, environment, run)
         except BaseException:
@@ -63,10 +60,15 @@ def open_environment(study: Study, question: Question) -> Iterator[OpenEnvironme
         run(environment.close)
 
 
-def _refuse_unfit(study: Study, environment: object) -> None:
+def _checked(study: Study, environment: object) -> Environment:
     where = f"{study.plugin.file}: environment() should return"
     if not isinstance(environment, Environment):
         raise BakeoffError(f"{where} a bakeoff.Environment, but returned {environment!r:.60}")
+    if hidden := [name for name in ("tools", "state", "close") if not callable(getattr(environment, name))]:
+        raise BakeoffError(
+            f"{study.plugin.file}: the attribute `{hidden[0]}` hides the method {hidden[0]}(); rename it"
+        )
     mark = object()
     if vars(environment).setdefault(_USED, mark) is not mark:
         raise BakeoffError(f"{where} a fresh one at each call, or episodes see each other's writes")
+    return environment

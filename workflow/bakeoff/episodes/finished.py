@@ -44,13 +44,14 @@ class KeptEpisodes:
         """The journal is never rewritten, so an episode that is run again goes under the next key of a chain."""
         while kept := self._journal.get(key):
             if all(self._content(name) == content for name, content in kept.get("read", {}).items()):
+                READS.adopt(kept.get("read", {}))
                 return key, kept
             key = hash_value(key)
         return key, None
 
     def keep(self, key: str, finished: Finished) -> None:
         is_real = any(turn.get("replayable") is False for turn in finished["turns"])
-        read = {} if is_real else READS.found(for_episode=True)
+        read = {} if is_real else READS.found(installed=False)
         self._journal.put(key, finished["episodes"][0]["question_id"], {**finished, "read": read})
 
 

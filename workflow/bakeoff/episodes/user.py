@@ -39,11 +39,10 @@ class SimulatedUser:
                 ledger.findings.append("user_cut_short")
             # The design's answer to the turn before is what the user has just read.
             ledger.turns[-1] |= {"user_tokens_in": reply.tokens_in, "user_tokens_out": reply.tokens_out}
-            said, ended, _ = reply.text.partition(END)
-            if said.strip():
-                yield {"user": said.strip(), "simulated": True}
-            if ended or not said.strip():
+            # A farewell is not passed on, or the design's reply to it would take the place of its answer.
+            if END in reply.text or not reply.text.strip():
                 return
+            yield {"user": reply.text.strip(), "simulated": True}
         ledger.findings.append("user_turns_exhausted")
 
     def _conversation(self, ledger: Ledger) -> list[BaseMessage]:

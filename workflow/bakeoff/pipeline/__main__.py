@@ -28,6 +28,8 @@ def run(job: argparse.Namespace) -> None:
     READS.watch(Path())
     study = load_study(Path(), document=json.loads(os.environ["BAKEOFF_CONFIG"]))
     READS.forget(study.plugin.own_files)
+    for options in (study.config.task_options, *(design.options for design in study.config.designs)):
+        READS.suspect(study.folder, options.values())
     given: dict[str, Any] = dict(argument.split("=", 1) for argument in job.arguments)
     if "out" in given:
         given["out"] = Path(given["out"])
@@ -68,7 +70,7 @@ def main() -> int:
     try:
         job.log.write_text(f"{message}\n", encoding="utf-8", errors="replace")
     except OSError:
-        print(f"\nbakeoff: {message}", file=sys.stderr)
+        print(f"bakeoff: {message}", file=sys.stderr)
     return 1
 
 

@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import logging
 import os
 import shlex
 import sys
@@ -13,6 +14,7 @@ from snakemake.exceptions import WorkflowError
 
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError, explain_os_error
+from bakeoff.core.files import require_writable
 from bakeoff.core.tables import ANALYSIS, NODES, OUTCOMES, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Monitor
 from bakeoff.models.managed.server import stop_server
@@ -42,9 +44,13 @@ class Pipeline:
 
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         self._engine = Engine(workflow)
+        # Snakemake has changed to the study's folder by now, and changes back before the exit.
+        self._folder = Path.cwd()
         self._monitor, self._planned = Monitor([]), False
         self._logs: list[Path] = []
         self._reports: list[Path] = []
+        # On a full disk, each line that Snakemake logs would otherwise print a traceback.
+        logging.raiseExceptions = False
         try:
             self._load(overrides)
         except BakeoffError as error:
@@ -58,11 +64,11 @@ class Pipeline:
         That includes a cluster's jobs, each of which reads the Snakefile again.
         """
         inherits = not self._engine.is_main_process and "BAKEOFF_FINGERPRINTS" in os.environ
-        # Snakemake has changed to the study's folder by now.
         document = json.loads(os.environ["BAKEOFF_CONFIG"]) if inherits else None
         self.study = study = load_study(Path(), None if inherits else overrides, document=document)
         if not inherits:
             if not self._engine.is_dry_run:
+                self._require_room()
                 study.fetch()
                 if folders := results_without_journal(study):
                     from bakeoff.episodes.restore import restore_journal
@@ -74,6 +80,12 @@ class Pipeline:
         self.config, task = study.config, study.extended
         self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.prepared.items()}
         self.score_files = _files([SCORES, *task.graded])
+
+    def _require_room(self) -> None:
+        """Snakemake itself meets a full disk or a read-only folder with a traceback."""
+        for folder in (self._folder / name for name in (".", ".snakemake", "results", "journal")):
+            if folder.is_dir():
+                require_writable(folder)
 
     def stage(self, call: str, made_from: str | None = None, inputs: str = "{input}") -> str:
         """A rule's shell command. With the name of a fingerprint, the job stamps its outputs."""
@@ -115,9 +127,11 @@ class Pipeline:
     def on_start(self) -> None:
         """Only a run that holds Snakemake's lock gets here, so a dry run beside it never stops its server."""
         os.environ["BAKEOFF_OWNER"] = str(os.getpid())
-        atexit.register(stop_server, self.study.folder.resolve())
+        atexit.register(stop_server, self._folder)
+        # Not from `on_error`, which Snakemake does not reach where it cannot write its own records.
+        atexit.register(self._explain_failure)
         jobs = self._engine.jobs_to_run()
-        self._logs = [Path(log) for job in jobs for log in job.log]
+        self._logs = [Path(log).resolve() for job in jobs for log in job.log]
         for log in self._logs:
             log.unlink(missing_ok=True)
         self._reports = [Path(job.wildcards.out) for job in jobs if job.name == "write_report"]
@@ -125,8 +139,9 @@ class Pipeline:
         self._monitor = Monitor([(Path(job.output[0]).parent, int(job.wildcards.shard)) for job in runs])
 
     def on_success(self) -> None:
-        """This and `on_error` print at exit, so that theirs are the last words and not Snakemake's."""
+        """The verdict and any failure are printed at exit, so that theirs are the last words and not Snakemake's."""
         self._monitor.stop()
+        atexit.unregister(self._explain_failure)
         for out in self._reports:
             from bakeoff.report.terminal import print_summary
 
@@ -134,6 +149,12 @@ class Pipeline:
 
     def on_error(self) -> None:
         self._monitor.stop()
-        messages = (log.read_text(encoding="utf-8").strip() for log in self._logs if log.exists())
-        for message in dict.fromkeys(filter(None, messages)):
-            atexit.register(print, f"\nbakeoff: {message}", file=sys.stderr)
+
+    def _explain_failure(self) -> None:
+        messages = [text for log in self._logs if log.exists() and (text := log.read_text(encoding="utf-8").strip())]
+        try:
+            self._require_room()
+        except BakeoffError as error:
+            messages = messages or [str(error)]
+        for message in dict.fromkeys(messages):
+            print(f"\nbakeoff: {message}", file=sys.stderr)

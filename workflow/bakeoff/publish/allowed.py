@@ -9,6 +9,7 @@ import polars as pl
 from bakeoff.core import tables
 from bakeoff.study.config import BASE, Model, is_own
 from bakeoff.study.folder import Study
+from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.privacy import REMOVED
 
 # Numbers and bools are allowed in every table. Of text, only these columns are.
@@ -44,14 +45,19 @@ def public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
     if table == tables.MODEL_CALLS:
         # These are a server's words, which can repeat a key or an address.
         frame = frame.with_columns(reply=pl.when(pl.col("failure").is_null()).then("reply"))
+    if table == tables.HYPOTHESES and not settings.include_corpus:
+        # The evidence of a check names each value of the column that it groups by.
+        hypotheses = read_preregistration(study.path(FILE)).plan.hypotheses
+        private = [h.name for h in hypotheses if any(check.by and check.by not in _LABELS for check in h.all)]
+        frame = frame.with_columns(evidence=pl.when(~pl.col("name").is_in(private)).then("evidence"))
     if settings.include_corpus or table in (*tables.ANALYSIS, tables.NODES):
         return frame
     allowed = {*_LABELS, *study.extended.public_columns, *(_ANSWERS if settings.include_answers else ())}
     if table == tables.TURNS:
         allowed -= _ANSWERS
     schema = frame.collect_schema()
-    private = {name: kind for name, kind in schema.items() if not (kind.is_numeric() or kind == pl.Boolean)}
-    frame = frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in private.items() if name not in allowed)
+    texts = {name: kind for name, kind in schema.items() if not (kind.is_numeric() or kind == pl.Boolean)}
+    frame = frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in texts.items() if name not in allowed)
     if "findings" in schema:
         known = pl.when(pl.element().is_in(_FINDINGS)).then(pl.element()).otherwise(pl.lit(REMOVED))
         frame = frame.with_columns(pl.col("findings").list.eval(known))

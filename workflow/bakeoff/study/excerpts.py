@@ -1,16 +1,23 @@
 """The part of a file that one use of a task depends on.
 
-A task's questions, environment and scorer share a file, yet a fix to the scorer must not undo finished episodes.
-So a statement is left out where only the methods that play no part need it. When in doubt, it stays.
+A task's questions, environment and scorer share their files, yet a fix to the scorer must not undo finished episodes.
+So a statement is left out where that use cannot reach it. When in doubt, it stays. A freeze hashes what is left, so a
+change to these rules needs a migration.
 """
 
 import ast
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from bakeoff.study.sources import parse
+
+ANY = "*"
+"""Stands for all names, where code looks one up by a computed text."""
+_LOOKUPS = {"globals", "getattr", "vars", "dir", "eval", "exec", "getmembers", "__dict__"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,45 +28,97 @@ class Statement:
     text: bytes
     is_member: bool = False
 
-    @property
-    def defines(self) -> set[str]:
+    @cached_property
+    def name(self) -> str | None:
+        """What it defines."""
         match self.node:
             case ast.FunctionDef(name=name) | ast.ClassDef(name=name) | ast.AnnAssign(target=ast.Name(id=name)):
-                return {name}
+                return name
             case ast.Assign(targets=[ast.Name(id=name)]):
-                return {name}
-            case ast.Import(names=[alias]) | ast.ImportFrom(names=[alias]):
-                return {(alias.asname or alias.name).partition(".")[0]}
-        return set()
+                return name
+            case ast.Import(names=[alias]) | ast.ImportFrom(names=[alias]) if alias.name != ANY:
+                return (alias.asname or alias.name).partition(".")[0]
+        return None
+
+    @cached_property
+    def sets(self) -> set[str]:
+        """The attributes of `self` and the globals that it assigns, where other code may find them."""
+        found: set[str] = set()
+        for node in ast.walk(self.node):
+            if isinstance(node, ast.Global):
+                found.update(node.names)
+            elif isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+                match ast.unparse(node).partition("[")[0].split("."):
+                    case ["self" | "cls", name, *_] if self.is_member:
+                        found.add(name)
+                    case [name, *_] if name not in self.local_names:
+                        found.add(name)
+        return found
+
+    @cached_property
+    def local_names(self) -> set[str]:
+        nodes = list(ast.walk(self.node)) if isinstance(self.node, ast.FunctionDef | ast.ClassDef) else []
+        stored = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        return stored | {node.arg for node in nodes if isinstance(node, ast.arg)}
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
+
+    @cached_property
+    def attributes(self) -> set[str]:
+        found = {node.attr for node in ast.walk(self.node) if isinstance(node, ast.Attribute)}
+        return found | ({ANY} if _LOOKUPS & (found | self.names) else set())
+
+    @property
+    def is_inert(self) -> bool:
+        """Whether it does nothing unless something refers to it."""
+        match self.node:
+            case ast.FunctionDef(decorator_list=decorators):
+                return not decorators
+            case ast.Import(names=[ast.alias(name=module)]) | ast.ImportFrom(module=str(module), level=0):
+                return module.partition(".")[0] in sys.stdlib_module_names
+        return bool(self.name) and not any(
+            isinstance(n, ast.Call | ast.alias | ast.ClassDef) for n in ast.walk(self.node)
+        )
 
 
-def excerpt(path: Path, classes: Collection[str], kept: Collection[str], left: Collection[str]) -> list[Statement]:
-    """The statements of a file, less the members of `classes` named in `left` and all that only they need."""
+def excerpt(path: Path, classes: Collection[str], wanted: Collection[str], left: Collection[str]) -> list[Statement]:
+    """The statements that the names `wanted` need, and those that act by themselves.
+
+    Of the latter, one is left out if it serves only the methods of `classes`, or the functions, named in `left`.
+    """
     statements = list(_statements(path, classes))
 
     def needed_by(roots: Iterable[Statement]) -> set[Statement]:
         found = list(roots)
         for statement in found:
-            names, attributes = _uses(statement, left)
+            # An environment's `self.score`, or a local variable of that name, is not the task's method.
+            names = statement.names - (statement.local_names & set(left))
+            attributes = statement.attributes if statement.is_member else statement.attributes - set(left)
             found += [
                 other
                 for other in statements
-                if other.defines & (names | attributes if other.is_member else names) and other not in found
+                if (
+                    other.name in names
+                    or (other.is_member and other.name in attributes)
+                    or other.sets & (names | attributes)
+                )
+                and other not in found
             ]
         return set(found)
 
-    optional = needed_by(statement for statement in statements if statement.defines & set(left))
-    needed = needed_by(s for s in statements if s not in optional or (s.is_member and s.defines & set(kept)))
+    # In a file that the task only imports, a function called `score` is like any other.
+    spared = {s for s in statements if s.name in left and classes and (s.is_member or s.is_inert)}
+    optional = needed_by(spared)
+    needed = needed_by(
+        statement
+        for statement in statements
+        if (statement.name in wanted and statement not in spared)
+        or (statement not in optional and (ANY in wanted or not statement.is_inert))
+        or (getattr(statement.node, "decorator_list", None) and not statement.is_member)
+    )
     return [statement for statement in statements if statement in needed]
-
-
-def _uses(statement: Statement, left: Collection[str]) -> tuple[set[str], set[str]]:
-    """An environment's `self.score`, or a local variable of that name, is not the task's method."""
-    nodes = list(ast.walk(statement.node))
-    names = {node.id for node in nodes if isinstance(node, ast.Name)}
-    local = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    return names - (local & set(left)), attributes if statement.is_member else attributes - set(left)
 
 
 def _statements(path: Path, classes: Collection[str]) -> Iterator[Statement]:
@@ -72,7 +131,7 @@ def _statements(path: Path, classes: Collection[str]) -> Iterator[Statement]:
                 single.names = [alias]
                 yield Statement(single, ast.unparse(single).encode(), is_member)
         elif isinstance(node, ast.ClassDef) and node.name in classes:
-            heading = ast.Expr(ast.Tuple([*node.decorator_list, *node.bases], ast.Load()))
+            heading = ast.Expr(ast.List([*node.decorator_list, *node.bases], ast.Load()))
             yield Statement(heading, ast.unparse(heading).encode())
             yield from (statement for member in node.body for statement in split(member, True))
         elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):

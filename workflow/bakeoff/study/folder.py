@@ -10,7 +10,6 @@ from typing import Any
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.reads import READS
 from bakeoff.core.tables import QUESTIONS, Table
 from bakeoff.core.task import Task, defines
 from bakeoff.inputs.text import read_text
@@ -108,10 +107,7 @@ class Study:
         """The questions, or one of the task's prepared tables."""
         with self.plugin.locating_errors():
             if table == QUESTIONS:
-                with READS.while_asking():
-                    return tabulate_questions(
-                        self.task.questions(), self.questions_table, self.config, self.plugin.file
-                    )
+                return tabulate_questions(self.task.questions(), self.questions_table, self.config, self.plugin.file)
             (method,) = (name for name, made in self.extended.prepared.items() if made == table)
             frame: pl.DataFrame = getattr(self.task, method)()
             return frame

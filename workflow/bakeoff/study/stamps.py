@@ -4,7 +4,6 @@ Snakemake's own records are in .snakemake/, and its times do not survive a copy.
 a stamp has its very content, with today's fingerprint, today's inputs, and today's content of all that was read.
 """
 
-import ast
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -12,8 +11,7 @@ from typing import Any
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_value, read_json, write_json
-from bakeoff.core.reads import READS, content_of, is_installed
-from bakeoff.study import sources
+from bakeoff.core.reads import READS, content_of
 from bakeoff.study.folder import Study
 
 FORMAT = 1
@@ -29,8 +27,6 @@ def _content(path: Path) -> str | None:
 
 def write_stamp(study: Study, log: Path, fingerprint: tuple[str, str], inputs: list[Path], outputs: list[Path]) -> None:
     """`fingerprint` is its name and its value. The job's log, which has a path of its own, names the stamp."""
-    for file in _named_files(study):
-        READS.suspect(file)
     out, _, name = str(log.with_suffix(".json")).partition("/logs/")
     stamp = {
         "format": FORMAT,
@@ -40,18 +36,6 @@ def write_stamp(study: Study, log: Path, fingerprint: tuple[str, str], inputs: l
         "read": READS.found(),
     }
     write_json(study.path(out) / _FOLDER / name, stamp)
-
-
-def _named_files(study: Study) -> Iterator[Path]:
-    """The files that a user's code or options name in so many words."""
-    options = [study.config.task_options, *(design.options for design in study.config.designs)]
-    texts = [(study.folder, value) for given in options for value in given.values()] if READS.code else []
-    for file in (Path(name) for name in list(READS.code) if not is_installed(name) and Path(name).is_file()):
-        constants = [node.value for node in ast.walk(sources.parse(file)) if isinstance(node, ast.Constant)]
-        texts += [(folder, value) for value in constants for folder in (study.folder, file.parent)]
-    for folder, text in dict.fromkeys(pair for pair in texts if isinstance(pair[1], str)):
-        if "." in text.strip(".") and len(text) < 250 and content_of(folder / text) and (folder / text).is_file():
-            yield folder / text
 
 
 def _stamps(*folders: Path) -> Iterator[dict[str, Any]]:

@@ -53,19 +53,29 @@ class TaskCode:
     """The code of a task, without the methods named in `left` and all that only they need."""
 
     def __init__(self, plugin: Plugin, left: Collection[str], stop: Collection[str] = ()) -> None:
-        own = {path.resolve(): path for path in plugin.own_files}
-        classes: dict[Path, list[str]] = {}
-        for base in task_class(plugin).__mro__:
+        self._excerpts: dict[Path, list[Statement]] = {}
+        kind, own = task_class(plugin), {path.resolve(): path for path in plugin.own_files}
+        classes: dict[Path, list[str]] = {plugin.file: []}
+        for base in kind.__mro__:
             file = Path(getattr(inspect.getmodule(base), "__file__", None) or "").resolve()
             if file in own or (issubclass(base, Task) and base not in (Task, ExtendedTask)):
                 classes.setdefault(own.get(file, file), []).append(base.__name__)
-        kept = {*dir(ExtendedTask), "__init__"} - set(left)
-        self._excerpts: dict[Path, list[Statement]] = {
-            file: excerpt(file, names, kept, left) for file, names in classes.items()
-        }
-        nodes = {file: [statement.node for statement in found] for file, found in self._excerpts.items()}
-        starts = list(dict.fromkeys([plugin.file, *classes]))
-        files = starts if plugin.built_in else sources.with_imports(starts, *plugin.import_root, nodes)
+        # On a plain task, a method with one of the further names is just a method.
+        interface = {*dir(ExtendedTask if issubclass(kind, ExtendedTask) else Task), *getattr(kind, "prepared", ())}
+        left = {name for name in left if name in interface or name not in ASKING | RUNNING | SCORING | SHOWING}
+        wanted, grown = set[str](), interface - set(left)
+        files = list(classes)
+        # Until no file's excerpt imports or refers to anything further.
+        while grown != wanted or set(files) != set(self._excerpts):
+            wanted = grown
+            self._excerpts = {file: excerpt(file, classes.get(file, ()), wanted, left) for file in files}
+            nodes = {file: [statement.node for statement in found] for file, found in self._excerpts.items()}
+            if not plugin.built_in:
+                # What a new file imports is known only once it has an excerpt.
+                files = sources.with_imports(files, *plugin.import_root, {file: [] for file in own.values()} | nodes)
+                imported = (name for file in nodes for name in sources.imported(file, Path(), nodes[file]))
+                attributes = (statement.attributes for found in self._excerpts.values() for statement in found)
+                grown = wanted.union(*attributes, (name.rpartition(".")[2] for name in imported))
         self._files = sources.with_imports(files, PACKAGE.parent, "bakeoff.", nodes, list(stop))
 
     def _hashes(self, shipped: bool) -> Hashes:
@@ -77,8 +87,6 @@ class TaskCode:
         }
 
     def _text(self, file: Path) -> bytes:
-        if file not in self._excerpts:
-            return file.read_bytes()
         return b"\n".join(statement.text for statement in self._excerpts[file])
 
     @property
@@ -100,4 +108,5 @@ class TaskCode:
         return declared(tasks[0]) if tasks else {}
 
     def mentions(self, attribute: str) -> bool:
-        return any(f".{attribute}".encode() in self._text(file) for file in self._files if not is_shipped(file))
+        own = (found for file, found in self._excerpts.items() if not is_shipped(file))
+        return any(attribute in statement.attributes for found in own for statement in found)
