@@ -21,19 +21,29 @@ class Say:
 
 @dataclass
 class Raw:
-    """A response exactly as given; `drip` is the pause before each of its bytes."""
+    """A response exactly as given; `drip` is the pause before each byte of its body, or of its headers too."""
 
     status: int
     body: str
     drip: float = 0
+    headers: dict = field(default_factory=dict)
+    drip_headers: bool = False
+
+
+HANG_UP = Raw(0, "")
 
 
 def call(name, **args):
     return Say(calls=[(name, args)])
 
 
-def error(status, message):
-    return Raw(status, json.dumps({"error": message}) + "\n")
+def error(status, message, headers=None):
+    return Raw(status, json.dumps({"error": message}) + "\n", headers=headers or {})
+
+
+def refusal(status, message, headers=None, **more):
+    """An error as OpenAI's API lays it out."""
+    return error(status, {"message": message, **more}, headers)
 
 
 def in_turn(*replies):
@@ -85,7 +95,8 @@ class Handler(BaseHTTPRequestHandler):
             "/api/tags": {"models": [{"name": name, "digest": model.digest + name} for name in model.names]},
             "/v1/models": {"data": [{"id": name} for name in model.names]},
         }
-        self.send(Raw(200, json.dumps(pages[self.path])) if self.path in pages else Raw(404, "not found"))
+        page = Raw(200, json.dumps(pages[self.path])) if self.path in pages else Raw(404, "not found")
+        self.send(model.page_fault() or page)
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -100,14 +111,16 @@ class Handler(BaseHTTPRequestHandler):
         return self.send(reply)
 
     def send(self, reply):
-        if self.server.closed:
+        if self.server.closed or reply is HANG_UP:
             self.close_connection = True
             return
-        body = reply.body.encode()
-        self.send_response(reply.status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
+        body = reply.body.encode("utf-8", "surrogatepass")
+        headers = {"Content-Type": "application/json", "Content-Length": len(body), **reply.headers}
+        lines = [f"HTTP/1.1 {reply.status} Scripted", *(f"{name}: {value}" for name, value in headers.items()), "", ""]
+        head = "\r\n".join(lines).encode()
+        if reply.drip_headers:
+            head, body = b"", head + body
+        self.wfile.write(head)
         for piece in [bytes([byte]) for byte in body] if reply.drip else [body]:
             if reply.drip:
                 time.sleep(reply.drip)
@@ -164,6 +177,7 @@ class ScriptedModel:
         self.names, self.digest, self.capabilities = [MODEL, "other:test"], "sha256:", ["completion", "tools"]
         self.requests, self.spans = [], []
         self.authorization = None
+        self.page_fault = lambda: None
         self.in_flight = self.most_in_flight = self.port = 0
         self._lock = threading.Lock()
 

@@ -2,42 +2,64 @@
 
 import contextlib
 import json
+import re
 import socket
 import threading
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
+# An escaped backslash and a whole pair are matched only so that they are stepped over.
+_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+_OF_THE_WIRE = ("content-length", "content-encoding", "transfer-encoding")
 
-class _Bounded(httpx.SyncByteStream):
-    def __init__(self, response: httpx.Response, seconds: float) -> None:
-        assert isinstance(response.stream, httpx.SyncByteStream)
-        self._stream = response.stream
-        self._socket: socket.socket = response.extensions["network_stream"].get_extra_info("socket")
+
+def _valid_text(body: bytes) -> bytes:
+    """A reply cut inside a character holds half of it, and the client libraries would refuse the whole."""
+    return _SURROGATE.sub(lambda found: found[1] or "?", body.decode("utf-8", "replace")).encode()
+
+
+class _Line:
+    """One connection, used by one call at a time. A pool would not say which socket a call is waiting on."""
+
+    def __init__(self, transport: httpx.HTTPTransport) -> None:
+        self.transport = transport
+        self._socket: socket.socket | None = None
         self._expired = False
-        self._timer = threading.Timer(seconds, self._expire)
-        self._timer.daemon = True
-        self._timer.start()
+
+    def exchange(self, request: httpx.Request, seconds: float) -> httpx.Response:
+        request.extensions = {**request.extensions, "trace": self._note_socket}
+        timer = threading.Timer(seconds, self._expire)
+        timer.daemon = True
+        timer.start()
+        try:
+            with contextlib.closing(self.transport.handle_request(request)) as response:
+                body = response.read()
+        except httpx.ReadTimeout:
+            self._expired = True
+        except httpx.HTTPError:
+            if not self._expired or self._socket is None:
+                raise
+        finally:
+            timer.cancel()
+        if self._expired:
+            raise httpx.ReadTimeout("the reply did not end in time (model.timeout)")
+        headers = [(name, value) for name, value in response.headers.raw if name.decode().lower() not in _OF_THE_WIRE]
+        return httpx.Response(response.status_code, headers=headers, content=_valid_text(body))
+
+    def _note_socket(self, event: str, info: Mapping[str, Any]) -> None:
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            self._socket = info["return_value"].get_extra_info("socket")
+            if self._expired:
+                self._expire()
 
     def _expire(self) -> None:
         self._expired = True
-        with contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
-
-    def __iter__(self) -> Iterator[bytes]:
-        try:
-            yield from self._stream
-        finally:
-            self._timer.cancel()
-            if self._expired:
-                raise httpx.ReadTimeout("the reply did not end in time")
-
-    def close(self) -> None:
-        self._timer.cancel()
-        self._stream.close()
+        if self._socket:
+            with contextlib.suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
 
 
 def _proxy(url: str) -> str | None:
@@ -47,21 +69,29 @@ def _proxy(url: str) -> str | None:
     return None if local or proxy_bypass(address.host) else getproxies().get(address.scheme)
 
 
-class Transport(httpx.HTTPTransport):
+class Transport(httpx.BaseTransport):
     """`fields` are added to the body of each chat request, for settings that the client library cannot send."""
 
     def __init__(self, url: str, timeout: float, fields: Mapping[str, Any] | None = None) -> None:
         # Loading the certificate store costs each job a tenth of a second, and plain HTTP never uses it.
-        super().__init__(verify=url.startswith("https"), proxy=_proxy(url), limits=httpx.Limits(max_connections=None))
+        self._tls, self._proxy = httpx.create_ssl_context(verify=url.startswith("https")), _proxy(url)
         self._timeout = timeout
         self._fields = json.dumps(fields)[1:-1].encode() if fields else b""
+        self._idle: list[_Line] = []
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         if self._fields and request.url.path.endswith("/chat"):
             body = request.content[:-1] + b"," + self._fields + b"}"
             request.headers["Content-Length"] = str(len(body))
             request.stream = httpx.ByteStream(body)
-        deadline = time.monotonic() + self._timeout
-        response = super().handle_request(request)
-        response.stream = _Bounded(response, deadline - time.monotonic())
+        try:
+            line = self._idle.pop()
+        except IndexError:
+            line = _Line(httpx.HTTPTransport(verify=self._tls, proxy=self._proxy))
+        try:
+            response = line.exchange(request, request.extensions.get("timeout", {}).get("read") or self._timeout)
+        except BaseException:
+            line.transport.close()
+            raise
+        self._idle.append(line)
         return response
