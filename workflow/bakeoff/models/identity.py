@@ -35,7 +35,17 @@ def changed(study: Study, model: Model, pinned: str, found: str) -> BakeoffError
 
 def _pinned(study: Study, model: Model) -> Identity | None:
     file = study.path(_pin(study, model))
-    return Identity(**read_json(file)["model"]) if file.exists() else None
+    if not file.exists():
+        return None
+    with suppress(ValueError, KeyError, TypeError):
+        found = Identity(**read_json(file)["model"])
+        if isinstance(found.digest, str) and isinstance(found.native_tools, bool):
+            return found
+    raise BakeoffError(
+        f'{_pin(study, model)}: the file is cut or damaged. It only records which weights "{model.name}" had. '
+        "Delete this one file, and run again while the server has the same model: the calls in journal/calls/ are "
+        "then found again, and none is paid for twice."
+    )
 
 
 def pin(study: Study, model: Model, identity: Identity) -> None:
