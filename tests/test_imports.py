@@ -18,7 +18,7 @@ MAY_IMPORT = {
     "models": {"study"},
     "episodes": {"study", "models", "inputs.text"},
     "designs": {"episodes.templates", "episodes.ledger", "episodes.parallel"},
-    "audit": {"study", "episodes.conditions", "episodes.environment"},
+    "audit": {"study", "episodes.conditions", "episodes.deadline", "episodes.environment"},
     "analysis": {"study.analysis_plan", "study.config"},
     "report": {"study"},
     "publish": {"study", "report"},

@@ -10,6 +10,7 @@ from bakeoff.core.records import Records, by_episode, question_of
 from bakeoff.core.tables import KEY, REPLAY, Row
 from bakeoff.core.tool import Tool, ToolResult
 from bakeoff.episodes.conditions import NO_EVIDENCE, distractors, fails
+from bakeoff.episodes.deadline import Deadline, within
 from bakeoff.episodes.environment import OpenEnvironment, open_environment
 from bakeoff.study.config import MOST_DISTRACTORS, Config
 from bakeoff.study.folder import Study
@@ -67,9 +68,13 @@ def _each_once(calls: pl.LazyFrame, tools: Mapping[str, Tool], config: Config) -
     )
 
     call = ["tool", "args", "origin", "injected"]
-    distinct = calls.filter((pl.col("origin") != "recorded") | pl.col("injected")).select(call).unique().collect()
-    results = [_again(tools, *row) for row in distinct.iter_rows()]
-    fresh = distinct.with_columns(
+    due = calls.filter((pl.col("origin") != "recorded") | pl.col("injected"))
+    distinct = due.group_by(call).agg(pl.col("question_id").min()).collect()
+    results = [
+        within(Deadline(config.tool_timeout, name, question_id), partial(_again, tools, name, args, origin, injected))
+        for name, args, origin, injected, question_id in distinct.iter_rows()
+    ]
+    fresh = distinct.select(call).with_columns(
         replayed=pl.Series([result.text for result in results], dtype=pl.String),
         replayed_ok=pl.Series([result.ok for result in results], dtype=pl.Boolean),
     )
@@ -109,7 +114,8 @@ def _replay_episode(
                 yield call
                 continue
             again = partial(_again, tools, name, args, origin, injected)
-            result = environment.run(again) if environment else again()
+            deadline = Deadline(config.tool_timeout, name, call["question_id"])
+            result = environment.run(again, name) if environment else within(deadline, again)
             matches = result == ToolResult(call["result"], call["ok"])
             yield call | {"matches": matches, "replayed": None if matches else result.text}
         if environment and json.loads(state := environment.state()) != json.loads(turn.get("state") or "null"):

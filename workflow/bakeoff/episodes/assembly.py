@@ -69,6 +69,7 @@ class Assembly:
             tool=tool,
             journal=self._journal,
             fails=partial(fails, self._condition.tool_failure, self._config.seed),
+            timeout=self._config.tool_timeout,
             model=self._model if tool.asks_model else None,
             max_output=self._config.model.max_output if tool.asks_model else 0,
             of_environment=of_environment,

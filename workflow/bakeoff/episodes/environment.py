@@ -1,7 +1,6 @@
 """An episode's own environment, from its opening to its close."""
 
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import Any, TypeVar
@@ -10,6 +9,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.records import as_json
 from bakeoff.core.task import Environment, Question
 from bakeoff.core.tool import Tool, ToolResult, by_name
+from bakeoff.episodes.deadline import Deadline, Worker, within
 from bakeoff.study.folder import Study
 
 T = TypeVar("T")
@@ -17,15 +17,37 @@ T = TypeVar("T")
 _USED = "_bakeoff_has_opened_it"
 
 
+class _Thread:
+    """An environment's code runs on one thread of its own, since a connection to SQLite, for one, serves no other."""
+
+    def __init__(self, study: Study, question_id: str) -> None:
+        self._study, self._question_id, self.worker = study, question_id, Worker()
+
+    def run(self, function: Callable[[], T], tool: str | None = None) -> T:
+        """A call to a tool has a deadline."""
+        deadline = Deadline(self._study.config.tool_timeout, tool, self._question_id) if tool else None
+        with self._study.plugin.locating_errors():
+            return self.worker.run(function, deadline)
+
+    def close(self, environment: Environment) -> None:
+        """Where a tool hangs, another thread tries for a moment, since closing may be what ends a real process."""
+        if not self.worker.stuck:
+            self.run(environment.close)
+            return
+        with suppress(Exception):
+            within(Deadline(min(self._study.config.tool_timeout, 10), "close", self._question_id), environment.close)
+
+
 class OpenEnvironment:
-    def __init__(self, study: Study, environment: Environment, run: Callable[[Callable[[], Any]], Any]) -> None:
-        self._file, self._environment, self.run = study.plugin.file, environment, run
-        self.replayable = bool(environment.replayable)
-        self.tools = by_name(run(lambda: [Tool.of(tool, study.plugin.locating_errors) for tool in environment.tools()]))
+    def __init__(self, study: Study, environment: Environment, thread: _Thread) -> None:
+        self._file, self._environment, self.run = study.plugin.file, environment, thread.run
+        self.replayable, self.used = bool(environment.replayable), False
+        guard = study.plugin.locating_errors
+        self.tools = by_name(self.run(lambda: [Tool.of(tool, guard) for tool in environment.tools()]))
 
     def call(self, name: str, args: Mapping[str, Any]) -> ToolResult:
-        result: ToolResult = self.run(lambda: self.tools[name](args))
-        return result
+        self.used = True
+        return self.run(lambda: self.tools[name](args), name)
 
     def state(self) -> str:
         """As JSON, so that a later call cannot change what was recorded."""
@@ -38,29 +60,26 @@ class OpenEnvironment:
 
 @contextmanager
 def open_environment(study: Study, question: Question) -> Iterator[OpenEnvironment | None]:
-    """Its code runs on one thread of its own, since a connection to SQLite, for one, serves no other."""
     if not study.has_environment:
         yield None
         return
-    with ThreadPoolExecutor(1) as thread:
-
-        def run(function: Callable[[], T]) -> T:
-            with study.plugin.locating_errors():
-                return thread.submit(function).result()
-
-        environment = run(lambda: study.task.environment(deepcopy(question)))
+    thread = _Thread(study, question.id)
+    try:
+        environment = thread.run(lambda: study.task.environment(deepcopy(question)))
         if environment is None:
             yield None
             return
         _refuse_unfit(study, environment)
         try:
-            yield OpenEnvironment(study, environment, run)
+            yield OpenEnvironment(study, environment, thread)
         except BaseException:
             # The first failure is the one to report.
             with suppress(BakeoffError):
-                run(environment.close)
+                thread.close(environment)
             raise
-        run(environment.close)
+        thread.close(environment)
+    finally:
+        thread.worker.stop()
 
 
 def _refuse_unfit(study: Study, environment: object) -> None:

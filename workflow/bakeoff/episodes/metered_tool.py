@@ -15,6 +15,7 @@ from pydantic import Field, SkipValidation
 from bakeoff.core.files import hash_text
 from bakeoff.core.tool import Tool, ToolResult
 from bakeoff.episodes.conditions import NO_EVIDENCE
+from bakeoff.episodes.deadline import Deadline, within
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import EpisodeOver, Ledger, current
 
@@ -43,6 +44,7 @@ class MeteredTool(BaseTool):
     journal: SkipValidation[Journal] = Field(exclude=True, repr=False)
     fails: SkipValidation[Callable[..., bool]] = Field(exclude=True, repr=False)
     """Whether the condition makes a call fail, given the question's id, the repeat, the tool and the arguments."""
+    timeout: float
     model: SkipValidation[BaseChatModel | None] = Field(default=None, exclude=True, repr=False)
     max_output: int = 0
     """With `model`, set only for a tool that asks the model."""
@@ -76,16 +78,17 @@ class MeteredTool(BaseTool):
             # Never from the journal: the tools that follow would find the environment without its effect.
             origin: Origin = "environment" if ledger.environment.replayable else "recorded"
             return origin, *_timed(partial(ledger.environment.call, self.name), args)
+        deadline = Deadline(self.timeout, self.name, ledger.episode.question_id)
         if self.model:
             # The model's call has its own record, with its tokens and its time.
-            prompt = self.tool(args)
+            prompt = within(deadline, partial(self.tool, args))
             return "recorded", ToolResult(str(self.model.invoke(prompt.text).text)) if prompt.ok else prompt, 0.0
         if self.tool.deterministic:
-            return "tool", *_timed(self.tool, args)
+            return "tool", *within(deadline, partial(_timed, self.tool, args))
         key = ledger.journal_key([self.name, self.tool.version, args])
         if stored := self.journal.get(key):
             return "recorded", ToolResult(stored["text"], stored["ok"]), stored["seconds"]
-        result, seconds = _timed(self.tool, args)
+        result, seconds = within(deadline, partial(_timed, self.tool, args))
         self.journal.put(key, ledger.episode.question_id, {**asdict(result), "seconds": seconds})
         self.journal.sync()
         return "recorded", result, seconds

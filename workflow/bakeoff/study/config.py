@@ -56,6 +56,7 @@ class Model(Section):
     guided: bool = True
     timeout: Annotated[float, Field(gt=0)] = 300.0
     retry_seconds: Annotated[float, Field(ge=0)] = 45.0
+    failures: list[Annotated[str, Field(pattern=r"\S")]] = []
 
     @field_validator("url")
     @classmethod
@@ -171,6 +172,8 @@ class Config(Section):
     prompts: dict[str, Path] = {}
     conditions: dict[Name, Condition] = {}
     tools: list[ToolEntry] | None = None
+    tool_timeout: Annotated[float, Field(gt=0, le=1e6)] = 300.0
+    ask_doubtful_again: bool = False
     scorer: str | None = None
     budget: Budget = Budget()
     repeats: Repeats = Repeats()
