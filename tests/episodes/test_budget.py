@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from bakeoff.models.blame import REPEATS
 from scripted import Say, call, error, in_turn
 from study_folder import one_episode
 
@@ -58,10 +59,11 @@ def test_the_number_of_calls_is_limited(study, model):
         (Say("", tokens=(50, 0)), "no_answer"),
     ],
 )
-def test_the_models_own_failure_is_a_status_and_is_not_retried(study, model, reply, status):
+def test_the_models_own_failure_is_a_status(study, model, reply, status):
     model.script = in_turn(reply)
     episode = one_episode(study)
-    assert (episode["status"], episode["correct"], len(model.requests)) == (status, False, 1)
+    tries = 1 if isinstance(reply, Say) else REPEATS
+    assert (episode["status"], episode["correct"], len(model.requests)) == (status, False, tries)
     assert episode["tokens_estimated"] == (status == "model_error")
     assert (episode["tokens"] > 0) == (status != "context_overflow")
 

@@ -35,16 +35,11 @@ def test_a_fault_is_retried(study, model, fault):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_lasting_fault_stops_the_job(study, model, fault):
+def test_a_lasting_fault_stops_the_job(study, model, hurried, fault):
     model.script = in_turn(FAULTS[fault])
     with pytest.raises(BakeoffError, match="is unreachable or failing"):
-        one_episode(study, model={"timeout": 1})
+        one_episode(study, model={"timeout": 0.5, "retry_seconds": 0.05})
     assert not list(study.folder.glob("journal/calls/**/*.jsonl"))
-
-
-def test_an_unknown_error_is_the_models_if_it_repeats_while_the_server_works(study, model):
-    model.script = lambda request: Say("Hi") if len(request["messages"]) == 1 else error(500, "bad <function> tag")
-    assert one_episode(study, model={"retry_seconds": 20})["status"] == "model_error"
 
 
 def test_a_refused_request_is_not_retried(study, model):

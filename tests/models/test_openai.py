@@ -1,16 +1,11 @@
-import json
-
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from scripted import Raw, Say, diligent, in_turn
+from bakeoff.models.blame import REPEATS
+from scripted import Raw, Say, diligent, in_turn, refusal
 from study_folder import one_episode
 
 FINE = Say("第1条", tokens=(7, 3))
-
-
-def refusal(status, message, **more):
-    return Raw(status, json.dumps({"error": {"message": message, **more}}))
 
 
 @pytest.fixture
@@ -49,7 +44,7 @@ def test_no_key_is_sent_that_the_config_does_not_name(study, model, monkeypatch)
 def test_the_models_failure_is_a_status(study, model, reply, status):
     model.script = in_turn(FINE, reply)
     assert one_episode(study)["status"] == status
-    assert len(model.requests) == 2
+    assert len(model.requests) == 1 + (REPEATS if isinstance(reply, Raw) else 1)
 
 
 @pytest.mark.parametrize(

@@ -3,36 +3,50 @@
 import os
 import threading
 import time
-from collections import Counter
-from dataclasses import asdict, replace
-
-from langchain_core.messages import HumanMessage
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text
+from bakeoff.episodes.doubts import Doubts, is_doubtful
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
-from bakeoff.models.calls import Reply, Request, ServerFault, UnexplainedFault
+from bakeoff.episodes.unanswered import Unanswered
+from bakeoff.models.blame import Blame
+from bakeoff.models.calls import Reply, Request, ServerFault
 from bakeoff.models.client import Client, ModelCard
 from bakeoff.models.connect import connect
+from bakeoff.models.errors import without_secrets
 from bakeoff.models.identity import changed
-from bakeoff.models.retry import with_retries
+from bakeoff.models.outage import Outage
+from bakeoff.models.retry import ServerUnavailable, longest_wait, with_retries
 from bakeoff.models.slots import Slots
+from bakeoff.models.waits import Waits
 from bakeoff.study.config import Model
 from bakeoff.study.folder import Study
 
 _CONFIRM_EVERY = 1.0
+REPEAT_PAUSE = 0.05
 
 
 class Connection:
     def __init__(self, study: Study, model: Model, card: ModelCard, journal: Journal) -> None:
         self.model, self.card = model, card
         self.cancelled = threading.Event()
+        self.brief = False
+        """Set while an episode that meets a lasting fault can still be run again later."""
         self.paid: Counter[Key] = Counter()
         self._study, self._journal = study, journal
         # Each Slurm job starts an Ollama of its own, and so has slots of its own.
         server = model.url or f"{os.uname().nodename} {os.environ.get('SLURM_JOB_ID', '')}"
-        self._slots = Slots(study.journal / "slots" / hash_text(server)[:12], model.slots)
+        shared = study.journal / "slots" / hash_text(server)[:12]
+        self._slots, self._waits = Slots(shared, model.slots), Waits(shared / "waits", longest_wait(model))
+        self._blame = Blame(model, study.journal / "passing_errors" / hash_text(card.digest)[:12])
+        self.doubts = Doubts(self._blame, study.config.ask_doubtful_again)
+        self._errors_seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._outage = Outage(model)
         self._settings = [card.provider, card.digest, model.context, model.temperature, model.think, model.extra_body]
         self._client: Client | None = None
         self._lock = threading.RLock()
@@ -42,12 +56,12 @@ class Connection:
 
     def reply(self, request: Request, ledger: Ledger) -> tuple[Reply, str]:
         """The reply, and its key in the journal."""
-        episode = ledger.episode
         key = ledger.journal_key([self._settings, request.content(), request.max_output, request.seed, request.stop])
-        if stored := self._journal.get(key):
+        if (stored := self._journal.get(key)) and self.doubts.call_stands(stored, stored["text"]):
+            if is_doubtful(stored, stored["text"]):
+                stored = stored | {"text": without_secrets(stored["text"], self.model)}
             return Reply(**stored), key
-        unexplained: Counter[str] = Counter()
-        reply = with_retries(lambda: self._pay(request, episode, key, unexplained), self.model, self.cancelled)
+        reply = self._insist(request, ledger, key)
         self._journal.sync()
         if time.monotonic() - self._confirmed_at > _CONFIRM_EVERY:
             self.confirm()
@@ -68,19 +82,48 @@ class Connection:
         """Make sure that the replies since the last look came from the pinned model, or withdraw them."""
         if self._unconfirmed:
             self._confirmed_at = time.monotonic()
-            with_retries(lambda: self._connected(confirm=True), self.model, self.cancelled)
+            with_retries(self._confirm_once, self.model, self.cancelled)
 
-    def _pay(self, request: Request, episode: Assignment, key: str, unexplained: Counter[str]) -> Reply:
-        client = self._connected()
+    def _confirm_once(self) -> None:
+        self._waits.keep(self.cancelled)
+        with self._noting_faults():
+            self._connected(confirm=True)
+
+    def _insist(self, request: Request, ledger: Ledger, key: str) -> Reply:
+        """An episode that cannot be run again without harm has its second chance here, with its environment open."""
+        episode, stays = ledger.episode, ledger.irreversible
+
+        def attempt() -> Reply:
+            while (reply := self._pay(request, episode, key)) is None:
+                self.cancelled.wait(REPEAT_PAUSE)
+            return reply
+
+        if stays:
+            with suppress(ServerUnavailable):
+                return with_retries(attempt, self.model, self.cancelled, brief=True)
+        try:
+            return with_retries(attempt, self.model, self.cancelled, brief=self.brief and not stays)
+        except ServerUnavailable as error:
+            outage = self._outage.is_shown_by(error.fault, episode.question_id)
+            raise Unanswered(episode, error, final=stays, outage=outage) from None
+
+    def _pay(self, request: Request, episode: Assignment, key: str) -> Reply | None:
+        """None after an error that may be the model's, and has yet to come back often enough."""
+        if (client := self._client) is None:
+            self._waits.keep(self.cancelled)
+            with self._noting_faults():
+                client = self._connected()
         # The slot is given up between tries, so that every job meets an outage at once and not in turn.
-        with self._slots.hold(episode.key):
+        with self._slots.hold(episode.key), self._noting_faults():
+            self._waits.keep(self.cancelled)
             if self.cancelled.is_set():
                 raise BakeoffError("the job was stopped")
-            try:
-                reply = self._chat(client, request, unexplained)
-            except ServerFault:
-                self._client = None
-                raise
+            began = time.perf_counter()
+            if (reply := self._blame.ask(client, request, self._errors_seen[key])) is None:
+                return None
+            reply.seconds = time.perf_counter() - began
+            del self._errors_seen[key]
+            self._outage.replied()
             with self._lock:
                 if self._changed:
                     raise self._changed
@@ -89,20 +132,15 @@ class Connection:
                 self.paid[episode.key] += reply.tokens_in + reply.tokens_out
         return reply
 
-    def _chat(self, client: Client, request: Request, unexplained: Counter[str]) -> Reply:
-        """An unknown error is the model's only if it keeps coming back while the server answers other calls."""
-        server_works = max(unexplained.values(), default=0) >= 2 and not (
-            client.chat(Request([HumanMessage("Hello")], 1, 0, request.tools)).failure
-        )
-        began = time.perf_counter()
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
         try:
-            reply = client.chat(request)
-        except UnexplainedFault as fault:
-            unexplained[str(fault)] += 1
-            if not server_works or unexplained[str(fault)] < 3:
-                raise
-            reply = Reply.unparseable(str(fault), request)
-        return replace(reply, seconds=time.perf_counter() - began)
+            yield
+        except ServerFault as fault:
+            self._client = None
+            self._waits.add(fault.wait)
+            self._outage.faulted()
+            raise
 
     def _connected(self, confirm: bool = False) -> Client:
         """After any fault the server may be a new one, with another model behind the same name."""
@@ -111,11 +149,7 @@ class Connection:
         client = client or connect(self.model, self._study.folder)
         with self._lock:
             pending = set(self._unconfirmed)
-        try:
-            digest = client.digest()
-        except ServerFault:
-            self._client = None
-            raise
+        digest = client.digest()
         with self._lock:
             if digest != self.card.digest:
                 self._changed = changed(self._study, self.model, self.card.digest, digest)

@@ -2,7 +2,8 @@
 
 Each job appends to a file of its own, so nothing depends on locks or atomic appends, which shared
 filesystems do not promise. A line is `CRC-32, space, JSON`; one that fails its checksum was half written,
-and is passed over. Nothing is ever rewritten: a record is withdrawn by a later one with a null value.
+and is passed over. Nothing is ever rewritten: a record is withdrawn by a later one with a null value,
+and set aside by a later one that `replaces` it.
 """
 
 import json
@@ -11,13 +12,13 @@ import threading
 import time
 import uuid
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError
 
-FORMAT = 1
+FORMAT = 2
 
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:
@@ -36,19 +37,27 @@ class Journal:
         """Only the records of `questions` are held in memory."""
         self._folder = folder
         self._values: dict[str, Any] = {}
+        self._hidden: set[str] = set()
         self._file: int | None = None
         self._lock = threading.Lock()
         for path in sorted(folder.glob("*.jsonl")):
-            standing = {r["key"]: r["value"] for r in _records(path) if r["question_id"] in questions}
-            # Of two jobs that made the same call, the one that began first always wins.
-            self._values = {k: v for k, v in standing.items() if v is not None} | self._values
+            for key, record in {r["key"]: r for r in _records(path) if r["question_id"] in questions}.items():
+                # Of two jobs that made the same call, the one that began first wins, unless the other knew of it.
+                if record["value"] is not None and (key not in self._values or record.get("replaces")):
+                    self._values[key] = record["value"]
 
     def get(self, key: str) -> Any:
-        return self._values.get(key)
+        return None if key in self._hidden else self._values.get(key)
+
+    def hide(self, unwanted: Callable[[Any], bool]) -> None:
+        """This job no longer finds such values. The files keep them."""
+        with self._lock:
+            self._hidden |= {key for key, value in self._values.items() if unwanted(value)}
 
     def put(self, key: str, question_id: str, value: Any) -> None:
         """Safe from the death of this process at once, and from a power cut after `sync`."""
-        body = json.dumps({"format": FORMAT, "key": key, "question_id": question_id, "value": value}).encode()
+        record = {"format": FORMAT, "key": key, "question_id": question_id, "value": value}
+        body = json.dumps(record | ({"replaces": True} if key in self._values else {})).encode()
         line = b"%08x %s\n" % (zlib.crc32(body), body)
         with self._lock:
             try:
@@ -58,6 +67,8 @@ class Journal:
                     line = line[os.write(self._file, line) :]
             except OSError as error:
                 raise BakeoffError(f"{self._folder}: cannot write the journal: {error.strerror}") from None
+            self._values[key] = value
+            self._hidden.discard(key)
 
     def withdraw(self, entries: Iterable[tuple[str, str]]) -> None:
         for key, question_id in entries:

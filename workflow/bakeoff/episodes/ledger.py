@@ -88,6 +88,11 @@ class Ledger:
             raise EpisodeOver("budget_exhausted")
         return min(max_output, self.budget.tokens - self.tokens)
 
+    @property
+    def irreversible(self) -> bool:
+        """Whether running the episode again may repeat an effect on something real."""
+        return bool(self.environment and self.environment.used and not self.environment.replayable)
+
     def journal_key(self, request: object) -> str:
         """Asking the same thing twice in an episode gives two keys, and so two replies."""
         content = hash_value(request)

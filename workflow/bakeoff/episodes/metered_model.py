@@ -88,6 +88,7 @@ class MeteredModel(BaseChatModel):
                 "cut_short": reply.cut_short,
                 "tokens_estimated": reply.tokens_estimated,
                 "journal_key": key,
+                "cause": reply.cause,
             }
         )
         return reply

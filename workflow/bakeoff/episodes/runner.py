@@ -1,25 +1,32 @@
 """Running the episodes of one design under one condition."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from typing import cast
 
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.assembly import Assembly
 from bakeoff.episodes.connection import Connection
 from bakeoff.episodes.conversation import converse
+from bakeoff.episodes.doubts import DOUBTFUL, is_doubtful
 from bakeoff.episodes.environment import OpenEnvironment, open_environment
 from bakeoff.episodes.finished import Finished, finish, journal_key
 from bakeoff.episodes.journal import Journal
-from bakeoff.episodes.ledger import CURRENT, Assignment, Ledger
+from bakeoff.episodes.ledger import CURRENT, Assignment, Key, Ledger
 from bakeoff.episodes.templates import Prompts
 from bakeoff.episodes.threads import serialise_parsing
+from bakeoff.episodes.unanswered import Unanswered, give_up
 from bakeoff.episodes.user import SimulatedUser
 from bakeoff.models.client import ModelCard
+from bakeoff.models.errors import without_secrets
 from bakeoff.models.identity import identify
 from bakeoff.study.designs import user_prompt
 from bakeoff.study.setup import Setup, ran_with
+
+_TRIES = 2
 
 
 class Runner:
@@ -57,35 +64,77 @@ class Runner:
     def run_all(self, episodes: Sequence[Assignment], on_done: Callable[[int], None]) -> list[Finished]:
         """`on_done` hears of each episode, with the tokens that it did not find in the journal.
 
-        The first failure, or a signal, stops new calls; those in flight still finish and reach the journal.
+        An episode that the server's errors keep from finishing is set aside, and tried again after the rest.
         """
+        outcomes: dict[Key, Finished | Unanswered] = {}
+        set_aside: Counter[Key] = Counter()
+        reported: set[Key] = set()
+
+        def run_one(episode: Assignment) -> None:
+            try:
+                outcomes[episode.key] = self._kept_or_run(episode)
+            except Unanswered as error:
+                outcomes[episode.key] = error
+                set_aside[episode.key] += 1
+                if error.outage:
+                    raise give_up(_unanswered(outcomes)) from None
+                return
+            if episode.key not in reported:
+                reported.add(episode.key)
+                on_done(sum(connection.paid.pop(episode.key, 0) for connection in self._connections))
+
+        def is_due(episode: Assignment) -> bool:
+            outcome = outcomes.get(episode.key)
+            if isinstance(outcome, Unanswered):
+                return not outcome.final and set_aside[episode.key] < _TRIES
+            return outcome is None or self._falls(outcome)
+
+        while due := list(filter(is_due, episodes)):
+            self._journal.hide(self._falls)
+            for connection in self._connections:
+                connection.brief = not outcomes
+            self._side_by_side(run_one, due)
+        if unanswered := _unanswered(outcomes):
+            raise give_up(unanswered)
+        for connection in self._connections:
+            connection.confirm()
+        self._journal.sync()
+        return [self._flagged(cast(Finished, outcomes[episode.key])) for episode in episodes]
+
+    def _side_by_side(self, run: Callable[[Assignment], None], episodes: Sequence[Assignment]) -> None:
+        """The first failure, or a signal, stops new calls; those in flight still finish and reach the journal."""
         failures: list[Exception] = []
 
-        def run_one(episode: Assignment) -> Finished | None:
-            if failures:
-                return None
+        def guarded(episode: Assignment) -> None:
             try:
-                finished = self._kept_or_run(episode)
+                if not failures:
+                    run(episode)
             except Exception as error:
                 failures.append(error)
                 self._cancel()
-                return None
-            on_done(sum(connection.paid.pop(episode.key, 0) for connection in self._connections))
-            return finished
 
         # Twice the slots, so that a request is ready whenever a slot comes free.
         with ThreadPoolExecutor(2 * self._agent.model.slots if self._agent else 1) as pool:
             try:
-                finished = [done for done in pool.map(run_one, episodes) if done]
+                list(pool.map(guarded, episodes))
             except BaseException:
                 self._cancel()
                 pool.shutdown(wait=False, cancel_futures=True)
                 raise
         if failures:
             raise failures[0]
-        for connection in self._connections:
-            connection.confirm()
-        self._journal.sync()
+
+    def _falls(self, value: object) -> bool:
+        """An episode that ended on an error falls once that error has been seen to go away, or is declared no more."""
+        return bool(self._agent and self._agent.doubts.episode_falls(value))
+
+    def _flagged(self, finished: Finished) -> Finished:
+        """Here and not in the ledger, so that it also reaches an episode that the journal holds whole."""
+        doubtful = [call for call in finished["model_calls"] if is_doubtful(call, call["reply"])]
+        if doubtful and self._agent:
+            finished["episodes"] = [row | {"findings": [*row["findings"], DOUBTFUL]} for row in finished["episodes"]]
+            for call in doubtful:
+                call["reply"] = without_secrets(call["reply"], self._agent.model)
         return finished
 
     def run(self, episode: Assignment, watch: Callable[[Row], None] | None = None) -> Finished:
@@ -131,3 +180,8 @@ class Runner:
     def _cancel(self) -> None:
         for connection in self._connections:
             connection.cancelled.set()
+
+
+def _unanswered(outcomes: dict[Key, Finished | Unanswered]) -> list[Unanswered]:
+    """From a copy, since other threads may still be adding to it."""
+    return [outcome for outcome in outcomes.copy().values() if isinstance(outcome, Unanswered)]

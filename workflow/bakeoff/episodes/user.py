@@ -1,13 +1,14 @@
 """The user's side of a conversation: the question, its fixed turns, and then a model that plays the persona."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import Row
 from bakeoff.episodes.connection import Connection
+from bakeoff.episodes.doubts import is_doubtful
 from bakeoff.episodes.ledger import Ledger
 from bakeoff.episodes.templates import Prompts
 from bakeoff.models.calls import Request
@@ -30,10 +31,14 @@ class SimulatedUser:
             request = Request(self._conversation(ledger), self.connection.model.max_output, ledger.episode.seed)
             reply, _key = self.connection.reply(request, ledger)
             if reply.failure or (reply.cut_short and not reply.text.strip()):
+                words = f": {reply.text:.300}" if reply.failure else ""
+                doubtful = is_doubtful(asdict(reply), reply.text)
                 raise BakeoffError(
                     f'the simulated user could not go on in question "{ledger.episode.question_id}" '
-                    f"({reply.failure or 'cut short'}), which is no design's fault; "
+                    f"({reply.failure or 'cut short'}{words}), which is no design's fault; "
                     "raise user_model.context or user_model.max_output, or name another user_model"
+                    + "; or set ask_doubtful_again, since an earlier release recorded this error"
+                    * doubtful
                 )
             if reply.cut_short:
                 ledger.findings.append("user_cut_short")

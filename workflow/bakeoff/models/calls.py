@@ -1,8 +1,8 @@
-"""One model call, and whose failure it is when it goes wrong."""
+"""One model call, and the ways in which it goes wrong."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -10,6 +10,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from bakeoff.core.tool import Schema
 
 Failure = Literal["context_overflow", "model_error"]
+BAD_ARGUMENTS = "the arguments of a tool call"
+"""How the text starts of a failure that was read from a whole reply, and so needs no second look."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Reply:
     failure: Failure | None = None
     """The model's own failure; `text` then holds the server's words."""
     tokens_estimated: bool = False
+    cause: str | None = None
+    """For a failure that the server reported, the known wording in its error. `blame.py` decides if it counts."""
 
     def __post_init__(self) -> None:
         # A reply cut inside an escaped character holds half a surrogate pair, which no table or server takes.
@@ -60,27 +64,40 @@ class Reply:
         self.text, self.tool_calls = json.loads(whole)
 
     @classmethod
-    def overflow(cls, message: str) -> "Reply":
+    def unread(cls, message: str, failure: Failure, cause: str) -> "Reply":
         """The server refuses such a prompt before the model reads it, so it costs nothing."""
-        return cls(message, 0, 0, failure="context_overflow")
+        return cls(message, 0, 0, failure=failure, cause=cause)
 
     @classmethod
-    def unparseable(cls, message: str, request: Request) -> "Reply":
+    def unparseable(cls, message: str, request: Request, cause: str | None = None) -> "Reply":
         """The model did the work, but an error carries no counts. Zero would make failing look cheap."""
         written = min(max(len(message) // 4, 1), request.max_output)
-        return cls(message, request.size() // 4, written, failure="model_error", tokens_estimated=True)
+        return cls(message, request.size() // 4, written, failure="model_error", tokens_estimated=True, cause=cause)
+
+    @classmethod
+    def out_of_output(cls, message: str, request: Request, cause: str) -> "Reply":
+        return replace(cls.unparseable(message, request, cause), tokens_out=request.max_output, cut_short=True)
 
 
 class ServerFault(Exception):
-    """The server's failure, not the model's: worth another try, and never an answer."""
+    """Not known to be the model's failure: worth another try, and never an answer."""
+
+    def __init__(self, message: str, words: str | None = None, wait: float = 0.0) -> None:
+        """`words` are the server's own, and `wait` is the seconds that it has asked for."""
+        super().__init__(message)
+        self.words, self.wait = words or message, wait
 
 
-class UnexplainedFault(ServerFault):
-    """An error in words that we do not know: either a crash, or a model family's way to reject a tool call."""
+class ServerDown(ServerFault):
+    """The server is away or busy, whatever the request."""
 
 
-class NoCounts(ServerFault):
-    """Tried only once more: a server that gives no counts will go on so, and each try is paid for."""
+class Refused(ServerFault):
+    """Tried only once more, since waiting will not mend it."""
+
+
+class NoCounts(Refused):
+    """A server that gives no counts will go on so, and each try is paid for."""
 
     def __init__(self) -> None:
         super().__init__("the reply has no token counts, so its cost is unknown")

@@ -6,19 +6,8 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.calls import Reply, Request, ServerFault, UnexplainedFault
+from bakeoff.models.calls import Reply, Request
 from bakeoff.study.config import Model
-
-_OVERFLOW = re.compile(
-    r"(exceed|maximum)[\w ]{0,30}context|context[ _](length|size|window)[\w ]{0,12}exceed", re.IGNORECASE
-)
-_BAD_TOOL_CALL = re.compile(r"tool.?call|xml syntax", re.IGNORECASE)
-_BAD_JSON = re.compile(r"invalid character|unexpected end of json|(error|failed to|unable to) pars", re.IGNORECASE)
-_CRASH = re.compile(
-    r"runner|llm response|terminated|crash|killed|signal|memory|cuda|load|connection|\beof\b|internal|"
-    r"timed? ?out|busy|unavailable",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -35,7 +24,8 @@ class Client(Protocol):
 
     def digest(self) -> str: ...
 
-    def chat(self, request: Request) -> Reply: ...
+    def chat(self, request: Request) -> Reply:
+        """A reply with a `cause` stands for an error that is not yet known to be the model's."""
 
 
 @dataclass(frozen=True)
@@ -49,35 +39,13 @@ class ModelCard:
     protocol: Literal["native", "json_schema"]
 
 
-def is_transient(status: int) -> bool:
-    return status in (408, 409, 425, 429) or not 400 <= status < 500
-
-
-def read_error(status: int, message: str, request: Request) -> Reply | None:
-    """The reply, if the error is the model's; None if the request itself was refused.
-
-    A status of -1 is an error inside a stream that began with 200.
-    """
-    # The words are stored with the results, which hold no address.
-    words = re.sub(r"\w+://\S+|\b\d{1,3}(\.\d{1,3}){3}(:\d+)?", "[address]", message)
-    inside = status in (-1, 500)
-    if inside and _BAD_TOOL_CALL.search(message):
-        return Reply.unparseable(words, request)
-    if not (inside and _CRASH.search(message)):
-        if (inside or status in (400, 413)) and _OVERFLOW.search(message):
-            return Reply.overflow(words)
-        if inside and (request.tools or request.schema) and _BAD_JSON.search(message):
-            return Reply.unparseable(words, request)
-        if inside and request.tools:
-            raise UnexplainedFault(words)
-    if is_transient(status):
-        raise ServerFault(f"HTTP {status}: {message:.300}" if status > 0 else message)
-    return None
-
-
 def address(url: str) -> str:
     """For messages: the URL without a password."""
     return re.sub(r"//[^/]*@", "//", url)
+
+
+def server_name(model: Model) -> str:
+    return f"the model server at {address(model.url)}" if model.url else "the pipeline's own Ollama"
 
 
 def api_key(model: Model) -> str | None:

@@ -2,20 +2,28 @@
 
 import json
 import traceback
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import httpx
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.models.calls import NoCounts, Reply, Request, ServerFault
-from bakeoff.models.client import Identity, address, api_key, is_transient, read_error
+from bakeoff.models.calls import BAD_ARGUMENTS, NoCounts, Reply, Request, ServerFault
+from bakeoff.models.client import Identity, address, api_key
+from bakeoff.models.errors import IN_STREAM, fault_of, is_transient, no_response, suspected_failure, words_of
 from bakeoff.models.langchain_private import generate
 from bakeoff.models.transport import Transport
 from bakeoff.study.config import Model
 
 if TYPE_CHECKING:
     from langchain_ollama import ChatOllama
+
+
+def _raise_errors(response: httpx.Response) -> None:
+    """Before the client library does, whose exception has lost the headers."""
+    if response.is_error:
+        response.raise_for_status()
 
 
 class OllamaClient:
@@ -32,9 +40,9 @@ class OllamaClient:
         try:
             response = self._http.request("POST" if body else "GET", path, json=body)
         except httpx.HTTPError as error:
-            raise ServerFault(str(error) or type(error).__name__) from None
+            raise no_response(error, self._model) from None
         if response.is_error and is_transient(response.status_code):
-            raise ServerFault(f"HTTP {response.status_code}: {response.text:.300}")
+            raise fault_of(response.status_code, words_of(response.text), response.headers, self._model)
         try:
             return dict(response.raise_for_status().json())
         except (httpx.HTTPError, ValueError, TypeError):
@@ -68,9 +76,19 @@ class OllamaClient:
             model=self._name,
             base_url=self._url,
             reasoning=self._model.think,
-            sync_client_kwargs={"transport": self._transport, "timeout": self._model.timeout, "headers": self._headers},
+            sync_client_kwargs={
+                "transport": self._transport,
+                "timeout": self._model.timeout,
+                "headers": self._headers,
+                "event_hooks": {"response": [_raise_errors]},
+            },
             async_client_kwargs={"transport": httpx.AsyncBaseTransport()},
         )
+
+    def _failure(self, status: int, message: str, headers: Mapping[str, str], request: Request) -> Reply:
+        if reply := suspected_failure(status, message, request, self._model):
+            return reply
+        raise fault_of(status, message, headers, self._model) from None
 
     def chat(self, request: Request) -> Reply:
         from langchain_core.messages import AIMessage
@@ -88,26 +106,24 @@ class OllamaClient:
             result = generate(
                 self._chat, request.messages, options=options, tools=list(request.tools), format=request.schema
             )
+        except httpx.HTTPStatusError as error:
+            response = error.response
+            return self._failure(response.status_code, words_of(response.text), response.headers, request)
         except ResponseError as error:
-            if reply := read_error(error.status_code, str(error.error), request):
-                return reply
-            raise BakeoffError(
-                f'the server at {address(self._url)} refused a call to "{self._name}" '
-                f"(HTTP {error.status_code}): {error.error:.300}"
-            ) from None
+            return self._failure(IN_STREAM, words_of(error.error), {}, request)
         except ValidationError as error:
             if "tool_calls" in str(error):
-                return Reply.unparseable("the arguments of a tool call are no object", request)
+                return Reply.unparseable(f"{BAD_ARGUMENTS} are no object", request)
             raise ServerFault("the reply is not in Ollama's format") from None
         except (httpx.HTTPError, ConnectionError) as error:
-            raise ServerFault(str(error) or type(error).__name__) from None
-        except (ValueError, TypeError, RecursionError, MemoryError) as error:
+            raise no_response(error, self._model) from None
+        except (ValueError, TypeError, AttributeError, RecursionError, MemoryError) as error:
             # langchain-ollama tries each argument as a Python literal, and lets some failures through.
             if any("tool_call" in frame.name for frame in traceback.extract_tb(error.__traceback__)):
-                return Reply.unparseable("the arguments of a tool call cannot be read", request)
+                return Reply.unparseable(f"{BAD_ARGUMENTS} cannot be read", request)
             if isinstance(error, json.JSONDecodeError) or "No data received" in str(error):
                 raise ServerFault("the reply was cut short") from None
-            raise
+            raise ServerFault(f"the reply is not in Ollama's format ({type(error).__name__})") from None
         message, info = result.generations[0].message, result.generations[0].generation_info or {}
         assert isinstance(message, AIMessage)
         if not info.get("done"):

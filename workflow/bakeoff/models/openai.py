@@ -2,6 +2,8 @@
 
 import contextlib
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +12,8 @@ import httpx
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_value
 from bakeoff.models.calls import NoCounts, Reply, Request, ServerFault, probe
-from bakeoff.models.client import Identity, address, api_key, is_transient, read_error
+from bakeoff.models.client import Identity, address, api_key
+from bakeoff.models.errors import IN_STREAM, fault_of, is_transient, no_response, suspected_failure, words_of
 from bakeoff.models.langchain_private import generate
 from bakeoff.models.transport import Transport
 from bakeoff.study.config import Model
@@ -20,14 +23,6 @@ if TYPE_CHECKING:
 
 # Local servers need these, and hosted ones may refuse them by name.
 _THINKING, _OUTPUT_CAP = "chat_template_kwargs", "max_tokens"
-
-
-def _words(body: object) -> str:
-    """An error's type is left out unless it tells of an overflow: `InternalServerError` would read as a crash."""
-    if not isinstance(body, dict) or "message" not in body:
-        return str(body or "")
-    kinds = [str(body.get(name)) for name in ("type", "code") if "context" in str(body.get(name))]
-    return " ".join([str(body["message"]), *kinds])
 
 
 class _NoTools(BakeoffError):
@@ -43,25 +38,15 @@ class OpenAIClient:
         self._http = httpx.Client(transport=Transport(self._url, model.timeout), timeout=model.timeout)
         self._refused: set[str] = set()
 
-    def _refusal(self, status: int, message: str) -> str:
-        advice = "; check model.api_key_env" if status in (401, 403) else ""
-        return (
-            f'the server at {address(self._url)} refused "{self._model.name}" (HTTP {status}): {message:.300}{advice}'
-        )
-
-    def _hide_key(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if self._model.api_key_env else text
-
     def _get(self, url: str) -> dict[str, Any]:
         """Empty where the server has no such page."""
         try:
             response = self._http.get(url, headers={"Authorization": f"Bearer {self._key}"}, timeout=20)
         except httpx.HTTPError as error:
-            raise ServerFault(self._hide_key(str(error)) or type(error).__name__) from None
-        if response.status_code == 401:
-            raise BakeoffError(self._refusal(401, self._hide_key(response.text)))
-        if response.is_error and response.status_code != 501 and is_transient(response.status_code):
-            raise ServerFault(f"HTTP {response.status_code}: {self._hide_key(response.text):.300}")
+            raise no_response(error, self._model) from None
+        status = response.status_code
+        if status == 401 or (response.is_error and status != 501 and is_transient(status)):
+            raise fault_of(status, words_of(response.text), response.headers, self._model)
         with contextlib.suppress(ValueError, TypeError):
             return dict(response.json()) if response.is_success else {}
         return {}
@@ -132,6 +117,23 @@ class OpenAIClient:
             }
         return self._model.extra_body | body
 
+    def _failure(
+        self, status: int, message: str, headers: Mapping[str, str], request: Request, body: Mapping[str, Any]
+    ) -> Reply:
+        if reply := suspected_failure(status, message, request, self._model):
+            return reply
+        fault = fault_of(status, message, headers, self._model)
+        if request.tools and status in (400, 500) and re.search("not support tools|tool.choice|--jinja", message):
+            raise _NoTools(
+                f'the server at {address(self._url)} refused tools for "{self._model.name}" ({fault}); '
+                "set model.protocol to json_schema"
+            ) from None
+        named = {name for name in (_THINKING, _OUTPUT_CAP) if name in message and name in body}
+        if status in (400, 422) and named - self._model.extra_body.keys():
+            self._refused |= named
+            return self.chat(request)
+        raise fault from None
+
     def chat(self, request: Request) -> Reply:
         import openai
         from langchain_core.messages import AIMessage
@@ -140,23 +142,16 @@ class OpenAIClient:
         try:
             result = generate(self._chat, request.messages, stop=list(request.stop) or None, extra_body=body)
         except openai.APIStatusError as error:
-            status, text = error.status_code, self._hide_key(_words(error.body) or error.message)
-            if request.tools and status in (400, 500) and re.search("not support tools|tool.choice|--jinja", text):
-                raise _NoTools(f"{self._refusal(status, text)}; set model.protocol to json_schema") from None
-            if reply := read_error(status, text, request):
-                return reply
-            if status in (400, 422) and (
-                named := {name for name in (_THINKING, _OUTPUT_CAP) if name in text and name in body}
-            ):
-                self._refused |= named
-                return self.chat(request)
-            raise BakeoffError(self._refusal(status, text)) from None
+            return self._failure(
+                error.status_code, words_of(error.response.text), error.response.headers, request, body
+            )
         except (openai.APIError, httpx.HTTPError) as error:
-            raise ServerFault(self._hide_key(str(error.__cause__ or error))) from None
+            raise no_response(error.__cause__ or error, self._model) from None
         except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise ServerFault(
-                f"the reply is cut short, or not in OpenAI's format ({self._hide_key(str(error)):.200})"
-            ) from None
+            # langchain-openai passes on an error in the body of a 200 as the argument of a ValueError.
+            if error.args and isinstance(error.args[0], dict):
+                return self._failure(IN_STREAM, words_of(error.args[0]), {}, request, body)
+            raise ServerFault(f"the reply is cut short, or not in OpenAI's format ({type(error).__name__})") from None
         if not result.generations or not (finish := (result.generations[0].generation_info or {}).get("finish_reason")):
             raise ServerFault("the reply was cut short")
         if finish in ("abort", "error", "cancelled"):
@@ -164,6 +159,12 @@ class OpenAIClient:
         message = result.generations[0].message
         assert isinstance(message, AIMessage)
         usage = message.usage_metadata
+        if finish == "content_filter":
+            filtered = Reply.unparseable(f'the reply ended with "{finish}"', request, finish)
+            if not usage or not usage["input_tokens"]:
+                return filtered
+            counts: dict[str, Any] = {"tokens_in": usage["input_tokens"], "tokens_out": usage["output_tokens"]}
+            return replace(filtered, tokens_estimated=False, **counts)
         if (
             not usage
             or not usage["input_tokens"]
@@ -178,8 +179,8 @@ class OpenAIClient:
             cut_short=finish == "length",
         )
         if message.invalid_tool_calls:
-            reply.failure, reply.text = "model_error", str(message.invalid_tool_calls[0]["args"])
+            return replace(reply, failure="model_error", text=str(message.invalid_tool_calls[0]["args"]))
         # This API cannot be told a context size, so the study's is held here.
-        elif reply.tokens_in > self._model.context:
-            reply.failure = "context_overflow"
+        if reply.tokens_in > self._model.context:
+            return replace(reply, failure="context_overflow")
         return reply

@@ -5,46 +5,64 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
-
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.calls import NoCounts, ServerFault
-from bakeoff.models.client import address
+from bakeoff.models.calls import Refused, ServerDown, ServerFault
+from bakeoff.models.client import server_name
 from bakeoff.study.config import Model
 
 T = TypeVar("T")
 
+FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5.0
+_BRIEF_TRIES = 5
+_ASKED_WAITS = 3
+_LONGEST_ASKED_WAIT = 300.0
+
+RESUME = "Finished calls are kept in journal/; once the server is back, run the same command again."
+
 
 class ServerUnavailable(BakeoffError):
-    pass
+    def __init__(self, model: Model, fault: ServerFault) -> None:
+        super().__init__(f"{server_name(model)} is unreachable or failing: {fault}. Gave up after retrying. {RESUME}")
+        self.model, self.fault = model, fault
 
 
-def with_retries(attempt: Callable[[], T], model: Model, cancelled: threading.Event | None = None) -> T:
-    """The patience runs from the first failure, so a call that ran into its deadline gets another try."""
+def longest_wait(model: Model) -> float:
+    """The most that a server may ask for."""
+    return max(_LONGEST_ASKED_WAIT, model.retry_seconds)
+
+
+def with_retries(
+    attempt: Callable[[], T], model: Model, cancelled: threading.Event | None = None, brief: bool = False
+) -> T:
+    """The patience runs from the first failure, so a call that ran into its deadline gets another try.
+
+    A caller that will come back later sets `brief`: a fault that may lie with its request then gets only a few tries.
+    """
     cancelled = cancelled or threading.Event()
-    failures: list[float] = []
+    faults: list[ServerFault] = []
+    began = 0.0
+    while True:
+        try:
+            return attempt()
+        except ServerFault as fault:
+            faults.append(fault)
+        began, last = began or time.monotonic(), faults[-1]
+        if model.retry_seconds and last.wait > longest_wait(model):
+            raise BakeoffError(
+                f"{server_name(model)} asks for a wait of {last.wait:,.0f} seconds ({last}). Finished calls are kept "
+                "in journal/; run the same command again after that time, or raise model.retry_seconds to wait here."
+            )
+        if not model.retry_seconds or _is_hopeless(faults, time.monotonic() - began >= model.retry_seconds, brief):
+            raise ServerUnavailable(model, last)
+        if cancelled.wait(max(last.wait, min(FIRST_PAUSE * 2 ** min(len(faults) - 1, 30), _LONGEST_PAUSE))):
+            raise ServerUnavailable(model, last)
 
-    def out_of_patience(state: RetryCallState) -> bool:
-        failures.append(time.monotonic())
-        if len(failures) > 1 and state.outcome and isinstance(state.outcome.exception(), NoCounts):
-            return True
-        return cancelled.is_set() or failures[-1] - failures[0] >= model.retry_seconds
 
-    def sleep(seconds: float) -> None:
-        cancelled.wait(seconds)
-
-    retrying = Retrying(
-        retry=retry_if_exception_type(ServerFault),
-        wait=wait_exponential(0.25, max=5),
-        stop=out_of_patience,
-        sleep=sleep,
-        reraise=True,
-    )
-    try:
-        return retrying(attempt)
-    except ServerFault as fault:
-        server = f"the model server at {address(model.url)}" if model.url else "the pipeline's own Ollama"
-        raise ServerUnavailable(
-            f"{server} is unreachable or failing: {fault}. Gave up after retrying. "
-            "Finished calls are kept in journal/; once the server is back, run the same command again."
-        ) from None
+def _is_hopeless(faults: list[ServerFault], out_of_time: bool, brief: bool) -> bool:
+    last = faults[-1]
+    if last.wait:
+        # One such wait may be longer than all our patience, and the server has said that it will then answer.
+        return out_of_time and sum(fault.wait > 0 for fault in faults) > _ASKED_WAITS
+    if isinstance(last, Refused) and len(faults) > 1 and str(faults[-2]) == str(last):
+        return True
+    return out_of_time or (brief and len(faults) >= _BRIEF_TRIES and not isinstance(last, ServerDown))

@@ -87,6 +87,7 @@ class Fingerprints:
         config, setup = self.config.under(condition), self.setup
         model = [self.model(condition), config.budget.model_dump()] if setup.entries[design].uses_model else None
         settings = [config.repeats.model_dump(), config.condition(condition).tool_faults, config.seed, setup.user]
+        settings += [config.model.failures, config.ask_doubtful_again]
         code = [setup.design(design), self.design_code(design), setup.tools, self.harness]
         return hash_value([self.questions, code, model, settings])
 

@@ -54,6 +54,8 @@ def protocol_hashes(setup: Setup, digests: Mapping[str, str]) -> Hashes:
         parts[f"budget{of}"] = _set(under.budget)
         if faults := config.condition(condition).tool_faults:
             parts[f"tool faults{of}"] = faults
+        if under.model.failures:
+            parts[f"declared failures{of}"] = sorted(under.model.failures)
         if condition in digests:
             parts[f"model digest{of}"] = digests[condition]
     for name in setup.entries:

@@ -1,0 +1,25 @@
+import pytest
+
+from bakeoff.episodes import connection
+from bakeoff.models import retry
+from quiz_model import questions, right
+
+
+@pytest.fixture(params=["ollama", "openai"])
+def provider(request):
+    return request.param
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    monkeypatch.setattr(retry, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(connection, "REPEAT_PAUSE", 0)
+
+
+@pytest.fixture
+def quiz(study, model, provider, hurried):
+    """`direct` on twelve questions, for the scripts of quiz_model.py."""
+    model.script = right
+    study.write("q.csv", questions(12)).set(task="qa", corpus=None, questions=None, scoring=None)
+    url = model.url + "/v1" * (provider == "openai")
+    return study.set(questions={"path": "q.csv"}, designs=["direct"], model={"provider": provider, "url": url})

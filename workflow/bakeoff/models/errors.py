@@ -1,0 +1,149 @@
+"""Reading a server's error: which forms may be the model's failure, and which no other try can mend."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from urllib.parse import quote
+
+import httpx
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.models.calls import Refused, Reply, Request, ServerDown, ServerFault
+from bakeoff.models.client import server_name
+from bakeoff.study.config import Model
+
+IN_STREAM = -1
+"""The status of an error inside a response that began with 200."""
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_BAD_TOOL_CALL = _any_of(
+    r"(error|failed to|unable to) pars\w+ [a-z ]{0,30}?tool.?call",
+    r"tool.?call pars\w+ (failed|error)",
+    "invalid tool.?call",
+    "failed to parse input",
+    "xml syntax error",
+    "expected element type",
+)
+# Go's parsers say these of a model's text, and as well of the cut reply of a runner that has died.
+_BARE_EOF = _any_of(r"^(unexpected )?eof$")
+_BAD_JSON = _any_of("invalid character", "unexpected end of json input", "failed to parse json")
+_OVERFLOW = _any_of(
+    r"(exceed|maximum|longer than|greater than)[a-z_' ]{0,30}context",
+    r"context[ _](length|size|window)[a-z_ ]{0,12}exceed",
+    "prompt is too long",
+    "exceeds the maximum number of tokens",
+)
+_REJECTED_TOOL_CALL = _any_of("tool_use_failed")
+_FILTERED = _any_of("content_filter", "content_policy_violation", "content management policy")
+_OUTPUT_LIMIT = _any_of("model output limit was reached")
+_CRASH = _any_of(
+    r"runner|running the model|llm response|terminated|crash|killed|signal|memory|cuda|\bload|connection|\beof\b",
+    r"internal|timed? ?out|in time|busy|unavailable",
+)
+# Not "exceeded your current quota", which Gemini also says of a limit that lasts a minute.
+_QUOTA = _any_of("insufficient_quota", "billing_hard_limit_reached", "credit balance is too low")
+_ADDRESS = _any_of(r"\w+://\S+", r"\b\d{1,3}(\.\d{1,3}){3}(:\d+)?", r"\[[\da-f]*:[\da-f:]+\]:\d+")
+_KEY = _any_of(r"(?<=bearer )[^\s\"']{8,}", r"\bsk-[\w*.-]{8,}")
+
+
+def without_secrets(text: str, model: Model) -> str:
+    """A server's words are stored with the results, which hold no key and no address."""
+    url = httpx.URL(model.url or "")
+    for secret in filter(None, [os.environ.get(model.api_key_env or "", "").strip(), url.password]):
+        for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1]):
+            text = text.replace(spelling, "[key]")
+    text = _ADDRESS.sub("[address]", _KEY.sub("[key]", text))
+    if "." in url.host or url.port:
+        host = re.escape(url.host) + (r"(:\d+)?" if "." in url.host else r":\d+")
+        text = re.sub(host, "[address]", text)
+    return text.encode("utf-8", "replace").decode()
+
+
+def words_of(body: object) -> str:
+    """The message of an error's body, in any server's layout, with its code where that names a known form."""
+    if isinstance(body, str):
+        with suppress(ValueError):
+            body = parsed if isinstance(parsed := json.loads(body), dict | list) else body
+    if isinstance(body, list) and body:
+        return words_of(body[0])
+    if not isinstance(body, dict):
+        return str(body or "").strip()
+    if "message" not in body:
+        return words_of(body["error"]) if body.get("error") else json.dumps(body, ensure_ascii=False)
+    # Other codes are left out: `InternalServerError` would read as a crash.
+    telling = (_OVERFLOW, _REJECTED_TOOL_CALL, _FILTERED, _QUOTA)
+    codes = dict.fromkeys(str(body.get(name)) for name in ("type", "code"))
+    return " ".join([str(body["message"]), *(code for code in codes if any(form.search(code) for form in telling))])
+
+
+def suspected_failure(status: int, message: str, request: Request, model: Model) -> Reply | None:
+    """If the error has a known form, the reply that it stands for should it prove to be the model's."""
+    words = without_secrets(message, model)
+    inside, refused = status in (IN_STREAM, 500), status in (400, 413, 422)
+    crashed = inside and _CRASH.search(message)
+    if inside and (found := _BAD_TOOL_CALL.search(message) or _BARE_EOF.search(message)):
+        return Reply.unparseable(words, request, found[0].lower())
+    if crashed or not (inside or refused):
+        return None
+    if found := _REJECTED_TOOL_CALL.search(message):
+        return Reply.unparseable(words, request, found[0].lower())
+    if found := _OUTPUT_LIMIT.search(message):
+        return Reply.out_of_output(words, request, found[0].lower())
+    if found := _FILTERED.search(message):
+        return Reply.unread(words, "model_error", found[0].lower())
+    if found := _OVERFLOW.search(message):
+        return Reply.unread(words, "context_overflow", found[0].lower())
+    if inside and (request.tools or request.schema) and (found := _BAD_JSON.search(message)):
+        return Reply.unparseable(words, request, found[0].lower())
+    return None
+
+
+def may_be_a_crash(words: str) -> bool:
+    """Whether a server that is failing as a whole could say this too."""
+    return not _BAD_TOOL_CALL.search(words) and bool(_CRASH.search(words) or _BAD_JSON.search(words))
+
+
+def is_transient(status: int) -> bool:
+    return status in (408, 409, 425, 429) or not 400 <= status < 500
+
+
+def fault_of(status: int, message: str, headers: Mapping[str, str], model: Model) -> ServerFault | BakeoffError:
+    """What to raise for an error that is not the model's."""
+    words = f"{without_secrets(message, model):.300}"
+    if status == 402 or _QUOTA.search(message):
+        return BakeoffError(
+            f"{server_name(model)} says that the quota or credit is spent: {words}. Finished calls are kept in "
+            "journal/; once there is more, run the same command again."
+        )
+    advice = "; check model.api_key_env" if status in (401, 403) else ""
+    if status in (401, 404, 405, 407):
+        return BakeoffError(f'{server_name(model)} refused "{model.name}" (HTTP {status}): {words}{advice}')
+    said = words if status == IN_STREAM else f"HTTP {status}: {words}"
+    if not is_transient(status):
+        return Refused(said + advice, words)
+    return (ServerDown if status in (429, 502, 503, 529) else ServerFault)(said, words, _asked_wait(headers))
+
+
+def no_response(error: BaseException, model: Model) -> ServerFault:
+    said = without_secrets(str(error), model) or type(error).__name__
+    down = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | ConnectionError)
+    return ServerDown(said) if down else ServerFault(said)
+
+
+def _asked_wait(headers: Mapping[str, str]) -> float:
+    """In seconds. `Retry-After` is a number of seconds or a date; what cannot be read asks for no wait."""
+    with suppress(ValueError):
+        return max(0.0, float(headers.get("retry-after-ms", "")) / 1000)
+    with suppress(ValueError):
+        return max(0.0, float(headers.get("retry-after", "")))
+    with suppress(ValueError, OverflowError):
+        return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
+    return 0.0
