@@ -89,3 +89,9 @@ def test_a_task_can_be_written_without_importing_any_heavy_library():
         "import bakeoff, sys; bakeoff.Task, bakeoff.Environment; print({'polars', 'langchain_core'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_quick_reading_of_bakeoffs_own_imports_finds_what_parsing_does():
+    for file in PACKAGE.rglob("*.py"):
+        parsed = {name for name in sources.imported(file, PACKAGE.parent) if name.startswith("bakeoff.")}
+        assert parsed <= {module for module, _ in sources._shipped_imports(file)}, file

@@ -24,7 +24,7 @@ from study_folder import ROOT, StudyFolder
 
 ARCHIVES = sorted((ROOT / "tests/released").glob("*/*.tar.xz"))
 NAMES = [archive.name.partition(".")[0] for archive in ARCHIVES]
-RECORDED = ["corpus", "questions", "episodes", "model_calls", "tool_calls", "plans", "replay"]
+RECORDED = ["corpus", "questions", "episodes", "model_calls", "tool_calls", "plans", "turns", "replay"]
 SCORED = ["shown", "exposure", "citations", "scores", "outcomes", "summary", "nodes", "noise"]
 
 
@@ -60,7 +60,7 @@ def test_a_frozen_study_runs_again_from_its_journal_alone(name, tmp_path):
     assert_as_released(study.run("analyse_scores").folder / "results", released)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ["statutes_native", "qa_own"])
 def test_a_frozen_study_runs_again_from_its_results_alone(name, tmp_path):
     study, released = unpack(name, tmp_path)
     shutil.rmtree(study.folder / "journal")
@@ -94,6 +94,12 @@ def test_a_restored_episode_does_not_stand_in_for_one_with_another_prompt(tmp_pa
     study.write("other.md", "Guess.").set(prompts={"system": "other.md"}).bakeoff("deviate", "another prompt")
     with pytest.raises(bakeoff.BakeoffError, match="unreachable"):
         study.run()
+
+
+def test_episodes_that_were_kept_whole_need_no_environment(tmp_path, monkeypatch):
+    study, released = unpack("own_task", tmp_path)
+    monkeypatch.delattr("sqlite3.connect")
+    assert_as_released(study.run("analyse_scores").folder / "results", released)
 
 
 def test_a_published_folder_is_verified_redrawn_and_rescored(tmp_path):

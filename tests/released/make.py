@@ -1,8 +1,9 @@
 """Makes the archives beside this file: small frozen studies, as a released bakeoff left them.
 
-    PYTHONPATH=RELEASE/workflow:tests python tests/released/make.py tests/released/COMMIT
+    PYTHONPATH=RELEASE/workflow:tests python tests/released/make.py tests/released/NAME [STUDY...]
 
-RELEASE is a checkout of the released commit. Only its commands are used. Every reply is a scripted model's.
+RELEASE is a checkout of the release. Only its commands are used. Every reply is a scripted model's. `6f0b130/` has
+every format at version 1, and `journal-2/` the journal at version 2, with episodes that are kept whole.
 """
 
 import json
@@ -16,6 +17,7 @@ from pathlib import Path
 import yaml
 
 from scripted import MODEL, Say, ScriptedModel, call, diligent, text_of
+from shop_model import support_agent
 
 BIN = Path(sys.executable).parent
 ANY_TASK = ["direct", "cot", "react", "plan_execute", "supervisor", "rewoo", "llm_compiler", "lazy_replan"]
@@ -136,6 +138,12 @@ def in_json(script):
     return answer
 
 
+def in_a_shop(request):
+    if "You play the user" in text_of(request["messages"][0]):
+        return Say("[END]" if len(request["messages"]) > 4 else "Thank you.")
+    return support_agent(request)
+
+
 ONE_ITEM = {"questions": {"generate": {"dev": 1, "test": 1}}, "scoring": {"embeddings": False}}
 STUDIES = {
     "statutes_native": (
@@ -181,6 +189,7 @@ STUDIES = {
             "scoring": {"correct": "f1"},
         },
     ),
+    "own_task": (in_a_shop, {"task": "custom", "designs": ["react", "plan_execute", "rewoo"]}),
 }
 
 
@@ -193,6 +202,11 @@ def run(folder, program, *arguments):
 def make(folder, model, changes):
     run(folder.parent, "bakeoff", "init", folder.name, "--task", changes["task"])
     config = yaml.safe_load((folder / "config.yaml").read_text()) | {"shards": 1} | changes
+    if changes["task"] == "custom":
+        config["task"], config["questions"] = "shop.py:Shop", {}
+        shop = (Path(__file__).parents[2] / "examples/shop.py").read_text()
+        shop = shop.replace("turns=turns,", "turns=turns, persona='You are a customer.',")
+        (folder / "shop.py").write_text(shop.replace("Environment):\n", "Environment):\n    replayable = False\n"))
     config["model"] = {"name": MODEL, "url": model.url, "retry_seconds": 0, **changes.get("model", {})}
     for name, text in OWN_FILES.items() if "scorer" in config else ():
         (folder / name).write_text(text)
@@ -218,9 +232,10 @@ def kept(entry):
     return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-def main(out):
+def main(out, names):
     out.mkdir(exist_ok=True)
-    for name, (script, changes) in STUDIES.items():
+    for name in names or STUDIES:
+        script, changes = STUDIES[name]
         with tempfile.TemporaryDirectory() as scratch, ScriptedModel(script) as model:
             if name == "statutes_json":
                 model.capabilities = ["completion"]
@@ -230,4 +245,4 @@ def main(out):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -21,7 +21,8 @@ from bakeoff.study.manifest import RUNTIME, versions
 from bakeoff.study.protocol import enforce
 
 
-def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shard: int) -> None:
+def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shard: int) -> list[Path]:
+    """Returns the part of the journal on which it rests that the failures in it are the model's."""
     study, config, setup = hashes.study, hashes.config, hashes.setup
     if out != study.dev and setup.preregistration.frozen:
         enforce(setup)
@@ -61,3 +62,5 @@ def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shar
         write_json(folder / layout.GRAPH, finished[0]["graph"])
     for table in RECORDS:
         table.write(table.from_rows(row for episode in finished for row in episode[table.name]), folder)
+    failed = any(call["failure"] for episode in finished for call in episode["model_calls"])
+    return [study.journal / "passing_errors"] if failed else []

@@ -67,10 +67,10 @@ def write_manifest(study: Study, out: Path) -> None:
     write_json(out / "manifest.json", build_manifest(Fingerprints(study)))
 
 
-def run_design(study: Study, out: Path, condition: str, design: str, shard: str) -> None:
+def run_design(study: Study, out: Path, condition: str, design: str, shard: str) -> list[Path]:
     from bakeoff.episodes.shard import run_shard
 
-    run_shard(Fingerprints(study), out, condition, design, int(shard))
+    return run_shard(Fingerprints(study), out, condition, design, int(shard))
 
 
 def gather_records(study: Study, out: Path) -> list[Path]:

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from bakeoff.study.sources import parse
@@ -88,7 +88,7 @@ def excerpt(path: Path, classes: Collection[str], wanted: Collection[str], left:
 
     Of the latter, one is left out if it serves only the methods of `classes`, or the functions, named in `left`.
     """
-    statements = list(_statements(path, classes))
+    statements = _statements(parse(path), path, tuple(classes))
 
     def needed_by(roots: Iterable[Statement]) -> set[Statement]:
         found = list(roots)
@@ -121,7 +121,8 @@ def excerpt(path: Path, classes: Collection[str], wanted: Collection[str], left:
     return [statement for statement in statements if statement in needed]
 
 
-def _statements(path: Path, classes: Collection[str]) -> Iterator[Statement]:
+@cache
+def _statements(module: ast.Module, path: Path, classes: tuple[str, ...]) -> list[Statement]:
     lines = path.read_bytes().splitlines()
 
     def split(node: ast.stmt, is_member: bool) -> Iterator[Statement]:
@@ -138,4 +139,4 @@ def _statements(path: Path, classes: Collection[str]) -> Iterator[Statement]:
             first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
             yield Statement(node, b"\n".join(lines[first - 1 : node.end_lineno]), is_member)
 
-    return (statement for node in parse(path).body for statement in split(node, False))
+    return [statement for node in module.body for statement in split(node, False)]

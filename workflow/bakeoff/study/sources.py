@@ -1,6 +1,8 @@
 """Reading Python files without running them: what they import, and what a function takes."""
 
 import ast
+import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -8,6 +10,8 @@ from typing import Any
 
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError
+
+_OWN_IMPORT = re.compile(r"^ *from (bakeoff[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache
@@ -35,11 +39,33 @@ def with_imports(
     `excerpts`, only those statements count.
     """
     found = list(files)
+    seen, stops = set(found), tuple(stop)
     for file in found:
-        for module in imported(file, root, excerpts.get(file)):
-            if module.startswith(package) and not module.startswith(tuple(stop)):
-                found += [path for path in _files_of(module, root) if path not in found]
+        if file.parts[: len(PACKAGE.parts)] == PACKAGE.parts and root == PACKAGE.parent and file not in excerpts:
+            imports = _shipped_imports(file)
+        else:
+            imports = [(module, _files_of(module, root)) for module in imported(file, root, excerpts.get(file))]
+        for module, paths in imports:
+            if module.startswith(package) and not module.startswith(stops):
+                found += [path for path in paths if path not in seen]
+                seen.update(paths)
     return found
+
+
+@cache
+def _shipped_imports(file: Path) -> list[tuple[str, list[Path]]]:
+    """Every job asks this of a hundred files, and parsing them all would take most of its time."""
+    statements = _OWN_IMPORT.findall(file.read_text(encoding="utf-8"))
+    modules = [f"{module}.{name}" for module, names in statements for name in re.findall(r"\w+", names)]
+    return [(module, _shipped_files_of(module)) for module in modules]
+
+
+@cache
+def _shipped_files_of(module: str) -> list[Path]:
+    above = module.rpartition(".")[0]
+    stem = os.path.join(PACKAGE.parent, *module.split("."))  # noqa: PTH118
+    own = [Path(name) for name in (f"{stem}.py", f"{stem}/__init__.py") if os.path.isfile(name)]  # noqa: PTH113
+    return [*_shipped_files_of(above), *own] if above else []
 
 
 def _files_of(module: str, root: Path) -> list[Path]:

@@ -5,6 +5,7 @@ refactoring breaks no freeze. Release 6f0b130 froze their bytes instead. The has
 released.json beside them, and stand for version 1.
 """
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,7 +17,7 @@ Hashes = dict[str, str]
 
 
 def is_shipped(file: Path) -> bool:
-    return file.is_relative_to(PACKAGE)
+    return str(file).startswith(f"{PACKAGE}{os.sep}")
 
 
 def declared(file: Path) -> Hashes:
@@ -29,6 +30,6 @@ def by_bytes(files: Iterable[Path]) -> Hashes:
     """Under names that say nothing of where the study or the package is."""
     hashes: Hashes = {}
     for path in files:
-        name = str(path.relative_to(PACKAGE.parent)) if is_shipped(path) else path.name
+        name = PACKAGE.name + str(path).removeprefix(str(PACKAGE)) if is_shipped(path) else path.name
         hashes[f"{name} ({len(hashes)})" if name in hashes else name] = hash_file(path)
     return hashes
