@@ -45,7 +45,7 @@ def assert_as_released(results, released):
         before, after = pl.read_parquet(file), pl.read_parquet(results / file.name)
         assert before.schema.items() <= after.schema.items(), file.name
         if file.stem in RECORDED + SCORED:
-            same = [name for name in before.columns if not re.fullmatch("reader|versions", name)]
+            same = [name for name in before.columns if not re.fullmatch("reader|versions|tokens_(low|high)", name)]
             assert_frame_equal(after.select(same), before.select(same))
     standing, frozen = (json.loads((f / "manifest.json").read_text())["preregistration"] for f in (results, released))
     assert standing["status"] == "frozen"

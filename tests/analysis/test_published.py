@@ -1,10 +1,16 @@
 """The Agent Shootout study by Raihan Sikder (CC BY 4.0): its published figures, from its own records."""
 
+from itertools import permutations
+
+import numpy as np
 import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+from bakeoff.analysis.choice import choose
+from bakeoff.analysis.paired import sign_flip
 from bakeoff.cli import app
+from bakeoff.study.analysis_plan import AnalysisPlan
 from study_folder import ROOT
 
 DESIGNS = {
@@ -74,6 +80,21 @@ def test_no_design_is_established(table):
     choice = table("recommendation").row(0, named=True)
     assert (choice["design"], choice["established"], choice["loss_against"]) == ("react", False, "supervisor")
     assert 0.11 < choice["max_loss"] < 0.13
+    assert (choice["runner_up"], choice["robust"]) == ("draft_verify", True)
+
+
+def test_the_items_needed_establish_a_design_in_nine_of_ten_resampled_studies(table):
+    needed = table("recommendation")["items_needed"].item()
+    totals = table("outcomes").pivot("design", index="item_id", values="correct", aggregate_function="sum")
+    random, sizes, pairs = np.random.default_rng(0), np.full(needed, 2.0), list(permutations(DESIGNS, 2))
+
+    def is_established():
+        drawn = totals[random.integers(120, size=needed)]
+        own = {design: drawn[design].to_numpy().astype(float) for design in DESIGNS}
+        wins = {(a, b) for a, b in pairs if own[a].sum() > own[b].sum() and sign_flip(own[a] - own[b]) <= 0.05 / 6}
+        return choose(own, sizes, {}, wins, AnalysisPlan()).established
+
+    assert np.mean([is_established() for _ in range(300)]) == pytest.approx(0.9, abs=0.06)
 
 
 def test_hypotheses_come_out_as_published_where_the_records_have_the_columns(table):

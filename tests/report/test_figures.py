@@ -39,7 +39,7 @@ def test_each_of_eleven_designs_has_a_colour_of_its_own(crowded):
 
 def test_the_pareto_front_holds_what_nothing_cheaper_matches():
     points = [(1, 0.2), (2, 0.2), (3, 0.5), (3, 0.6), (4, 0.4), (5, 0.7)]
-    front = pareto_front([{"tokens_mean": tokens, "accuracy": accuracy} for tokens, accuracy in points])
+    front = pareto_front([{"cost": tokens, "accuracy": accuracy} for tokens, accuracy in points])
     assert [tuple(row.values()) for row in front] == [(1, 0.2), (3, 0.6), (5, 0.7)]
 
 

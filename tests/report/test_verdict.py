@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import bakeoff
 from bakeoff.core import tables
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.terminal import print_summary
@@ -29,7 +30,7 @@ def test_of_equivalent_designs_the_cheaper_is_picked(made):
 
 def test_inconclusive_is_never_worded_as_the_same_and_says_how_many_more_items_would_tell(made):
     folder = made({"dear": (0.6, 900), "cheap": (0.5, 100)})
-    text, needed = told(folder), tables.COMPARISONS.read(folder)["items_needed"].item()
+    text, needed = told(folder), tables.RECOMMENDATION.read(folder)["items_needed"].item()
     assert "no design is established" in text
     assert "cheap is the cheapest design not shown to be worse. It may lose up to" in text
     assert f"About {needed - 20:,} more items, on top of these 20" in text
@@ -90,3 +91,13 @@ def test_the_terminal_ends_with_the_table_and_the_path_and_obeys_no_markup(made,
     assert "Warning: [/b] q7 is missing" in shown
     assert "inconclusive" in shown
     assert not set(shown) & {"\x1b", "\x9b"}
+
+
+def test_results_of_an_earlier_release_are_told_as_unchecked(made):
+    folder = made({"cheap": (0.2, 100), "good": (0.9, 500)})
+    tables.HEALTH.path(folder).unlink()
+    for table, added in ((tables.RECOMMENDATION, ["robust", "doubt", "cost"]), (tables.SUMMARY, ["cost_known"])):
+        table.read(folder).drop(added).write_parquet(table.path(folder))
+    assert told(folder).startswith("Pick good. good is the cheapest")
+    assert "did not check whether the pick is robust" in told(folder)
+    assert bakeoff.load(folder).recommendation["robust"].to_list() == [None]

@@ -36,6 +36,7 @@ rule score_answers:
 rule analyse_scores:
     input:
         rules.gather_records.output,
+        rules.replay_tools.output,
         rules.score_answers.output,
         rules.write_manifest.output,
     output:
@@ -77,7 +78,7 @@ rule write_report:
         rules.analyse_scores.output,
         rules.draw_figures.output,
     output:
-        multiext("{out}/", "report.html", "report.md"),
+        multiext("{out}/", "report.html", "report.md", "verdict.json"),
     log:
         "{out}/logs/write_report.log",
     localrule: True

@@ -1,58 +1,75 @@
-"""Which design to pick, from one split and condition's summary and comparisons."""
+"""Which design to pick, from one split and condition's scores, costs and verdicts."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from math import inf
 
-from bakeoff.analysis.intervals import equivalence_interval
-from bakeoff.analysis.panel import Panel
+import numpy as np
+
+from bakeoff.analysis.bound import Moments, upper_bound
+from bakeoff.analysis.intervals import Floats
 from bakeoff.core.tables import Row
 from bakeoff.study.analysis_plan import AnalysisPlan
 
+Wins = Collection[tuple[str, str]]
+"""The winner and the loser of each pair that has them."""
 
-def dominant(pair: Row, summary: Mapping[str, Row]) -> str | None:
+
+@dataclass(frozen=True)
+class Choice:
+    design: str
+    established: bool = False
+    max_loss: float | None = None
+    loss_against: str | None = None
+    runner_up: str | None = None
+
+
+def dominant(pair: Row, summary: Mapping[str, Row], unmetered: Collection[str]) -> str | None:
     """The Agent Shootout study's rule: not detectably worse, and cheaper with the intervals by question apart.
 
     It takes "not significant" for "no worse", so it is shown, and nothing is recommended from it.
     """
     for own, other, worse in (("design_a", "design_b", "b_better"), ("design_b", "design_a", "a_better")):
         high, low = summary[pair[own]].get("tokens_question_high"), summary[pair[other]].get("tokens_question_low")
-        if high is not None and low is not None and high < low and pair["verdict"] != worse:
+        cheaper = high is not None and low is not None and high < low and pair[own] not in unmetered
+        if cheaper and pair["verdict"] != worse:
             return str(pair[own])
     return None
 
 
-def _wins(pairs: Sequence[Row]) -> set[tuple[str, str]]:
-    """The winner and the loser of each pair that has them."""
-    sides = {"a_better": ("design_a", "design_b"), "b_better": ("design_b", "design_a")}
-    return {(pair[side[0]], pair[side[1]]) for pair in pairs if (side := sides.get(pair["verdict"]))}
-
-
-def recommend(
-    panel: Panel, summary: Mapping[str, Row], pairs: Sequence[Row], plan: AnalysisPlan, floors: frozenset[str]
-) -> dict[str, Any]:
+def choose(
+    totals: Mapping[str, Floats], sizes: Floats, costs: Mapping[str, float], wins: Wins, plan: AnalysisPlan
+) -> Choice:
     """The cheapest design shown to be within the margin of, or better than, every other.
 
-    Every design but the best has its own chance of passing by luck, so the bound on a loss divides alpha among
-    them. A verdict of "equivalent" speaks of one pair, and is enough only where there are just two designs.
+    `totals` are each candidate's scores, summed by item. Every design but the best has its own chance of passing by
+    luck, so the bound on a loss divides alpha among them. A verdict of "equivalent" speaks of one pair, and is enough
+    only where there are just two designs.
 
-    Failing that, `established` is false, and `design` is the cheapest one not shown to be worse. The floor
-    is no candidate. Without token counts, the most accurate design stands in for the cheapest.
+    Failing that, the cheapest one not shown to be worse is named, with a runner-up. Designs without a cost come last,
+    and between equal costs the more accurate comes first.
     """
-    designs = [name for name in summary if name not in floors] or list(summary)
-    designs.sort(key=lambda name: (summary[name].get("tokens_mean") or 0, -summary[name]["accuracy"]))
+    score = {name: round(float(sums.sum()), 9) for name, sums in totals.items()}
+    designs = sorted(totals, key=lambda name: (costs.get(name, inf), -score[name]))
     if len(designs) == 1:
-        return {"design": designs[0], "established": False}
-    wins = _wins(pairs)
+        return Choice(designs[0])
 
-    def loss(design: str, rival: str) -> float:
-        if (design, rival) in wins:
-            return 0.0
-        leads = panel.leads(plan.metric, panel.arms.index(design), panel.arms.index(rival))
-        return max(equivalence_interval(leads, panel.sizes, plan.alpha / (len(designs) - 1))[1], 0.0)
+    def losses(design: str) -> dict[str, float]:
+        rivals = [name for name in designs if name != design]
+        leads = np.array([totals[rival] - totals[design] for rival in rivals])
+        bounds = upper_bound(Moments.of(leads, sizes), plan.alpha / len(rivals)).clip(0, 1)
+        return {rival: 0.0 if (design, rival) in wins else float(b) for rival, b in zip(rivals, bounds, strict=True)}
 
-    losses = {name: {rival: loss(name, rival) for rival in designs if rival != name} for name in designs}
-    shown = [name for name in designs if max(losses[name].values()) < plan.margin]
+    shown = next((name for name in designs if max(losses(name).values()) < plan.margin), None)
     unbeaten = [name for name in designs if not any((rival, name) in wins for rival in designs)]
-    design = (shown or unbeaten or designs)[0]
-    rival, most = max(losses[design].items(), key=lambda entry: entry[1])
-    return {"design": design, "established": bool(shown), "max_loss": most, "loss_against": rival}
+    design = (unbeaten or designs)[0] if shown is None else shown
+    rival, most = max(losses(design).items(), key=lambda entry: entry[1])
+    if shown is not None:
+        return Choice(design, True, most, rival)
+    return Choice(design, False, most, rival, _runner_up(design, [*unbeaten, *designs], unbeaten, score))
+
+
+def _runner_up(design: str, order: Sequence[str], unbeaten: Sequence[str], score: Mapping[str, float]) -> str:
+    """The cheapest step up in accuracy that is not shown to be worse; where there is none, the next in line."""
+    ahead = [name for name in unbeaten if score[name] > score[design]]
+    return next(name for name in (*ahead, *order) if name != design)

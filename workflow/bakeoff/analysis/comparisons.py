@@ -1,12 +1,12 @@
 """Comparing two arms of a panel, and giving each pair its verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-import numpy as np
-
-from bakeoff.analysis.intervals import Floats, difference_interval, equivalence_interval, expanded_percentile
-from bakeoff.analysis.paired import adjust, exact_mcnemar, lead_needed, sign_flip
+from bakeoff.analysis.bound import equivalence_interval
+from bakeoff.analysis.costs import cost_ratios
+from bakeoff.analysis.intervals import difference_interval
+from bakeoff.analysis.paired import adjust, exact_mcnemar, lead_needed, least_p, sign_flip
 from bakeoff.analysis.panel import Panel
 from bakeoff.analysis.power import Pilot, items_needed
 from bakeoff.core.tables import Row
@@ -20,50 +20,70 @@ def verdict(difference: float, p_adjusted: float, equivalence: tuple[float, floa
     return "equivalent" if -plan.margin < equivalence[0] and equivalence[1] < plan.margin else "inconclusive"
 
 
-def _measure(panel: Panel, scores: Floats, a: int, b: int, plan: AnalysisPlan, family: int) -> Row:
+def _test(panel: Panel, metric: str, a: int, b: int, plan: AnalysisPlan) -> Row:
+    """All that a verdict needs."""
+    scores = panel.questions(metric)
+    assert scores is not None
     differences = (scores[:, b] - scores[:, a]).round(12)
     sums, sizes = panel.item_sums(differences), panel.sizes
     only_a, only_b = int((differences < 0).sum()), int((differences > 0).sum())
-    row: Row = {"n": len(scores), "items": len(sizes), "only_a": only_a, "only_b": only_b, "family_size": family}
+    row: Row = {"metric": metric, "n": len(scores), "items": len(sizes), "only_a": only_a, "only_b": only_b}
     row["difference"] = round(float(differences.mean()), 12)
     row["relative_difference"] = row["difference"] / base if (base := scores[:, a].mean()) else None
-    row["difference_low"], row["difference_high"] = difference_interval(sums, sizes)
-    row["corrected_low"], row["corrected_high"] = difference_interval(sums, sizes, 1 - plan.alpha / family)
     row["equivalence_low"], row["equivalence_high"] = equivalence_interval(sums, sizes, plan.alpha)
-    row["p_mcnemar"], row["p_item"] = exact_mcnemar(only_a, only_b), sign_flip(sums, panel.seed)
-    row["lead_needed"] = lead_needed(only_a + only_b, plan.alpha / family)
-    if (tokens := panel.questions("tokens")) is not None and panel.resampled_tokens is not None:
-        row["tokens_difference"] = tokens[:, b].mean() - tokens[:, a].mean()
-        if tokens[:, a].any():
-            row["cost_ratio"] = tokens[:, b].mean() / tokens[:, a].mean()
-            with np.errstate(divide="ignore", invalid="ignore"):
-                ratios = panel.resampled_tokens[:, b] / panel.resampled_tokens[:, a]
-            row["cost_ratio_low"], row["cost_ratio_high"] = expanded_percentile(ratios, len(sizes))
-    return row
+    least = least_p(sums, sizes, equal_repeats=bool((panel.repeats[:, a] == panel.repeats[:, b]).all()))
+    row["p_mcnemar"], row["p_item"] = max(exact_mcnemar(only_a, only_b), least), max(sign_flip(sums, panel.seed), least)
+    return row | {"p_bound": least or None}
 
 
-def compare_family(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: AnalysisPlan) -> list[Row]:
-    """Arm b minus arm a for each pair, corrected over all of them."""
-    rows = []
-    for panel, a, b in pairs:
-        scores = panel.questions(metric)
-        assert scores is not None
-        rows.append({"metric": metric, **_measure(panel, scores, a, b, plan, len(pairs))})
+def _judge(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: AnalysisPlan) -> list[Row]:
+    rows = [_test(panel, metric, a, b, plan) for panel, a, b in pairs]
     for row, p in zip(rows, adjust([row[f"p_{plan.test}"] for row in rows], plan.correction), strict=True):
         # McNemar counts questions won, which with repeats can point the other way from the means.
-        lead = row["only_b"] - row["only_a"] if plan.test == "mcnemar" else row["difference"]
+        lead = row["only_b"] - row["only_a"] if plan.test == "mcnemar" and not row["p_bound"] else row["difference"]
         row["p_adjusted"] = p
         row["verdict"] = verdict(lead, p, (row["equivalence_low"], row["equivalence_high"]), plan)
     return rows
 
 
+def compare_family(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: AnalysisPlan) -> list[Row]:
+    """Arm b minus arm a for each pair, corrected over all of them."""
+    rows = _judge(pairs, metric, plan)
+    for (panel, a, b), row in zip(pairs, rows, strict=True):
+        sums, threshold = panel.leads(metric, a, b), plan.alpha / len(pairs)
+        row["difference_low"], row["difference_high"] = difference_interval(sums, panel.sizes)
+        row["corrected_low"], row["corrected_high"] = difference_interval(sums, panel.sizes, 1 - threshold)
+        row["family_size"], row["lead_needed"] = len(pairs), lead_needed(row["only_a"] + row["only_b"], threshold)
+        row |= cost_ratios(panel, a, b)
+    return rows
+
+
+def _families(panel: Panel, plan: AnalysisPlan, floors: frozenset[str]) -> dict[str, list[tuple[int, int]]]:
+    families: dict[str, list[tuple[int, int]]] = {}
+    for a, b in combinations(range(len(panel.arms)), 2):
+        families.setdefault(plan.group_of(panel.arms[a], panel.arms[b], floors), []).append((a, b))
+    return families
+
+
+def wins_in(pairs: Iterable[Row]) -> set[tuple[str, str]]:
+    """The winner and the loser of each pair that has them."""
+    sides = {"a_better": ("design_a", "design_b"), "b_better": ("design_b", "design_a")}
+    return {(pair[side[0]], pair[side[1]]) for pair in pairs if (side := sides.get(pair["verdict"]))}
+
+
+def winners(panel: Panel, plan: AnalysisPlan, floors: frozenset[str]) -> set[tuple[str, str]]:
+    """The wins that `compare_designs` would find on the plan's metric, without the rest of its work."""
+    return wins_in(
+        row | {"design_a": panel.arms[a], "design_b": panel.arms[b]}
+        for family in _families(panel, plan, floors).values()
+        for (a, b), row in zip(family, _judge([(panel, *pair) for pair in family], plan.metric, plan), strict=True)
+    )
+
+
 def compare_designs(panel: Panel, metric: str, plan: AnalysisPlan, floors: frozenset[str], primary: bool) -> list[Row]:
     """Every pair. Planned pairs, pairs with the floor and unplanned pairs are each a family of their own."""
-    pairs = list(combinations(range(len(panel.arms)), 2))
-    groups = {(a, b): plan.group_of(panel.arms[a], panel.arms[b], floors) for a, b in pairs}
     rows = {}
-    for group in set(groups.values()):
-        family = [pair for pair in pairs if groups[pair] == group]
+    for group, family in _families(panel, plan, floors).items():
         for (a, b), row in zip(family, compare_family([(panel, *pair) for pair in family], metric, plan), strict=True):
             rows[a, b] = row | {
                 "design_a": panel.arms[a],
@@ -74,7 +94,7 @@ def compare_designs(panel: Panel, metric: str, plan: AnalysisPlan, floors: froze
             if row["verdict"] == "inconclusive" and metric == plan.metric:
                 needed = items_needed(pilot(panel, metric, a, b), plan.margin, plan.alpha / len(family))
                 rows[a, b]["items_needed"] = needed
-    return [rows[pair] for pair in pairs]
+    return [rows[pair] for pair in sorted(rows)]
 
 
 def pilot(panel: Panel, metric: str, a: int, b: int) -> Pilot:

@@ -13,8 +13,10 @@ RESAMPLES = 5000
 _PSEUDO_ITEMS = np.array([1.0, 1.0, -1.0, -1.0])
 # With fewer items than this on one side, the plain t interval of a difference covers too seldom.
 _FEW = 4
-# In items. At the usual half, enumeration finds sizes where a gap of five points passes more often than alpha.
-_CONTINUITY = 0.7
+# Beyond this size of a pseudo-item, a few large items carry the mean, and their spread is too poorly seen to trust.
+_LOPSIDED = 2
+# Keeps the ends of a cost's interval finite.
+_WIDEST_LOG = 50
 
 
 def clopper_pearson(successes: float, trials: float, level: float = 0.95) -> Interval:
@@ -30,16 +32,26 @@ def item_values(sums: Floats, sizes: Floats) -> Floats:
 
     Where all items have the same number of questions, these are the items' own means.
     """
-    mean = sums.sum() / sizes.sum()
-    return np.asarray(mean + (sums - mean * sizes) / sizes.mean())
+    mean = sums.sum(axis=-1, keepdims=True) / sizes.sum(axis=-1, keepdims=True)
+    return np.asarray(mean + (sums - mean * sizes) / sizes.mean(axis=-1, keepdims=True))
+
+
+def pseudo_item(sizes: Floats) -> Floats:
+    """The size of the item that a random question is in, in items of the mean size. It is 1 where all are alike."""
+    return np.asarray((sizes**2).mean(axis=-1) / sizes.mean(axis=-1) ** 2)
+
+
+def is_lopsided(sizes: Floats) -> bool:
+    return bool(pseudo_item(sizes) > _LOPSIDED)
 
 
 def korn_graubard(sums: Floats, sizes: Floats) -> Interval:
     """Clopper-Pearson at the effective number of questions (Korn and Graubard 1998), from each item's total."""
     items, questions = len(sums), float(sizes.sum())
     share = float(sums.sum()) / questions
-    effective = float(items)
-    if 0 < share < 1 and items > 1:
+    # Kish's (1965) number, which holds even if the questions of an item are always all right or all wrong.
+    effective = items / float(pseudo_item(sizes))
+    if 0 < share < 1 and items > 1 and not is_lopsided(sizes):
         variance = item_values(sums, sizes).var(ddof=1) / items
         effective = share * (1 - share) / variance if variance > 1e-15 else questions
         effective *= (special.stdtrit(questions - 1, 0.975) / special.stdtrit(items - 1, 0.975)) ** 2
@@ -55,27 +67,40 @@ def _around(centre: float, half_width: float) -> Interval:
     return max(float(centre - half_width), -1.0), min(float(centre + half_width), 1.0)
 
 
-def equivalence_interval(sums: Floats, sizes: Floats, alpha: float) -> Interval:
-    """An interval of a difference, each end of which errs with a chance of `alpha`, even where disagreement is rare.
-
-    Its width is that of the t interval after adding four pseudo-items, two that each design wins, in the spirit
-    of Agresti and Min (2005), plus a correction for continuity. It stays centred on the observed difference:
-    pulled towards zero by the pseudo-items, it would favour equivalence.
-    """
-    values = item_values(sums, sizes)
-    padded = np.concatenate([values, _PSEUDO_ITEMS])
-    return _around(values.mean(), _t_half_width(padded, 1 - 2 * alpha) + _CONTINUITY / len(values))
-
-
 def difference_interval(sums: Floats, sizes: Floats, level: float = 0.95) -> Interval:
-    """The t interval over items; where one design wins very few, at least as wide as with the pseudo-items."""
+    """The t interval over items; with few wins or lopsided items, at least as wide as with four pseudo-items."""
     if len(sums) < 2:
         return -1.0, 1.0
     values = item_values(sums, sizes)
     half_width = _t_half_width(values, level)
-    if min((sums > 0).sum(), (sums < 0).sum()) < _FEW:
-        half_width = max(half_width, _t_half_width(np.concatenate([values, _PSEUDO_ITEMS]), level))
+    if min((sums > 0).sum(), (sums < 0).sum()) < _FEW or is_lopsided(sizes):
+        padded = np.concatenate([values, _PSEUDO_ITEMS * pseudo_item(sizes)])
+        half_width = max(half_width, _t_half_width(padded, level))
     return _around(values.mean(), half_width)
+
+
+def log_t_ratio_interval(above: Floats, below: Floats, sizes: Floats) -> tuple[float | None, float | None]:
+    """95%, of the ratio of two totals over the same items: a t interval on the log scale, by the delta method.
+
+    Costs have a long tail that a sample seldom shows in full, so the half-width is raised by the most that one item
+    moves the estimate. A large item pulls the mean towards itself, so each deviation is taken from the mean of the
+    other items, and the degrees of freedom go by Kish's (1965) number of items.
+    """
+    if (items := len(sizes)) < 2 or not below.any():
+        return None, None
+    if not above.any():
+        return 0.0, 0.0
+    moves = (above / above.sum() - below / below.sum()) / (1 - sizes / sizes.sum())
+    error = np.sqrt(moves @ moves * (items - 1) / items)
+    quantile = special.stdtrit(max(items / pseudo_item(sizes) - 1, 1), 0.975)
+    factor = np.exp(min(quantile * error + np.abs(moves).max(), _WIDEST_LOG))
+    ratio = above.sum() / below.sum()
+    return float(ratio / factor), float(ratio * factor)
+
+
+def log_t_interval(sums: Floats, sizes: Floats) -> tuple[float | None, float | None]:
+    """95%, of the mean cost of a question, from each item's total and its number of questions."""
+    return log_t_ratio_interval(sums, sizes, sizes)
 
 
 def resampled_totals(columns: Floats, seed: int) -> Floats:

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from bakeoff.analysis.intervals import Floats
+from bakeoff.analysis.bound import bound_test
+from bakeoff.analysis.intervals import Floats, is_lopsided
 
 _MOST_STATES = 200_000
 _DRAWS = 20_000
@@ -38,9 +39,26 @@ def sign_flip(differences: Floats, seed: int = 0) -> float:
     differences = differences[np.abs(differences) > 1e-12]
     if (steps := _whole_steps(differences)) is not None:
         return exact_sign_flip(tuple(sorted(Counter(np.abs(steps).tolist()).items())), abs(int(steps.sum())))
+    return _drawn_sign_flip(differences.astype(float).tobytes(), seed)
+
+
+# Asking whether a pick is robust tests the same pair several times.
+@lru_cache(maxsize=256)
+def _drawn_sign_flip(packed: bytes, seed: int) -> float:
+    differences = np.frombuffer(packed)
     random, observed = np.random.default_rng(seed), abs(differences.sum()) - 1e-9
     batches = (random.integers(2, size=(_DRAWS // 40, len(differences))) * 2.0 - 1 for _ in range(40))
     return (1 + sum(int((np.abs(signs @ differences) >= observed).sum()) for signs in batches)) / (1 + _DRAWS)
+
+
+def least_p(sums: Floats, sizes: Floats, equal_repeats: bool) -> float:
+    """What a test of signs may not go below; zero where it is valid as it is.
+
+    Those tests take a gain and a loss of one size to be equally likely between equal designs. That fails where one
+    repeat meets the mean of ten, which is often a little behind and seldom far ahead, and where many small items
+    can be outweighed by a large one.
+    """
+    return 0.0 if equal_repeats and not is_lopsided(sizes) else bound_test(sums, sizes)
 
 
 def _whole_steps(differences: Floats) -> NDArray[np.int64] | None:

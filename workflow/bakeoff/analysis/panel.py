@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from bakeoff.analysis.intervals import Floats, resampled_totals
+from bakeoff.analysis.intervals import Floats
 
 
 @dataclass(frozen=True)
@@ -37,22 +38,35 @@ class Panel:
         """The number of questions of each item."""
         return np.bincount(self._items).astype(float)
 
+    def _by_question(self, value: pl.Expr) -> Floats:
+        parts = self.outcomes.group_by(self.by, "question_id").agg(value=value).partition_by(self.by, as_dict=True)
+        aligned = (self._questions.join(parts[arm,], on="question_id", maintain_order="left") for arm in self.arms)
+        return np.column_stack([frame["value"].cast(pl.Float64).to_numpy() for frame in aligned])
+
     @cached_property
-    def _means(self) -> dict[str, Floats | None]:
+    def repeats(self) -> Floats:
+        """The number of episodes, with a row a question and a column an arm."""
+        return self._by_question(pl.len())
+
+    @cached_property
+    def _means(self) -> dict[str, Floats]:
         return {}
 
-    def questions(self, measure: str) -> Floats | None:
-        """A row a question and a column an arm; None unless every episode has the measure."""
+    def partial(self, measure: str) -> Floats:
+        """A row a question and a column an arm; NaN where no episode has the measure."""
         if measure not in self._means:
-            self._means[measure] = None
-            if measure in self.outcomes.columns and not self.outcomes[measure].has_nulls():
-                means = self.outcomes.group_by(self.by, "question_id").agg(pl.col(measure).cast(pl.Float64).mean())
-                parts = means.partition_by(self.by, as_dict=True)
-                aligned = (
-                    self._questions.join(parts[arm,], on="question_id", maintain_order="left") for arm in self.arms
-                )
-                self._means[measure] = np.column_stack([frame[measure].to_numpy() for frame in aligned])
+            self._means[measure] = self._by_question(pl.col(measure).cast(pl.Float64).mean())
         return self._means[measure]
+
+    def questions(self, measure: str) -> Floats | None:
+        """The same, but None unless every episode has the measure."""
+        whole = measure in self.outcomes.columns and not self.outcomes[measure].has_nulls()
+        return self.partial(measure) if whole else None
+
+    def known_items(self, known: NDArray[np.bool_], *columns: Floats) -> list[Floats]:
+        """Each column's totals over the known questions of each item that has any, and then how many those are."""
+        totals = [np.bincount(self._items[known], values[known]) for values in (*columns, np.ones(len(known)))]
+        return [np.asarray(total[totals[-1] > 0], dtype=float) for total in totals]
 
     def item_sums(self, values: Floats) -> Floats:
         """Rounded, so that thirds which cancel count as a tie."""
@@ -63,14 +77,6 @@ class Panel:
         scores = self.questions(metric)
         assert scores is not None
         return self.item_sums(scores[:, b] - scores[:, a])
-
-    @cached_property
-    def resampled_tokens(self) -> Floats | None:
-        """Each arm's mean tokens in each resample of the items. All arms share the draws, so ratios are paired."""
-        if (tokens := self.questions("tokens")) is None:
-            return None
-        totals = resampled_totals(np.column_stack([*map(self.item_sums, tokens.T), self.sizes]), self.seed)
-        return totals[:, :-1] / totals[:, -1:]
 
 
 def panels(outcomes: pl.DataFrame, within: Sequence[str], by: str, seed: int) -> Iterator[tuple[dict[str, str], Panel]]:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
+from bakeoff.analysis.costs import mean_cost
 from bakeoff.analysis.intervals import clopper_pearson, expanded_percentile, korn_graubard, resampled_totals
 from bakeoff.analysis.panel import Panel
+from bakeoff.core.metrics import COST_COLUMNS
 from bakeoff.core.tables import Row
-from bakeoff.study.config import Prices
 
-MEANS = "correct precise grounded invented citations exact_match f1 tokens_in tokens_out model_calls tool_calls no_tool"
+MEANS = "correct precise grounded invented citations exact_match f1 model_calls tool_calls no_tool"
 
 
 def _accuracy(panel: Panel, metric: str, arm: int) -> Row:
@@ -20,9 +22,11 @@ def _accuracy(panel: Panel, metric: str, arm: int) -> Row:
     return {**counts, "accuracy": scores[:, arm].mean(), "accuracy_low": low, "accuracy_high": high}
 
 
-def summarise(panel: Panel, metric: str, prices: Prices | None, further: Iterable[str] = ()) -> Iterator[Row]:
-    tokens, by_item = panel.questions("tokens"), panel.resampled_tokens
-    by_question = None if tokens is None else resampled_totals(tokens, panel.seed) / len(tokens)
+def summarise(panel: Panel, metric: str, further: Iterable[str] = ()) -> Iterator[Row]:
+    tokens = panel.partial("tokens")
+    known = ~np.isnan(tokens)
+    # The Agent Shootout study's bootstrap of questions, on which its rule of dominance rests.
+    resampled = resampled_totals(np.hstack([np.nan_to_num(tokens), known]), panel.seed) if known.any() else None
     for arm, design in enumerate(panel.arms):
         own = panel.outcomes.filter(design=design)
         row = {"design": design, "episodes": own.height, **_accuracy(panel, metric, arm)}
@@ -30,21 +34,21 @@ def summarise(panel: Panel, metric: str, prices: Prices | None, further: Iterabl
         for measure in (*MEANS.split(), *further):
             values = panel.questions(measure)
             row[f"{measure}_mean"] = None if values is None else values[:, arm].mean()
-        if tokens is not None and by_item is not None and by_question is not None:
-            row["tokens_mean"] = tokens[:, arm].mean()
-            row["tokens_low"], row["tokens_high"] = expanded_percentile(by_item[:, arm], row["items"])
-            row["tokens_question_low"], row["tokens_question_high"] = expanded_percentile(by_question[:, arm], row["n"])
-            row["tokens_per_correct"] = _per_correct(row["tokens_mean"], row)
-        if prices and row["tokens_in_mean"] is not None and row["tokens_out_mean"] is not None:
-            row["money_mean"] = (row["tokens_in_mean"] * prices.input + row["tokens_out_mean"] * prices.output) / 1e6
-            row["money_per_correct"] = _per_correct(row["money_mean"], row)
+        for measure in COST_COLUMNS:
+            row |= mean_cost(panel, measure, arm)
+        for measure in ("tokens", "money"):
+            row[f"{measure}_per_correct"] = _per_correct(row[f"{measure}_mean"], row)
+        if resampled is not None and (questions := int(known[:, arm].sum())):
+            with np.errstate(invalid="ignore"):
+                means = resampled[:, arm] / resampled[:, len(panel.arms) + arm]
+            row["tokens_question_low"], row["tokens_question_high"] = expanded_percentile(means, questions)
         if "seconds" in own.columns:
             row["seconds_p50"], row["seconds_p95"] = (own["seconds"].quantile(q, "linear") for q in (0.5, 0.95))
         yield row
 
 
-def _per_correct(mean: float, row: Row) -> float | None:
-    return mean / row["accuracy"] if row["accuracy"] else None
+def _per_correct(mean: float | None, row: Row) -> float | None:
+    return mean / row["accuracy"] if mean is not None and row["accuracy"] else None
 
 
 def break_down(panel: Panel, metric: str, columns: Sequence[str]) -> Iterator[Row]:
@@ -57,8 +61,7 @@ def break_down(panel: Panel, metric: str, columns: Sequence[str]) -> Iterator[Ro
             column, "design", maintain_order=True
         ):
             part = Panel(group, "design", panel.seed)
-            tokens = part.questions("tokens")
-            cost = None if tokens is None else tokens.mean()
+            cost = mean_cost(part, "tokens", 0)["tokens_mean"]
             yield {"design": design, "by": column, "value": value, **_accuracy(part, metric, 0), "tokens_mean": cost}
 
 

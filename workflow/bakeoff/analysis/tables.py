@@ -8,12 +8,16 @@ from typing import Any
 import polars as pl
 
 from bakeoff.analysis import hypotheses
-from bakeoff.analysis.choice import dominant, recommend
+from bakeoff.analysis.choice import dominant
 from bakeoff.analysis.comparisons import compare_designs, compare_family
+from bakeoff.analysis.costs import priced, rank
+from bakeoff.analysis.health import count_mishaps, examine
 from bakeoff.analysis.panel import panels
+from bakeoff.analysis.recommendation import candidates, recommend
 from bakeoff.analysis.repeats import noise
 from bakeoff.analysis.summary import break_down, summarise
 from bakeoff.core import tables
+from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import METRICS, further_numbers
 from bakeoff.core.tables import FLOAT, Row
 from bakeoff.study.analysis_plan import AnalysisPlan
@@ -33,32 +37,45 @@ class Settings:
     """Set where the plan is not the one that was frozen."""
 
 
-def analyse(outcomes: pl.DataFrame, settings: Settings) -> list[tuple[tables.Table, pl.DataFrame]]:
+def analyse(
+    outcomes: pl.DataFrame, settings: Settings, left_out: pl.DataFrame | None = None
+) -> list[tuple[tables.Table, pl.DataFrame]]:
     """`outcomes` has a row an episode: the key, `item_id`, the plan's metric, and any other measures.
 
-    Within a split, every design must have answered the same questions.
+    Within a split, every design must have answered the same questions. `left_out` are the outcomes of those that
+    only some designs answered: they count towards health and robustness alone.
     """
     plan, floors = settings.plan, settings.floors
+    outcomes = priced(outcomes, settings.prices)
+    if plan.cost != "auto" and not outcomes[plan.cost].count():
+        remedy = "give prices, or a column money" if plan.cost == "money" else f"give a column {plan.cost}"
+        raise BakeoffError(f"the plan's cost is {plan.cost}, which no episode has; {remedy}, or set the cost to auto")
+    examined = examine(outcomes, outcomes.clear() if left_out is None else left_out, plan.metric, floors)
     if "tool_calls" in outcomes.columns:
         outcomes = outcomes.with_columns(no_tool=pl.col("tool_calls") == 0)
     further = further_numbers(outcomes)
     metrics = [*METRICS, *(name for name, is_share in further.items() if is_share)]
     rows: dict[str, list[Row]] = defaultdict(list)
     for where, panel in panels(outcomes, ["split", "condition"], "design", settings.seed):
-        prices = settings.prices.get(where["condition"])
-        summary = {row["design"]: row for row in summarise(panel, plan.metric, prices, further)}
+        own = examined.filter(**where)
+        unmetered = set(own.filter("unmetered")["design"])
+        ranking = rank(panel, candidates(panel, floors), unmetered, plan.cost)
+        summary = {row["design"]: row for row in summarise(panel, plan.metric, further)}
+        for design in candidates(panel, floors):
+            summary[design]["cost_known"] = design in ranking.costs
         pairs = compare_designs(panel, plan.metric, plan, floors, primary=where == {"split": "test", "condition": BASE})
         others = [m for m in metrics if m != plan.metric and panel.questions(m) is not None]
         found: dict[tables.Table, Any] = {
             tables.SUMMARY: summary.values(),
-            tables.COMPARISONS: [pair | {"dominant": dominant(pair, summary)} for pair in pairs],
+            tables.COMPARISONS: [pair | {"dominant": dominant(pair, summary, unmetered)} for pair in pairs],
             tables.SECONDARY: [row for m in others for row in compare_designs(panel, m, plan, floors, primary=False)],
-            tables.RECOMMENDATION: [recommend(panel, summary, pairs, plan, floors)],
+            tables.RECOMMENDATION: [recommend(panel, pairs, own, ranking, plan, floors)],
             tables.BREAKDOWNS: break_down(panel, plan.metric, settings.breakdowns),
             tables.NOISE: noise(panel, plan.metric),
         }
         for table, group in found.items():
             rows[table.name] += [where | row for row in group]
+    rows[tables.HEALTH.name] = count_mishaps(examined).to_dicts()
     rows[tables.EFFECTS.name] = list(_effects(outcomes, settings))
     for row in rows[tables.COMPARISONS.name] + rows[tables.SECONDARY.name]:
         row["post_hoc"] |= settings.post_hoc

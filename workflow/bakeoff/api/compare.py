@@ -4,6 +4,7 @@ import atexit
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
 from bakeoff.core.metrics import METRICS
 from bakeoff.core.tables import EPISODES, OUTCOMES, TEXT
-from bakeoff.inputs.outcomes import read_outcomes
+from bakeoff.inputs.outcomes import Outcomes, read_outcomes
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
 from bakeoff.study.analysis_plan import FLOOR, AnalysisPlan
@@ -83,6 +84,18 @@ def _files(outcomes: Any) -> list[Path]:
     return [file]
 
 
+def _one_source_of_money(outcomes: Outcomes, prices: Prices | None) -> tuple[Outcomes, Prices | None]:
+    """Prices and a column of money may be in different currencies, so they are never mixed."""
+    table = outcomes.table
+    if prices and table.drop_nulls(["tokens_in", "tokens_out"]).is_empty():
+        warning = "the prices are not used, since the table has no tokens_in and tokens_out"
+        return replace(outcomes, warnings=[*outcomes.warnings, warning]), None
+    if prices and table["money"].count():
+        warnings = [*outcomes.warnings, "money goes by the given prices, and not by the table's own column"]
+        return replace(outcomes, table=table.with_columns(money=pl.lit(None, pl.Float64)), warnings=warnings), prices
+    return outcomes, prices
+
+
 def compare_files(
     files: Sequence[Path],
     out: Path,
@@ -97,6 +110,7 @@ def compare_files(
     if clash := next((file for file in files if file.resolve() == OUTCOMES.path(out).resolve()), None):
         raise BakeoffError(f"{clash} would be overwritten; choose another --out")
     outcomes = read_outcomes(files, renamed, by)
+    outcomes, prices = _one_source_of_money(outcomes, prices)
     designs = outcomes.table["design"].unique().to_list()
     if unknown := next((name for name in plan.named_designs if name not in designs), None):
         raise BakeoffError(
@@ -105,10 +119,10 @@ def compare_files(
     check_names(plan, METRICS, [], "a table of outcomes")
     if outcomes.table[plan.metric].has_nulls():
         raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
-    floors = frozenset({FLOOR}.intersection(designs))
+    floors, priced = outcomes.floors(FLOOR), dict.fromkeys(outcomes.table["condition"].unique(), prices)
+    analysed = analyse(outcomes.table, Settings(plan, floors, outcomes.breakdowns, priced, seed), outcomes.left_out)
     OUTCOMES.plus(dict.fromkeys(outcomes.breakdowns, TEXT)).write(outcomes.table, out)
-    priced = dict.fromkeys(outcomes.table["condition"].unique(), prices)
-    for table, frame in analyse(outcomes.table, Settings(plan, floors, outcomes.breakdowns, priced, seed)):
+    for table, frame in analysed:
         table.write(frame, out)
     manifest = {
         "format_version": FORMAT,

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.tables import RECOMMENDATION, Table
+from bakeoff.core.tables import ANALYSIS, RECOMMENDATION, Table
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.verdict import verdict
 
@@ -44,7 +44,8 @@ class Results:
         found = {path.stem: folder for folder in (*inputs, self.folder) for path in folder.glob("*.parquet")}
         if (stem := name.removesuffix(".parquet")) not in found:
             raise BakeoffError(f'{self.folder} has no table "{name}"; {suggest(name, found)}')
-        return Table(stem, {}).read(found[stem])
+        # With its schema, a column that an earlier bakeoff did not write reads as null.
+        return next((table for table in ANALYSIS if table.name == stem), Table(stem, {})).read(found[stem])
 
     def __repr__(self) -> str:
         return self.verdict

@@ -15,6 +15,8 @@ def outcomes_of(
     study: Study, plan: AnalysisPlan, episodes: pl.DataFrame, scores: pl.DataFrame, questions: pl.DataFrame
 ) -> tuple[Table, pl.DataFrame]:
     """Refuses a plan that names a metric which the scores do not give for every episode."""
+    if taken := next((name for name in ("money", "mishaps") if name in scores.columns), None):
+        raise BakeoffError(f'the scorer returns "{taken}", which bakeoff itself records; give yours another name')
     known = {*OUTCOMES.columns, *SCORES.columns, *study.extended.score_columns}
     further = {name: kind for name, kind in scores.schema.items() if name not in known}
     is_share = (scores["score"] != scores["correct"].cast(pl.Float64)).any()

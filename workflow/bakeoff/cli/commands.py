@@ -104,6 +104,7 @@ def compare(
     item_id: Column = None,
     repeat: Column = None,
     tokens: Column = None,
+    money: Column = None,
     by: Annotated[list[str] | None, typer.Option(help="A column to break down by; default: all that fit.")] = None,
     plan: Annotated[Path | None, typer.Option(help="A preregistration.md.", exists=True, dir_okay=False)] = None,
     baseline: Annotated[str | None, typer.Option(help="Plan only the pairs with this design.")] = None,
@@ -111,6 +112,7 @@ def compare(
     alpha: Annotated[float | None, typer.Option(help="Default 0.05.")] = None,
     correction: Annotated[str | None, typer.Option(help="bonferroni (default) or holm.")] = None,
     test: Annotated[str | None, typer.Option(help="item (default) or mcnemar.")] = None,
+    cost: Annotated[str | None, typer.Option(help="auto (default), tokens, money or seconds.")] = None,
     prices: Annotated[tuple[float, float] | None, typer.Option(help="Of a million tokens, in and out.", min=0)] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
@@ -119,8 +121,8 @@ def compare(
     from bakeoff.report.terminal import print_summary
 
     columns = {"design": design, "question_id": question_id, "correct": correct}
-    columns |= {"item_id": item_id, "repeat": repeat, "tokens": tokens}
-    changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test}
+    columns |= {"item_id": item_id, "repeat": repeat, "tokens": tokens, "money": money}
+    changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test, "cost": cost}
     compare(files, out, columns=columns, by=by or (), plan=plan, baseline=baseline, prices=prices, seed=seed, **changes)
     print_summary(out)
 

@@ -57,7 +57,7 @@ def from_rates(rates: Rates, goal: Goal) -> str:
 def from_pilot(path: Path, goal: Goal) -> Iterator[str]:
     outcomes = read_outcomes([OUTCOMES.path(path) if path.is_dir() else path], {}, ())
     yield from (f"Warning: {warning}" for warning in outcomes.warnings)
-    table = outcomes.table.filter(pl.col("design") != FLOOR, condition=BASE)
+    table = outcomes.table.filter(~pl.col("design").is_in(list(outcomes.floors(FLOOR))), condition=BASE)
     _, panel = next(panels(table, ["split"], "design", 0), ({}, None))
     if panel is None or len(panel.arms) < 2:
         raise BakeoffError(f"{path}: a pilot needs two designs besides {FLOOR}")

@@ -14,6 +14,10 @@ MEASURES = [
     *(name for name, kind in OUTCOMES.columns.items() if kind != pl.String and name not in (*METRICS, "repeat")),
     "no_tool",
 ]
+COST_COLUMNS = ("tokens", "money", "seconds", "tokens_in", "tokens_out")
+"""The measures of which a blank cell leaves the other rows in use."""
+COST_RATIOS = {"tokens": "cost_ratio", "money": "money_ratio", "seconds": "seconds_ratio"}
+"""The measures by which designs can be ranked, each with the column of its ratio in a pair."""
 
 
 def further_numbers(outcomes: pl.DataFrame | pl.LazyFrame) -> dict[str, bool]:

@@ -154,7 +154,8 @@ OUTCOMES = Table(
         **KEY_COLUMNS,
         **all_of(TEXT, "item_id type language status answer error_kind"),
         **all_of(BOOL, "correct precise grounded gold_read invented wrong_citation exact_match"),
-        **all_of(FLOAT, "f1 citations tokens tokens_in tokens_out model_calls tool_calls seconds"),
+        **all_of(FLOAT, "f1 citations tokens tokens_in tokens_out model_calls tool_calls seconds money"),
+        "mishaps": TEXT,
     },
 )
 
@@ -168,6 +169,8 @@ _CONTRAST = {
     "verdict": TEXT,
     **all_of(INT, "family_size lead_needed"),
     **all_of(FLOAT, "tokens_difference cost_ratio cost_ratio_low cost_ratio_high"),
+    **all_of(FLOAT, "money_ratio money_ratio_low money_ratio_high seconds_ratio seconds_ratio_low seconds_ratio_high"),
+    "p_bound": FLOAT,
 }
 
 SUMMARY = Table(
@@ -183,7 +186,8 @@ SUMMARY = Table(
         **all_of(
             FLOAT, "no_tool_mean precise_mean grounded_mean invented_mean citations_mean exact_match_mean f1_mean"
         ),
-        "correct_mean": FLOAT,
+        **all_of(FLOAT, "correct_mean money_low money_high seconds_mean seconds_low seconds_high"),
+        "cost_known": BOOL,
     },
 )
 COMPARISONS = Table(
@@ -201,8 +205,19 @@ COMPARISONS = Table(
 SECONDARY = Table("secondary", COMPARISONS.columns)
 EFFECTS = Table("effects", {**_GROUP, "design": TEXT, **_CONTRAST})
 RECOMMENDATION = Table(
-    "recommendation", {**_GROUP, "design": TEXT, "established": BOOL, "max_loss": FLOAT, "loss_against": TEXT}
+    "recommendation",
+    {
+        **_GROUP,
+        "design": TEXT,
+        "established": BOOL,
+        "max_loss": FLOAT,
+        "loss_against": TEXT,
+        "robust": BOOL,
+        **all_of(TEXT, "doubt alternative runner_up cost"),
+        "items_needed": INT,
+    },
 )
+HEALTH = Table("health", {**_GROUP, **all_of(TEXT, "design kind"), "episodes": INT, "share": FLOAT})
 BREAKDOWNS = Table("breakdowns", {**_GROUP, **all_of(TEXT, "design by value"), **_ACCURACY, "tokens_mean": FLOAT})
 NOISE = Table(
     "noise",
@@ -215,7 +230,7 @@ NOISE = Table(
     },
 )
 HYPOTHESES = Table("hypotheses", {**all_of(TEXT, "name claim"), "held": BOOL, "evidence": TEXTS})
-ANALYSIS = (SUMMARY, COMPARISONS, SECONDARY, EFFECTS, RECOMMENDATION, BREAKDOWNS, NOISE, HYPOTHESES)
+ANALYSIS = (SUMMARY, COMPARISONS, SECONDARY, EFFECTS, RECOMMENDATION, HEALTH, BREAKDOWNS, NOISE, HYPOTHESES)
 NODES = Table(
     "nodes", {**_GROUP, **all_of(TEXT, "design node"), **all_of(FLOAT, "tokens_in_mean tokens_out_mean calls_mean")}
 )

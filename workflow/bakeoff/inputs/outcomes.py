@@ -4,15 +4,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.tables import BOOL, FLOAT, KEY, OUTCOMES, TEXT
+from bakeoff.core.health import KINDS
+from bakeoff.core.tables import BOOL, KEY, OUTCOMES, TEXT
 from bakeoff.inputs.columns import column_name
+from bakeoff.inputs.outcome_gaps import partly_empty, shared_questions, uneven_repeats
 from bakeoff.inputs.rows import FileRow, blank
 from bakeoff.inputs.table import read_table
 from bakeoff.study.config import BASE
@@ -22,6 +24,10 @@ _LISTED = 10
 _IDS = ("design", "question_id", "item_id", "repeat", "split")
 # A fault in one of these stops the comparison. Any other name may mean something else in the user's file.
 _ESSENTIAL = {*_IDS, "condition", "correct", "tokens"}
+_MONEY = ("money", "cost", "cost_usd")
+# How servers say that a reply met the limit on its length.
+_CUT = {"length", "max_tokens"}
+_STOP_REASONS = ("finish_reason", "stop_reason", "done_reason")
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,15 @@ class Outcomes:
     table: pl.DataFrame
     breakdowns: list[str]
     warnings: list[str]
+    left_out: pl.DataFrame
+    """The rows of questions that some design lacks."""
+
+    def floors(self, name: str) -> frozenset[str]:
+        """A table does not say which designs call a model. One with the floor's name does not, unless it spent."""
+        own = pl.concat([self.table, self.left_out]).filter(design=name)
+        used = pl.max_horizontal("tokens", "tokens_in", "tokens_out", "model_calls")
+        is_floor = own.height and not own.select((pl.coalesce(used, "money") > 0).any()).item()
+        return frozenset({name} if is_floor else ())
 
 
 def read_outcomes(files: Sequence[Path], renamed: Mapping[str, str], by: Sequence[str]) -> Outcomes:
@@ -39,7 +54,7 @@ def read_outcomes(files: Sequence[Path], renamed: Mapping[str, str], by: Sequenc
     needs = [[names.get(name, name)] for name in dict.fromkeys(needed)]
     tables = [read_table(file, needs) for file in files]
     rows = [row for table in tables for row in table]
-    taken = {*OUTCOMES.columns, *names.values(), "no_tool"}
+    taken = {*OUTCOMES.columns, *names.values(), *_MONEY, "no_tool"}
     extras = [name for name in dict.fromkeys(name for row in rows for name in row.cells) if name not in taken]
     # polars would take these for patterns.
     extras = [name for name in extras if name != "*" and not name.startswith("^")]
@@ -52,8 +67,9 @@ def read_outcomes(files: Sequence[Path], renamed: Mapping[str, str], by: Sequenc
     _refuse_respelt_ids(rows, records)
     _number_repeats(records)
     table = OUTCOMES.plus(dict.fromkeys(extras, TEXT)).from_rows(record | dict.fromkeys(unusable) for record in records)
-    table, warnings = _shared_questions(table)
-    warnings += _uneven_repeats(table) + _partly_empty(table)
+    shared, warnings = shared_questions(table)
+    table, left_out = table.filter(shared), table.filter(~shared)
+    warnings += uneven_repeats(table) + partly_empty(table)
     warnings += [f"the column {name} is left out: {_without_folder(fault, files)}" for name, fault in unusable.items()]
 
     groupings = [name for name in ("type", "language", *extras) if _groups_questions(table, name)]
@@ -67,7 +83,8 @@ def read_outcomes(files: Sequence[Path], renamed: Mapping[str, str], by: Sequenc
         for name in groupings
         if 1 < table[name].n_unique() <= min(_MOST_GROUPS, max(table["question_id"].n_unique() // 2, 2))
     ]
-    return Outcomes(table.drop(name for name in extras if name not in breakdowns), breakdowns, warnings)
+    unused = [name for name in extras if name not in breakdowns]
+    return Outcomes(table.drop(unused), breakdowns, warnings, left_out.drop(unused))
 
 
 def _without_folder(fault: BakeoffError, files: Sequence[Path]) -> str:
@@ -82,6 +99,9 @@ def _columns(rows: Sequence[FileRow], names: Mapping[str, str]) -> dict[str, str
     # With `--design condition`, that column holds designs and no longer conditions.
     claimed = {name for name in names.values() if OUTCOMES.columns.get(name) == TEXT} - {"item_id"}
     own = {name: name for name in OUTCOMES.columns if name in filled - claimed}
+    own.pop("money", None)
+    if money := next((name for name in _MONEY if name in filled and name not in names.values()), None):
+        own["money"] = money
     design = {"design": "design"} if any("design" in row.cells for row in rows) else {}
     return design | {"question_id": "question_id", "correct": "correct"} | own | dict(names)
 
@@ -100,6 +120,7 @@ def _record(
     for name in extras:
         with suppress(BakeoffError):
             record[name] = row.text(name) or None
+    record["mishaps"] = " ".join([*(record.get("mishaps") or "").split(), *_mishaps(row, extras)]) or None
     if record["correct"] is None:
         raise row.fault(f"{columns['correct']} is empty; write false for an episode that failed")
     if record.get("tokens") is None and None not in (parts := (record.get("tokens_in"), record.get("tokens_out"))):
@@ -107,6 +128,18 @@ def _record(
     defaults = {"design": row.file.stem, "item_id": record["question_id"], "repeat": "0"}
     where = {"split": record.get("split", "test").lower(), "condition": record.get("condition") or BASE}
     return defaults | record | where
+
+
+def _mishaps(row: FileRow, extras: Sequence[str]) -> list[str]:
+    """From columns of true and false that bear a kind's name, and from the reason why the reply ended."""
+    found = []
+    for name in extras:
+        with suppress(BakeoffError):
+            if name in KINDS and row.flag(name):
+                found.append(name)
+            elif name in _STOP_REASONS and row.text(name).lower() in _CUT:
+                found.append("cut_short")
+    return found
 
 
 def _cell(row: FileRow, ours: str, theirs: str) -> Any:
@@ -118,6 +151,8 @@ def _cell(row: FileRow, ours: str, theirs: str) -> Any:
         return row.text(theirs) or None
     if OUTCOMES.columns[ours] == BOOL:
         return row.flag(theirs)
+    if ours == "money" and isinstance(cell := row.cells.get(theirs), str):
+        row = replace(row, cells={theirs: cell.strip().removeprefix("$")})
     amount = row.amount(theirs, whole=ours.startswith("tokens"))
     if ours == "f1" and (amount or 0) > 1:
         raise row.fault("f1 should be between 0 and 1")
@@ -172,53 +207,6 @@ def _number_repeats(records: Sequence[dict[str, Any]]) -> None:
         asked = tuple(record[name] for name in KEY if name != "repeat")
         record["repeat"] = counts[asked]
         counts[asked] += 1
-
-
-def _uneven_repeats(table: pl.DataFrame) -> list[str]:
-    arm = ["split", "condition", "design"]
-    counts = table.group_by(*arm, "question_id", maintain_order=True).len().with_columns(most=pl.max("len").over(arm))
-    short = counts.filter(pl.col("len") < pl.col("most")).group_by(*arm, "most", maintain_order=True).agg("question_id")
-    return [
-        f"{design} has fewer than {most} repeats of {len(questions)} questions: {', '.join(questions[:_LISTED])}"
-        + (f" and {len(questions) - _LISTED} more" if len(questions) > _LISTED else "")
-        for *_, design, most, questions in short.rows()
-    ]
-
-
-def _shared_questions(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """Designs are comparable only on the same questions, so one that any of them lacks is left out for all."""
-    asked: dict[str, dict[tuple[str, str], set[str]]] = defaultdict(dict)
-    for *arm, questions in (
-        table.group_by("split", "condition", "design", maintain_order=True).agg("question_id").rows()
-    ):
-        asked[arm[0]][arm[1], arm[2]] = set(questions)
-    warnings = []
-    for split, arms in asked.items():
-        everything, shared = set.union(*arms.values()), set.intersection(*arms.values())
-        if not shared:
-            has = "; ".join(f"{design} has {len(own)}, such as {min(own)}" for (_, design), own in arms.items())
-            raise BakeoffError(f"no question_id is shared by all designs ({has:.500}); check how they are spelt")
-        for (condition, design), own in arms.items():
-            if missing := sorted(everything - own):
-                under = "" if condition == BASE else f" under {condition}"
-                warnings.append(
-                    f"{design}{under} is missing {len(missing)} of {len(everything)} questions, which are left out "
-                    f"for every design: {', '.join(missing)}"
-                )
-        table = table.filter((pl.col("split") != split) | pl.col("question_id").is_in(shared))
-    return table, warnings
-
-
-def _partly_empty(table: pl.DataFrame) -> list[str]:
-    warnings = []
-    for name, kind in OUTCOMES.columns.items():
-        empty = table.filter(pl.col(name).is_null())
-        if kind in (FLOAT, BOOL) and 0 < empty.height < table.height:
-            design, question = empty.select("design", "question_id").row(0)
-            warnings.append(
-                f"{name} is empty in {empty.height} rows (first: {design}, {question}), so it is not compared"
-            )
-    return warnings
 
 
 def _groups_questions(table: pl.DataFrame, name: str) -> bool:

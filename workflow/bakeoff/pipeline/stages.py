@@ -106,12 +106,15 @@ def score_answers(study: Study, out: Path) -> None:
 def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.analysis.summary import tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
+    from bakeoff.audit.health import with_mishaps
     from bakeoff.audit.outcomes import outcomes_of
     from bakeoff.study.analysis_plan import AnalysisPlan
 
     config, manifest = study.config, read_json(out / "manifest.json")
     plan, questions = AnalysisPlan.model_validate(manifest["plan"]), study.table(tables.QUESTIONS)
-    table, outcomes = outcomes_of(study, plan, tables.EPISODES.read(out), tables.SCORES.read(out), questions)
+    calls = tables.MODEL_CALLS.scan(out)
+    episodes = with_mishaps(tables.EPISODES.read(out), calls, tables.REPLAY.scan(out))
+    table, outcomes = outcomes_of(study, plan, episodes, tables.SCORES.read(out), questions)
     table.write(outcomes, out)
     settings = Settings(
         plan=plan,
@@ -123,7 +126,7 @@ def analyse_scores(study: Study, out: Path) -> None:
     )
     for table, frame in analyse(outcomes, settings):
         table.write(frame, out)
-    tables.NODES.write(tokens_by_node(tables.MODEL_CALLS.scan(out), outcomes), out)
+    tables.NODES.write(tokens_by_node(calls, outcomes), out)
 
 
 def export_blueprints(study: Study) -> None:

@@ -19,6 +19,7 @@ SECTIONS = (
     pairs.other_groups,
     preregistration.hypotheses,
     preregistration.deviations,
+    records.health,
     records.mishaps,
     records.replay,
 )

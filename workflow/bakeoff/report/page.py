@@ -1,4 +1,4 @@
-"""report.html, one file that needs no network, and report.md beside it."""
+"""report.html, one file that needs no network, and report.md and verdict.json beside it."""
 
 import base64
 import hashlib
@@ -15,6 +15,7 @@ from bakeoff.report.graphs import lay_out
 from bakeoff.report.markdown import as_markdown
 from bakeoff.report.panels import Panels
 from bakeoff.report.results import THEME, ResultsFolder
+from bakeoff.report.verdict_file import write_verdict
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("bakeoff.report"),
@@ -54,5 +55,6 @@ def write_report(out: Path, inputs: Path, panels: Panels | None = None) -> None:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+    write_verdict(results, document.verdict, out)
     write_text(out / "report.md", as_markdown(document))
     write_text(out / "report.html", page)

@@ -99,6 +99,32 @@ class ResultsFolder:
     def pairs(self) -> list[Row]:
         return self.rows(tables.COMPARISONS, **self.headline)
 
+    def pair(self, one: str, other: str) -> Row:
+        return next(pair for pair in self.pairs if {pair["design_a"], pair["design_b"]} == {one, other})
+
+    @cached_property
+    def contenders(self) -> list[str]:
+        return [design for design in self.summary if design not in self.floors] or list(self.summary)
+
+    @cached_property
+    def has_health(self) -> bool:
+        """False for results that an earlier bakeoff analysed."""
+        return self.recommendation["robust"] is not None
+
+    @cached_property
+    def health(self) -> list[Row]:
+        return self.rows(tables.HEALTH, **self.headline)
+
+    @cached_property
+    def cost(self) -> str | None:
+        """The measure by which designs were ranked. An earlier bakeoff knew only tokens."""
+        measure: str | None = self.recommendation["cost"]
+        return measure if self.has_health else "tokens" if self.has_tokens else None
+
+    def has_cost(self, design: str) -> bool:
+        row = self.summary[design]
+        return self.cost is not None and row["cost_known"] is not False and row[f"{self.cost}_mean"] is not None
+
     @cached_property
     def main_pairs(self) -> list[Row]:
         """The primary family. A pilot has none, so there it is the pairs without a floor."""

@@ -6,10 +6,15 @@ from itertools import permutations
 
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
+from bakeoff.report.costs import rank_of, result_and_cost, runner_up, unknown_costs
+from bakeoff.report.floors import against_floors
+from bakeoff.report.health import doubt, health_alarms
 from bakeoff.report.results import ResultsFolder
 from bakeoff.study.config import BASE
 
 STANDING = {"exploratory": "Exploratory", "frozen": "Preregistered", "frozen_after_test": "Frozen after the test run"}
+_FEW_ITEMS = 30
+_UNCHECKED = "An earlier bakeoff made these results, and did not check whether the pick is robust. Run or rescore them."
 
 
 @dataclass(frozen=True)
@@ -23,91 +28,70 @@ class Verdict:
 
 
 def verdict(results: ResultsFolder) -> Verdict:
+    floors = list(against_floors(results))
     points = {
-        "Result and cost": _cost(results),
-        "Against the floor": " ".join(text for text, loud in _floors(results) if not loud),
+        "Result and cost": result_and_cost(results),
+        "Against the floor": " ".join(floor.sentence for floor in floors if not floor.headline),
         "Settled": _shown(results),
         "Still open": _open(results),
         "To settle it": _more_items(results),
+        "The test": _uneven(results),
+        "Health": "" if results.has_health else _UNCHECKED,
         "Preregistration": _standing(results),
     }
-    alarms = [*_pilot(results), *(text for text, loud in _floors(results) if loud), *_rankings(results)]
-    return Verdict(*_choice(results), alarms, {label: text for label, text in points.items() if text})
+    alarms = [
+        *health_alarms(results),
+        *unknown_costs(results),
+        *_pilot(results),
+        *(floor.sentence for floor in floors if floor.headline),
+        *_rankings(results),
+    ]
+    headline = _headline(results, next((floor.headline for floor in floors if floor.headline), ""))
+    return Verdict(headline, _reason(results), alarms, {label: text for label, text in points.items() if text})
 
 
-def _contenders(results: ResultsFolder) -> list[str]:
-    return [design for design in results.summary if design not in results.floors] or list(results.summary)
+def _all_wrong(results: ResultsFolder) -> bool:
+    return not any(results.summary[name]["accuracy"] for name in results.contenders)
 
 
-def _choice(results: ResultsFolder) -> tuple[str, str]:
-    pick, contenders = results.recommendation, _contenders(results)
-    design, margin = pick["design"], say.margin(results.plan)
-    if len(contenders) == 1:
+def _headline(results: ResultsFolder, floor: str) -> str:
+    """What is not robust says so first, and never tells the reader to pick."""
+    pick, also = results.recommendation, f", and {floor}" if floor else ""
+    if _all_wrong(results):
+        finding = f"No design{' that calls a model' if results.floors else ''} got a question right{also}."
+    elif len(results.contenders) == 1:
         kind = "design" if len(results.summary) == 1 else "design that calls a model"
-        return f"{design} is the only {kind}.", "With no rival to compare it with, no design is established."
-    first = "cheapest" if results.has_tokens else "most accurate"
-    if pick["established"]:
-        beaten = any(say.winner(pair) == floor for floor, pair in _floor_pairs(results))
-        headline = f"Pick {design} only if you need a model: the floor is better." if beaten else f"Pick {design}."
-        reason = f"{design} is the {first} design shown to be within {margin} of, or better than, every other"
-        reason += " that calls a model." if results.floors else "."
+        finding = f"{pick['design']} is the only {kind}{also}."
+    elif not pick["established"]:
+        finding = f"On these data, no design is established{also}."
+    elif doubt(results):
+        finding = f"Besides, {floor}." if floor else ""
     else:
-        headline = "On these data, no design is established."
-        reason = f"If you must choose now, {design} is the {first} design not shown to be worse."
-    if loss := pick["max_loss"]:
-        reason += f" It may lose up to {say.points(loss)} points of {results.measure}, against {pick['loss_against']}."
-    if not any(results.summary[name]["accuracy"] for name in contenders):
-        others = " that calls a model" if results.floors else ""
-        headline = f"No design{others} got a question right."
-        reason = "Read the episodes before you pick one. " + (
-            reason if pick["established"] else f"So far no design is established. {reason}"
+        finding = f"Pick {pick['design']} only if you need a model: {floor}." if floor else f"Pick {pick['design']}."
+    return f"Not robust: {why[0]}. {finding}".strip() if (why := doubt(results)) else finding
+
+
+def _reason(results: ResultsFolder) -> str:
+    pick, why = results.recommendation, doubt(results)
+    design, sentences = pick["design"], [why[1]] if why else []
+    if _all_wrong(results):
+        sentences.append("Read the episodes before you pick one.")
+    if len(results.contenders) == 1:
+        return " ".join([*sentences, "With no rival to compare it with, no design is established."])
+    if not pick["established"]:
+        sentences += ["So far no design is established."] * _all_wrong(results)
+        sentences.append(f"If you must choose now, {design} is the {rank_of(results, design)} not shown to be worse.")
+    else:
+        others = "every other that calls a model" if results.floors else "every other"
+        sentences.append(
+            f"{'As scored, ' if why else ''}{design} is the {rank_of(results, design)} shown to be within "
+            f"{say.margin(results.plan)} of, or better than, {others}."
         )
-    return headline, reason
-
-
-def _cost(results: ResultsFolder) -> str:
-    row = results.summary[results.recommendation["design"]]
-    bounds = say.span(say.percent(row["accuracy_low"]), say.percent(row["accuracy_high"]))
-    text = f"{row['design']} reaches {say.percent(row['accuracy'])} {results.measure} (95% interval {bounds})"
-    if not results.has_tokens:
-        return f"{text}. There are no token counts, so cost played no part."
-    text += f" for {say.number(row['tokens_mean'])} tokens an episode"
-    if row["tokens_per_correct"] is not None:
-        text += f", or {say.number(row['tokens_per_correct'])} a correct answer"
-    text += "."
-    if row["money_mean"] is not None:
-        text += f" At the given prices, 1,000 episodes cost {say.money(1000 * row['money_mean'])}."
-    rivals = [results.summary[name] for name in _contenders(results) if name != row["design"]]
-    if rivals and row["tokens_mean"]:
-        ratios = [rival["tokens_mean"] / row["tokens_mean"] for rival in rivals]
-        who = "The others use" if len(rivals) > 1 else f"{rivals[0]['design']} uses"
-        text += f" {who} {say.span(say.number(min(ratios), 2), say.number(max(ratios), 2))} times as many tokens."
-    return text
-
-
-def _floor_pairs(results: ResultsFolder) -> Iterator[tuple[str, Row]]:
-    design = results.recommendation["design"]
-    for floor in results.floors if design not in results.floors else ():
-        yield from ((floor, pair) for pair in results.pairs if {pair["design_a"], pair["design_b"]} == {design, floor})
-
-
-def _floors(results: ResultsFolder) -> Iterator[tuple[str, bool]]:
-    """A sentence for each floor, and whether it calls for alarm."""
-    design = results.recommendation["design"]
-    for floor, pair in _floor_pairs(results):
-        theirs, ours = (results.summary[name]["accuracy"] for name in (floor, design))
-        named = f"{floor}, which calls no model"
-        scores = f"{say.percent(theirs)} against {say.percent(ours)}"
-        if say.winner(pair) == floor:
-            yield f"The floor is better: {named}, beats {design}, with {scores}.", True
-        elif pair["verdict"] == "inconclusive" and theirs > ours:
-            yield f"The floor scored higher than {design}: {named}, has {scores}. That gap is inconclusive.", True
-        else:
-            relation = {
-                "equivalent": f"is equivalent, within {say.margin(results.plan)}, to",
-                "inconclusive": "is not shown to beat",
-            }.get(pair["verdict"], "is better than")
-            yield f"{design} {relation} {named}: {say.percent(ours)} against {say.percent(theirs)}.", False
+    if loss := pick["max_loss"]:
+        sentences.append(
+            f"It may lose up to {say.points(loss)} points of {results.measure}, against {pick['loss_against']}."
+        )
+    return " ".join([*sentences, runner_up(results)]).strip()
 
 
 def _names(pair: Row) -> str:
@@ -147,30 +131,28 @@ def _open(results: ResultsFolder) -> str:
         subject = f"All {total} pairs are"
     else:
         subject = f"{unsettled} of the {total} pairs {'is' if unsettled == 1 else 'are'}"
+    text = f"{subject} inconclusive: the data neither show a difference nor rule out one of {say.margin(results.plan)}."
+    return text if results.recommendation["established"] else f"{text} A gap that matters may be there."
+
+
+def _uneven(results: ResultsFolder) -> str:
+    if not (pairs := [_names(pair) for pair in results.main_pairs if pair["p_bound"]]):
+        return ""
     return (
-        f"{subject} inconclusive: the data neither show a difference nor rule out one of {say.margin(results.plan)}. "
-        "A gap that matters may be there."
+        f"Unequal repeats or sizes of items call for a more cautious test, which was used for {say.listed(pairs, 3)}."
     )
 
 
 def _more_items(results: ResultsFolder) -> str:
-    if not (pairs := _inconclusive(results)):
+    pick = results.recommendation
+    if pick["items_needed"] is None:
         return ""
-    margin, have = say.margin(results.plan), pairs[0]["items"]
-    needed = [more for pair in pairs if (more := say.more_items(pair)) is not None]
-    if not needed:
-        return "These data are too few to say how many more items would tell."
-    if not any(needed):
-        return f"The {have:,} items already give 80% power for a gap of {margin}; a smaller gap needs more."
+    have = results.summary[pick["design"]]["items"]
     text = (
-        f"About {say.count(max(needed), 'more item')}, on top of these {have:,}, would give "
-        f"{'it' if len(pairs) == 1 else 'each of these pairs'} an 80% chance of showing a true gap of {margin}."
+        f"About {say.count(pick['items_needed'] - have, 'more item')}, on top of these {have:,}, would give a 90% "
+        "chance of establishing a design, if the gaps are as they look now."
     )
-    if 0 < min(needed) < max(needed):
-        text += f" The easiest pair needs {min(needed):,} more."
-    if unknown := len(pairs) - len(needed):
-        text += f" That leaves out {say.count(unknown, 'pair')} with no estimate."
-    return text
+    return text + (" So few items make this a rough guess." if have < _FEW_ITEMS else "")
 
 
 def _standing(results: ResultsFolder) -> str:

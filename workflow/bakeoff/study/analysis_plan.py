@@ -88,6 +88,7 @@ class AnalysisPlan(Section):
     correction: Literal["bonferroni", "holm"] = "bonferroni"
     pairs: Literal["all"] | Baseline | Annotated[list[Pair], Field(min_length=1)] = "all"
     margin: float = 0.05
+    cost: Literal["auto", "tokens", "money", "seconds"] = "auto"
     hypotheses: list[Hypothesis] = []
 
     @model_validator(mode="before")

@@ -116,7 +116,7 @@ class Fingerprints:
 
     @cached_property
     def analysis_code(self) -> Hashes:
-        return _code("analysis.tables", "audit.outcomes")
+        return _code("analysis.tables", "audit.health", "audit.outcomes")
 
     @cached_property
     def analyse(self) -> str:

@@ -1,4 +1,4 @@
-"""Accuracy against tokens, with the Pareto front. Without token counts, accuracy alone."""
+"""Accuracy against cost, with the Pareto front. Without costs, accuracy alone."""
 
 from collections.abc import Sequence
 
@@ -7,34 +7,41 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from bakeoff.core.tables import Row
+from bakeoff.report import wording as say
 from bakeoff.report.figures.canvas import PAPER, SOFT, WIDTH, Drawing, estimate, inches, rows, short, tick
 from bakeoff.report.figures.placement import Box, place
 from bakeoff.report.results import ResultsFolder
 
 _LABEL = 0.19
+# Each measure's axis, and the episodes that it is for.
+_AXES = {
+    "tokens": ("mean tokens an episode", 1),
+    "money": ("money for 1,000 episodes", 1000),
+    "seconds": ("mean seconds an episode", 1),
+}
 
 
 def pareto_front(designs: Sequence[Row]) -> list[Row]:
     front: list[Row] = []
-    for row in sorted(designs, key=lambda row: (row["tokens_mean"], -row["accuracy"])):
+    for row in sorted(designs, key=lambda row: (row["cost"], -row["accuracy"])):
         if not front or row["accuracy"] > front[-1]["accuracy"]:
             front.append(row)
     return front
 
 
 def _cost_span(row: Row) -> list[float]:
-    return [row["tokens_mean"] if row[end] is None else row[end] for end in ("tokens_low", "tokens_high")]
+    return [row["cost"] if row[end] is None else row[end] for end in ("cost_low", "cost_high")]
 
 
 def _label(axes: Axes, designs: Sequence[Row]) -> None:
     to_inches = axes.transData + axes.figure.dpi_scale_trans.inverted()
 
-    def at(tokens: float, share: float) -> tuple[float, float]:
-        x, y = to_inches.transform((tokens, 100 * share))
+    def at(cost: float, share: float) -> tuple[float, float]:
+        x, y = to_inches.transform((cost, 100 * share))
         return x, y
 
-    points = [at(row["tokens_mean"], row["accuracy"]) for row in designs]
-    lines = [Box(*at(r["tokens_mean"], r["accuracy_low"]), *at(r["tokens_mean"], r["accuracy_high"])) for r in designs]
+    points = [at(row["cost"], row["accuracy"]) for row in designs]
+    lines = [Box(*at(r["cost"], r["accuracy_low"]), *at(r["cost"], r["accuracy_high"])) for r in designs]
     lines += [Box(*at(_cost_span(r)[0], r["accuracy"]), *at(_cost_span(r)[1], r["accuracy"])) for r in designs]
     names = [short(row["design"]) for row in designs]
     frame = Box(*axes.bbox.transformed(axes.figure.dpi_scale_trans.inverted()).extents)
@@ -59,25 +66,33 @@ def _accuracy_alone(results: ResultsFolder) -> Drawing:
 
 
 def draw(results: ResultsFolder) -> Drawing:
-    if not results.has_tokens:
+    measure, drawn = results.cost, [name for name in results.summary if results.has_cost(name)]
+    if measure is None or not drawn:
         return _accuracy_alone(results)
-    designs = list(results.summary.values())
+    label, scale = _AXES[measure]
+    ends = {"cost": f"{measure}_mean", "cost_low": f"{measure}_low", "cost_high": f"{measure}_high"}
+    designs = [
+        row | {end: row[column] and scale * row[column] for end, column in ends.items()}
+        for name, row in results.summary.items()
+        if name in drawn
+    ]
     height = min(3.2 + 0.12 * len(designs), 6.5)
     figure = Figure(figsize=(WIDTH, height))
     axes = figure.add_axes((0.6 / WIDTH, 0.52 / height, 1 - 0.78 / WIDTH, 1 - 0.62 / height))
     for row in designs:
-        colour, x, y = results.colours[row["design"]], row["tokens_mean"], 100 * row["accuracy"]
+        colour, x, y = results.colours[row["design"]], row["cost"], 100 * row["accuracy"]
         axes.plot([x, x], [100 * row["accuracy_low"], 100 * row["accuracy_high"]], color=colour, alpha=0.6, lw=1.3)
         axes.plot(_cost_span(row), [y, y], color=colour, alpha=0.6, lw=1.3)
         axes.plot(x, y, "s" if row["design"] in results.floors else "o", color=colour, ms=8, mec=PAPER, zorder=5)
-    most = max(_cost_span(row)[1] for row in designs) or 1
+    # An interval from a handful of items can reach far enough to squeeze every design into a corner.
+    most = min(max(_cost_span(row)[1] for row in designs), 3 * max(row["cost"] for row in designs)) or 1
     # A floor is never recommended, and at no tokens it would often be the whole front.
     front = pareto_front([row for row in designs if row["design"] not in results.floors] or designs)
-    xs, ys = [row["tokens_mean"] for row in front], [100 * row["accuracy"] for row in front]
+    xs, ys = [row["cost"] for row in front], [100 * row["accuracy"] for row in front]
     axes.step([*xs, 1.12 * most], [*ys, ys[-1]], where="post", color=SOFT, lw=0.9, linestyle=(0, (4, 3)), zorder=1)
     low, high = min(row["accuracy_low"] for row in designs), max(row["accuracy_high"] for row in designs)
     axes.set(xlim=(-0.03 * most, 1.12 * most), ylim=(100 * low - 4, 100 * high + 4))
-    axes.set(xlabel="mean tokens an episode", ylabel=f"{results.measure}, %")
+    axes.set(xlabel=label, ylabel=f"{results.measure}, %")
     axes.xaxis.set_major_formatter(FuncFormatter(tick))
     axes.grid(True)
     _label(axes, designs)
@@ -85,4 +100,6 @@ def draw(results: ResultsFolder) -> Drawing:
         "Up and to the left is better. Lines are 95% intervals by item. The dashed line is the Pareto front: "
         f"the best score seen at each cost{', floors apart' if results.floors else ''}. It is no test."
     )
-    return Drawing(figure, "accuracy", "Accuracy against tokens", caption)
+    if left_out := [name for name in results.summary if name not in drawn]:
+        caption += f" Not drawn, for want of a cost: {say.listed(left_out)}."
+    return Drawing(figure, "accuracy", f"Accuracy against {measure}", caption)

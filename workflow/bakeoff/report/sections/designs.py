@@ -11,6 +11,11 @@ from bakeoff.report.results import ResultsFolder
 
 _TENTHS = partial(say.number, digits=1)
 _HUNDREDTHS = partial(say.number, digits=2)
+_FEW_ITEMS = 40
+_RANKED_BY: dict[str | None, Columns] = {
+    "money": {"Money, 1,000 episodes": cell("money_mean", lambda mean: say.money(mean and 1000 * mean))},
+    "seconds": {"Seconds": cell("seconds_mean", _HUNDREDTHS)},
+}
 
 
 def _accuracy(results: ResultsFolder) -> Columns:
@@ -37,6 +42,7 @@ def _overview(results: ResultsFolder, own: Columns | None = None) -> Columns:
         "Citations": cell("citations_mean", _TENTHS),
         "Tokens": cell("tokens_mean", say.number),
         "Per correct": cell("tokens_per_correct", say.number),
+        **_RANKED_BY.get(results.cost, {}),
     }
 
 
@@ -84,17 +90,25 @@ def accuracy(results: ResultsFolder) -> Section:
     }
     bills = {
         "Money an episode": cell("money_mean", say.money),
+        "95% by item": interval("money", say.money),
         "Money a correct answer": cell("money_per_correct", say.money),
+        "Seconds, mean": cell("seconds_mean", _HUNDREDTHS),
         "Seconds, p50": cell("seconds_p50", _HUNDREDTHS),
         "Seconds, p95": cell("seconds_p95", _HUNDREDTHS),
     }
     why = "Clopper-Pearson takes every question as independent, so it is too narrow where an item has several."
+    few = " With so few items, an interval of cost may well be too narrow." * any(
+        r["items"] <= _FEW_ITEMS for r in rows
+    )
+    methods = "Means of an episode. The interval by item is a t interval on the log scale, and the other a bootstrap."
     found = [
         *tabulate("Accuracy in full", rows, DESIGN, intervals, why),
-        *tabulate("Tokens and calls", rows, DESIGN, costs, "Means of an episode, with bootstrap intervals."),
-        *tabulate("Money and latency", rows, DESIGN, bills, "Money is in the currency of the given prices."),
+        *tabulate("Tokens and calls", rows, DESIGN, costs, methods + few),
+        *tabulate(
+            "Money and latency", rows, DESIGN, bills, f"Money is in the currency of the prices or the table.{few}"
+        ),
     ]
-    return Section("accuracy", "Accuracy and cost" if results.has_tokens else "Accuracy", tables=found)
+    return Section("accuracy", "Accuracy and cost" if results.cost else "Accuracy", tables=found)
 
 
 def nodes(results: ResultsFolder) -> Section:
@@ -149,5 +163,7 @@ def elsewhere(results: ResultsFolder, group: Mapping[str, str]) -> list[Table]:
     note = f"Secondary. Here the rule picks {pick['design']}."
     if not pick["established"]:
         note = f"Secondary, and it settles no choice; the rule's fallback here is {pick['design']}."
+    if pick["robust"] is False:
+        note += " That is not robust."
     rows = results.rows(tables.SUMMARY, **group)
     return tabulate(f"Designs: {say.place(group)}", rows, DESIGN, _overview(results), note)

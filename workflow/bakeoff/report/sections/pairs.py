@@ -18,6 +18,8 @@ _RELATIVE: Columns = {"Relative": cell("relative_difference", partial(say.percen
 _COST: Columns = {
     "Token ratio": cell("cost_ratio", say.ratio),
     "Its 95% interval": interval("cost_ratio", partial(say.number, digits=2)),
+    "Money ratio": cell("money_ratio", say.ratio),
+    "Its 95% interval, money": interval("money_ratio", partial(say.number, digits=2)),
 }
 
 
@@ -37,12 +39,16 @@ def brief_pairs(results: ResultsFolder) -> list[Table]:
 def _method(results: ResultsFolder) -> str:
     plan = results.plan
     test = "the sign-flip test by item" if plan["test"] == "item" else "exact McNemar"
-    return (
+    text = (
         f"Better: {test}, at {plan['alpha']:g} after {plan['correction'].title()}'s correction. "
         f"Equivalent: two one-sided tests put the gap within {say.margin(plan)}. Inconclusive: neither. "
-        "Secondary and post hoc pairs are corrected within their own groups. "
-        "More items: for 80% power at a gap equal to the margin."
+        "Secondary and post hoc pairs are corrected within their own groups."
     )
+    if any(pair["p_bound"] for pair in results.pairs):
+        text += " Where repeats or items are too unequal for that test alone, p is at least that of a t test with skew."
+    if not results.recommendation["established"]:
+        text += " More items: for 80% power in that pair, at a gap equal to the margin."
+    return text
 
 
 def _dominance(results: ResultsFolder) -> list[Table]:
@@ -80,7 +86,9 @@ def _other_metrics(rows: list[Row], suffix: str = "") -> list[Table]:
 def pairs(results: ResultsFolder) -> Section:
     rows = sorted(results.pairs, key=lambda pair: pair not in results.main_pairs)
     relative = _RELATIVE if results.panels.shows_relative_gap or results.plan["metric"] != "correct" else {}
-    verdicts = {**_GAP, **relative, **_P, "More items": lambda pair: say.number(say.more_items(pair))}
+    verdicts = {**_GAP, **relative, **_P}
+    if not results.recommendation["established"]:
+        verdicts["More items"] = lambda pair: say.number(say.more_items(pair))
     tests = {
         "Only A": cell("only_a", say.number),
         "Only B": cell("only_b", say.number),
@@ -95,10 +103,13 @@ def pairs(results: ResultsFolder) -> Section:
         "those counts that exact McNemar would accept after correction. These p values are not adjusted."
     )
     costs = {"B − A, tokens": cell("tokens_difference", partial(say.number, sign="+")), **_COST}
+    if results.cost == "seconds":
+        costs["Time ratio"] = cell("seconds_ratio", say.ratio)
+        costs["Its 95% interval, time"] = interval("seconds_ratio", partial(say.number, digits=2))
     found = [
         *tabulate("Verdict on each pair", rows, _JUDGED, verdicts, _method(results), folded=len(rows) > 10),
         *tabulate("The tests in full", rows, _PAIR, tests, note),
-        *tabulate("Cost ratios", rows, _PAIR, costs, "The ratio is B's mean tokens over A's."),
+        *tabulate("Cost ratios", rows, _PAIR, costs, "A ratio is B's mean over A's."),
         *_other_metrics(results.rows(tables.SECONDARY, **results.headline)),
         *_dominance(results),
     ]

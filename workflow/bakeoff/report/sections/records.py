@@ -6,6 +6,7 @@ from bakeoff.core import tables
 from bakeoff.core.tables import KEY, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, cell, places, tabulate, text
+from bakeoff.report.health import meaning
 from bakeoff.report.results import ResultsFolder
 
 _LISTED = 50
@@ -17,6 +18,14 @@ _EPISODE: Columns = {"Episode": lambda row: " / ".join(str(row[name]) for name i
 def _count(frame: pl.LazyFrame, *by: str, **counts: pl.Expr) -> list[Row]:
     sums = {name: happened.sum() for name, happened in counts.items()}
     return frame.group_by(*_GROUP, *by, maintain_order=True).agg(**sums, n=pl.len()).collect().to_dicts()
+
+
+def health(results: ResultsFolder) -> Section:
+    words = {**places(results.groups), **DESIGN, "Kind": text("kind"), "Meaning": lambda row: meaning(row["kind"])}
+    numbers = {"Episodes": cell("episodes", say.number), "Share": cell("share", say.percent)}
+    rows = results.rows(tables.HEALTH)
+    note = "An episode may count under several kinds. A kind that a design never met has no row."
+    return Section("health", "Health", tables=tabulate("Health", rows, words, numbers, note))
 
 
 def mishaps(results: ResultsFolder) -> Section:

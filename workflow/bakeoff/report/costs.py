@@ -1,0 +1,91 @@
+"""The verdict's sentences on what the named designs cost."""
+
+from collections.abc import Iterator
+
+from bakeoff.core.metrics import COST_RATIOS
+from bakeoff.report import wording as say
+from bakeoff.report.results import ResultsFolder
+
+_TIMES = {"tokens": ("use", "as many tokens"), "money": ("cost", "as much"), "seconds": ("take", "as long")}
+_MORE = {
+    "tokens": ("more tokens", "fewer tokens"),
+    "money": ("more money", "less money"),
+    "seconds": ("more time", "less time"),
+}
+
+
+def rank_of(results: ResultsFolder, design: str) -> str:
+    """In what sense the design comes first, in words that fit between "the" and "shown"."""
+    if not results.has_cost(design):
+        return "most accurate design"
+    if all(map(results.has_cost, results.contenders)):
+        return "fastest design" if results.cost == "seconds" else "cheapest design"
+    return "cheapest design of known cost"
+
+
+def _ratio(results: ResultsFolder, rival: str, design: str) -> float | None:
+    """The rival's cost over the design's, on the questions where both have one."""
+    if results.cost is None or not (results.has_cost(rival) and results.has_cost(design)):
+        return None
+    pair = results.pair(rival, design)
+    ratio: float | None = pair[COST_RATIOS[results.cost]]
+    if pair["design_a"] == design:
+        return ratio
+    return 1 / ratio if ratio else None
+
+
+def result_and_cost(results: ResultsFolder) -> str:
+    design = results.recommendation["design"]
+    row = results.summary[design]
+    bounds = say.span(say.percent(row["accuracy_low"]), say.percent(row["accuracy_high"]))
+    text = f"{design} reaches {say.percent(row['accuracy'])} {results.measure} (95% interval {bounds})"
+    if not results.has_cost(design):
+        if results.recommendation["doubt"] == "unknown_cost" or results.cost:
+            return f"{text}. Its cost is not known."
+        return f"{text}. There are no token counts or money, so cost played no part."
+    if row["tokens_mean"] is not None:
+        text += f" for {say.number(row['tokens_mean'])} tokens an episode"
+        if row["tokens_per_correct"] is not None:
+            text += f", or {say.number(row['tokens_per_correct'])} a correct answer"
+    text += "."
+    if row["money_mean"] is not None:
+        text += " At the given prices," if results.manifest.get("prices") else " In the table's currency,"
+        text += f" 1,000 episodes cost {say.money(1000 * row['money_mean'])}."
+    if results.cost == "seconds":
+        text += f" An episode takes {say.number(row['seconds_mean'], 2)} seconds on average."
+    rivals = [name for name in results.contenders if name != design]
+    ratios = {name: ratio for name in rivals if (ratio := _ratio(results, name, design)) is not None}
+    if ratios and results.cost:
+        verb, amount = _TIMES[results.cost]
+        who = "The others" if len(ratios) == len(rivals) > 1 else say.listed(list(ratios))
+        span = say.span(say.number(min(ratios.values()), 2), say.number(max(ratios.values()), 2))
+        text += f" {who} {verb}{'s' * (len(ratios) == 1)} {span} times {amount}."
+    return text
+
+
+def runner_up(results: ResultsFolder) -> str:
+    design, second = results.recommendation["design"], results.recommendation["runner_up"]
+    if second is None:
+        return ""
+    lead = results.summary[second]["accuracy"] - results.summary[design]["accuracy"]
+    gap = f"{say.points(abs(lead))} points {'ahead' if lead > 0 else 'behind'}" if round(lead, 9) else "level with it"
+    text = f"The runner-up is {second}, {gap}"
+    if results.cost and (ratio := _ratio(results, second, design)) is not None and ratio != 1:
+        more, less = _MORE[results.cost]
+        change = 100 * abs(ratio - 1)
+        text += f" for {say.number(change, int(change < 1))}% {more if ratio > 1 else less}"
+    return f"{text}."
+
+
+def unknown_costs(results: ResultsFolder) -> Iterator[str]:
+    """An unmetered design has its sentence among those on health."""
+    unmetered = {row["design"] for row in results.health if row["kind"] == "unmetered"}
+    metered = [name for name in results.contenders if name not in unmetered]
+    if results.cost and (blank := [name for name in metered if not results.has_cost(name)]):
+        yield (
+            f"The cost in {results.cost} is not known for {say.listed(blank)}, where most questions have none. "
+            "A design without a cost is ranked last: fill it in."
+        )
+    priced = [name for name in metered if results.summary[name]["money_mean"]]
+    if results.cost == "tokens" and results.plan.get("cost") == "auto" and priced:
+        yield "Money is not known for every design, so they are ranked by tokens, which may be priced very differently."

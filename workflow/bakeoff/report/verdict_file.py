@@ -1,0 +1,28 @@
+"""verdict.json: the recommendation, the pairs and the health, for programs.
+
+It is published, so it holds only names, numbers and bakeoff's own sentences. The manifest's warnings stay out, since
+they may quote a user's file.
+"""
+
+from pathlib import Path
+
+from bakeoff.core.files import write_json
+from bakeoff.report.results import ResultsFolder
+from bakeoff.report.verdict import Verdict
+
+FORMAT = 1
+
+
+def write_verdict(results: ResultsFolder, found: Verdict, out: Path) -> None:
+    """`health` is null for results that were analysed before it was counted."""
+    content = {
+        "format_version": FORMAT,
+        "headline": found.headline,
+        "reason": found.reason,
+        "warnings": found.alarms,
+        **{key: results.plan[key] for key in ("metric", "margin", "alpha")},
+        "recommendation": results.recommendation,
+        "pairs": results.pairs,
+        "health": results.health if results.has_health else None,
+    }
+    write_json(out / "verdict.json", content)
