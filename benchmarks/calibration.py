@@ -2,7 +2,7 @@
 
     python benchmarks/calibration.py [--studies 2000] [FIGURE...]
 
-A cell is the worst case over the worlds and over one and two questions an item; --all prints every case.
+A cell is the worst case over the worlds and layouts; --all prints every case.
 """
 
 import argparse
@@ -12,50 +12,48 @@ from functools import partial
 from itertools import combinations, product
 
 import numpy as np
-import polars as pl
 from scipy import special
 
-from bakeoff.analysis.choice import recommend
-from bakeoff.analysis.comparisons import compare_family, verdict
+from bakeoff.analysis.bound import Moments, upper_bound
+from bakeoff.analysis.choice import choose
 from bakeoff.analysis.intervals import (
     Floats,
     difference_interval,
-    equivalence_interval,
-    expanded_percentile,
     korn_graubard,
-    resampled_totals,
+    log_t_interval,
+    log_t_ratio_interval,
 )
-from bakeoff.analysis.paired import adjust, sign_flip
-from bakeoff.analysis.panel import Panel
+from bakeoff.analysis.paired import least_p, sign_flip
 from bakeoff.analysis.power import Pilot, Rates, power
 from bakeoff.study.analysis_plan import AnalysisPlan
 
-SIZES = (6, 20, 40, 120, 240)
+SIZES = (6, 20, 40, 120, 240, 600, 2000)
+DESIGNS = (2, 4, 8)
 PLAN = AnalysisPlan()
 TOP = 0.6
+_CELLS = 200_000
 
 Random = np.random.Generator
 Shape = tuple[int, int]
 World = Callable[[Random, Shape, Floats], Floats]
-"""Draws right or wrong by item, question and design, for designs of the given true accuracies."""
+"""Draws the chance of a right answer by study, design and item, for designs of the given true accuracies."""
 
 
 def latent(item: float, design_item: float, random: Random, shape: Shape, accuracies: Floats) -> Floats:
     """Difficulty is normal. These shares of its variance are the item's, and the item's for one design."""
-    items, designs = shape[0], len(accuracies)
-    difficulty = (
-        np.sqrt(item) * random.normal(size=(items, 1, 1))
-        + np.sqrt(design_item) * random.normal(size=(items, 1, designs))
-        + np.sqrt(1 - item - design_item) * random.normal(size=(*shape, designs))
-    )
-    return np.asarray(difficulty < special.ndtri(accuracies), dtype=float)
+    studies, items = shape
+    difficulty = np.sqrt(design_item) * random.normal(size=(studies, len(accuracies), items))
+    difficulty += np.sqrt(item) * random.normal(size=(studies, 1, items))
+    return special.ndtr((special.ndtri(accuracies)[:, None] - difficulty) / np.sqrt(1 - item - design_item))
 
 
 def slips(whole_items: bool, random: Random, shape: Shape, accuracies: Floats) -> Floats:
     """Each design is a copy of one whose accuracy is TOP, but for its own rare slips. It never gains."""
-    solvable = random.random((shape[0], 1, 1)) < TOP
-    kept = random.random((shape[0], 1 if whole_items else shape[1], len(accuracies))) < accuracies / TOP
-    return np.broadcast_to(solvable & kept, (*shape, len(accuracies))).astype(float)
+    studies, items = shape
+    kept = accuracies[:, None] / TOP
+    if whole_items:
+        kept = (random.random((studies, len(accuracies), items)) < kept).astype(float)
+    return (random.random((studies, 1, items)) < TOP) * kept
 
 
 WORLDS: dict[str, World] = {
@@ -67,128 +65,205 @@ WORLDS: dict[str, World] = {
 
 
 @dataclass(frozen=True)
+class Layout:
+    """Item sizes follow `pattern`, over and over. The first design has `repeats`, and every other has one."""
+
+    pattern: tuple[int, ...]
+    repeats: int = 1
+
+    def sizes(self, items: int) -> Floats:
+        return np.resize(self.pattern, items).astype(float)
+
+
+LAYOUTS = {
+    "one": Layout((1,)),
+    "two": Layout((2,)),
+    "unequal items": Layout((1, 2, 5)),
+    "lopsided items": Layout((50, *[1] * 50)),
+    "unequal repeats": Layout((1,), repeats=10),
+}
+
+
+@dataclass(frozen=True)
 class Case:
+    """A study of fewer items is the start of the largest one."""
+
     world: str
-    items: int
-    per_item: int
+    layout: str
     studies: int
+    items: Sequence[int] = SIZES
 
     @property
     def sizes(self) -> Floats:
-        return np.full(self.items, float(self.per_item))
+        return LAYOUTS[self.layout].sizes(max(self.items))
 
     def random(self) -> Random:
-        return np.random.default_rng([self.items, self.per_item, *self.world.encode()])
+        return np.random.default_rng([*self.layout.encode(), *self.world.encode()])
 
-    def draws(self, accuracies: Sequence[float]) -> Iterator[Floats]:
-        random = self.random()
-        for _ in range(self.studies):
-            yield WORLDS[self.world](random, (self.items, self.per_item), np.array(accuracies))
+    def batches(self, accuracies: Sequence[float]) -> Iterator[Floats]:
+        """Each item's total score, repeats averaged, by study, design and item."""
+        random, sizes = self.random(), self.sizes
+        repeats = np.array([LAYOUTS[self.layout].repeats, *[1] * (len(accuracies) - 1)])[:, None]
+        episodes = (repeats * sizes).astype(int)
+        several, step = episodes > 1, max(_CELLS // episodes.size, 1)
+        for start in range(0, self.studies, step):
+            chances = WORLDS[self.world](random, (min(step, self.studies - start), len(sizes)), np.array(accuracies))
+            right = (random.random(chances.shape) < chances).astype(float)
+            right[:, several] = random.binomial(episodes[several], chances[:, several])
+            yield right / repeats
 
-    def differences(self, gap: float) -> Iterator[Floats]:
-        """Each item's total lead of the better of two designs."""
-        return ((scores[..., 1] - scores[..., 0]).sum(axis=1) for scores in self.draws([TOP - gap, TOP]))
+    def shares(self, accuracies: Sequence[float], happens: Callable[[Floats, Floats], object]) -> Floats:
+        """At each size, the mean of what `happens` says of one study's totals and its items' sizes."""
+        sizes = self.sizes
+        studies = (totals for batch in self.batches(accuracies) for totals in batch)
+        return np.mean([[happens(totals[:, :n], sizes[:n]) for n in self.items] for totals in studies], axis=0)
+
+    def wins(self, totals: Floats, sizes: Floats) -> Iterator[tuple[str, str]]:
+        """The winner and the loser of each pair, by their numbers, under the default plan's test and correction."""
+        pairs = list(combinations(range(len(totals)), 2))
+        for a, b in pairs:
+            leads, threshold = (totals[b] - totals[a]).round(11), PLAN.alpha / len(pairs)
+            equal = a > 0 or LAYOUTS[self.layout].repeats == 1
+            is_apart = (_may_win(leads) or _may_win(-leads)) and sign_flip(leads) <= threshold
+            if is_apart and least_p(leads, sizes, equal) <= threshold:
+                yield (str(b), str(a)) if leads.sum() > 0 else (str(a), str(b))
 
 
-def false_better(case: Case) -> float:
-    def any_better(totals: Floats) -> bool:
-        p_values = [sign_flip(totals[:, b] - totals[:, a]) for a, b in combinations(range(4), 2)]
-        return verdict(1, min(adjust(p_values, PLAN.correction)), (-1, 1), PLAN) == "b_better"
-
-    return float(np.mean([any_better(scores.sum(axis=1)) for scores in case.draws([TOP - 0.03] * 4)]))
+def _may_win(leads: Floats) -> Floats:
+    """Saves most tests: random signs reach one and a half times their standard deviation too often to give 5%."""
+    return np.asarray(leads.sum(axis=-1) > 1.5 * np.sqrt((leads * leads).sum(axis=-1)))
 
 
-def false_equivalent(case: Case) -> float:
+def false_better(case: Case) -> Floats:
+    """Of two equal designs, and of four."""
+    return np.maximum(*(case.shares([TOP - 0.03] * k, lambda *study: any(case.wins(*study))) for k in (2, 4)))
+
+
+def false_equivalent(case: Case) -> Floats:
     """No credit is taken for the studies that would have been called "better" first."""
-    intervals = (equivalence_interval(sums, case.sizes, PLAN.alpha) for sums in case.differences(PLAN.margin))
-    return float(np.mean([verdict(0, 1, interval, PLAN) == "equivalent" for interval in intervals]))
+    counts = np.zeros(len(case.items))
+    for batch in case.batches([TOP, TOP - PLAN.margin]):
+        for column, n in enumerate(case.items):
+            loss = Moments.of(batch[:, 0, :n] - batch[:, 1, :n], case.sizes[:n])
+            widest = np.maximum(upper_bound(loss, PLAN.alpha), upper_bound(loss.reversed(), PLAN.alpha))
+            counts[column] += (widest < PLAN.margin).sum()
+    return counts / case.studies
 
 
-def false_recommendation(case: Case) -> float:
-    """Three cheap designs are each a margin behind a dear one."""
-    names, pairs = list("abcd"), list(combinations(range(4), 2))
-    summary = {name: {"tokens_mean": cost, "accuracy": TOP} for cost, name in enumerate(names, 1)}
-    keys = pl.DataFrame(
-        [(f"{i}", f"{i}-{q}", name) for i, q, name in product(range(case.items), range(case.per_item), names)],
-        schema=["item_id", "question_id", "design"],
-        orient="row",
-    )
-
-    def misled(scores: Floats) -> bool:
-        panel = Panel(keys.with_columns(correct=scores.ravel()), "design", 0)
-        rows = compare_family([(panel, a, b) for a, b in pairs], "correct", PLAN)
-        rows = [row | {"design_a": names[a], "design_b": names[b]} for (a, b), row in zip(pairs, rows, strict=True)]
-        choice = recommend(panel, summary, rows, PLAN, frozenset())
-        return bool(choice["established"] and choice["design"] != "d")
-
-    return float(np.mean([misled(scores) for scores in case.draws([TOP - PLAN.margin] * 3 + [TOP])]))
+def misleads(case: Case, totals: Floats, sizes: Floats) -> bool:
+    """Whether a design other than the first, which is the dearest, is established."""
+    named = {str(number): row for number, row in enumerate(totals)}
+    costs = {name: -float(name) for name in named}
+    choice = choose(named, sizes, costs, set(case.wins(totals, sizes)), PLAN)
+    return choice.established and choice.design != "0"
 
 
-def _covered(intervals: Iterator[tuple[float | None, float | None]], truth: float) -> float:
-    return float(np.mean([low is not None and high is not None and low <= truth <= high for low, high in intervals]))
+def wrong_picks(case: Case, totals: Floats, sizes: Floats, to_best: Moments) -> int:
+    """How many studies of a batch `misleads` would find, asking it only where the bounds do not tell."""
+    alpha, cheap = PLAN.alpha / (totals.shape[1] - 1), slice(totals.shape[1] - 1)
+    ahead = -to_best.mean * to_best.items > np.sqrt(to_best.squares)
+    studies, designs = np.nonzero(((upper_bound(to_best, alpha) < PLAN.margin) | ahead)[:, cheap])
+    own = totals[studies, designs + 1]
+    losses = totals[studies] - own[:, None]
+    within = upper_bound(Moments.of(losses, sizes), alpha) < PLAN.margin
+    within[np.arange(len(studies)), designs + 1] = True
+    wrong = set(studies[within.all(axis=1)])
+    unsure = set(studies[(within | _may_win(-losses)).all(axis=1)]) - wrong
+    return len(wrong) + sum(misleads(case, totals[study], sizes) for study in unsure)
 
 
-def accuracy_coverage(case: Case) -> float:
-    def at(accuracy: float) -> float:
-        return _covered((korn_graubard(s.sum(axis=(1, 2)), case.sizes) for s in case.draws([accuracy])), accuracy)
-
-    return min(at(0.05), at(0.55))
-
-
-def difference_coverage(case: Case) -> float:
-    return min(
-        _covered((difference_interval(sums, case.sizes) for sums in case.differences(gap)), gap) for gap in (0.02, 0.1)
-    )
+def wrong_pick(case: Case) -> Floats:
+    """A row for each number of designs: every cheap design is a margin behind the one dear design."""
+    counts, sizes = np.zeros((len(DESIGNS), len(case.items))), case.sizes
+    for batch in case.batches([TOP, *[TOP - PLAN.margin] * (max(DESIGNS) - 1)]):
+        losses = batch[:, :1] - batch[:, 1:]
+        for column, n in enumerate(case.items):
+            to_best = Moments.of(losses[..., :n], sizes[:n])
+            counts[:, column] += [wrong_picks(case, batch[:, :k, :n], sizes[:n], to_best) for k in DESIGNS]
+    return counts / case.studies
 
 
-def _resampled_tokens(case: Case) -> Iterator[Floats]:
-    """Log-normal tokens with means 1 and 2. The first design's standard deviation is 95% of its mean."""
-    random, spreads = case.random(), np.array([0.8, 0.4])
-    for study in range(case.studies):
-        shared, own = random.normal(size=(case.items, 1, 1)), random.normal(size=(case.items, case.per_item, 2))
-        tokens = np.exp(spreads * (shared + own) / np.sqrt(2) - spreads**2 / 2) * [1, 2]
-        yield resampled_totals(tokens.mean(axis=1), study) / case.items
+def _holds(interval: tuple[float | None, float | None], truth: float) -> bool:
+    low, high = interval
+    return low is not None and high is not None and low <= truth <= high
 
 
-def token_coverage(case: Case) -> float:
-    return _covered((expanded_percentile(means[:, 0], case.items) for means in _resampled_tokens(case)), 1)
+def accuracy_coverage(case: Case) -> Floats:
+    def at(accuracy: float) -> Floats:
+        return case.shares([accuracy], lambda totals, sizes: _holds(korn_graubard(totals[0], sizes), accuracy))
+
+    return np.minimum(at(0.05), at(0.55))
 
 
-def cost_ratio_coverage(case: Case) -> float:
-    return _covered((expanded_percentile(m[:, 1] / m[:, 0], case.items) for m in _resampled_tokens(case)), 2)
+def difference_coverage(case: Case) -> Floats:
+    def at(gap: float) -> Floats:
+        return case.shares([TOP, TOP - gap], lambda t, sizes: _holds(difference_interval(t[0] - t[1], sizes), gap))
+
+    return np.minimum(at(0.02), at(0.1))
 
 
-def power_error(case: Case) -> float:
+def _cost_coverage(case: Case, holds: Callable[[Floats, Floats], bool]) -> Floats:
+    """Log-normal costs with means 1 and 2. The first design's standard deviation is 95% of its mean."""
+    random, spreads, sizes = case.random(), np.array([[0.8], [0.4]]), case.sizes
+    items, found = np.repeat(np.arange(len(sizes)), sizes.astype(int)), []
+    for _ in range(case.studies):
+        noise = (random.normal(size=len(sizes))[items] + random.normal(size=(2, len(items)))) / np.sqrt(2)
+        totals = np.array(
+            [np.bincount(items, costs) for costs in np.exp(spreads * noise - spreads**2 / 2) * [[1], [2]]]
+        )
+        found.append([holds(totals[:, :n], sizes[:n]) for n in case.items])
+    return np.mean(found, axis=0)
+
+
+def cost_coverage(case: Case) -> Floats:
+    return _cost_coverage(case, lambda totals, sizes: _holds(log_t_interval(totals[0], sizes), 1))
+
+
+def cost_ratio_coverage(case: Case) -> Floats:
+    return _cost_coverage(case, lambda totals, sizes: _holds(log_t_ratio_interval(totals[1], totals[0], sizes), 2))
+
+
+def power_error(case: Case) -> Floats:
     """The largest miss of `bakeoff power`, given the world's true rates or a pilot of 20,000 items."""
-    misses = []
+    misses, per_item = [], int(case.sizes[0])
     for gap, alpha in ((0.05, 0.05), (0.15, 0.05 / 6)):
-        simulated = np.mean([sums.sum() > 0 and sign_flip(sums) <= alpha for sums in case.differences(gap)])
-        (scores,) = Case(case.world, 20_000, case.per_item, 1).draws([TOP - gap, TOP])
-        leads = scores[..., 1] - scores[..., 0]
-        correlation = float(np.clip(np.corrcoef(leads[:, 0], leads[:, -1])[0, 1], 0, 1))
-        rates = Rates(max(float(np.abs(leads).mean()), gap), case.per_item, correlation)
-        misses += [abs(power(source, gap, case.items, alpha) - simulated) for source in (rates, Pilot(leads.mean(1)))]
-    return float(max(misses))
+
+        def is_found(totals: Floats, _: Floats, alpha: float = alpha) -> bool:
+            return bool(_may_win(leads := totals[0] - totals[1]) and sign_flip(leads) <= alpha)
+
+        simulated, random = case.shares([TOP, TOP - gap], is_found), case.random()
+        (chances,) = WORLDS[case.world](random, (1, 20_000), np.array([TOP, TOP - gap]))
+        right = (random.random((per_item, *chances.shape)) < chances).astype(float)
+        leads = right[:, 0] - right[:, 1]
+        correlation = float(np.clip(np.corrcoef(leads[0], leads[-1])[0, 1], 0, 1))
+        rates = Rates(max(float(np.abs(leads).mean()), gap), per_item, correlation)
+        for source in (rates, Pilot(leads.mean(axis=0))):
+            misses.append(np.abs([power(source, gap, n, alpha) for n in case.items] - simulated))
+    return np.max(misses, axis=0)
 
 
 @dataclass(frozen=True)
 class Figure:
-    measure: Callable[[Case], float]
-    worst: Callable[[list[float]], float]
+    measure: Callable[[Case], Floats]
+    worst: Callable[..., Floats]
     worlds: Sequence[str] = tuple(WORLDS)
+    layouts: Sequence[str] = tuple(LAYOUTS)
     effort: float = 1
     """The share of --studies that it gets."""
+    items: Sequence[int] = SIZES
+    rows: Sequence[str] = ("",)
 
 
+_OF_ITEMS = ("one", "two", "unequal items", "lopsided items")
 FIGURES = [
-    Figure(false_better, max),
-    Figure(false_equivalent, max, effort=5),
-    Figure(false_recommendation, max, effort=0.25),
-    Figure(accuracy_coverage, min, effort=2),
-    Figure(difference_coverage, min, effort=2),
-    Figure(token_coverage, min, ["log-normal"]),
-    Figure(cost_ratio_coverage, min, ["log-normal"]),
-    Figure(power_error, max),
+    Figure(wrong_pick, np.max, effort=2.5, rows=[f", {k} designs" for k in DESIGNS]),
+    Figure(false_equivalent, np.max, effort=5),
+    Figure(false_better, np.max, items=SIZES[:5]),
+    Figure(accuracy_coverage, np.min, items=SIZES[:5]),
+    Figure(difference_coverage, np.min, items=SIZES[:5]),
+    Figure(cost_coverage, np.min, ["log-normal"], _OF_ITEMS, effort=2),
+    Figure(cost_ratio_coverage, np.min, ["log-normal"], _OF_ITEMS, effort=2),
+    Figure(power_error, np.max, layouts=("one", "two"), effort=0.5, items=SIZES[:5]),
 ]
 
 
@@ -202,18 +277,20 @@ def main() -> None:
     if unknown := set(options.figures) - set(figures):
         parser.error(f"unknown figure {min(unknown)}")
 
-    def show(name: str, studies: int, shares: Sequence[float]) -> None:
-        print(f"| {name} | {studies:,} | {' | '.join(f'{100 * share:.1f}' for share in shares)} |", flush=True)
+    def show(name: str, figure: Figure, studies: int, shares: Floats) -> None:
+        for suffix, row in zip(figure.rows, shares, strict=True):
+            cells = [*(f"{100 * share:.1f}" for share in row), *["–"] * (len(SIZES) - len(row))]
+            print(f"| {name}{suffix} | {studies:,} | {' | '.join(cells)} |", flush=True)
 
-    print(f"| percent | studies | {' | '.join(f'{items} items' for items in SIZES)} |\n" + "|---" * 7 + "|")
+    print(f"| percent | studies | {' | '.join(f'{n:,} items' for n in SIZES)} |\n" + "|---" * (len(SIZES) + 2) + "|")
     for name in options.figures or figures:
-        figure, rows = figures[name], []
+        figure, found = figures[name], []
         studies = max(round(options.studies * figure.effort), 1)
-        for world, per_item in product(figure.worlds, (1, 2)):
-            rows.append([figure.measure(Case(world, items, per_item, studies)) for items in SIZES])
+        for world, layout in product(figure.worlds, figure.layouts):
+            found.append(np.atleast_2d(figure.measure(Case(world, layout, studies, figure.items))))
             if options.all:
-                show(f"{world}, {per_item} an item", studies, rows[-1])
-        show(name, studies, [figure.worst(list(column)) for column in zip(*rows, strict=True)])
+                show(f"{world}, {layout}", figure, studies, found[-1])
+        show(name, figure, studies, figure.worst(found, axis=0))
 
 
 if __name__ == "__main__":

@@ -6,48 +6,68 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from bakeoff.analysis.paired import sign_flip
+from bakeoff.analysis.bound import Moments
+from bakeoff.analysis.paired import least_p, sign_flip
 from bakeoff.analysis.power import Pilot, items_needed
 from study_folder import ROOT
 
 calibration = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks" / "calibration.py")))
-Case, SIZES, WORLDS = calibration.Case, calibration.SIZES, list(calibration.WORLDS)
+Case, WORLDS, LAYOUTS = calibration.Case, list(calibration.WORLDS), list(calibration.LAYOUTS)
 
 
 def at_most(share, studies):
     return share + 3 * np.sqrt(share * (1 - share) / studies)
 
 
-@pytest.mark.parametrize("items", SIZES)
+@pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("world", ["correlated", "rare items"])
-def test_four_equal_designs_seldom_yield_a_better_one(world, items):
-    assert calibration.false_better(Case(world, items, 2, 200)) <= at_most(0.05, 200)
+def test_equal_designs_seldom_yield_a_better_one(world, layout):
+    assert calibration.false_better(Case(world, layout, 150, (30, 120))).max() <= at_most(0.05, 150)
 
 
-@pytest.mark.parametrize("items", SIZES)
+def test_one_repeat_against_ten_is_no_better_for_seldom_showing_a_rare_slip():
+    """The sign-flip test alone says "better" in a fifth of these studies."""
+    right = np.random.default_rng(0).random((300, 30, 11)) < 0.96
+    leads = right[..., 0] - right[..., 1:].mean(axis=-1)
+    assert np.mean([sign_flip(study) <= 0.05 for study in leads]) > 0.15
+    assert np.mean([least_p(study, np.ones(30), equal_repeats=False) <= 0.05 for study in leads]) <= 0.05
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("world", WORLDS)
-def test_a_gap_of_the_margin_is_seldom_called_equivalent(world, items):
-    assert calibration.false_equivalent(Case(world, items, 2, 600)) <= at_most(0.05, 600)
+def test_a_gap_of_the_margin_is_seldom_called_equivalent(world, layout):
+    assert calibration.false_equivalent(Case(world, layout, 600, (20, 120, 240))).max() <= at_most(0.05, 600)
 
 
-def test_a_design_a_margin_behind_is_seldom_established():
-    assert calibration.false_recommendation(Case("close", 240, 2, 150)) <= at_most(0.05, 150)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_design_a_margin_behind_is_seldom_established(layout):
+    assert calibration.wrong_pick(Case("rare items", layout, 300, (240, 2000))).max() <= at_most(0.05, 300)
+
+
+@pytest.mark.parametrize(("world", "items"), [("correlated", 40), ("close", 240)])
+def test_the_benchmarks_shortcut_counts_the_wrong_picks_that_the_rule_itself_makes(world, items):
+    case = Case(world, "two", 150, (items,))
+    batch = next(case.batches([0.55, 0.62, 0.56]))
+    to_first = Moments.of(batch[:, :1] - batch[:, 1:], case.sizes)
+    expected = sum(calibration.misleads(case, totals, case.sizes) for totals in batch)
+    assert calibration.wrong_picks(case, batch, case.sizes, to_first) == expected > 0
 
 
 @pytest.mark.parametrize("world", ["correlated", "rare items"])
 @pytest.mark.parametrize("figure", ["accuracy_coverage", "difference_coverage"])
 def test_intervals_of_accuracy_cover(figure, world):
-    assert 1 - getattr(calibration, figure)(Case(world, 120, 2, 800)) <= at_most(0.06, 800)
+    assert 1 - getattr(calibration, figure)(Case(world, "two", 800, (120,))).min() <= at_most(0.06, 800)
 
 
-@pytest.mark.parametrize("figure", ["token_coverage", "cost_ratio_coverage"])
-def test_intervals_of_cost_cover(figure):
-    assert 1 - getattr(calibration, figure)(Case("log-normal", 120, 2, 150)) <= at_most(0.06, 150)
+@pytest.mark.parametrize("layout", ["one", "lopsided items"])
+@pytest.mark.parametrize("figure", ["cost_coverage", "cost_ratio_coverage"])
+def test_intervals_of_cost_cover(figure, layout):
+    assert 1 - getattr(calibration, figure)(Case("log-normal", layout, 800, (6, 20, 120))).min() <= at_most(0.05, 800)
 
 
 @pytest.mark.parametrize(("world", "items"), [("correlated", 120), ("rare items", 40), ("close", 240)])
 def test_power_agrees_with_simulated_power(world, items):
-    assert calibration.power_error(Case(world, items, 2, 1000)) <= 0.05
+    assert calibration.power_error(Case(world, "two", 1000, (items,))).max() <= 0.05
 
 
 @pytest.mark.parametrize(
