@@ -235,6 +235,7 @@ def test_freeze_and_deviate_refuse_what_makes_no_sense(planned):
         ("Only prose.", "expected one ```yaml block"),
         ("```yaml\nmargin: 0.05\n", "never closed"),
         ("```yaml\nmargn: 0.05\n```", 'did you mean "margin"'),
+        ("```yaml\ncost: money\n```", "has no `prices`"),
         ("```yaml\nmargin: 5\n```", "write 0.05"),
         ("\n\n```yaml\nalpha: 0.1\nalpha: 0.2\n```", "line 5"),
         ("```yaml\npairs: [[react, react]]\n```", "pairs should be"),

@@ -7,9 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.tables import RECOMMENDATION, Table
+from bakeoff.core.tables import ANALYSIS, RECOMMENDATION, Table
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.verdict import verdict
+from bakeoff.study.stamps import refuse_mixed
 
 
 class Results:
@@ -44,7 +45,8 @@ class Results:
         found = {path.stem: folder for folder in (*inputs, self.folder) for path in folder.glob("*.parquet")}
         if (stem := name.removesuffix(".parquet")) not in found:
             raise BakeoffError(f'{self.folder} has no table "{name}"; {suggest(name, found)}')
-        return Table(stem, {}).read(found[stem])
+        # With its schema, a column that an earlier bakeoff did not write reads as null.
+        return next((table for table in ANALYSIS if table.name == stem), Table(stem, {})).read(found[stem])
 
     def __repr__(self) -> str:
         return self.verdict
@@ -61,5 +63,6 @@ def load(folder: str | PathLike[str] = ".") -> Results:
     given = Path(folder).expanduser()
     for place in (given, given / "results"):
         if (place / "manifest.json").is_file() and RECOMMENDATION.path(place).is_file():
+            refuse_mixed(place)
             return Results(place)
     raise BakeoffError(f"{given} holds no finished results; make them with bakeoff.run, or `snakemake --cores 8`")

@@ -16,7 +16,7 @@ from bakeoff.study.privacy import REMOVED
 _LABELS = {
     *tables.KEY,
     *("item_id", "type", "language", "status", "error_kind", "findings", "reader", "versions"),
-    *("node", "tool", "origin", "failure"),
+    *("node", "tool", "origin", "failure", "mishaps"),
 }
 _ANSWERS = {"answer", "extracted"}
 _FINDINGS = [

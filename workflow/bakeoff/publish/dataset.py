@@ -59,7 +59,7 @@ def build_dataset(study: Study, folder: Path) -> None:
         frame = public_table(study, table)
         table.plus(frame.collect_schema()).write(frame, folder)
     write_json(folder / "manifest.json", public_manifest(study, read_json(results / "manifest.json")))
-    for source in (results / "graphs.json", results / "verdict.json", study.path(FILE)):
+    for source in (results / "graphs.json", study.path(FILE)):
         if source.exists():
             shutil.copyfile(source, folder / source.name)
     # Drawn again from what is published, so that it cannot hold more than the tables do.

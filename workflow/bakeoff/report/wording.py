@@ -12,12 +12,13 @@ ERROR_KINDS = {
     "no_citation": "the answer cites nothing",
     "no_extraction": "no answer could be extracted from the reply",
     "invented": "the answer cites a source that does not exist",
-    "unread": "right, but no tool ever returned the gold text",
+    "unread": "right, although the tools did not return all of the gold text",
     "no_tool": "wrong, and no tool was called",
-    "tool_misuse": "a distractor tool was called, and the gold text never returned",
-    "search_miss": "no tool ever returned the gold text",
-    "answer_miss": "the gold text was returned, and the answer is still wrong",
-    "unexplained": "wrong, and the table does not say why",
+    "tool_misuse": "a distractor tool was called, and the tools did not return all of the gold text",
+    "search_partial": "the tools returned some of the gold text, but not all",
+    "search_miss": "the tools returned none of the gold text",
+    "answer_miss": "all of the gold text was returned, in full or as a search hit, and the answer is still wrong",
+    "unexplained": "wrong, and the records do not say why",
 }
 
 

@@ -28,5 +28,5 @@ def draw(results: ResultsFolder) -> Drawing | None:
         if high - low >= 0.05:
             beside(axes, high + 1, y, f"−{high - low:.1f}")
     axes.set(xlim=(0, 110), xticks=range(0, 101, 20))
-    caption = "The gap, in points, is answers that were right although no tool ever returned the gold text."
+    caption = "The gap, in points, is answers that were right although the tools did not return all of the gold text."
     return Drawing(figure, "errors", "Correct against grounded", caption)
