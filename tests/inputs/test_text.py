@@ -59,3 +59,9 @@ def test_a_few_characters_are_never_misread_silently(text, encoding, caplog):
 def test_a_binary_file_is_refused(content):
     with pytest.raises(BakeoffError, match=r"q\.csv: this is not text"):
         decode(content, "q.csv")
+
+
+def test_a_guessed_encoding_is_named_in_the_report(study):
+    (study.folder / "q.csv").write_bytes(WESTERN.encode("cp1252"))
+    study.own_task("qa", questions={"path": "q.csv"}, designs=["direct"]).run("write_report")
+    assert "q.csv: read as cp1252" in (study.folder / "results/report.md").read_text()

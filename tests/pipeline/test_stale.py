@@ -176,7 +176,7 @@ class Shelf(bakeoff.Environment):
         return [self.look]
 
     def look(self):
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile():
             return [open('fact' + '.txt').read(), shared(), pl.read_csv('table.csv').item(), os.listdir(scratch)]
 
 class Mine(bakeoff.Task):

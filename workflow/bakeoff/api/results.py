@@ -18,8 +18,9 @@ class Results:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-        self._verdict = verdict(ResultsFolder(self.folder))
-        self._warnings = [*self._verdict.alarms, *(ResultsFolder(self.folder).manifest.get("warnings") or ())]
+        found = ResultsFolder(self.folder)
+        self._verdict = verdict(found)
+        self._warnings = [*self._verdict.alarms, *found.warnings]
 
     @property
     def verdict(self) -> str:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from bakeoff.audit.trial import try_scoring
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.metrics import METRICS
 from bakeoff.core.tables import EPISODES
 from bakeoff.models.identity import known_digest
 from bakeoff.study import layout
@@ -51,7 +52,9 @@ def freeze(study: Study) -> str:
         )
     if setup.plan_warnings:
         raise BakeoffError("\n".join(setup.plan_warnings))
-    try_scoring(setup)
+    if setup.preregistration.plan.metric not in METRICS:
+        # A misspelt name must not be frozen, and only the scorer knows its own.
+        try_scoring(setup)
     late = _test_split_has_run(study)
     protocol = _protocol(setup)
     frozen = Frozen(

@@ -113,9 +113,10 @@ class Reads:
         with suppress(OSError, ValueError):
             name = os.path.abspath(name)  # noqa: PTH100
             is_new = event in ("os.mkdir", "sqlite3.connect") and not Path(name).exists()
-            if is_new or (event == "open" and arguments[2] & _WRITING):
+            # A temporary file is opened by the name of its folder, which may hold the whole study.
+            if is_new or (event == "open" and arguments[2] & _WRITING and not Path(name).is_dir()):
                 self._written.add(name)
-            elif event != "os.mkdir":
+            elif event != "os.mkdir" and not (event == "open" and Path(name).is_dir()):
                 self._note(name)
 
     def _note(self, name: str) -> None:

@@ -2,7 +2,9 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -38,7 +40,9 @@ def read_text(path: Path, limit: int = MOST_BYTES) -> str:
 
 def decode(content: bytes, path: Path | str) -> str:
     """UTF-8, UTF-16, UTF-32, a Japanese encoding or Windows-1252, to text whose lines end in \\n."""
-    text = _text(content, path)
+    text, doubt = _text(content)
+    if doubt:
+        _log.warning("%s: %s", path, doubt)
     if text and 0 < text.count("\0") < len(text) / 50:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise BakeoffError(f"{path}, line {line}: it holds a NUL character; remove it")
@@ -47,18 +51,26 @@ def decode(content: bytes, path: Path | str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 
-def _text(content: bytes, path: Path | str) -> str | None:
+def guessed_encodings(files: Iterable[Path]) -> list[str]:
+    """Warnings for a report, which outlives the terminal. Parquet and xlsx files are no text."""
+    contents = ((file.name, read_bytes(file)) for file in dict.fromkeys(files))
+    doubts = ((name, _text(content)[1]) for name, content in contents if not content.startswith((b"PAR1", b"PK\x03")))
+    return list(islice((f"{name}: {doubt}" for name, doubt in doubts if doubt), 5))
+
+
+def _text(content: bytes) -> tuple[str | None, str | None]:
+    """The text, and what to tell the user where its encoding was guessed."""
     # A freeze hashes the text, and the library takes UTF-8 that is rich in symbols for another encoding.
     # UTF-16 and ISO-2022-JP can be valid UTF-8 too, with NULs or this escape.
     if b"\0" not in content and not (b"\x1b$B" in content and content.isascii()):
         with suppress(UnicodeDecodeError):
-            return content.decode("utf-8-sig")
+            return content.decode("utf-8-sig"), None
     # The whole file is judged, because samples of it can miss the few characters that tell.
     match = charset_normalizer.from_bytes(
         content, cp_isolation=_ENCODINGS, steps=1, chunk_size=len(content), threshold=0.4
     ).best()
     if match is None:
-        return None
+        return None, None
     if not match.bom and (sample := re.search(r"[^\0\s -~].{0,20}", str(match))):
-        _log.warning("%s: read as %s, giving %r; if that is garbled, save it as UTF-8", path, match.encoding, sample[0])
-    return str(match)
+        return str(match), f"read as {match.encoding}, giving {sample[0]!r}; if that is garbled, save it as UTF-8"
+    return str(match), None

@@ -60,7 +60,7 @@ def compose(results: ResultsFolder) -> Document:
         facts=_facts(results),
         note=manifest.get("note") or "",
         verdict=found,
-        warnings=[*found.alarms, *(manifest.get("warnings") or ())],
+        warnings=[*found.alarms, *results.warnings],
         summary=designs.summary(results),
         sections=[section for section in sections if section.paragraphs or section.figures or section.tables],
         credit=manifest.get("credit") or "",

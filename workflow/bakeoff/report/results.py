@@ -53,6 +53,11 @@ class ResultsFolder:
         self.floors: list[str] = self.manifest.get("floors") or []
         self._rows: dict[str, list[Row]] = {}
 
+    @property
+    def warnings(self) -> list[str]:
+        """Those of guessed encodings stand apart in the manifest: they quote a file, and so are never published."""
+        return [*(self.manifest.get("warnings") or ()), *(self.manifest.get("encodings") or ())]
+
     @cached_property
     def panels(self) -> Panels:
         if (task := self.manifest.get("task")) is None:

@@ -36,7 +36,7 @@ def print_summary(out: Path) -> None:
 
     found = verdict(results)
     line()
-    for warning in results.manifest.get("warnings") or ():
+    for warning in results.warnings:
         line(f"Warning: {warning}", "yellow")
     if note := results.manifest.get("note"):
         line(note, "dim")

@@ -7,6 +7,7 @@ from typing import Any
 
 from bakeoff.core.files import hash_file, read_json
 from bakeoff.core.tables import QUESTIONS
+from bakeoff.inputs.text import guessed_encodings
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.layout import model_card
 from bakeoff.study.privacy import without_texts
@@ -34,6 +35,7 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
 
     conditions = {name: condition(name) for name in config.condition_names}
     questions = study.table(QUESTIONS)
+    texts = [study.question_file, *(study.extended.sources() or {}).values()]
     return {
         "format_version": FORMAT,
         "fingerprint": hashes.manifest,
@@ -48,6 +50,7 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
         "verifiers": [name for name, entry in setup.entries.items() if entry.verifies],
         "prices": config.prices and config.prices.model_dump(),
         "warnings": setup.plan_warnings + study.extended.warnings(questions),
+        "encodings": guessed_encodings(filter(None, texts)),
         "scoring_rule": setup.scoring_rule,
         "repeats": config.repeats.model_dump(),
         **conditions.pop("base"),
