@@ -46,7 +46,7 @@ def test_gold_and_data_come_back_as_they_were_given(study, gold):
 @pytest.mark.parametrize(
     "text",
     [
-        '{"id": "c1", "question": "Hi", "turns": ["A", "B"], "gold": "x", "Orders": {"A7": "paid"}, "code": "007"}',
+        '{"id": "c1", "question": "Hi", "turns": ["A\xa0", "B"], "gold": "x", "Orders": {"A7": "paid"}, "code": "007"}',
         'id;text;turns;gold;orders;code\r\nc1;Hi;"[""A"", ""B""]";x;"{""A7"": ""paid""}";007\r\n',
     ],
 )

@@ -18,6 +18,7 @@ from bakeoff.inputs.table import read_table
 from bakeoff.study.config import Config, Counts
 
 _TEXTS = [*QUESTION, "text"]
+_NO_SEPARATOR = "(?!)"
 
 
 def file_questions(file: Path | None) -> list[Question]:
@@ -26,13 +27,13 @@ def file_questions(file: Path | None) -> list[Question]:
         raise BakeoffError("config.yaml: questions.path is missing, and the task has no method questions")
 
     def fields(row: FileRow) -> dict[str, Any]:
-        turns, data = value_of(row, "turns") or [], value_of(row, "data")
+        turns, data = value_of(row, "turns"), value_of(row, "data")
         if isinstance(turns, str) and turns.startswith("["):
             raise row.fault('turns looks like a list, but cannot be read; write it like ["First.", "Second."]')
         gold = next((name for name in ("gold", "answer", "target") if name in row.cells), "gold")
         return {
             "gold": value_of(row, gold),
-            "turns": turns if isinstance(turns, list) else [row.text("turns")],
+            "turns": row.texts("turns", _NO_SEPARATOR),
             "persona": row.text("persona") or None,
             "data": data if isinstance(data, dict) else {} if data is None else {"data": data},
         }
