@@ -7,11 +7,9 @@ from bakeoff.core.tables import KEY, QUESTIONS
 from bakeoff.core.tool import Tool
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.runner import Runner
-from bakeoff.models.calls import probe
-from bakeoff.models.connect import connect
 from bakeoff.models.identity import identify
-from bakeoff.models.retry import with_retries
-from bakeoff.study.config import BASE, Model
+from bakeoff.models.round_trip import try_model
+from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
 from bakeoff.study.setup import Setup
 from bakeoff.study.size import describe_size
@@ -39,15 +37,7 @@ def check(study: Study) -> Iterator[str]:
         model = config.under(condition).model
         found = identify(study, model) if setup.uses_model else None
         if found and (condition == BASE or model != config.model):
-            yield f"{found.name} ({found.digest:.19}) on {found.server}: {_try(study, model, found.protocol)}"
+            yield f"{found.name} ({found.digest:.19}) on {found.server}: {try_model(study, model, found)}"
         for name, entry in setup.entries.items():
             Runner(setup, name, condition, found if entry.uses_model else None, []).assembly.graph_for(tools)
     yield f"{len(setup.entries)} designs build. {describe_size(setup, questions, config.repeats.model_dump())}"
-
-
-def _try(study: Study, model: Model, protocol: str) -> str:
-    request = probe(tools=protocol == "native", schema=protocol != "native")
-    reply = with_retries(lambda: connect(model, study.folder).chat(request), model)
-    worked = bool(reply.tool_calls) if protocol == "native" else reply.text.lstrip().startswith("{")
-    outcome = "works" if worked and not reply.failure else "is offered, but the model did not use it when asked to"
-    return f"{protocol} tool calling {outcome}; it counted {reply.tokens_in} tokens in and {reply.tokens_out} out"

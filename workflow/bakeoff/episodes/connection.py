@@ -24,8 +24,8 @@ from bakeoff.models.outage import Outage
 from bakeoff.models.retry import ServerUnavailable, longest_wait, with_retries
 from bakeoff.models.slots import Slots
 from bakeoff.models.waits import Waits
-from bakeoff.study.config import Model
 from bakeoff.study.folder import Study
+from bakeoff.study.model_config import Model
 
 _CONFIRM_EVERY = 1.0
 REPEAT_PAUSE = 0.05
@@ -34,6 +34,8 @@ REPEAT_PAUSE = 0.05
 class Connection:
     def __init__(self, study: Study, model: Model, card: ModelCard, journal: Journal) -> None:
         self.model, self.card = model, card
+        self.name = card.name
+        """What the column `model` says of its calls."""
         self.cancelled = threading.Event()
         self.brief = False
         """Set while an episode that meets a lasting fault can still be run again later."""
@@ -47,7 +49,7 @@ class Connection:
         self.doubts = Doubts(self._blame, study.config.ask_doubtful_again)
         self._errors_seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._outage = Outage(model)
-        self._settings = [card.provider, card.digest, model.context, model.temperature, model.think, model.extra_body]
+        self._settings = [card.provider, card.digest, *model.reply_settings]
         self._client: Client | None = None
         self._lock = threading.RLock()
         self._confirmed_at = 0.0

@@ -7,11 +7,24 @@ from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
 from langchain_core.runnables import Runnable
 from langgraph.graph import add_messages
 
-from bakeoff.episodes.ledger import USER_TURN, EpisodeOver, Ledger
+from bakeoff.episodes.assembly import Built
+from bakeoff.episodes.ledger import CURRENT, USER_TURN, EpisodeOver, Ledger
 from bakeoff.episodes.user import SimulatedUser, user_turns
 
 
-def converse(graph: Runnable[Any, Any], ledger: Ledger, user: SimulatedUser | None) -> str:
+def converse(built: Built, ledger: Ledger, user: SimulatedUser | None) -> str:
+    token = CURRENT.set(ledger)
+    try:
+        with built.guard():
+            return _converse(built.graph, ledger, user)
+    except Exception as error:
+        # A design's own handling of an outage may fail in turn; the outage is the cause.
+        raise ledger.fatal or error from None
+    finally:
+        CURRENT.reset(token)
+
+
+def _converse(graph: Runnable[Any, Any], ledger: Ledger, user: SimulatedUser | None) -> str:
     """The episode's status. Each turn is entered in the ledger, also the one in which the episode breaks off."""
     history: Any = []
     environment = ledger.environment

@@ -18,7 +18,7 @@ from typing import Any
 
 from bakeoff.core.errors import BakeoffError
 
-FORMAT = 2
+FORMAT = 3
 
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:

@@ -1,12 +1,14 @@
 """One episode's account: what it has spent, and every call that it made."""
 
+import asyncio
 import json
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from langchain_core.messages import BaseMessage, convert_to_openai_messages
 from langchain_core.runnables import ensure_config
@@ -17,6 +19,8 @@ from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.environment import OpenEnvironment
 from bakeoff.study.config import Budget
+
+T = TypeVar("T")
 
 USER_TURN = "user-turn-"
 """How the id of each message of the user starts."""
@@ -75,6 +79,8 @@ class Ledger:
     tokens: int = 0
     model_calls: int = 0
     seconds: float = 0.0
+    repeats: bool = True
+    """Whether the journal's calls are enough to run it again alike. If not, it is kept whole."""
     fatal: Exception | None = None
     """Kept here as well as raised, so that a design's `except` cannot turn an outage into an answer."""
     lock: threading.RLock = field(default_factory=threading.RLock)
@@ -99,6 +105,10 @@ class Ledger:
         with self.lock:
             self.asked[content] += 1
             return hash_value([self.episode.key, self.place, content, self.asked[content]])
+
+    def in_order(self) -> AbstractContextManager[Any]:
+        """Held around a call to the environment and its record, so that the records are in the order of the effects."""
+        return self.lock
 
     def lane(self, number: int) -> "Ledger":
         """An account for one of several calls that run side by side."""
@@ -143,6 +153,11 @@ def current() -> Ledger:
             "another thread only through langchain_core.runnables.config.ContextThreadPoolExecutor"
         )
     return ledger
+
+
+async def aside(function: Callable[[], T]) -> T:
+    """For a call that blocks, made from an async node."""
+    return await asyncio.to_thread(function)
 
 
 def note(finding: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
@@ -54,18 +54,7 @@ class MeteredModel(BaseChatModel):
             starved = reply.cut_short and request.max_output < max_output
             raise EpisodeOver("budget_exhausted" if starved else reply.failure)
         _record_unknown_tools(ledger, reply, tools)
-        message = AIMessage(
-            reply.text,
-            tool_calls=[
-                ToolCall(name=call["name"], args=call["args"], id=f"call_{step}_{number}")
-                for number, call in enumerate(reply.tool_calls)
-            ],
-            usage_metadata={
-                "input_tokens": reply.tokens_in,
-                "output_tokens": reply.tokens_out,
-                "total_tokens": reply.tokens_in + reply.tokens_out,
-            },
-        )
+        message = reply.as_message([f"call_{step}_{number}" for number in range(len(reply.tool_calls))])
         return ChatResult(generations=[ChatGeneration(message=message)])
 
     def _call(self, ledger: Ledger, request: Request, *, answer: bool, lines: Schema | None) -> Reply:
@@ -81,6 +70,9 @@ class MeteredModel(BaseChatModel):
             {
                 "tokens_in": reply.tokens_in,
                 "tokens_out": reply.tokens_out,
+                "tokens_cached": reply.tokens_cached,
+                "tokens_reasoning": reply.tokens_reasoning,
+                "model": self.connection.name,
                 "seconds": reply.seconds,
                 "reply": raw.text,
                 "requested_tools": json.dumps(reply.tool_calls, ensure_ascii=False) if reply.tool_calls else None,

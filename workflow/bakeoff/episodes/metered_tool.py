@@ -46,8 +46,7 @@ class MeteredTool(BaseTool):
     """Whether the condition makes a call fail, given the question's id, the repeat, the tool and the arguments."""
     timeout: float
     model: SkipValidation[BaseChatModel | None] = Field(default=None, exclude=True, repr=False)
-    max_output: int = 0
-    """With `model`, set only for a tool that asks the model."""
+    """Set only for a tool that asks the model."""
     of_environment: bool = False
     """If set, `tool` only describes it: a call goes to the tool of that name in the episode's own environment."""
 
@@ -57,7 +56,7 @@ class MeteredTool(BaseTool):
     def call(self, args: Mapping[str, Any]) -> ToolResult:
         ledger = current()
         # An environment's calls are recorded in the order in which they ran, from whichever thread they come.
-        with ledger.lock if self.of_environment else nullcontext():
+        with ledger.in_order() if self.of_environment else nullcontext():
             try:
                 origin, result, seconds = self._serve(ledger, args)
             except EpisodeOver:

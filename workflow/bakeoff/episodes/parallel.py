@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 
 from bakeoff.core.tool import ToolResult
 from bakeoff.episodes.ledger import CURRENT, Ledger, current
+from bakeoff.episodes.metered_model import MeteredModel
 from bakeoff.episodes.metered_tool import MeteredTool
 
 Call = tuple[BaseTool, Mapping[str, Any]]
@@ -37,13 +38,14 @@ def _batches(ledger: Ledger, calls: Sequence[Call]) -> Iterator[list[Call]]:
             yield from filter(None, [batch, [(tool, args)]])
             batch, tokens, model_calls = [], 0, 0
             continue
-        if tool.max_output:
+        if isinstance(tool.model, MeteredModel):
+            most = tool.model.connection.model.max_output
             spare = ledger.budget.tokens - ledger.tokens - tokens
-            if model_calls and (spare < tool.max_output or ledger.model_calls + model_calls >= ledger.budget.calls):
+            if model_calls and (spare < most or ledger.model_calls + model_calls >= ledger.budget.calls):
                 yield batch
                 batch, tokens, model_calls = [], 0, 0
             # A token is at least a byte.
-            tokens += len(json.dumps(args, ensure_ascii=False).encode()) + _TEMPLATE_TOKENS + tool.max_output
+            tokens += len(json.dumps(args, ensure_ascii=False).encode()) + _TEMPLATE_TOKENS + most
             model_calls += 1
         batch.append((tool, args))
     if batch:

@@ -11,11 +11,12 @@ from bakeoff.core.task import Question
 from bakeoff.episodes.assembly import Assembly
 from bakeoff.episodes.connection import Connection
 from bakeoff.episodes.conversation import converse
+from bakeoff.episodes.design_models import DesignModels
 from bakeoff.episodes.doubts import DOUBTFUL, is_doubtful
-from bakeoff.episodes.environment import OpenEnvironment, open_environment
+from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_key
 from bakeoff.episodes.journal import Journal
-from bakeoff.episodes.ledger import CURRENT, Assignment, Key, Ledger
+from bakeoff.episodes.ledger import Assignment, Key, Ledger
 from bakeoff.episodes.templates import Prompts
 from bakeoff.episodes.threads import serialise_parsing
 from bakeoff.episodes.unanswered import Unanswered, give_up
@@ -53,7 +54,8 @@ class Runner:
             connection = Connection(study, model, identify(study, model), self._journal)
             self._user = SimulatedUser(connection, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
         self._connections = [found for found in (self._agent, self._user and self._user.connection) if found]
-        self.assembly = Assembly(study, self._entry, condition, self._journal, self._agent)
+        models = DesignModels(self._agent) if self._agent else None
+        self.assembly = Assembly(study, self._entry, condition, self._journal, models)
 
         settings = setup.condition(condition, asdict(card) if card else None)
         self._ran_with = ran_with(setup.design(design), setup.tools, settings, study.extended.protocol())
@@ -141,7 +143,7 @@ class Runner:
     def run(self, episode: Assignment, watch: Callable[[Row], None] | None = None) -> Finished:
         """In a fresh environment, even if the journal holds the episode whole."""
         with open_environment(self._study, episode.question) as environment:
-            return self._run_in(environment, episode, watch)
+            return self._run_in(Ledger(episode, self._budget, watch, environment))
 
     def _kept_or_run(self, episode: Assignment) -> Finished:
         """An episode with an environment is kept whole, since running it again would run its tools again."""
@@ -150,29 +152,22 @@ class Runner:
         if finished:
             return finished
         with open_environment(self._study, episode.question) as environment:
-            finished = self._run_in(environment, episode)
+            ledger = Ledger(episode, self._budget, None, environment)
+            finished = self._run_in(ledger)
             # Before the close, which may fail.
-            if self._study.has_environment:
+            if self._study.has_environment or not ledger.repeats:
                 self._kept.keep(key, finished)
                 for connection in self._connections:
                     connection.withdraw_too(key, episode.question_id)
                 self._journal.sync()
         return finished
 
-    def _run_in(
-        self, environment: OpenEnvironment | None, episode: Assignment, watch: Callable[[Row], None] | None = None
-    ) -> Finished:
+    def _run_in(self, ledger: Ledger) -> Finished:
+        episode, environment = ledger.episode, ledger.environment
         built = self.assembly.graph_for(environment.tools.values() if environment else ())
-        ledger = Ledger(episode, self._budget, watch, environment)
-        token = CURRENT.set(ledger)
         try:
-            with self._entry.plugin.locating_errors():
-                status = converse(built.graph, ledger, self._user)
-        except Exception as error:
-            # A design's own handling of an outage may fail in turn; the outage is the cause.
-            raise ledger.fatal or error from None
+            status = converse(built, ledger, self._user)
         finally:
-            CURRENT.reset(token)
             for connection in self._connections:
                 connection.leave(episode)
         return finish(ledger, status, self._journal, built.outline, self._stamp)

@@ -14,7 +14,7 @@ from bakeoff.core.files import hash_text, write_text
 from bakeoff.models.calls import Reply, Request, ServerDown, ServerFault
 from bakeoff.models.client import Client
 from bakeoff.models.errors import may_be_a_crash
-from bakeoff.study.config import Model
+from bakeoff.study.model_config import Model
 
 REPEATS = 10
 DECLARED = "declared"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall
 
 from bakeoff.core.tool import Schema
 
@@ -23,6 +23,10 @@ class Request:
     schema: Schema | None = None
     stop: Sequence[str] = ()
     must_call: bool = False
+    tool_choice: str | None = None
+    """With `must_call`, the name of the tool that must be called."""
+    response_format: Schema | None = None
+    """A design's own, laid out as in OpenAI's API. `schema` is the JSON protocol's."""
 
     def content(self) -> list[Any]:
         """All that the model reads. The ids of tool calls are left out, since servers draw them at random."""
@@ -31,7 +35,10 @@ class Request:
             for message in self.messages
         ]
         # As text, because the order of a schema's keys decides the order in which the model writes them.
-        return [turns, json.dumps([self.tools, self.schema], ensure_ascii=False), self.must_call]
+        content = [turns, json.dumps([self.tools, self.schema], ensure_ascii=False), self.must_call]
+        # Only where they tell the model something, so that the keys of all other requests stay as they were.
+        asked = [self.tool_choice if len(self.tools) > 1 else None, self.response_format]
+        return [*content, json.dumps(asked, ensure_ascii=False)] if any(asked) else content
 
     def size(self) -> int:
         """In bytes, which no tokenizer's count exceeds."""
@@ -57,11 +64,28 @@ class Reply:
     tokens_estimated: bool = False
     cause: str | None = None
     """For a failure that the server reported, the known wording in its error. `blame.py` decides if it counts."""
+    tokens_cached: int | None = None
+    """Of `tokens_in`; None where the server does not say."""
+    tokens_reasoning: int | None = None
+    """Of `tokens_out`; None where the server does not say."""
 
     def __post_init__(self) -> None:
         # A reply cut inside an escaped character holds half a surrogate pair, which no table or server takes.
         whole = json.dumps([self.text, self.tool_calls], ensure_ascii=False).encode("utf-8", "replace")
         self.text, self.tool_calls = json.loads(whole)
+
+    def as_message(self, call_ids: Sequence[str]) -> AIMessage:
+        """What the design gets, and may put in a later request's history."""
+        calls = zip(self.tool_calls, call_ids, strict=True)
+        return AIMessage(
+            self.text,
+            tool_calls=[ToolCall(name=call["name"], args=call["args"], id=id_) for call, id_ in calls],
+            usage_metadata={
+                "input_tokens": self.tokens_in,
+                "output_tokens": self.tokens_out,
+                "total_tokens": self.tokens_in + self.tokens_out,
+            },
+        )
 
     @classmethod
     def unread(cls, message: str, failure: Failure, cause: str) -> "Reply":

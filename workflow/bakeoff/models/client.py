@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.models.calls import Reply, Request
-from bakeoff.study.config import Model
+from bakeoff.study.model_config import Model
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from bakeoff.models.client import Client
 from bakeoff.models.ollama import OllamaClient
 from bakeoff.models.openai import OpenAIClient
-from bakeoff.study.config import Model
+from bakeoff.study.model_config import Model
 
 
 def connect(model: Model, study: Path) -> Client:

@@ -14,7 +14,7 @@ import httpx
 from bakeoff.core.errors import BakeoffError
 from bakeoff.models.calls import Refused, Reply, Request, ServerDown, ServerFault
 from bakeoff.models.client import server_name
-from bakeoff.study.config import Model
+from bakeoff.study.model_config import Model
 
 IN_STREAM = -1
 """The status of an error inside a response that began with 200."""

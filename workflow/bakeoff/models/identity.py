@@ -11,16 +11,15 @@ from bakeoff.models.calls import ServerFault
 from bakeoff.models.client import Identity, ModelCard
 from bakeoff.models.connect import connect
 from bakeoff.models.retry import ServerUnavailable, with_retries
-from bakeoff.study.config import Model
 from bakeoff.study.folder import Study
+from bakeoff.study.model_config import Model
 
 FORMAT = 1
 
 
 def _pin(study: Study, model: Model) -> Path:
     """A condition or a simulated user with a server of its own has its own pin: a name may mean other weights there."""
-    config = study.config
-    owner = next((name for name in config.condition_names if config.under(name).model.url == model.url), "(user)")
+    owner = study.config.server_owner(model)
     name = re.sub(r"[^\w.-]+", "_", Path(model.name).name)[:60]
     return Path("journal", "models", f"{name}-{hash_text(f'{model.provider} {model.name} {owner}')[:8]}.json")
 

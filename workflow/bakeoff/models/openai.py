@@ -16,7 +16,7 @@ from bakeoff.models.client import Identity, address, api_key
 from bakeoff.models.errors import IN_STREAM, fault_of, is_transient, no_response, suspected_failure, words_of
 from bakeoff.models.langchain_private import generate
 from bakeoff.models.transport import Transport
-from bakeoff.study.config import Model
+from bakeoff.study.model_config import Model
 
 if TYPE_CHECKING:
     from langchain_openai import ChatOpenAI

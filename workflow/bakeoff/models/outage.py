@@ -3,7 +3,7 @@
 import time
 
 from bakeoff.models.calls import Refused, ServerDown, ServerFault
-from bakeoff.study.config import Model
+from bakeoff.study.model_config import Model
 
 # Questions of one kind stand together in a file, so a few in a row may well fail for a reason of their own.
 _IN_A_ROW = 10

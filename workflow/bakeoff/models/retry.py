@@ -8,7 +8,7 @@ from typing import TypeVar
 from bakeoff.core.errors import BakeoffError
 from bakeoff.models.calls import Refused, ServerDown, ServerFault
 from bakeoff.models.client import server_name
-from bakeoff.study.config import Model
+from bakeoff.study.model_config import Model
 
 T = TypeVar("T")
 

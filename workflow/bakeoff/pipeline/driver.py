@@ -20,9 +20,9 @@ from bakeoff.episodes.progress import Monitor
 from bakeoff.models.managed.server import stop_server
 from bakeoff.pipeline.snakemake_private import Engine
 from bakeoff.study import layout
-from bakeoff.study.config import NAME
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
+from bakeoff.study.sections import NAME
 from bakeoff.study.stamps import stale_outputs
 from bakeoff.study.upgrade import results_without_journal
 

@@ -7,10 +7,12 @@ from typing import Any
 import polars as pl
 
 from bakeoff.core import tables
-from bakeoff.study.config import BASE, Model, is_own
+from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
+from bakeoff.study.model_config import Model
 from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.privacy import REMOVED
+from bakeoff.study.sections import is_own
 
 # Numbers and bools are allowed in every table. Of text, only these columns are.
 _LABELS = {

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from bakeoff.core.metrics import MEASURES
-from bakeoff.study.config import BASE, Section
+from bakeoff.study.config import BASE
+from bakeoff.study.sections import Section
 
 Pair = tuple[str, str]
 

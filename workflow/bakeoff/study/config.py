@@ -1,34 +1,16 @@
 """The keys of config.yaml that every task has, and their defaults."""
 
-import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, model_validator
+
+from bakeoff.study.model_config import Model, ModelChange
+from bakeoff.study.sections import Count, Name, Positive, Section
+from bakeoff.study.tool_config import ToolEntry
 
 BASE = "base"
 MOST_DISTRACTORS = 12
-NAME = r"\w[\w-]*"
-
-
-def is_own(use: str) -> bool:
-    """Whether a design, tool, scorer or task is named by where its code is, and so is not built in."""
-    return ":" in use or use.endswith(".py")
-
-
-def _safe_name(name: str) -> str:
-    if not re.fullmatch(NAME, name) or len(name) > 60:
-        raise ValueError(f'"{name}" cannot be a name, since it becomes a folder; use up to 60 letters, digits, _ and -')
-    return name
-
-
-Name = Annotated[str, AfterValidator(_safe_name)]
-Count = Annotated[int, Field(ge=0)]
-Positive = Annotated[int, Field(ge=1)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
 class Counts(Section):
@@ -39,47 +21,6 @@ class Counts(Section):
 class Questions(Section):
     path: Path | None = None
     sample: Counts | None = None
-
-
-class Model(Section):
-    provider: Literal["ollama", "openai"] = "ollama"
-    name: Annotated[str, Field(min_length=1)]
-    url: str | None = None
-    slots: Positive = 4
-    context: Positive = 16384
-    max_output: Positive = 400
-    temperature: Annotated[float, Field(ge=0)] = 0.0
-    think: bool = False
-    api_key_env: str | None = None
-    extra_body: dict[str, Any] = {}
-    protocol: Literal["auto", "native", "json_schema"] = "auto"
-    guided: bool = True
-    timeout: Annotated[float, Field(gt=0)] = 300.0
-    retry_seconds: Annotated[float, Field(ge=0)] = 45.0
-    failures: list[Annotated[str, Field(pattern=r"\S")]] = []
-
-    @field_validator("url")
-    @classmethod
-    def _is_http(cls, url: str | None) -> str | None:
-        if url is not None and not re.fullmatch(
-            r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", url
-        ):
-            raise ValueError("write it in full, such as http://127.0.0.1:11434")
-        return url and url.rstrip("/")
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_a_name(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Za-z_]\w{0,60}", name):
-            raise ValueError("give the name of the environment variable that holds the key, never the key itself")
-        return name
-
-    @property
-    def decoding(self) -> dict[str, Any]:
-        """The settings that decide a reply, beside the weights."""
-        return self.model_dump(
-            include={"context", "max_output", "temperature", "think", "protocol", "guided", "extra_body"}
-        )
 
 
 class Budget(Section):
@@ -95,15 +36,6 @@ class Repeats(Section):
 class Prices(Section):
     input: Annotated[float, Field(ge=0)]
     output: Annotated[float, Field(ge=0)]
-
-
-class ModelChange(Model):
-    name: Annotated[str, Field(min_length=1)] = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _short_form(cls, entry: Any) -> Any:
-        return {"name": entry} if isinstance(entry, str) else entry
 
 
 class Condition(Section):
@@ -125,6 +57,11 @@ class Design(Section):
     use: str
     options: dict[str, Any] = {}
     prompts: dict[str, Path] = {}
+    tools: list[ToolEntry] | None = None
+    input: list[str] | str | None = None
+    """The keys of the graph's state that get the question."""
+    output: str | None = None
+    """The key of the graph's state that holds the answer, with dots to reach inside it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -137,17 +74,6 @@ class Design(Section):
         if isinstance(entry, dict):
             return {"use": entry.get("name", ""), **entry}
         return entry
-
-
-class ToolEntry(Section):
-    use: str
-    deterministic: bool = True
-
-    @model_validator(mode="before")
-    @classmethod
-    def _short_form(cls, entry: Any) -> Any:
-        """Plans write `LLM` and `Calculator`, so people do."""
-        return {"use": entry if is_own(entry) else entry.lower()} if isinstance(entry, str) else entry
 
 
 class Publish(Section):
@@ -190,10 +116,7 @@ class Config(Section):
             raise ValueError(f'designs: "{twice}" is entered twice; give each entry its own name')
         models = [("model", self.under(name).model) for name in self.condition_names]
         for key, model in (*models, ("user_model", self.changed_model(self.user_model))):
-            if model.provider == "openai" and not model.url:
-                raise ValueError(f"{key}.url is missing; provider openai needs one, such as http://127.0.0.1:8080/v1")
-            if model.provider == "ollama" and model.extra_body:
-                raise ValueError(f"{key}.extra_body is for provider openai only")
+            model.check(key)
         if len({name.casefold() for name in self.condition_names}) < len(self.condition_names):
             raise ValueError(f'conditions: each needs a name of its own, and "{BASE}" always runs as it is')
         return self
@@ -208,6 +131,10 @@ class Config(Section):
     @property
     def attribution(self) -> str | None:
         return self.credit
+
+    def server_owner(self, model: Model) -> str:
+        """A name for the model's server that outlasts a change of its address."""
+        return next((name for name in self.condition_names if self.under(name).model.url == model.url), "(user)")
 
     def changed_model(self, change: ModelChange) -> Model:
         """Another server does not get this one's key."""

@@ -8,9 +8,10 @@ from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.designs import BUILT_IN
 from bakeoff.study import sources
-from bakeoff.study.config import Design, is_own
+from bakeoff.study.config import Design
 from bakeoff.study.folder import Study
 from bakeoff.study.plugins import Plugin
+from bakeoff.study.sections import is_own
 from bakeoff.study.task_code import built_in_class, built_in_tasks
 from bakeoff.study.tools import offered_names
 

@@ -18,7 +18,7 @@ from bakeoff.study.preregistration import FILE
 from bakeoff.study.setup import Setup
 from bakeoff.study.sources import package_files
 from bakeoff.study.task_code import ASKING, RUNNING, SCORING, SHOWING, TaskCode
-from bakeoff.study.tools import added_tools, tool_plugin
+from bakeoff.study.tools import tool_files
 from bakeoff.study.versions import Hashes, by_bytes, is_shipped
 
 _STAGES = [
@@ -97,7 +97,7 @@ class Fingerprints:
     @cached_property
     def harness(self) -> Hashes:
         """bakeoff's own code that runs an episode, whatever the design."""
-        tools = [file for entry in added_tools(self.study) for file in tool_plugin(self.study, entry).files()]
+        tools = tool_files(self.study)
         return _code("episodes.shard") | self.setup.running_code.shipped | by_bytes(filter(is_shipped, tools))
 
     @cached_property

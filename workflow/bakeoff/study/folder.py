@@ -13,8 +13,9 @@ from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.tables import QUESTIONS, Table
 from bakeoff.core.task import Task, defines
 from bakeoff.inputs.text import read_text
-from bakeoff.study.config import Config, Model
+from bakeoff.study.config import Config
 from bakeoff.study.extended_task import ExtendedTask
+from bakeoff.study.model_config import Model
 from bakeoff.study.plugins import Plugin
 from bakeoff.study.questions import file_questions, tabulate_questions
 from bakeoff.study.task_code import find_task, task_class

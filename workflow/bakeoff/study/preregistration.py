@@ -10,7 +10,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import write_text
 from bakeoff.inputs.text import read_text
 from bakeoff.study.analysis_plan import AnalysisPlan
-from bakeoff.study.config import Section
+from bakeoff.study.sections import Section
 from bakeoff.study.versions import Hashes
 from bakeoff.study.yaml_files import MOST_BYTES, parse_yaml, validate
 

@@ -61,6 +61,7 @@ def protocol_hashes(setup: Setup, digests: Mapping[str, str]) -> Hashes:
     for name in setup.entries:
         design = setup.design(name)
         parts[f"design {name}"] = [sorted(design["code"].values()), design["options"], design["function"]]
+        parts |= {f"{key} of {name}": design[key] for key in ("tools", "input", "output") if key in design}
         parts |= {f"prompt {prompt} of {name}": value for prompt, value in design["prompts"].items()}
     return {name: hash_value(value) for name, value in parts.items()}
 

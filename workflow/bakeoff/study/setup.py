@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.core.files import hash_file, hash_text, hash_value
-from bakeoff.study.config import Budget, Model
+from bakeoff.study.config import Budget
 from bakeoff.study.designs import Prompt, resolve_all, user_prompt
 from bakeoff.study.folder import Study
+from bakeoff.study.model_config import Model
 from bakeoff.study.plan_check import check_plan
 from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.task_code import ASKING, SCORING, SHOWING, TaskCode
-from bakeoff.study.tools import added_tools, tool_plugin
+from bakeoff.study.tools import tools_by_content
 
 
 def _hash(prompt: Prompt) -> str:
@@ -33,7 +34,9 @@ class Setup:
 
     def design(self, name: str) -> dict[str, Any]:
         entry = self.entries[name]
-        return {
+        own = {"tools": tools_by_content(self.study, entry.design.tools)}
+        own |= entry.design.model_dump(include={"input", "output"})
+        return {key: value for key, value in own.items() if value is not None} | {
             "function": entry.plugin.name,
             "options": entry.design.options,
             "code": entry.plugin.code | entry.plugin.borrowed_designs,
@@ -50,14 +53,10 @@ class Setup:
 
     @cached_property
     def tools(self) -> dict[str, Any]:
-        study, added = self.study, added_tools(self.study)
-        offered: list[Any] = []
-        for entry in self.config.tools or ():
-            plugin = tool_plugin(study, entry) if entry in added else None
-            offered.append([plugin.name, entry.deterministic, list(plugin.code.values())] if plugin else entry.use)
+        study = self.study
         own = {"task": sorted(self.running_code.own.values()), "task_options": self.config.task_options}
         return {
-            "offered": None if self.config.tools is None else offered,
+            "offered": tools_by_content(study, self.config.tools),
             **study.extended.settings("tools"),
             "code": self.running_code.declared,
             **({} if study.plugin.built_in else own),

@@ -9,10 +9,10 @@ from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.task import Task
 from bakeoff.study import sources
-from bakeoff.study.config import is_own
 from bakeoff.study.excerpts import Statement, excerpt
 from bakeoff.study.extended_task import ExtendedTask
 from bakeoff.study.plugins import Plugin
+from bakeoff.study.sections import is_own
 from bakeoff.study.versions import Hashes, by_bytes, declared, is_shipped
 
 ASKING = {"questions", "question", "warnings", "sources", "fetch"}

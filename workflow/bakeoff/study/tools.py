@@ -1,13 +1,17 @@
 """The tools that all episodes of a study share: the task's, and those that the config names."""
 
+from collections.abc import Sequence
 from copy import copy
+from pathlib import Path
+from typing import Any
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_value
 from bakeoff.core.tool import Tool, by_name
-from bakeoff.study.config import ToolEntry, is_own
 from bakeoff.study.folder import Study
 from bakeoff.study.plugins import Plugin
+from bakeoff.study.sections import is_own
+from bakeoff.study.tool_config import ToolEntry
 
 _FOR_ANY_TASK = {"calculator": "bakeoff.tasks.calculator:calculator", "llm": "bakeoff.tasks.llm:LLM"}
 
@@ -64,3 +68,19 @@ def _open(study: Study, entry: ToolEntry) -> Tool:
     tool.deterministic = tool.deterministic and entry.deterministic
     tool.version = hash_value(list(plugin.code.values()))
     return tool
+
+
+def tools_by_content(study: Study, entries: Sequence[ToolEntry] | None) -> list[Any] | None:
+    """For the freeze and the manifest."""
+
+    def content(entry: ToolEntry) -> Any:
+        if entry.use in _task_names(study):
+            return entry.use
+        plugin = tool_plugin(study, entry)
+        return [plugin.name, entry.deterministic, list(plugin.code.values())]
+
+    return None if entries is None else list(map(content, entries))
+
+
+def tool_files(study: Study) -> list[Path]:
+    return [file for entry in added_tools(study) for file in tool_plugin(study, entry).files()]

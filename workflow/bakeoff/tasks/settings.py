@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bakeoff.study.config import Config, Counts, Positive, Questions, Section
+from bakeoff.study.config import Config, Counts, Questions
+from bakeoff.study.sections import Positive, Section
 
 
 class Corpus(Section):
