@@ -2,10 +2,19 @@
 
 import polars as pl
 
+from bakeoff.core.health import IGNORED
 from bakeoff.core.tables import KEY
 
 # The runtime's findings, each of which is a kind by itself.
-_OF_THE_RUNTIME = ["doubtful_failure", "user_cut_short", "user_turns_exhausted"]
+_OF_THE_RUNTIME = [
+    "doubtful_failure",
+    "unmetered",
+    IGNORED,
+    "unclear_answer",
+    "open_question",
+    "user_cut_short",
+    "user_turns_exhausted",
+]
 # A plan that was read, and ran without some of its steps. Any other finding of a design is a fallback.
 _OF_A_PLAN = ["plan_too_long", "duplicate_variable", "unknown_tool", "undefined_variable", "cycle", "forward_variable"]
 
@@ -21,7 +30,7 @@ def with_mishaps(episodes: pl.DataFrame, model_calls: pl.LazyFrame, replay: pl.L
 
     # The reply with which the budget ran out was cut by the budget, and a higher `max_output` would not help it.
     by_budget = (pl.col("status") == "budget_exhausted") & pl.col("last_cut")
-    findings = pl.col("findings").list
+    findings = pl.col("findings").list.eval(pl.element().str.replace(f"^{IGNORED}:.*", IGNORED)).list
     happened = {
         "replay_mismatch": pl.col("differs"),
         "cut_short": pl.col("cuts") > by_budget.cast(pl.UInt32),

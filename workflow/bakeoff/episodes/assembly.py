@@ -1,18 +1,22 @@
-"""Building a design's graph around the metered model and tools."""
+"""Building a design's graph around the metered models and tools."""
 
 import inspect
 import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable
+from langgraph.pregel import Pregel
 
-from bakeoff.core.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.loop import run_async
 from bakeoff.core.tool import Guard, Tool
 from bakeoff.episodes.design_models import DesignModels
+from bakeoff.episodes.dialogue import Agent
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.json_calling import JsonToolCalling
+from bakeoff.episodes.lanes import LANE
 from bakeoff.episodes.ledger import current
 from bakeoff.episodes.metered_model import MeteredModel
 from bakeoff.episodes.metered_tool import MeteredTool
@@ -24,29 +28,31 @@ from bakeoff.study.folder import Study
 
 
 class Built(NamedTuple):
-    graph: Runnable[Any, Any]
+    agent: Agent
     outline: dict[str, Any]
     """Its nodes and edges, for the report."""
     guard: Guard
+    tools_fail: bool
+    begun_serially: Collection[str]
+    """The questions whose journalled calls are found again only if the branches run one at a time."""
 
 
 class Assembly:
     """The graphs of one design under one condition: one for each set of tools that an environment brings."""
 
     def __init__(self, study: Study, entry: Entry, condition: str, journal: Journal, models: DesignModels | None):
-        self._study, self._entry, self._journal = study, entry, journal
-        self._config, self._condition = study.config.under(condition), study.config.condition(condition)
+        self._study, self._entry, self._journal, self._models = study, entry, journal, models
+        self._tools_fail = bool(study.config.condition(condition).tool_failure)
         self._prompts = Prompts(entry.prompts, study.extended.prompt_variables())
-        self._model = None
-        if connection := models and models.default:
-            calling = JsonToolCalling(
-                self._prompts, study.extended.constraints() if self._config.model.guided else None
-            )
-            native = connection.card.protocol == "native"
-            self._model = MeteredModel(connection=connection, json_calling=None if native else calling, cache=False)
+        self._model = self._metered(models) if models else None
         self._toolbox = Toolbox(study, entry.design, condition, journal, self._model)
         self._built: dict[str, Built] = {}
         self._lock = threading.Lock()
+
+    def _metered(self, models: DesignModels) -> MeteredModel:
+        calling = JsonToolCalling(self._prompts, self._study.extended.constraints())
+        context = min(connection.model.context for connection in (models.default, *models.roles.values()))
+        return MeteredModel(models=models, json_calling=calling, cache=False, profile={"max_input_tokens": context})
 
     def graph_for(self, environment_tools: Iterable[Tool]) -> Built:
         own = list(environment_tools)
@@ -57,22 +63,43 @@ class Assembly:
             return self._built[told]
 
     def _build(self, tools: list[MeteredTool]) -> Built:
-        plugin, on_request = self._entry.plugin, self._study.extended.design_arguments(_running)
+        plugin, design = self._entry.plugin, self._entry.design
         build = plugin.load()
+        named = (
+            {name: self._metered(DesignModels(found)) for name, found in self._models.named.items()}
+            if self._models
+            else {}
+        )
+        on_request = {"models": named, **self._study.extended.design_arguments(_running)}
         with plugin.locating_errors():
             wanted = {name: value for name, value in on_request.items() if name in inspect.signature(build).parameters}
-            graph = build(self._model, tools, self._prompts, **wanted | self._entry.design.options)
+            graph = build(self._model, tools, self._prompts, **wanted | design.options)
+            graph = run_async(graph) if inspect.iscoroutine(graph) else graph
             if not isinstance(graph, Runnable):
                 found = type(graph).__name__
                 raise BakeoffError(
                     f"{plugin.file}: {plugin.name} should return graph.compile(), but returned a {found}"
                 )
             drawn = graph.get_graph()
+            self._check_roles(graph)
+            source = "\n".join(file.read_text(encoding="utf-8", errors="replace") for file in plugin.own_files)
+            agent = Agent.of(graph, design, tools, source)
         edges = [{"source": e.source, "target": e.target, "conditional": e.conditional} for e in drawn.edges]
-        return Built(graph, {"nodes": list(drawn.nodes), "edges": edges}, plugin.locating_errors)
+        outline = {"nodes": list(drawn.nodes), "edges": edges}
+        return Built(agent, outline, plugin.locating_errors, self._tools_fail, self._journal.older)
+
+    def _check_roles(self, graph: Runnable[Any, Any]) -> None:
+        if not (self._models and self._models.roles):
+            return
+        inner = [found for _, found in graph.get_subgraphs(recurse=True)] if isinstance(graph, Pregel) else []
+        known = {name for each in (graph, *inner) for name in each.get_graph().nodes if not name.startswith("__")}
+        if unknown := self._models.roles.keys() - known:
+            raise BakeoffError(
+                f'config.yaml: design "{self._entry.design.name}": roles: its graph has no node "{min(unknown)}"; '
+                f"{suggest(min(unknown), known)}"
+            )
 
 
 def _running() -> Running:
-    ledger = current()
-    results = [(call["tool"], call["result"]) for call in ledger.calls if "tool" in call and call["ok"]]
-    return Running(ledger.episode.question, results)
+    question = current().episode.question
+    return Running(question, [(call["tool"], call["result"]) for call in LANE.get().past() if call.get("ok")])

@@ -1,63 +1,97 @@
 """One episode, turn by turn: the user speaks, and the design's graph answers."""
 
-from collections.abc import Mapping
-from typing import Any
+import json
+from contextvars import copy_context
 
-from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
-from langchain_core.runnables import Runnable
-from langgraph.graph import add_messages
+from langchain_core.exceptions import OutputParserException
+from langgraph.errors import GraphRecursionError
+from pydantic import ValidationError
 
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.health import IGNORED
 from bakeoff.episodes.assembly import Built
-from bakeoff.episodes.ledger import CURRENT, USER_TURN, EpisodeOver, Ledger
+from bakeoff.episodes.dialogue import Dialogue, Said
+from bakeoff.episodes.lanes import LANE
+from bakeoff.episodes.ledger import CURRENT, EpisodeOver, Ledger
 from bakeoff.episodes.user import SimulatedUser, user_turns
+from bakeoff.episodes.watcher import WATCHER, Watcher
+
+# What code raises on data that it did not expect. Any other exception is a bug or an outage, and stops the job.
+_OF_DATA = (ValueError, LookupError, AttributeError, TypeError)
 
 
-def converse(built: Built, ledger: Ledger, user: SimulatedUser | None) -> str:
-    token = CURRENT.set(ledger)
-    try:
-        with built.guard():
-            return _converse(built.graph, ledger, user)
-    except Exception as error:
-        # A design's own handling of an outage may fail in turn; the outage is the cause.
-        raise ledger.fatal or error from None
-    finally:
-        CURRENT.reset(token)
-
-
-def _converse(graph: Runnable[Any, Any], ledger: Ledger, user: SimulatedUser | None) -> str:
+def converse(built: Built, ledger: Ledger, user: SimulatedUser | None, watcher: type[Watcher] = Watcher) -> str:
     """The episode's status. Each turn is entered in the ledger, also the one in which the episode breaks off."""
-    history: Any = []
-    environment = ledger.environment
+
+    def run() -> str:
+        CURRENT.set(ledger)
+        LANE.set(ledger.root)
+        WATCHER.set(watcher(ledger, built.tools_fail))
+        return _turns(built, ledger, user)
+
+    ledger.one_at_a_time = ledger.episode.question_id in built.begun_serially
+    return copy_context().run(run)
+
+
+def _turns(built: Built, ledger: Ledger, user: SimulatedUser | None) -> str:
+    dialogue, environment, said = Dialogue(built.agent, ledger), ledger.environment, Said("")
     for turn in user_turns(ledger, user):
-        history = [*history, HumanMessage(turn["user"], id=f"{USER_TURN}{len(ledger.turns)}")]
-        answer, ended = "", None
-        try:
-            # Branches run one at a time, in the graph's order, so that the same replies give the same records.
-            written = _messages(graph.invoke({"messages": list(history)}, {"max_concurrency": 1}))
-            # A graph that ends on a tool's result, on a call for one or on the question has not answered.
-            if written and isinstance(last := written[-1], AIMessage):
-                answer = "" if last.tool_calls else last.text.strip()
-                # Servers refuse a history with a call that never got its result.
-                written = written[:-1] if last.tool_calls else written
-            history = add_messages(history, written)
-        except EpisodeOver as over:
-            ended = over.status
-        if ledger.fatal:
-            raise ledger.fatal
+        said, ended = _turn(built, ledger, dialogue, turn["user"])
         found = {"state": environment.state(), "replayable": environment.replayable} if environment else {}
-        ledger.turns.append(turn | found | {"turn": len(ledger.turns), "answer": answer})
+        ledger.turns.append(turn | found | {"turn": len(ledger.turns), "answer": "\n\n".join(filter(None, said))})
         if ended:
             return ended
-    return "answered" if ledger.turns[-1]["answer"] else _silence(ledger)
+    # A simulated user has chosen to end there. With fixed turns, the design still waits for someone.
+    if said.question and not ledger.episode.question.persona:
+        ledger.turns[-1]["answer"] = said.answer or said.question
+        ledger.findings += [] if said.answer else ["open_question"]
+        return "answered" if said.answer else "no_answer"
+    return "answered" if any(said) else _silence(ledger)
 
 
-def _messages(state: Any) -> list[Any]:
-    if not isinstance(state, Mapping) or "messages" not in state:
-        raise TypeError('the graph should return a state with "messages", whose last one is the answer')
-    return convert_to_messages(state["messages"])
+def _turn(built: Built, ledger: Ledger, dialogue: Dialogue, text: str) -> tuple[Said, str | None]:
+    """With the status, if the episode breaks off."""
+    said, failure = Said(""), None
+    try:
+        said = dialogue.reply_to(text)
+    except (Exception, SystemExit) as error:
+        failure = error
+    ledger.settle()
+    # A design's own handling of an outage or of a spent budget may fail in turn, or pass for an answer.
+    if ledger.fatal:
+        raise ledger.fatal from None
+    if ledger.exhausted:
+        return Said(""), "budget_exhausted"
+    if failure:
+        return Said(""), failure.status if isinstance(failure, EpisodeOver) else _status_after(failure, built, ledger)
+    # Middleware that gives up hands on the exception's text as the model's.
+    failed = (call.get("failure") for call in ledger.calls)
+    quoted = next((status for status in failed if status and str(EpisodeOver(status)) in said.answer), None)
+    return (Said(""), quoted) if quoted else (said, None)
+
+
+def _status_after(error: BaseException, built: Built, ledger: Ledger) -> str:
+    """An exception that a reply may have caused is the episode's, since every rerun would read that reply again."""
+    from langchain.agents.structured_output import StructuredOutputError
+
+    unreadable = (ValidationError, OutputParserException, StructuredOutputError, json.JSONDecodeError)
+    try:
+        with built.guard():
+            raise error
+    except BakeoffError as located:
+        after_a_reply = ledger.model_calls and not isinstance(error, BakeoffError)
+        if not (after_a_reply and isinstance(error, (GraphRecursionError, *unreadable, *_OF_DATA))):
+            hint = "\nIf that key of the state should hold the question, name it as the design's `input`."
+            raise BakeoffError(f"{located}{hint * isinstance(error, KeyError)}") from None
+        ledger.error = str(located)
+    if isinstance(error, GraphRecursionError):
+        return "step_limit"
+    # `with_structured_output` gives None for a reply without the call that was asked for.
+    skipped = any(row.get("finding") == f"{IGNORED}: tool_choice" for row in ledger.rows)
+    return "model_error" if skipped or isinstance(error, unreadable) else "design_error"
 
 
 def _silence(ledger: Ledger) -> str:
     """An empty reply that the budget cut off is the budget's doing."""
-    last = ledger.calls[-1] if ledger.calls else {}
+    last = next(reversed(ledger.calls), {})
     return "budget_exhausted" if last.get("cut_short") and ledger.tokens >= ledger.budget.tokens else "no_answer"

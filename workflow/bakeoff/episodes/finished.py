@@ -57,13 +57,21 @@ class KeptEpisodes:
 
 def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any], stamp: Row) -> Finished:
     key = ledger.episode.key._asdict()
-    calls = [{**key, "step": step, **call} for step, call in enumerate(ledger.calls)]
+    calls: list[Row] = []
+    plans, findings = [], []
+    for row in ledger.rows:
+        if "plan" in row:
+            plans.append({**key, "step": len(calls) - 1, **row["plan"]})
+        elif "finding" in row:
+            findings.append(row["finding"])
+        elif row:
+            calls.append({**key, "step": len(calls), **row})
     model_calls = [call for call in calls if "tool" not in call]
     tool_calls = [call for call in calls if "tool" in call]
     episode = {
         **key,
         "status": status,
-        "answer": ledger.turns[-1]["answer"],
+        "answer": ledger.turns[-1]["answer"] if status == "answered" else "",
         "tokens_in": sum(call["tokens_in"] for call in model_calls),
         "tokens_out": sum(call["tokens_out"] for call in model_calls),
         "tokens": ledger.tokens,
@@ -72,7 +80,8 @@ def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any],
         "distractor_calls": sum(call["origin"] == "distractor" for call in tool_calls),
         "seconds": _seconds(ledger, journal),
         "tokens_estimated": any(call["tokens_estimated"] for call in model_calls),
-        "findings": ledger.findings,
+        "findings": findings + ledger.findings,
+        "error": ledger.error,
     }
     question = ledger.episode.question
     # One turn without an environment holds nothing that the other tables do not.
@@ -81,7 +90,7 @@ def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any],
         episodes=[episode | stamp],
         model_calls=model_calls,
         tool_calls=tool_calls,
-        plans=[key | plan for plan in ledger.plans],
+        plans=plans,
         turns=[key | turn for turn in turns],
         graph=graph,
     )
@@ -92,5 +101,5 @@ def _seconds(ledger: Ledger, journal: Journal) -> float:
     calls = [call.get("journal_key") or call["result_hash"] for call in ledger.calls]
     key = hash_value([ledger.episode.key, "seconds", calls])
     if (seconds := journal.get(key)) is None:
-        journal.put(key, ledger.episode.question_id, seconds := ledger.seconds)
+        journal.put(key, ledger.episode.question_id, seconds := ledger.root.clock)
     return float(seconds)

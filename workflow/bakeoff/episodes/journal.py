@@ -38,10 +38,14 @@ class Journal:
         self._folder = folder
         self._values: dict[str, Any] = {}
         self._hidden: set[str] = set()
+        self.older: set[str] = set()
+        """The questions with records from before format 3, when the branches of a graph ran one at a time."""
         self._file: int | None = None
         self._lock = threading.Lock()
         for path in sorted(folder.glob("*.jsonl")):
             for key, record in {r["key"]: r for r in _records(path) if r["question_id"] in questions}.items():
+                if record["format"] < 3:
+                    self.older.add(record["question_id"])
                 # Of two jobs that made the same call, the one that began first wins, unless the other knew of it.
                 if record["value"] is not None and (key not in self._values or record.get("replaces")):
                     self._values[key] = record["value"]

@@ -9,11 +9,13 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.utils.json import parse_partial_json
+from langchain_core.utils.json_schema import dereference_refs
 
 from bakeoff.core.guidance import Constraints
 from bakeoff.core.tool import Schema
 from bakeoff.episodes.templates import Prompts
 from bakeoff.models.calls import Reply, Request
+from bakeoff.study.model_config import Model
 
 _TURN = re.compile(r"^(user|assistant):\s", re.MULTILINE)
 
@@ -43,6 +45,9 @@ class JsonToolCalling:
     prompts: Prompts
     constraints: Constraints | None
 
+    def for_model(self, model: Model) -> "JsonToolCalling":
+        return self if model.guided else replace(self, constraints=None)
+
     def encode(self, request: Request, *, answer: bool, lines: Schema | None) -> Request:
         """A call without tools stays free text, unless it is to `answer` or to write `lines` of a given form."""
         history = [self._as_text(message) for message in request.messages]
@@ -54,7 +59,7 @@ class JsonToolCalling:
                 schema=_object({"lines": {"type": "array", "minItems": 1, **lines}}),
                 stop=["\n\n"],
             )
-        if not request.tools and not (answer and self.constraints):
+        if not request.tools and (request.response_format or not (answer and self.constraints)):
             return replace(request, messages=history)
         offered = [tool["function"] for tool in request.tools]
         system: list[str] = [message.text for message in history if isinstance(message, SystemMessage)]
@@ -65,12 +70,14 @@ class JsonToolCalling:
             request,
             messages=[SystemMessage("\n\n".join(system)), *self._example(offered), *turns],
             tools=(),
-            schema=self._schema(offered, begun=begun, must_call=request.must_call),
+            tool_choice=None,
+            response_format=None,
+            schema=self._schema(offered, request, begun=begun),
             # A schema allows whitespace after the object, and a small model goes on writing it.
             stop=[*request.stop, "\n\n"] if self.constraints else request.stop,
         )
 
-    def decode(self, reply: Reply) -> Reply:
+    def decode(self, reply: Reply, asked: Request) -> Reply:
         """An answer that was cut short stands as far as it got, as free text would. Half a tool call does not."""
         if reply.failure or not reply.text.strip():
             return reply
@@ -79,6 +86,8 @@ class JsonToolCalling:
         match value:
             case {"tool": str(name), "arguments": dict(args)} if whole:
                 return replace(reply, text="", tool_calls=[{"name": name, "args": args}])
+            case {"answer": shaped} if asked.response_format and whole:
+                return replace(reply, text=json.dumps(shaped, ensure_ascii=False))
             case {"lines": list(lines)}:
                 return replace(reply, text="\n".join(map(str, lines)))
             case {"answer": str(text)}:
@@ -88,13 +97,20 @@ class JsonToolCalling:
                 return replace(reply, text=self.constraints.render(fields))
         return replace(reply, failure="model_error")
 
-    def _schema(self, offered: Sequence[Schema], *, begun: bool, must_call: bool) -> Schema:
+    def _schema(self, offered: Sequence[Schema], request: Request, *, begun: bool) -> Schema:
         opening = self.constraints.first_tools if self.constraints and not begun else ()
+        opening = [request.tool_choice] if request.tool_choice else opening
         first = [tool for name in opening for tool in offered if tool["name"] == name][:1]
         choices = [_object({"tool": {"const": t["name"]}, "arguments": self._arguments(t)}) for t in first or offered]
-        if not first and not must_call:
-            choices.append(_object({"answer": self.constraints.answer if self.constraints else {"type": "string"}}))
+        if not first and not request.must_call:
+            choices.append(_object({"answer": self._answer(request.response_format)}))
         return choices[0] if len(choices) == 1 else {"anyOf": choices}
+
+    def _answer(self, response_format: Schema | None) -> Schema:
+        if response_format:
+            # It will not stand at the top, from where its references count.
+            return dereference_refs(response_format.get("json_schema", {}).get("schema", {"type": "object"}))
+        return self.constraints.answer if self.constraints else {"type": "string"}
 
     def _arguments(self, tool: Schema) -> Schema:
         schema: Schema = tool.get("parameters", {"type": "object"})

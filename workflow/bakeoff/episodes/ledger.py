@@ -4,26 +4,37 @@ import asyncio
 import json
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
+from langchain_core.exceptions import ContextOverflowError, ModelError
 from langchain_core.messages import BaseMessage, convert_to_openai_messages
 from langchain_core.runnables import ensure_config
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
+from bakeoff.core.loop import on_a_loop
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.environment import OpenEnvironment
+from bakeoff.episodes.lanes import LANE, Lane
 from bakeoff.study.config import Budget
 
 T = TypeVar("T")
 
 USER_TURN = "user-turn-"
 """How the id of each message of the user starts."""
+
+# How long a lane waits for idle ones ahead of it. They may be waiting for it in turn, on a lock of the design's.
+_PATIENCE = 10.0
+
+
+def seed_of(*parts: object) -> int:
+    """It fits the 32-bit integers of servers."""
+    return int(hash_value(list(parts)), 16) % (2**31 - 1) + 1
 
 
 class Key(NamedTuple):
@@ -44,21 +55,30 @@ class Assignment:
 
     @classmethod
     def of(cls, question: Question, condition: str, design: str, repeat: int, seed: int) -> "Assignment":
-        """Every design gets the same seed for a question and repeat. It fits the 32-bit integers of servers."""
+        """Every design gets the same seed for a question and repeat."""
         key = Key(question.split or "test", condition, design, question.id, repeat)
-        return cls(key, question, int(hash_value([seed, question.id, repeat]), 16) % (2**31 - 1) + 1)
+        return cls(key, question, seed_of(seed, question.id, repeat))
 
     @property
     def question_id(self) -> str:
         return self.key.question_id
 
 
-class EpisodeOver(Exception):
-    """Ends an episode through the model's or the design's doing."""
+class EpisodeOver(ModelError):
+    """Ends an episode through the model's or the design's doing. Middleware tries again only what may then pass."""
 
     def __init__(self, status: str) -> None:
-        super().__init__(status)
-        self.status = status
+        super().__init__(f"the episode ends with {status}")
+        self.status, self.is_retryable = status, status == "model_error"
+
+
+class Overflow(EpisodeOver, ContextOverflowError):
+    """LangChain's middleware meets this kind by shortening the history."""
+
+
+class _Flight(NamedTuple):
+    lane: Lane
+    most_tokens: Callable[[], int]
 
 
 @dataclass
@@ -69,81 +89,158 @@ class Ledger:
     environment: OpenEnvironment | None = None
     turns: list[Row] = field(default_factory=list)
     """Those that have ended."""
-    calls: list[Row] = field(default_factory=list)
-    """Model calls and tool calls, in order; only a tool call has `tool`."""
     findings: list[str] = field(default_factory=list)
-    plans: list[Row] = field(default_factory=list)
-    place: tuple[int, ...] = ()
-    """Of a lane: where in the episode it branched off."""
-    asked: Counter[str] = field(default_factory=Counter)
+    """The runtime's. A design's own are among the rows of its lanes."""
+    root: Lane = field(default_factory=Lane)
     tokens: int = 0
     model_calls: int = 0
-    seconds: float = 0.0
     repeats: bool = True
     """Whether the journal's calls are enough to run it again alike. If not, it is kept whole."""
+    one_at_a_time: bool = False
+    """If set, the graph's branches do not overlap."""
+    # These two are kept here as well as raised, so that a design's `except` cannot turn them into an answer.
     fatal: Exception | None = None
-    """Kept here as well as raised, so that a design's `except` cannot turn an outage into an answer."""
-    lock: threading.RLock = field(default_factory=threading.RLock)
-    """Held from admitting a model call to recording it, so that a design's threads cannot overspend."""
+    exhausted: bool = False
+    error: str | None = None
+    """The design's exception, where one ended the episode."""
+    changed: threading.Condition = field(default_factory=threading.Condition)
+    _asked: Counter[Hashable] = field(default_factory=Counter)
+    _flights: list[_Flight] = field(default_factory=list)
+    _by_arrival: list[Row] = field(default_factory=list)
+    _overtaken: bool = False
+    _effects: threading.RLock = field(default_factory=threading.RLock)
 
-    def admit(self, max_output: int) -> int:
-        """The most that the next call may write."""
-        if self.fatal:
-            raise self.fatal
-        if self.tokens >= self.budget.tokens or self.model_calls >= self.budget.calls:
-            raise EpisodeOver("budget_exhausted")
-        return min(max_output, self.budget.tokens - self.tokens)
+    @property
+    def rows(self) -> list[Row]:
+        """Calls, findings and plans. In the lanes' order, unless the environment had to be called in another."""
+        return list(self._by_arrival if self._overtaken else self.root.rows())
+
+    @property
+    def calls(self) -> list[Row]:
+        """Model calls and tool calls, in order; only a tool call has `tool`."""
+        return calls_among(self.rows)
 
     @property
     def irreversible(self) -> bool:
         """Whether running the episode again may repeat an effect on something real."""
         return bool(self.environment and self.environment.used and not self.environment.replayable)
 
+    @contextmanager
+    def admitted(self, max_output: int, most_tokens: Callable[[], int]) -> Iterator[int]:
+        """Held around a model call and its record. Gives the most that the call may write.
+
+        Beside other calls, it starts only if even their worst case leaves it a full allowance. Lanes that are ahead
+        of it go first, so room is left for a call like this one in each.
+        """
+        flight, yields = _Flight(LANE.get(), most_tokens), not on_a_loop()
+        with self.changed:
+            self.repeats &= bool(flight.lane.place) or not (flight.lane.branches or self._flights)
+            while not self._has_room(flight, max_output, yields):
+                yields &= self.changed.wait(_PATIENCE) or bool(self._flights)
+            self._flights.append(flight)
+            cap = min(max_output, self.budget.tokens - self.tokens)
+        try:
+            yield cap
+        finally:
+            with self.changed:
+                self._flights.remove(flight)
+                self.changed.notify_all()
+
+    def _has_room(self, flight: _Flight, max_output: int, yields: bool) -> bool:
+        if self.fatal:
+            raise self.fatal
+        tokens, calls = self.budget.tokens - self.tokens, self.budget.calls - self.model_calls
+        if self.exhausted or tokens <= 0 or calls <= 0:
+            self.exhausted = True
+            raise EpisodeOver("budget_exhausted")
+        ahead = flight.lane.ahead() if yields else []
+        idle = sum(not any(lane.holds(other.lane) for other in self._flights) for lane in ahead)
+        if not idle and not self._flights:
+            return True
+        needed = (idle + 1) * flight.most_tokens() if idle else max_output
+        return calls > len(self._flights) + idle and tokens >= needed + sum(f.most_tokens() for f in self._flights)
+
+    @contextmanager
+    def in_order(self) -> Iterator[None]:
+        """Held around a call to the environment and its record: replay takes the records for the order of effects."""
+        lane = LANE.get()
+        with self.changed:
+            while lane.ahead() and not on_a_loop() and (self.changed.wait(_PATIENCE) or self._flights):
+                pass
+            self._overtaken |= bool(lane.ahead())
+        with self._effects:
+            yield
+
+    def _count(self, *asked: Hashable) -> int:
+        with self.changed:
+            self._asked[asked] += 1
+            return self._asked[asked]
+
     def journal_key(self, request: object) -> str:
         """Asking the same thing twice in an episode gives two keys, and so two replies."""
-        content = hash_value(request)
-        with self.lock:
-            self.asked[content] += 1
-            return hash_value([self.episode.key, self.place, content, self.asked[content]])
+        content, place = hash_value(request), LANE.get().place
+        return hash_value([self.episode.key, place, content, self._count(place, content)])
 
-    def in_order(self) -> AbstractContextManager[Any]:
-        """Held around a call to the environment and its record, so that the records are in the order of the effects."""
-        return self.lock
+    def sample_seed(self, request: object) -> int:
+        """The episode's seed, but for a request that is repeated or stands in a further branch."""
+        path = () if self.one_at_a_time else LANE.get().branches
+        times = self._count("seed", *path, hash_value(request))
+        return seed_of(self.episode.seed, path, times) if path or times > 1 else self.episode.seed
 
-    def lane(self, number: int) -> "Ledger":
-        """An account for one of several calls that run side by side."""
-        place = (*self.place, len(self.calls), number)
-        spent: dict[str, Any] = {"tokens": self.tokens, "model_calls": self.model_calls, "fatal": self.fatal}
-        return Ledger(self.episode, self.budget, environment=self.environment, place=place, **spent)
+    def enter(self) -> Row:
+        """An empty row, which keeps the place of a call that has begun."""
+        row: Row = {}
+        with self.changed:
+            LANE.get().entries.append(row)
+            self._by_arrival.append(row)
+        return row
 
-    def merge(self, lanes: Sequence["Ledger"]) -> None:
-        """Their calls are entered in order, and together they take the time of the slowest."""
-        seconds = self.seconds + max(lane.seconds for lane in lanes)
-        for lane in lanes:
-            self.fatal = self.fatal or lane.fatal
-            for call in lane.calls:
-                self.record(call)
-        self.seconds = seconds
-
-    def record(self, call: Row) -> None:
-        call["node"], call["turn"] = _node(), len(self.turns)
-        with self.lock:
-            self.calls.append(call)
-            self.seconds += call["seconds"]
+    def record(self, call: Row, row: Row | None = None) -> None:
+        row = self.enter() if row is None else row
+        with self.changed:
+            row |= call | {"node": next(iter(nodes()), ""), "turn": len(self.turns)}
+            LANE.get().clock += call["seconds"]
             if "tool" not in call:
                 self.tokens += call["tokens_in"] + call["tokens_out"]
                 self.model_calls += 1
+            self.changed.notify_all()
         if self.watch:
-            self.watch(call)
+            self.watch(row)
+
+    def branch(self, step: Hashable = None, at_once: bool = True) -> Lane:
+        with self.changed:
+            return LANE.get().branch(step, at_once)
+
+    @contextmanager
+    def running(self, lane: Lane) -> Iterator[None]:
+        """For a context of its own, such as a new thread's."""
+        LANE.set(lane)
+        try:
+            yield
+        finally:
+            with self.changed:
+                lane.end()
+                self.changed.notify_all()
+
+    def settle(self, lane: Lane | None = None) -> None:
+        """Waits for the lanes that branch from it. One may fail while others have calls in flight, which are paid."""
+        lane = lane or self.root
+        with self.changed:
+            self.changed.wait_for(lambda: not lane.is_busy() and not any(lane.holds(f.lane) for f in self._flights))
 
 
-def _node() -> str:
-    """The node of the design's own graph, even when the call comes from a graph inside it."""
-    metadata = ensure_config().get("metadata", {})
-    return str(metadata.get("langgraph_checkpoint_ns", "")).partition(":")[0]
+def calls_among(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if "seconds" in row]
+
+
+def nodes() -> list[str]:
+    """From the node of the design's own graph to the running one, through any graphs inside it."""
+    namespace = str(ensure_config().get("metadata", {}).get("langgraph_checkpoint_ns", ""))
+    return [part.partition(":")[0] for part in namespace.split("|")]
 
 
 CURRENT: ContextVar[Ledger] = ContextVar("ledger")
+IN_HANDED_TOOL = ContextVar("in a handed tool", default=False)
 
 
 def current() -> Ledger:
@@ -156,18 +253,30 @@ def current() -> Ledger:
 
 
 async def aside(function: Callable[[], T]) -> T:
-    """For a call that blocks, made from an async node."""
-    return await asyncio.to_thread(function)
+    """For a call that blocks, made from an async node. It has a lane, since others may be gathered with it."""
+    ledger = current()
+    lane = ledger.branch()
+
+    async def run() -> T:
+        with ledger.running(lane):
+            return await asyncio.to_thread(function)
+
+    try:
+        # A thread cannot be cancelled, and its lane must last as long as it does.
+        return await asyncio.shield(run())
+    except asyncio.CancelledError:
+        ledger.repeats = False
+        raise
 
 
 def note(finding: str) -> None:
     """Count something about this episode, such as a reply that could not be read."""
     if ledger := CURRENT.get(None):
-        ledger.findings.append(finding)
+        ledger.enter()["finding"] = finding
 
 
 def record_plan(prompt: Sequence[BaseMessage], text: str, **parsed: object) -> None:
     """Keep a plan for plans.parquet."""
     if ledger := CURRENT.get(None):
         asked = json.dumps(convert_to_openai_messages(prompt), ensure_ascii=False)
-        ledger.plans.append({"step": len(ledger.calls) - 1, "prompt": asked, "text": text, **parsed})
+        ledger.enter()["plan"] = {"prompt": asked, "text": text, **parsed}

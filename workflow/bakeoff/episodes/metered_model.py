@@ -2,32 +2,55 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from operator import itemgetter
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages.utils import count_tokens_approximately
+from langchain_core.output_parsers import JsonOutputParser, PydanticOutputParser
 from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableMap, RunnablePassthrough
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field, SkipValidation
 
+from bakeoff.core.health import IGNORED
 from bakeoff.core.tool import Schema, ToolResult
+from bakeoff.episodes.bound_settings import not_honoured, schema_format, with_settings
 from bakeoff.episodes.connection import Connection
+from bakeoff.episodes.design_models import DesignModels
 from bakeoff.episodes.json_calling import JsonToolCalling
-from bakeoff.episodes.ledger import EpisodeOver, Ledger, current
+from bakeoff.episodes.lanes import LANE
+from bakeoff.episodes.ledger import EpisodeOver, Ledger, Overflow, aside, calls_among, current, nodes, note
 from bakeoff.episodes.metered_tool import record_tool_call
 from bakeoff.models.calls import Reply, Request
 
+METERED = "bakeoff"
+# More than any chat template adds around a prompt.
+TEMPLATE_TOKENS = 512
+
 
 class MeteredModel(BaseChatModel):
-    connection: SkipValidation[Connection] = Field(exclude=True, repr=False)
-    json_calling: SkipValidation[JsonToolCalling | None] = Field(exclude=True, repr=False)
-    """None where the model calls tools natively."""
+    models: SkipValidation[DesignModels] = Field(exclude=True, repr=False)
+    json_calling: SkipValidation[JsonToolCalling] = Field(exclude=True, repr=False)
+    """For a model that does not call tools natively."""
 
     @property
     def _llm_type(self) -> str:
-        return "bakeoff"
+        return METERED
+
+    @property
+    def connection(self) -> Connection:
+        """That of the node which is running."""
+        return self.models.for_nodes(nodes()) if self.models.roles else self.models.default
+
+    def get_num_tokens_from_messages(self, messages: list[BaseMessage], tools: Sequence[Any] | None = None) -> int:
+        """For trimming a history. LangChain's own would download the tokenizer of another model."""
+        return count_tokens_approximately(messages)
 
     def bind_tools(
         self,
@@ -38,52 +61,89 @@ class MeteredModel(BaseChatModel):
     ) -> Runnable[LanguageModelInput, AIMessage]:
         return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools], tool_choice=tool_choice, **kwargs)
 
+    def with_structured_output(
+        self,
+        schema: Any = None,
+        *,
+        include_raw: bool = False,
+        method: str = "function_calling",
+        strict: bool | None = None,
+        **kwargs: Any,
+    ) -> Runnable[LanguageModelInput, Any]:
+        if method == "function_calling":
+            return super().with_structured_output(schema, include_raw=include_raw, **kwargs)
+        if method not in ("json_schema", "json_mode"):
+            raise ValueError(f'method should be function_calling, json_schema or json_mode, found "{method}"')
+        shaped = self.bind(response_format="json" if method == "json_mode" else schema_format(schema, strict), **kwargs)
+        is_class = isinstance(schema, type) and is_basemodel_subclass(schema)
+        parser = PydanticOutputParser(pydantic_object=schema) if is_class else JsonOutputParser()
+        if not include_raw:
+            return shaped | parser
+        parsed = RunnablePassthrough.assign(parsed=itemgetter("raw") | parser, parsing_error=lambda _: None)
+        unparsed = RunnablePassthrough.assign(parsed=lambda _: None)
+        return RunnableMap(raw=shaped) | parsed.with_fallbacks([unparsed], exception_key="parsing_error")
+
+    async def _agenerate(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        return await aside(partial(self._generate, messages, stop, **kwargs))
+
     def _generate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        """Decoding is the study's and alike for all designs, so `temperature=` and its kind are not passed on."""
-        ledger, tools = current(), kwargs.get("tools") or ()
-        max_output = self.connection.model.max_output
-        must_call = bool(tools) and kwargs.get("tool_choice") not in (None, False, "auto", "none")
-        with ledger.lock:
-            cap = ledger.admit(max_output)
-            request = Request(messages, cap, ledger.episode.seed, tools, stop=stop or (), must_call=must_call)
-            reply = self._call(ledger, request, answer=bool(kwargs.get("answer")), lines=kwargs.get("lines"))
-            step = len(ledger.calls)
-        if reply.failure:
-            starved = reply.cut_short and request.max_output < max_output
-            raise EpisodeOver("budget_exhausted" if starved else reply.failure)
-        _record_unknown_tools(ledger, reply, tools)
-        message = reply.as_message([f"call_{step}_{number}" for number in range(len(reply.tool_calls))])
-        return ChatResult(generations=[ChatGeneration(message=message)])
+        ledger, connection = current(), self.connection
+        model = connection.model
+        # `model_copy(update=...)` adds attributes that no field declares.
+        bound = {name: value for name, value in vars(self).items() if not _is_own(name)} | kwargs
+        asked = with_settings(Request(messages, model.max_output, ledger.episode.seed, stop=stop or ()), bound)
+        if model.temperature != 0:
+            asked = replace(asked, seed=ledger.sample_seed([connection.name, asked.content()]))
+        reply = self._call(ledger, connection, asked, bound)
+        for name in not_honoured(bound, model, asked, reply):
+            note(f"{IGNORED}: {name}")
+        ids = [_call_id(number) for number in range(len(reply.tool_calls))]
+        _record_unknown_tools(ledger, reply, asked.tools)
+        return ChatResult(generations=[ChatGeneration(message=reply.as_message(ids))])
 
-    def _call(self, ledger: Ledger, request: Request, *, answer: bool, lines: Schema | None) -> Reply:
+    def _call(self, ledger: Ledger, connection: Connection, asked: Request, bound: dict[str, Any]) -> Reply:
+        calling = None if connection.card.protocol == "native" else self.json_calling.for_model(connection.model)
         try:
-            if self.json_calling:
-                request = self.json_calling.encode(request, answer=answer, lines=lines)
-            raw, key = self.connection.reply(request, ledger)
-        except Exception as error:
-            ledger.fatal = error
+            request = (
+                calling.encode(asked, answer=bool(bound.get("answer")), lines=bound.get("lines")) if calling else asked
+            )
+            with ledger.admitted(
+                request.max_output, cache(lambda: request.size() + TEMPLATE_TOKENS + request.max_output)
+            ) as cap:
+                raw, key = connection.reply(replace(request, max_output=cap), ledger)
+                reply = calling.decode(raw, asked) if calling and request.schema else raw
+                ledger.record(_row(reply) | {"reply": raw.text, "journal_key": key, "model": connection.name})
+        except EpisodeOver:
             raise
-        reply = self.json_calling.decode(raw) if self.json_calling and request.schema else raw
-        ledger.record(
-            {
-                "tokens_in": reply.tokens_in,
-                "tokens_out": reply.tokens_out,
-                "tokens_cached": reply.tokens_cached,
-                "tokens_reasoning": reply.tokens_reasoning,
-                "model": self.connection.name,
-                "seconds": reply.seconds,
-                "reply": raw.text,
-                "requested_tools": json.dumps(reply.tool_calls, ensure_ascii=False) if reply.tool_calls else None,
-                "failure": reply.failure,
-                "cut_short": reply.cut_short,
-                "tokens_estimated": reply.tokens_estimated,
-                "journal_key": key,
-                "cause": reply.cause,
-            }
-        )
+        except Exception as error:
+            ledger.fatal = ledger.fatal or error
+            raise
+        if reply.failure and reply.cut_short and cap < request.max_output:
+            ledger.exhausted = True
+            raise EpisodeOver("budget_exhausted")
+        if reply.failure:
+            raise (Overflow if reply.failure == "context_overflow" else EpisodeOver)(reply.failure)
         return reply
+
+
+def _call_id(number: int) -> str:
+    """Unique in the episode, and the same in every run of it."""
+    lane = LANE.get()
+    return "_".join(map(str, ["call", len(calls_among(lane.past())), *lane.branches, number]))
+
+
+def _is_own(name: str) -> bool:
+    return name in MeteredModel.model_fields or hasattr(MeteredModel, name)
+
+
+def _row(reply: Reply) -> dict[str, Any]:
+    names = "tokens_in tokens_out tokens_cached tokens_reasoning seconds failure cut_short tokens_estimated cause"
+    requested = json.dumps(reply.tool_calls, ensure_ascii=False) if reply.tool_calls else None
+    return {name: getattr(reply, name) for name in names.split()} | {"requested_tools": requested}
 
 
 def _record_unknown_tools(ledger: Ledger, reply: Reply, tools: Sequence[Schema]) -> None:

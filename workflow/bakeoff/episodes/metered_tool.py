@@ -13,6 +13,7 @@ from langchain_core.tools import BaseTool
 from pydantic import Field, SkipValidation
 
 from bakeoff.core.files import hash_text
+from bakeoff.core.tables import Row
 from bakeoff.core.tool import Tool, ToolResult
 from bakeoff.episodes.conditions import NO_EVIDENCE
 from bakeoff.episodes.deadline import Deadline, within
@@ -24,7 +25,13 @@ Origin = Literal["tool", "environment", "recorded", "unknown", "failure", "distr
 
 
 def record_tool_call(
-    ledger: Ledger, name: str, args: Mapping[str, Any], result: ToolResult, origin: Origin, seconds: float = 0.0
+    ledger: Ledger,
+    name: str,
+    args: Mapping[str, Any],
+    result: ToolResult,
+    origin: Origin,
+    seconds: float = 0.0,
+    row: Row | None = None,
 ) -> None:
     ledger.record(
         {
@@ -35,7 +42,8 @@ def record_tool_call(
             "result_hash": hash_text(result.text),
             "origin": origin,
             "seconds": seconds,
-        }
+        },
+        row,
     )
 
 

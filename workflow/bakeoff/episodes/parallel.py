@@ -2,21 +2,18 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import wait
 from typing import Any
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langchain_core.tools import BaseTool
 
 from bakeoff.core.tool import ToolResult
-from bakeoff.episodes.ledger import CURRENT, Ledger, current
-from bakeoff.episodes.metered_model import MeteredModel
+from bakeoff.episodes.lanes import LANE, Lane
+from bakeoff.episodes.ledger import Ledger, calls_among, current
+from bakeoff.episodes.metered_model import TEMPLATE_TOKENS, MeteredModel
 from bakeoff.episodes.metered_tool import MeteredTool
 
 Call = tuple[BaseTool, Mapping[str, Any]]
-
-# More than any chat template adds around a prompt.
-_TEMPLATE_TOKENS = 512
 
 
 def run_together(calls: Sequence[Call]) -> list[ToolResult]:
@@ -45,7 +42,7 @@ def _batches(ledger: Ledger, calls: Sequence[Call]) -> Iterator[list[Call]]:
                 yield batch
                 batch, tokens, model_calls = [], 0, 0
             # A token is at least a byte.
-            tokens += len(json.dumps(args, ensure_ascii=False).encode()) + _TEMPLATE_TOKENS + most
+            tokens += len(json.dumps(args, ensure_ascii=False).encode()) + TEMPLATE_TOKENS + most
             model_calls += 1
         batch.append((tool, args))
     if batch:
@@ -53,14 +50,15 @@ def _batches(ledger: Ledger, calls: Sequence[Call]) -> Iterator[list[Call]]:
 
 
 def _run(ledger: Ledger, batch: list[Call]) -> list[ToolResult]:
-    def run(tool: BaseTool, args: Mapping[str, Any], lane: Ledger) -> ToolResult:
+    def run(tool: BaseTool, args: Mapping[str, Any], lane: Lane) -> ToolResult:
         assert isinstance(tool, MeteredTool)
-        CURRENT.set(lane)
-        return tool.call(args)
+        with ledger.running(lane):
+            return tool.call(args)
 
-    lanes = [ledger.lane(number) for number in range(len(batch))]
+    made = len(calls_among(LANE.get().past()))
+    lanes = [ledger.branch() for _ in batch]
+    for number, lane in enumerate(lanes):
+        lane.place = (*lane.place, made, number)
     with ContextThreadPoolExecutor(len(batch)) as pool:
         futures = [pool.submit(run, *call, lane) for call, lane in zip(batch, lanes, strict=True)]
-        wait(futures)
-    ledger.merge(lanes)
     return [future.result() for future in futures]

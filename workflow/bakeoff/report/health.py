@@ -16,14 +16,40 @@ _ADVICE = {
         "Make the tools repeatable.",
     ),
     "unmetered": (
-        "An answer came with no metered model call",
-        "The cost of such a design is not known, and it is ranked last: call only the model that its build is given.",
+        "A model that is not metered was called, or none at all,",
+        "The cost of such a design is not known, and it is ranked last: name each model in `models`, and call "
+        "only those that its build is given.",
         "The cost of such a design is not known, and it is ranked last: fill in what it used.",
     ),
     "doubtful_failure": (
         "A failure that may have been the server's was scored as wrong",
         "An earlier bakeoff put it in the journal; docs/models.md says how to ask again.",
         "docs/models.md says how to ask again.",
+    ),
+    "ignored_setting": (
+        "A setting did not take effect",
+        "The episodes' findings name it. Set decoding in the design's `model`; docs/graphs.md has the rest.",
+        "The episodes' findings name it.",
+    ),
+    "design_error": (
+        "The design's own code failed after a reply",
+        "The column `error` of episodes.parquet has the line: mend it, or have it handle such a reply.",
+        "Mend it, or have it handle such a reply.",
+    ),
+    "unclear_answer": (
+        "It was not clear where in its state the graph had put its answer",
+        "Name that key, or `messages`, as the design's `output`.",
+        "Name that key.",
+    ),
+    "open_question": (
+        "The design stopped to ask the user, who had no more to say,",
+        "Give those questions further `turns`, or a `persona`.",
+        "Give the user more to say.",
+    ),
+    "step_limit": (
+        "The graph reached its recursion limit",
+        "Raise its recursion_limit, unless that is the limit that you will ship with.",
+        "Raise it, unless that is the limit that you will ship with.",
     ),
     "missing": (
         "The outcome is missing",
@@ -63,7 +89,7 @@ _ADVICE = {
     ),
     "model_error": (
         "The model failed",
-        "See the failures in model_calls.parquet, and try another model.protocol (docs/models.md).",
+        "See `failure` in model_calls.parquet and `error` in episodes.parquet, and try another model.protocol.",
         "Run them again if the fault was the server's.",
     ),
     "user_cut_short": (
@@ -102,6 +128,8 @@ def health_alarms(results: ResultsFolder) -> Iterator[str]:
     spoiled = results.recommendation["doubt"] == "spoiled"
     for kind in KINDS:
         rows = sorted((row for row in results.health if row["kind"] == kind), key=lambda row: -row["share"])
+        # A floor has no reply to read, and no setting to raise.
+        rows = [row for row in rows if kind != "no_answer" or row["design"] not in results.manifest["floors"]]
         if told := [row for row in rows if is_alarming(kind, row["share"]) or (spoiled and kind in SPOILING)]:
             yield _sentence(results, kind, told)
     here = {(row["design"], row["kind"]) for row in results.health if is_alarming(row["kind"], row["share"])}

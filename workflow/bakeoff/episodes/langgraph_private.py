@@ -1,0 +1,93 @@
+"""All that rests on LangGraph's insides. pyproject.toml bounds its version for this."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextvars import copy_context
+from typing import Any
+
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool, StructuredTool, Tool
+from langgraph._internal._constants import CONFIG_KEY_RUNNER_SUBMIT
+from langgraph.pregel import Pregel
+
+from bakeoff.episodes.lanes import Lane
+from bakeoff.episodes.ledger import Ledger, current
+from bakeoff.episodes.metered_tool import MeteredTool
+
+
+def _submit(run: Callable[..., Any], task: Any, *args: Any, **options: Any) -> Any:
+    """Starts one of the tasks of a step in a lane of its own. LangGraph calls it for each, in the graph's order."""
+    ledger, metadata = current(), task.config["metadata"]
+    step = metadata["langgraph_checkpoint_ns"].rpartition("|")[0], metadata["langgraph_step"]
+    # A @task of the functional API starts when it is called, and not with a step.
+    lane = ledger.branch(step, at_once=not options.get("__next_tick__"))
+    given = {name: value for name, value in options.items() if not name.startswith("__")}
+    start = _as_task if inspect.iscoroutinefunction(run) else _in_thread
+    return start(ledger, lane, lambda: run(task, *args, **given))
+
+
+def _in_thread(ledger: Ledger, lane: Lane, run: Callable[[], Any]) -> Future[Any]:
+    future: Future[Any] = Future()
+
+    def serve() -> None:
+        try:
+            with ledger.running(lane):
+                result = run()
+        except BaseException as error:
+            # A design may catch it and go on, and must then find the other branches at rest.
+            ledger.settle(lane.parent)
+            future.set_exception(error)
+        else:
+            future.set_result(result)
+
+    future.set_running_or_notify_cancel()
+    threading.Thread(target=copy_context().run, args=[serve], daemon=True).start()
+    return future
+
+
+def _as_task(ledger: Ledger, lane: Lane, run: Callable[[], Any]) -> asyncio.Future[Any]:
+    async def serve() -> Any:
+        try:
+            with ledger.running(lane):
+                return await run()
+        except Exception:
+            await asyncio.to_thread(ledger.settle, lane.parent)
+            raise
+
+    return asyncio.shield(serve())
+
+
+SIDE_BY_SIDE: dict[str, Any] = {CONFIG_KEY_RUNNER_SUBMIT: lambda: _submit}
+"""For `configurable`. The graph's tasks then overlap whatever `max_concurrency` says."""
+
+
+def parts(runnable: Any) -> Iterator[Any]:
+    """The runnable with all that it is seen to hold: nodes, conditions, graphs inside it, and their tools."""
+    yield runnable
+    inner = [*getattr(runnable, "steps", ()), *getattr(runnable, "tools_by_name", {}).values()]
+    if isinstance(runnable, Pregel):
+        branches = getattr(getattr(runnable, "builder", None), "branches", {})
+        inner = [node.bound for node in runnable.nodes.values()]
+        inner += [branch.path for named in branches.values() for branch in named.values()]
+    elif isinstance(bound := getattr(runnable, "bound", None), Runnable):
+        inner = [bound]
+    for part in inner:
+        yield from parts(part)
+
+
+def is_async(part: Any) -> bool:
+    """Whether it runs only when awaited."""
+    if isinstance(part, BaseTool) and not isinstance(part, StructuredTool | Tool | MeteredTool):
+        return type(part)._arun is not BaseTool._arun
+    awaited = getattr(part, "afunc", None) or getattr(part, "coroutine", None)
+    return awaited is not None and getattr(part, "func", None) is None
+
+
+def input_types(graph: Runnable[Any, Any]) -> dict[str, Any]:
+    """Empty where the graph does not declare its keys."""
+    builder = getattr(graph, "builder", None)
+    channels = builder.schemas[builder.input_schema] if builder else {}
+    return {name: getattr(channel, "ValueType", None) for name, channel in channels.items() if name != "__root__"}
