@@ -82,8 +82,8 @@ class Dialogue:
             self._answers[asked.id] = resume_with(asked.value, text)
             if self._unasked:
                 return Said("", question_in(self._unasked[0].value))
-            given, self._answers = Command[Any](resume=self._answers), {}
-            return self._run(given)
+            answers, self._answers = self._answers, {}
+            return self._run(Command(resume=answers))
         if self._agent.interrupts and not self._remembers and isinstance(self._graph, Pregel):
             self._save_with(InMemorySaver())
         self._history.append(HumanMessage(text, id=f"{USER_TURN}{len(self._ledger.turns)}"))
@@ -122,4 +122,5 @@ class Dialogue:
 
 
 def _merged(history: list[Any], messages: list[Any]) -> list[BaseMessage]:
-    return convert_to_messages(add_messages(history, messages))
+    merged: Any = add_messages(history, messages)
+    return list(merged)
