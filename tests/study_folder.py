@@ -103,9 +103,12 @@ class StudyFolder:
         with chdir(self.folder):
             study = prepared()
             hashes = Fingerprints(study)
+            checked = set()
             for condition in study.config.condition_names:
-                stages.check_model(study, condition)
                 for design in hashes.setup.entries:
+                    for card in hashes.setup.cards(condition, design).keys() - checked:
+                        stages.check_model(study, card)
+                        checked.add(card)
                     for shard in range(study.config.shards):
                         run_shard(hashes, study.results, condition, design, shard)
             stages.check_protocol(study)
@@ -135,8 +138,10 @@ def one_episode(study, **changes):
     with chdir(study.folder):
         loaded = prepared()
         study.table("questions").filter(split="test").head(1).write_parquet("results/questions.parquet")
-        stages.check_model(loaded, "base")
-        run_shard(Fingerprints(loaded), loaded.results, "base", loaded.config.designs[0].name, 0)
+        hashes, design = Fingerprints(loaded), loaded.config.designs[0].name
+        for card in hashes.setup.cards("base", design):
+            stages.check_model(loaded, card)
+        run_shard(hashes, loaded.results, "base", design, 0)
         gc.unfreeze()
     study.stages("gather_records", "replay_tools", "score_answers")
     return study.table("episodes").row(0, named=True) | study.table("scores").row(0, named=True)

@@ -44,15 +44,15 @@ rule check_model:
     input:
         pipeline.on_plan,
     output:
-        "results/models/{condition}.json",
+        "results/models/{card}.json",
     log:
-        "results/logs/check_model/{condition}.log",
+        "results/logs/check_model/{card}.log",
     params:
-        pipeline.fingerprint("model/{condition}"),
+        pipeline.fingerprint("model/{card}"),
     message:
-        "Checking the model of {wildcards.condition}"
+        "Checking the model {wildcards.card}"
     shell:
-        pipeline.stage("check_model condition={wildcards.condition}", "model/{wildcards.condition}")
+        pipeline.stage("check_model card={wildcards.card}", "model/{wildcards.card}")
 
 
 rule check_protocol:

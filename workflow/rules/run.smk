@@ -3,6 +3,7 @@ wildcard_constraints:
     out="results|results/dev",
     condition=pipeline.name_pattern,
     design=pipeline.name_pattern,
+    card=r"[\w.-]+",
     shard=r"\d+",
 
 

@@ -13,12 +13,12 @@ from bakeoff.core.tables import Row
 from bakeoff.study.config import Prices
 
 
-def priced(outcomes: pl.DataFrame, prices: Mapping[str, Prices | None]) -> pl.DataFrame:
+def priced(outcomes: pl.DataFrame, by_condition: Mapping[str, Prices | None]) -> pl.DataFrame:
     """Fills `money` from the tokens, where an episode has none and its condition has prices."""
     bills = [
-        pl.when(condition=condition).then((pl.col("tokens_in") * of.input + pl.col("tokens_out") * of.output) / 1e6)
-        for condition, of in prices.items()
-        if of
+        pl.when(condition=condition).then(prices.of(pl.col("tokens_in"), 0, pl.col("tokens_out")))
+        for condition, prices in by_condition.items()
+        if prices
     ]
     return outcomes.with_columns(money=pl.coalesce("money", *bills))
 

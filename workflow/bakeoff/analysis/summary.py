@@ -68,12 +68,18 @@ def break_down(panel: Panel, metric: str, columns: Sequence[str]) -> Iterator[Ro
 def tokens_by_node(model_calls: pl.LazyFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
     """Means over all of a design's episodes, so that its nodes add up to its mean."""
     group = ["split", "condition", "design"]
+    counted, money = pl.col("tokens_cached", "tokens_reasoning"), pl.col("money")
     totals = model_calls.group_by(*group, "node", maintain_order=True).agg(
-        pl.col("tokens_in", "tokens_out").sum(), calls=pl.len()
+        pl.col("tokens_in", "tokens_out").sum(),
+        pl.when(counted.count() > 0).then(counted.sum()),
+        money=pl.when(money.null_count() == 0).then(money.sum()),
+        calls=pl.len(),
+        models=pl.col("model").drop_nulls().unique().sort(),
     )
     episodes = outcomes.group_by(group).len()
+    sums = pl.col("tokens_in", "tokens_out", "calls", "tokens_cached", "tokens_reasoning", "money")
     return (
         totals.collect()
         .join(episodes, on=group, maintain_order="left")
-        .select(*group, "node", (pl.col("tokens_in", "tokens_out", "calls") / pl.col("len")).name.suffix("_mean"))
+        .select(*group, "node", (sums / pl.col("len")).name.suffix("_mean"), "models")
     )

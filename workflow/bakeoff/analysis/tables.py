@@ -31,7 +31,7 @@ class Settings:
     """The designs that call no model: compared, but neither in the primary family nor recommended."""
     breakdowns: Sequence[str] = ()
     prices: Mapping[str, Prices | None] = field(default_factory=dict)
-    """By condition, since another model has other prices."""
+    """By condition, for outcomes that have tokens but no money. A study prices its calls itself."""
     seed: int = 0
     post_hoc: bool = False
     """Set where the plan is not the one that was frozen."""

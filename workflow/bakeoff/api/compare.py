@@ -131,7 +131,7 @@ def compare_files(
         "sources": [{"name": file.name, "sha256": hash_file(file)} for file in files],
         "plan": plan.model_dump(mode="json"),
         "floors": sorted(floors),
-        "prices": prices and prices.model_dump(),
+        "prices": prices and prices.model_dump(exclude_none=True),
         "preregistration": {"status": "exploratory", "deviations": []},
         "warnings": outcomes.warnings,
         "versions": versions(),

@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_text
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import QUESTIONS, Row
 from bakeoff.core.task import Question
+from bakeoff.episodes.cards import card_of
 from bakeoff.episodes.ledger import Assignment
 from bakeoff.episodes.runner import Runner
-from bakeoff.models.identity import identify
 from bakeoff.study.config import BASE, Design
 from bakeoff.study.designs import resolve
 from bakeoff.study.folder import Study
@@ -28,7 +29,10 @@ def _trace(call: Row) -> None:
     if "tool" in call:
         _say(f"[{call['node']}] {call['tool']} {call['args']}", call["result"])
     else:
-        _say(f"[{call['node']}] model: {call['tokens_in']} tokens in, {call['tokens_out']} out", call["reply"])
+        _say(
+            f"[{call['node']}] model: {call['tokens_in']} tokens in, {call['tokens_out']} out, by {call['model']}",
+            call["reply"],
+        )
 
 
 def ask(study: Study, question: str, design: str | None) -> None:
@@ -41,8 +45,7 @@ def ask(study: Study, question: str, design: str | None) -> None:
     if name not in setup.entries:
         setup.entries["asked"], name = resolve(study, Design(name="asked", use=name)), "asked"
     asked = replace(_question(study, question), split="ask")
-    card = identify(study, study.config.model) if setup.entries[name].uses_model else None
-    finished = Runner(setup, name, BASE, card, [asked]).run(
+    finished = Runner(setup, name, BASE, partial(card_of, study), [asked]).run(
         Assignment.of(asked, BASE, name, 0, study.config.seed), _trace
     )
     for turn in finished["turns"]:

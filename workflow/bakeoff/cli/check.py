@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from bakeoff.audit.trial import first_question, try_scoring
 from bakeoff.core.tables import KEY, QUESTIONS
 from bakeoff.core.tool import Tool
+from bakeoff.episodes.cards import card_of, naming
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.runner import Runner
-from bakeoff.models.identity import identify
+from bakeoff.episodes.spending import Spending
+from bakeoff.models.client import ModelCard
 from bakeoff.models.round_trip import try_model
-from bakeoff.study.config import BASE
+from bakeoff.study.config import MAIN
 from bakeoff.study.folder import Study
-from bakeoff.study.setup import Setup
+from bakeoff.study.model_use import require_prices
+from bakeoff.study.setup import LIMITED, Setup
 from bakeoff.study.size import describe_size
 
 
@@ -19,7 +22,8 @@ def check(study: Study) -> Iterator[str]:
     study.fetch()
     setup, config = Setup(study), study.config
     questions, first = study.table(QUESTIONS), first_question(setup)
-    yield from (f"Warning: {warning}" for warning in setup.plan_warnings + study.extended.warnings(questions))
+    warnings = [*setup.plan_warnings, *setup.idle_conditions(), *study.extended.warnings(questions)]
+    yield from (f"Warning: {warning}" for warning in warnings)
     tools: list[Tool] = []
     with open_environment(study, first) as environment:
         if environment:
@@ -31,13 +35,21 @@ def check(study: Study) -> Iterator[str]:
         )
         yield f'On "{first.id}", an episode that does nothing scores: {", ".join(given)}.'
     if questions["persona"].count():
-        card = identify(study, config.changed_model(config.user_model))
+        if config.limit.money is not None:
+            require_prices(config.user, LIMITED)
+        card = card_of(study, config.user)
         yield f"{card.name} ({card.digest:.19}) on {card.server} plays the user."
+    cards: dict[str, ModelCard] = {}
+    for _, chosen in setup.used_models():
+        if repr(chosen.model) not in cards:
+            found = cards[repr(chosen.model)] = card_of(study, chosen)
+            with naming(chosen):
+                outcome = try_model(study, chosen.model, found)
+            place = "" if chosen.key == MAIN else f"{chosen.key}: "
+            yield f"{place}{found.name} ({found.digest:.19}) on {found.server}: {outcome}"
     for condition in config.condition_names:
-        model = config.under(condition).model
-        found = identify(study, model) if setup.uses_model else None
-        if found and (condition == BASE or model != config.model):
-            yield f"{found.name} ({found.digest:.19}) on {found.server}: {try_model(study, model, found)}"
-        for name, entry in setup.entries.items():
-            Runner(setup, name, condition, found if entry.uses_model else None, []).assembly.graph_for(tools)
+        for name in setup.entries:
+            Runner(setup, name, condition, lambda chosen: cards[repr(chosen.model)], []).assembly.graph_for(tools)
     yield f"{len(setup.entries)} designs build. {describe_size(setup, questions, config.repeats.model_dump())}"
+    if (spending := Spending(study)).total().tokens or config.limit.model_fields_set:
+        yield f"So far the study has {spending.describe()}."

@@ -8,8 +8,10 @@ from bakeoff.audit.trial import try_scoring
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import METRICS
 from bakeoff.core.tables import EPISODES
+from bakeoff.episodes.cards import size_managed_server
 from bakeoff.models.identity import known_digest
 from bakeoff.study import layout
+from bakeoff.study.config import BASE, MAIN
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE, Deviation, Frozen, write_frozen
@@ -30,10 +32,8 @@ def _commit(study: Study) -> str | None:
 
 
 def _protocol(setup: Setup) -> Hashes:
-    study = setup.study
-    found = {name: known_digest(study, study.config.under(name).model) for name in study.config.condition_names}
-    digests = {name: digest for name, digest in found.items() if digest and setup.uses_model}
-    return protocol_hashes(setup, digests)
+    size_managed_server(setup.study)
+    return protocol_hashes(setup, lambda _, chosen: known_digest(setup.study, chosen.model))
 
 
 def _test_split_has_run(study: Study) -> bool:
@@ -68,10 +68,13 @@ def freeze(study: Study) -> str:
     lines = [f"Froze {len(protocol)} parts of the protocol in {FILE}. Commit it: the commit is your proof of the date."]
     if late:
         lines.append("The test split has already been run, and the report will say so.")
-    if setup.uses_model and "model digest" not in protocol:
-        lines.append(
-            "The model has not been reached yet, so its name is frozen, and its digest is pinned on first use."
-        )
+    for condition, chosen in setup.used_models():
+        is_main = chosen.key == MAIN
+        if condition == BASE and f"model digest{'' if is_main else f' of {chosen.key}'}" not in protocol:
+            lines.append(
+                f"{'The model' if is_main else chosen.key} has not been reached yet, so its name is frozen, and its "
+                "digest is pinned on first use."
+            )
     return "\n".join(lines)
 
 

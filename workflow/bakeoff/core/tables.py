@@ -95,7 +95,7 @@ EPISODES = Table(
         "seconds": FLOAT,
         "tokens_estimated": BOOL,
         "findings": TEXTS,
-        **all_of(TEXT, "reader versions"),
+        **all_of(TEXT, "reader versions error"),
     },
 )
 MODEL_CALLS = Table(
@@ -109,6 +109,9 @@ MODEL_CALLS = Table(
         **all_of(TEXT, "reply requested_tools failure"),
         **all_of(BOOL, "cut_short tokens_estimated"),
         "turn": INT,
+        "model": TEXT,
+        **all_of(INT, "tokens_cached tokens_reasoning"),
+        "money": FLOAT,
     },
 )
 TOOL_CALLS = Table(
@@ -232,5 +235,12 @@ NOISE = Table(
 HYPOTHESES = Table("hypotheses", {**all_of(TEXT, "name claim"), "held": BOOL, "evidence": TEXTS})
 ANALYSIS = (SUMMARY, COMPARISONS, SECONDARY, EFFECTS, RECOMMENDATION, HEALTH, BREAKDOWNS, NOISE, HYPOTHESES)
 NODES = Table(
-    "nodes", {**_GROUP, **all_of(TEXT, "design node"), **all_of(FLOAT, "tokens_in_mean tokens_out_mean calls_mean")}
+    "nodes",
+    {
+        **_GROUP,
+        **all_of(TEXT, "design node"),
+        **all_of(FLOAT, "tokens_in_mean tokens_out_mean calls_mean"),
+        **all_of(FLOAT, "tokens_cached_mean tokens_reasoning_mean money_mean"),
+        "models": TEXTS,
+    },
 )

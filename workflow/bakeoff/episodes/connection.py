@@ -13,6 +13,7 @@ from bakeoff.core.files import hash_text
 from bakeoff.episodes.doubts import Doubts, is_doubtful
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
+from bakeoff.episodes.spending import Account
 from bakeoff.episodes.unanswered import Unanswered
 from bakeoff.models.blame import Blame
 from bakeoff.models.calls import Reply, Request, ServerFault
@@ -32,18 +33,21 @@ REPEAT_PAUSE = 0.05
 
 
 class Connection:
-    def __init__(self, study: Study, model: Model, card: ModelCard, journal: Journal) -> None:
+    def __init__(
+        self, study: Study, model: Model, card: ModelCard, journal: Journal, name: str, account: Account
+    ) -> None:
         self.model, self.card = model, card
-        self.name = card.name
+        self.name = name
         """What the column `model` says of its calls."""
         self.cancelled = threading.Event()
         self.brief = False
         """Set while an episode that meets a lasting fault can still be run again later."""
         self.paid: Counter[Key] = Counter()
-        self._study, self._journal = study, journal
+        self._study, self._journal, self._account = study, journal, account
         # Each Slurm job starts an Ollama of its own, and so has slots of its own.
         server = model.url or f"{os.uname().nodename} {os.environ.get('SLURM_JOB_ID', '')}"
-        shared = study.journal / "slots" / hash_text(server)[:12]
+        place = f"{server} {model.name}" if study.config.has_own_slots(model) else server
+        shared = study.journal / "slots" / hash_text(place)[:12]
         self._slots, self._waits = Slots(shared, model.slots), Waits(shared / "waits", longest_wait(model))
         self._blame = Blame(model, study.journal / "passing_errors" / hash_text(card.digest)[:12])
         self.doubts = Doubts(self._blame, study.config.ask_doubtful_again)
@@ -96,7 +100,7 @@ class Connection:
         episode, stays = ledger.episode, ledger.irreversible
 
         def attempt() -> Reply:
-            while (reply := self._pay(request, episode, key)) is None:
+            while (reply := self._pay(request, episode, key, stays)) is None:
                 self.cancelled.wait(REPEAT_PAUSE)
             return reply
 
@@ -109,9 +113,11 @@ class Connection:
             outage = self._outage.is_shown_by(error.fault, episode.question_id)
             raise Unanswered(episode, error, final=stays, outage=outage) from None
 
-    def _pay(self, request: Request, episode: Assignment, key: str) -> Reply | None:
+    def _pay(self, request: Request, episode: Assignment, key: str, must_finish: bool) -> Reply | None:
         """None after an error that may be the model's, and has yet to come back often enough."""
         if (client := self._client) is None:
+            # A study at its limit neither starts a server nor waits for one.
+            self._admit(must_finish)
             self._waits.keep(self.cancelled)
             with self._noting_faults():
                 client = self._connected()
@@ -120,10 +126,12 @@ class Connection:
             self._waits.keep(self.cancelled)
             if self.cancelled.is_set():
                 raise BakeoffError("the job was stopped")
+            self._admit(must_finish)
             began = time.perf_counter()
             if (reply := self._blame.ask(client, request, self._errors_seen[key])) is None:
                 return None
             reply.seconds = time.perf_counter() - began
+            self._account.enter(reply.tokens_in, reply.tokens_cached, reply.tokens_out)
             del self._errors_seen[key]
             self._outage.replied()
             with self._lock:
@@ -133,6 +141,10 @@ class Connection:
                 self._unconfirmed.append((key, episode.question_id))
                 self.paid[episode.key] += reply.tokens_in + reply.tokens_out
         return reply
+
+    def _admit(self, must_finish: bool) -> None:
+        if not must_finish:
+            self._account.admit()
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:

@@ -1,7 +1,6 @@
 """Whether a failure that the journal holds still counts."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from bakeoff.core.tables import Row
 from bakeoff.models.blame import Blame
@@ -28,8 +27,3 @@ class Doubts:
         if cause := call.get("cause"):
             return self.blame.trusts(cause, words)
         return not (self.ask_again and is_doubtful(call, words))
-
-    def episode_falls(self, value: Any) -> bool:
-        """Of any value of the journal: whether it is a finished episode with a failure that no longer counts."""
-        calls = value.get("model_calls", ()) if isinstance(value, dict) else ()
-        return not all(self.call_stands(call, call["reply"]) for call in calls)

@@ -4,10 +4,12 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+
+from bakeoff.core.errors import BakeoffError
 
 _FILE = "progress.json"
 _EVERY = 5.0
@@ -50,10 +52,13 @@ def describe(done: int, total: int, paid: int, tokens: int, seconds: float) -> s
 
 
 class Monitor:
-    """The terminal's side. `shards` holds the folder and number of each run job that is to come."""
+    """The terminal's side. `shards` holds the folder and number of each run job that is to come.
 
-    def __init__(self, shards: Sequence[tuple[Path, int]]) -> None:
-        self._shards = shards
+    `spent` says what the whole study has spent so far.
+    """
+
+    def __init__(self, shards: Sequence[tuple[Path, int]], spent: Callable[[], str]) -> None:
+        self._shards, self._spent = shards, spent
         self._stopped = threading.Event()
         for folder, _ in shards:
             (folder / _FILE).unlink(missing_ok=True)
@@ -62,6 +67,13 @@ class Monitor:
 
     def stop(self) -> None:
         self._stopped.set()
+        if self._shards:
+            self._say("the study has ")
+
+    def _say(self, start: str) -> None:
+        # What keeps the spending from being read also stops a job, which then says so.
+        with suppress(BakeoffError, OSError):
+            print(f"bakeoff: {start}{self._spent()}", file=sys.stderr, flush=True)
 
     def _watch(self) -> None:
         began, printed, last_done = None, 0.0, -1
@@ -77,7 +89,7 @@ class Monitor:
             done, paid, tokens = (sum(state[name] for state in states) for name in ("done", "paid", "tokens"))
             total = sum(states[0]["sizes"][shard] for _, shard in self._shards)
             if done == total or now - printed >= (_EVERY if done > last_done else 6 * _EVERY):
-                print(f"bakeoff: {describe(done, total, paid, tokens, now - began)}", file=sys.stderr, flush=True)
+                self._say(f"{describe(done, total, paid, tokens, now - began)}; ")
                 printed, last_done = now, done
             if done == total:
                 return

@@ -18,6 +18,8 @@ from bakeoff.models.client import ModelCard
 from bakeoff.study import layout
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.manifest import RUNTIME, versions
+from bakeoff.study.model_choices import ChosenModel
+from bakeoff.study.model_use import card_name
 from bakeoff.study.protocol import enforce
 
 
@@ -40,11 +42,12 @@ def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shar
         for repeat in range(repeats[question.split or "test"])
     ]
 
-    card_file = layout.model_card(study.results, condition)
-    card = ModelCard(**read_json(card_file)) if setup.entries[design].uses_model else None
+    def card_of(chosen: ChosenModel) -> ModelCard:
+        return ModelCard(**read_json(layout.model_card(study.results, card_name(condition, chosen, config))))
+
     # The manifest has today's versions, which after an upgrade are not those that ran the episodes.
     runner = Runner(
-        setup, design, condition, card, own, {"reader": hashes.reader, "versions": json.dumps(versions(RUNTIME))}
+        setup, design, condition, card_of, own, {"reader": hashes.reader, "versions": json.dumps(versions(RUNTIME))}
     )
     if not study.has_environment:
         runner.assembly.graph_for(())

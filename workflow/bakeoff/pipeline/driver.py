@@ -7,6 +7,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.files import require_writable
 from bakeoff.core.tables import ANALYSIS, NODES, OUTCOMES, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Monitor
+from bakeoff.episodes.spending import Spending
 from bakeoff.models.managed.server import stop_server
 from bakeoff.pipeline.snakemake_private import Engine
 from bakeoff.study import layout
@@ -46,7 +48,7 @@ class Pipeline:
         self._engine = Engine(workflow)
         # Snakemake has changed to the study's folder by now, and changes back before the exit.
         self._folder = Path.cwd()
-        self._monitor, self._planned = Monitor([]), False
+        self._monitor, self._planned = Monitor([], str), False
         self._logs: list[Path] = []
         self._reports: list[Path] = []
         # On a full disk, each line that Snakemake logs would otherwise print a traceback.
@@ -74,9 +76,13 @@ class Pipeline:
                     from bakeoff.episodes.restore import restore_journal
 
                     restore_journal(study, folders)
-            os.environ["BAKEOFF_FINGERPRINTS"] = json.dumps(Fingerprints(study).all())
+            hashes = Fingerprints(study)
+            runs = product(study.config.condition_names, hashes.setup.entries)
+            os.environ["BAKEOFF_CARDS"] = json.dumps([[*run, list(hashes.setup.cards(*run))] for run in runs])
+            os.environ["BAKEOFF_FINGERPRINTS"] = json.dumps(hashes.all())
             os.environ["BAKEOFF_CONFIG"] = study.config.model_dump_json(exclude_unset=True)
         self.fingerprints: dict[str, str] = json.loads(os.environ["BAKEOFF_FINGERPRINTS"])
+        self._cards = {(c, d): cards for c, d, cards in json.loads(os.environ["BAKEOFF_CARDS"])}
         self.config, task = study.config, study.extended
         self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.prepared.items()}
         self.score_files = _files([SCORES, *task.graded])
@@ -106,11 +112,14 @@ class Pipeline:
         return []
 
     def model_cards(self, wildcards: Any) -> list[str]:
-        """A job that calls no model needs no server."""
-        designs = [design for design in self.config.designs if wildcards.get("design") in (None, design.name)]
-        conditions = [wildcards.condition] if wildcards.get("condition") else self.config.condition_names
-        needed = any(design.use not in self.study.extended.floors for design in designs)
-        return [str(layout.model_card(self.study.results, condition)) for condition in conditions if needed]
+        """A job needs the servers of only those models that it calls."""
+        wanted = {
+            card
+            for (condition, design), cards in self._cards.items()
+            if wildcards.get("condition") in (None, condition) and wildcards.get("design") in (None, design)
+            for card in cards
+        }
+        return [str(layout.model_card(self.study.results, card)) for card in sorted(wanted)]
 
     def protocol_check(self, wildcards: Any) -> list[str]:
         """For the manifest, and through it the analysis. The freeze does not apply to the dev split.
@@ -136,7 +145,9 @@ class Pipeline:
             log.unlink(missing_ok=True)
         self._reports = [Path(job.wildcards.out) for job in jobs if job.name == "write_report"]
         runs = [job for job in jobs if job.name == "run_design"]
-        self._monitor = Monitor([(Path(job.output[0]).parent, int(job.wildcards.shard)) for job in runs])
+        if runs:
+            shards = [(Path(job.output[0]).parent, int(job.wildcards.shard)) for job in runs]
+            self._monitor = Monitor(shards, Spending(self.study).describe)
 
     def on_success(self) -> None:
         """The verdict and any failure are printed at exit, so that theirs are the last words and not Snakemake's."""

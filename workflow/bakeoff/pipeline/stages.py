@@ -4,6 +4,7 @@ Imports are inside the functions, because every job pays for what this module im
 """
 
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +13,7 @@ from bakeoff.core import tables
 from bakeoff.core.files import read_json, write_json, write_text
 from bakeoff.core.records import Records
 from bakeoff.study import layout
-from bakeoff.study.config import BASE
+from bakeoff.study.config import BASE, MAIN
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import Study
 from bakeoff.study.setup import Setup
@@ -41,14 +42,18 @@ def make_questions(study: Study) -> None:
     study.questions_table.write(questions, study.results)
 
 
-def check_model(study: Study, condition: str) -> None:
-    from bakeoff.models.identity import identify
+def check_model(study: Study, card: str) -> None:
+    """`card` is a condition for the study's own model, and else as `card_name` gives it."""
+    from bakeoff.episodes.cards import card_of
+    from bakeoff.study.model_use import cards_of
 
-    card = identify(study, study.config.under(condition).model)
-    if condition == BASE and study.config.user_model.model_fields_set:
-        identify(study, study.config.changed_model(study.config.user_model))
-    write_json(layout.model_card(study.results, condition), asdict(card))
-    print(f"bakeoff: {condition}: {card.name} ({card.digest:.19}) on {card.server}, with {card.protocol} tool calling")
+    chosen = cards_of(study.config)[card]
+    found = card_of(study, chosen)
+    if card == BASE and study.config.user_model.model_fields_set:
+        card_of(study, study.config.user)
+    write_json(layout.model_card(study.results, card), asdict(found))
+    place = card if chosen.key == MAIN else chosen.key
+    print(f"bakeoff: {place}: {found.name} ({found.digest:.19}) on {found.server}, with {found.protocol} tool calling")
 
 
 def check_protocol(study: Study) -> None:
@@ -78,17 +83,18 @@ def gather_records(study: Study, out: Path) -> list[Path]:
 
     Returns its inputs, which can be too many for a command line.
     """
+    from bakeoff.audit.money import call_money
+
     config = study.config
     for table in tables.RECORDS:
         order = ["split", "question_id", "repeat", *(name for name in ("step", "turn") if name in table.columns)]
-        parts = [
-            pl.concat(
-                table.scan(layout.shard_folder(out, condition, design.name, shard, config.shards))
-                for shard in range(config.shards)
-            ).sort(order)
-            for condition in config.condition_names
-            for design in config.designs
-        ]
+        parts = []
+        for condition, design in product(config.condition_names, config.designs):
+            shards = (layout.shard_folder(out, condition, design.name, n, config.shards) for n in range(config.shards))
+            part = pl.concat(map(table.scan, shards)).sort(order)
+            parts.append(
+                part.with_columns(money=call_money(study, condition, design)) if table == tables.MODEL_CALLS else part
+            )
         table.write(pl.concat(parts, parallel=False), out)
     first = {design.name: layout.shard_folder(out, BASE, design.name, 0, config.shards) for design in config.designs}
     write_json(out / "graphs.json", {name: read_json(folder / layout.GRAPH) for name, folder in first.items()})
@@ -115,24 +121,27 @@ def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.analysis.summary import tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
     from bakeoff.audit.health import with_mishaps
+    from bakeoff.audit.money import with_call_money, with_episode_money, without_partial_money
     from bakeoff.audit.outcomes import outcomes_of
     from bakeoff.study.analysis_plan import AnalysisPlan
 
     config, manifest = study.config, read_json(out / "manifest.json")
     plan, questions = AnalysisPlan.model_validate(manifest["plan"]), study.table(tables.QUESTIONS)
-    calls = tables.MODEL_CALLS.scan(out)
+    # Priced again, for a published study from before calls had money.
+    calls = with_call_money(study, tables.MODEL_CALLS.scan(out))
     episodes = with_mishaps(tables.EPISODES.read(out), calls, tables.REPLAY.scan(out))
-    table, outcomes = outcomes_of(study, plan, episodes, tables.SCORES.read(out), questions)
+    table, outcomes = outcomes_of(
+        study, plan, with_episode_money(study, episodes, calls), tables.SCORES.read(out), questions
+    )
     table.write(outcomes, out)
     settings = Settings(
         plan=plan,
         floors=frozenset(manifest["floors"]),
         breakdowns=["type", "language"],
-        prices={name: config.under(name).prices for name in config.condition_names},
         seed=config.seed,
         post_hoc=manifest["preregistration"].get("plan_changed", False),
     )
-    for table, frame in analyse(outcomes, settings):
+    for table, frame in analyse(without_partial_money(outcomes), settings):
         table.write(frame, out)
     tables.NODES.write(tokens_by_node(calls, outcomes), out)
 

@@ -7,9 +7,9 @@ from typing import Any
 import polars as pl
 
 from bakeoff.core import tables
-from bakeoff.study.config import BASE
+from bakeoff.study.config import BASE, Design
 from bakeoff.study.folder import Study
-from bakeoff.study.model_config import Model
+from bakeoff.study.model_config import Model, ModelChange
 from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.privacy import REMOVED
 from bakeoff.study.sections import is_own
@@ -18,7 +18,7 @@ from bakeoff.study.sections import is_own
 _LABELS = {
     *tables.KEY,
     *("item_id", "type", "language", "status", "error_kind", "findings", "reader", "versions"),
-    *("node", "tool", "origin", "failure", "mishaps"),
+    *("node", "tool", "origin", "failure", "mishaps", "model"),
 }
 _ANSWERS = {"answer", "extracted"}
 _FINDINGS = [
@@ -27,9 +27,9 @@ _FINDINGS = [
 ]
 
 _DECODING = ["context", "max_output", "temperature", "think", "protocol", "guided"]
-_MODEL = ["provider", "slots", "timeout", "retry_seconds", *_DECODING]
+_MODEL = ["use", "prices", "provider", "slots", "timeout", "retry_seconds", *_DECODING]
 _CONDITION = ["tool_failure", "extra_tools", "budget", "prices"]
-_CONFIG = ["name", "note", "credit", "seed", "user_turns", "budget", "repeats", "scoring", "prices", "shards"]
+_CONFIG = ["name", "note", "credit", "seed", "user_turns", "budget", "repeats", "scoring", "prices", "limit", "shards"]
 _MANIFEST = [
     *("format_version", "fingerprint", "name", "note", "credit", "task", "seed", "plan", "preregistration", "floors"),
     *("verifiers", "prices", "embeddings", "warnings", "scoring_rule", "repeats", "corpus", "questions"),
@@ -77,11 +77,14 @@ def _options(study: Study, design: str) -> dict[str, Any]:
 
 
 def public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any]:
-    def condition(given: Mapping[str, Any]) -> dict[str, Any]:
+    def model(given: Mapping[str, Any]) -> dict[str, Any]:
         decoding = _only(given["decoding"], _DECODING) | {
             "extra_body": dict.fromkeys(given["decoding"]["extra_body"], REMOVED)
         }
         return _only(given, ["model", *_CONDITION]) | {"decoding": decoding}
+
+    def condition(given: Mapping[str, Any]) -> dict[str, Any]:
+        return model(given) | {"models": {key: model(one) for key, one in given["models"].items()}}
 
     user = manifest["user"] and manifest["user"] | {"decoding": _only(manifest["user"]["decoding"], _DECODING)}
     return {
@@ -90,7 +93,7 @@ def public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any]
         "conditions": {name: condition(given) for name, given in manifest["conditions"].items()},
         "user": user and _only(user, ["model", "decoding", "turns", "prompt"]),
         "designs": {
-            name: _only(design, ["function", "code", "prompts"]) | {"options": _options(study, name)}
+            name: _only(design, ["function", "code", "prompts", "models", "tools"]) | {"options": _options(study, name)}
             for name, design in manifest["designs"].items()
         },
         "tools": _only(manifest["tools"], ["offered", "snippet", "code", "task"]),
@@ -107,6 +110,22 @@ def public_config(study: Study) -> dict[str, Any]:
         url = {"url": f"http://{REMOVED}"} if whole.provider == "openai" else {}
         return _only(changes, _MODEL) | url | {"name": study.model_name(whole)}
 
+    def change(choice: ModelChange, whole: Model) -> dict[str, Any]:
+        """It names a model or a server only if the original does, since a condition may change those below it."""
+        changes = choice.model_dump(mode="json", exclude_unset=True)
+        return _only(model(changes, whole), {*changes, *(["url"] if "provider" in changes else [])})
+
+    def design_models(entry: Design) -> dict[str, Any]:
+        chosen = config.models_of(BASE, entry, with_named=False)
+        roles = {node: change(choice, chosen.roles[node].model) for node, choice in entry.roles.items()}
+        own = {"model": entry.model and change(entry.model, chosen.default.model), "roles": roles}
+        return {key: value for key, value in own.items() if value}
+
+    def named_changes(condition: str) -> dict[str, Any]:
+        changes = config.condition(condition).models
+        found = {name: change(one, config.named(name, condition).model) for name, one in changes.items()}
+        return {"models": found} if found else {}
+
     public = _only(given, _CONFIG) | {"task": study.task_name, "model": model(given["model"], config.under(BASE).model)}
     for section, names in (("corpus", ["egov", "english", "snippet", "credit"]), ("questions", ["generate", "sample"])):
         if section in given:
@@ -114,15 +133,18 @@ def public_config(study: Study) -> dict[str, Any]:
     public["designs"] = [
         {"name": entry.name, "use": Path(entry.use).name, "options": _options(study, entry.name)}
         | {"prompts": dict.fromkeys(entry.prompts, REMOVED)}
+        | design_models(entry)
         for entry in config.designs
     ]
     public["conditions"] = {
         name: _only(changes, _CONDITION)
         | ({"model": model(changes["model"], config.under(name).model)} if "model" in changes else {})
+        | named_changes(name)
         for name, changes in given.get("conditions", {}).items()
     }
     optional = {
-        "user_model": "user_model" in given and model(given["user_model"], config.changed_model(config.user_model)),
+        "user_model": "user_model" in given and model(given["user_model"], config.user.model),
+        "models": {name: model(given["models"][name], entry) for name, entry in config.models.items()},
         "prompts": dict.fromkeys(config.prompts, REMOVED),
         "task_options": dict.fromkeys(config.task_options, REMOVED),
         "scorer": config.scorer and Path(config.scorer).name,

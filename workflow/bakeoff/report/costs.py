@@ -1,10 +1,14 @@
 """The verdict's sentences on what the named designs cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import polars as pl
 
 from bakeoff.core.metrics import COST_RATIOS
+from bakeoff.core.tables import MODEL_CALLS
 from bakeoff.report import wording as say
 from bakeoff.report.results import ResultsFolder
+from bakeoff.report.setups import model_name, model_names, models_of
 
 _TIMES = {"tokens": ("use", "as many tokens"), "money": ("cost", "as much"), "seconds": ("take", "as long")}
 _MORE = {
@@ -49,7 +53,11 @@ def result_and_cost(results: ResultsFolder) -> str:
             text += f", or {say.number(row['tokens_per_correct'])} a correct answer"
     text += "."
     if row["money_mean"] is not None:
-        text += " At the given prices," if results.manifest.get("prices") else " In the table's currency,"
+        text += (
+            " At the given prices,"
+            if "task" in results.manifest or results.manifest.get("prices")
+            else " In the table's currency,"
+        )
         text += f" 1,000 episodes cost {say.money(1000 * row['money_mean'])}."
     if results.cost == "seconds":
         text += f" An episode takes {say.number(row['seconds_mean'], 2)} seconds on average."
@@ -87,5 +95,35 @@ def unknown_costs(results: ResultsFolder) -> Iterator[str]:
             "A design without a cost is ranked last: fill it in."
         )
     priced = [name for name in metered if results.summary[name]["money_mean"]]
-    if results.cost == "tokens" and results.plan.get("cost") == "auto" and priced:
+    models = {name: models_of(results, name) for name in metered}
+    by_default = results.plan.get("cost") == "auto"
+    if results.cost == "tokens" and len(metered) > 1 and len(names := model_names(results, metered)) > 1:
+        unpriced = {model_name(one): None for found in models.values() for one in found if not one["prices"]}
+        remedy = f"Give prices for {say.listed(list(unpriced))}." if unpriced else "Set the plan's cost to money."
+        if by_default and not unpriced:
+            remedy = "Give prices above zero, or set the plan's cost to seconds."
+        yield (
+            f"The designs are ranked by tokens, but call different models ({say.listed(names)}). Tokens of different "
+            f"models are a poor measure: the design with the fewest may be the dearest. {remedy}"
+        )
+    elif results.cost == "tokens" and by_default and priced:
         yield "Money is not known for every design, so they are ranked by tokens, which may be priced very differently."
+    if results.cost == "money" and len(metered) > 1 and (full := _billed_in_full(results, metered)):
+        yield (
+            f"Cached input of {say.listed(full)} is billed in full, since the prices have no cached_input. That "
+            "overstates the cost of a design that sends its history again; add the price."
+        )
+
+
+def _billed_in_full(results: ResultsFolder, designs: Sequence[str]) -> list[str]:
+    """The models that reported cached tokens, and have no price for them."""
+    cached = results.scan(MODEL_CALLS).filter(pl.col("tokens_cached") > 0, **results.headline)
+    seen = set(cached.select("design", "model").unique().collect().rows())
+    found = (
+        model_name(one)
+        for design in designs
+        for one in models_of(results, design)
+        if (prices := one["prices"]) and prices["input"] and "cached_input" not in prices
+        if any(name == design and f"{label} (".startswith(f"{model_name(one)} (") for name, label in seen)
+    )
+    return list(dict.fromkeys(found))

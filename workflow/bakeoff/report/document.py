@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from bakeoff.report import setups
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import Figure, Section, Table
 from bakeoff.report.results import ResultsFolder
@@ -10,6 +11,7 @@ from bakeoff.report.verdict import STANDING, Verdict, verdict
 
 SECTIONS = (
     designs.accuracy,
+    setups.section,
     pairs.pairs,
     designs.nodes,
     designs.errors,
@@ -42,7 +44,7 @@ def _facts(results: ResultsFolder) -> list[str]:
     size = say.count(first["n"], "question")
     facts = [
         STANDING[manifest["preregistration"]["status"]],
-        (manifest.get("model") or {}).get("name"),
+        say.listed(setups.model_names(results, list(results.summary)), 3) or (manifest.get("model") or {}).get("name"),
         say.count(len(results.summary), "design"),
         size if first["n"] == first["items"] else f"{size} on {say.count(first['items'], 'item')}",
         say.place(results.headline),

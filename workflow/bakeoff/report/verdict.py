@@ -10,6 +10,7 @@ from bakeoff.report.costs import rank_of, result_and_cost, runner_up, unknown_co
 from bakeoff.report.floors import against_floors
 from bakeoff.report.health import doubt, health_alarms
 from bakeoff.report.results import ResultsFolder
+from bakeoff.report.setups import what_differs
 from bakeoff.study.config import BASE
 
 STANDING = {"exploratory": "Exploratory", "frozen": "Preregistered", "frozen_after_test": "Frozen after the test run"}
@@ -31,6 +32,7 @@ def verdict(results: ResultsFolder) -> Verdict:
     floors = list(against_floors(results))
     points = {
         "Result and cost": result_and_cost(results),
+        "Besides their graphs": what_differs(results),
         "Against the floor": " ".join(floor.sentence for floor in floors if not floor.headline),
         "Settled": _shown(results),
         "Still open": _open(results),

@@ -1,9 +1,10 @@
 """Numbers and verdicts as words. A missing number becomes an empty string."""
 
 from collections.abc import Mapping, Sequence
-from math import floor, isfinite, log10
+from math import isfinite
 from typing import TypeGuard
 
+from bakeoff.core.money import write_money
 from bakeoff.core.tables import Row
 
 ERROR_KINDS = {
@@ -45,8 +46,7 @@ def percent(share: float | None, sign: str = "") -> str:
 
 
 def money(value: float | None) -> str:
-    """Three significant digits, and never an exponent."""
-    return number(value, max(2, 2 - floor(log10(value))) if _known(value) and value > 0 else 2)
+    return write_money(value).replace("-", "−") if _known(value) else ""
 
 
 def ratio(value: float | None) -> str:

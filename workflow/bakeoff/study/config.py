@@ -1,15 +1,30 @@
 """The keys of config.yaml that every task has, and their defaults."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from bakeoff.study.model_config import Model, ModelChange
+from bakeoff.core.errors import suggest
+from bakeoff.study.model_choices import (
+    ChosenModel,
+    ChosenModels,
+    ModelChoice,
+    Money,
+    NamedModel,
+    NameOrChoice,
+    PlacedModel,
+    PricedChange,
+)
+from bakeoff.study.model_choices import Prices as Prices
+from bakeoff.study.model_config import Model
 from bakeoff.study.sections import Count, Name, Positive, Section
 from bakeoff.study.tool_config import ToolEntry
 
 BASE = "base"
+MAIN = "model"
+"""The key of the study's own model."""
 MOST_DISTRACTORS = 12
 
 
@@ -33,18 +48,19 @@ class Repeats(Section):
     test: Count = 1
 
 
-class Prices(Section):
-    input: Annotated[float, Field(ge=0)]
-    output: Annotated[float, Field(ge=0)]
+class Limit(Section):
+    money: Money | None = None
+    tokens: Count | None = None
 
 
 class Condition(Section):
-    """Of `budget` and `model`, only the keys that are given override the study's."""
+    """Of `budget`, `model` and each of `models`, only the keys that are given override the study's."""
 
     tool_failure: Annotated[float, Field(ge=0, le=1)] = 0.0
     extra_tools: Annotated[int, Field(ge=0, le=MOST_DISTRACTORS)] = 0
     budget: Budget = Budget()
-    model: ModelChange = ModelChange()
+    model: ModelChoice = ModelChoice()
+    models: dict[str, PricedChange] = {}
     prices: Prices | None = None
 
     @property
@@ -57,6 +73,9 @@ class Design(Section):
     use: str
     options: dict[str, Any] = {}
     prompts: dict[str, Path] = {}
+    model: NameOrChoice | None = None
+    roles: dict[str, NameOrChoice] = {}
+    """By the name of a node of the graph."""
     tools: list[ToolEntry] | None = None
     input: list[str] | str | None = None
     """The keys of the graph's state that get the question."""
@@ -93,7 +112,8 @@ class Config(Section):
     task_options: dict[str, Any] = {}
     questions: Questions = Questions()
     model: Model
-    user_model: ModelChange = ModelChange()
+    models: dict[Name, NamedModel] = {}
+    user_model: ModelChoice = ModelChoice()
     user_turns: Positive = 8
     designs: Annotated[list[Design], Field(min_length=1)]
     prompts: dict[str, Path] = {}
@@ -105,8 +125,24 @@ class Config(Section):
     budget: Budget = Budget()
     repeats: Repeats = Repeats()
     prices: Prices | None = None
+    limit: Limit = Limit()
     publish: Publish = Publish()
     shards: Annotated[int, Field(ge=1, le=1000)] = 4
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_of_models(cls, given: Any) -> Any:
+        """As a condition's model or the user's, a text is the server's name for a model, unless `models` has it."""
+        if not isinstance(given, dict) or not isinstance(named := given.get("models"), dict):
+            return given
+
+        def resolved(section: Any, key: str) -> Any:
+            value = section.get(key) if isinstance(section, dict) else None
+            return section | {key: {"use": value}} if isinstance(value, str) and value in named else section
+
+        if isinstance(conditions := given.get("conditions"), dict):
+            given = given | {"conditions": {name: resolved(one, "model") for name, one in conditions.items()}}
+        return resolved(given, "user_model")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -114,9 +150,13 @@ class Config(Section):
         names = [design.name.casefold() for design in self.designs]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f'designs: "{twice}" is entered twice; give each entry its own name')
-        models = [("model", self.under(name).model) for name in self.condition_names]
-        for key, model in (*models, ("user_model", self.changed_model(self.user_model))):
-            model.check(key)
+        for name, condition in self.conditions.items():
+            if unknown := next((key for key in condition.models if key not in self.models), None):
+                raise ValueError(
+                    f'conditions.{name}.models: unknown model "{unknown}"; {suggest(unknown, self.models)}'
+                )
+        for chosen in (*(chosen for _, chosen in self.every_model()), self.user):
+            chosen.model.check(chosen.key)
         if len({name.casefold() for name in self.condition_names}) < len(self.condition_names):
             raise ValueError(f'conditions: each needs a name of its own, and "{BASE}" always runs as it is')
         return self
@@ -132,21 +172,72 @@ class Config(Section):
     def attribution(self) -> str | None:
         return self.credit
 
+    def under(self, name: str) -> Self:
+        """This config with a condition's overrides applied."""
+        budget = self.budget.model_copy(update=self.condition(name).budget.model_dump(exclude_unset=True))
+        main = self.main(name)
+        return self.model_copy(update={"budget": budget, "model": main.model, "prices": main.prices})
+
+    def main(self, condition: str) -> ChosenModel:
+        """The model of a design that names none."""
+        given = self.condition(condition)
+        start = self._start(given.model, f"conditions.{condition}.model", condition)
+        chosen = (start or ChosenModel(MAIN, self.model, self.prices)).changed(given.model, MAIN, None)
+        return ChosenModel(MAIN, chosen.model, given.prices or chosen.prices)
+
+    @property
+    def user(self) -> ChosenModel:
+        """The model that plays the user, which no condition changes."""
+        start = self._start(self.user_model, "user_model", BASE) or self.main(BASE)
+        return start.changed(self.user_model, "user_model", None)
+
+    def named(self, name: str, condition: str) -> ChosenModel:
+        chosen, change = ChosenModel.named(name, self.models[name]), self.condition(condition).models.get(name)
+        return chosen.changed(change, chosen.key, f"conditions.{condition}.{chosen.key}") if change else chosen
+
+    def models_of(self, condition: str, design: Design, with_named: bool) -> ChosenModels:
+        """A design's changes go over the condition's, and a role's over the design's."""
+
+        def choose(choice: ModelChoice | None, key: str, otherwise: ChosenModel) -> ChosenModel:
+            if choice is None:
+                return otherwise
+            start = self._start(choice, key, condition) or otherwise
+            return start.changed(choice, key, key) if choice.model_fields_set - {"use"} else start
+
+        place = f"designs.{design.name}"
+        default = choose(design.model, f"{place}.model", self.main(condition))
+        roles = {node: choose(design.roles[node], f"{place}.roles.{node}", default) for node in sorted(design.roles)}
+        named = {name: self.named(name, condition) for name in sorted(self.models) if with_named}
+        return ChosenModels(default, roles, named)
+
+    def every_model(self) -> Iterator[tuple[str, ChosenModel]]:
+        """All that a design may call, each with its condition, and some more than once."""
+        for condition in self.condition_names:
+            yield condition, self.main(condition)
+            for design in self.designs:
+                yield from ((condition, one) for one in self.models_of(condition, design, with_named=True).all)
+
+    def _start(self, choice: ModelChoice, key: str, condition: str) -> ChosenModel | None:
+        if choice.use is not None and choice.use not in self.models:
+            raise ValueError(
+                f'{key}: `models` has no "{choice.use}"; {suggest(choice.use, self.models)} '
+                f"(for another model of the same server, write {{name: {choice.use}}})"
+            )
+        if key.startswith("designs.") and choice.name in self.models and self.models[choice.name].name != choice.name:
+            raise ValueError(
+                f"{key}.name is a server's name for a model; for the entry of `models`, write use: {choice.name}"
+            )
+        return None if choice.use is None else self.named(choice.use, condition)
+
     def server_owner(self, model: Model) -> str:
         """A name for the model's server that outlasts a change of its address."""
-        return next((name for name in self.condition_names if self.under(name).model.url == model.url), "(user)")
+        if isinstance(model, PlacedModel):
+            return model.owner
+        servers = {name: self.main(name).model for name in self.condition_names}
+        own = (name for name, one in servers.items() if one.url == model.url and not isinstance(one, PlacedModel))
+        return next(own, "(user)")
 
-    def changed_model(self, change: ModelChange) -> Model:
-        """Another server does not get this one's key."""
-        changes = change.model_dump(exclude_unset=True)
-        if changes.get("url", self.model.url) != self.model.url:
-            changes = {"api_key_env": None, "extra_body": {}} | changes
-        return self.model.model_copy(update=changes)
-
-    def under(self, name: str) -> Self:
-        """This config with a condition's overrides applied. Another model does not have this one's prices."""
-        condition = self.condition(name)
-        budget = self.budget.model_copy(update=condition.budget.model_dump(exclude_unset=True))
-        model = self.changed_model(condition.model)
-        prices = condition.prices or (self.prices if model.name == self.model.name else None)
-        return self.model_copy(update={"budget": budget, "model": model, "prices": prices})
+    def has_own_slots(self, model: Model) -> bool:
+        """The study's model shares a server's slots with those that conditions and `user_model` make of it."""
+        sharing = [*(self.main(name).model for name in self.condition_names), self.user.model]
+        return not any((one.url, one.name) == (model.url, model.name) for one in sharing if type(one) is Model)

@@ -1,6 +1,8 @@
 """Turning an entry of `designs` into its code and prompts, and refusing one that cannot run. Imports no graph."""
 
+import ast
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
@@ -33,6 +35,16 @@ class Entry:
     def verifies(self) -> bool:
         return "check" in sources.parameters(self.plugin.file, self.plugin.name)
 
+    @cached_property
+    def takes_models(self) -> bool:
+        """Whether `build` has the parameter `models`. Of one that is imported or computed, any function may tell."""
+        if "models" in self.design.options:
+            return False
+        if given := sources.parameters(self.plugin.file, self.plugin.name):
+            return "models" in given
+        nodes = (node for file in self.plugin.own_files for node in ast.walk(sources.parse(file)))
+        return any(isinstance(node, ast.arg) and node.arg == "models" for node in nodes)
+
 
 def resolve(study: Study, design: Design) -> Entry:
     task, where = study.extended, f'config.yaml: design "{design.name}"'
@@ -44,6 +56,8 @@ def resolve(study: Study, design: Design) -> Entry:
         entry = Entry(design, plugin, _prompts(study, design, plugin))
     else:
         _refuse_unknown(study, design)
+    if not entry.uses_model and (design.model or design.roles):
+        raise BakeoffError(f"{where} calls no model; remove its `{'model' if design.model else 'roles'}`")
     if entry.plugin.built_in:
         _check_options(entry, where)
     if entry.verifies and "check" not in (*task.design_arguments(_no_episode), *design.options):

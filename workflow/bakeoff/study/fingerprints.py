@@ -14,6 +14,8 @@ from bakeoff.core.files import hash_file, hash_value
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.text import check_size
 from bakeoff.study.folder import Study
+from bakeoff.study.model_choices import ChosenModel
+from bakeoff.study.model_use import card_name, cards_of
 from bakeoff.study.preregistration import FILE
 from bakeoff.study.setup import Setup
 from bakeoff.study.sources import package_files
@@ -53,7 +55,7 @@ class Fingerprints:
 
     def all(self) -> dict[str, str]:
         conditions = self.config.condition_names
-        names = [*_STAGES, *(f"model/{c}" for c in conditions)]
+        names = [*_STAGES, *(f"model/{card}" for card in self._cards)]
         names += [f"run/{condition}/{design}" for condition in conditions for design in self.setup.entries]
         return {name: self.of(name) for name in names}
 
@@ -86,8 +88,12 @@ class Fingerprints:
         settings = [self.config.questions.model_dump(exclude={"path"}), self.config.seed]
         return hash_value([self.tables, self.question_file, settings, self._task_code(RUNNING, SCORING, SHOWING)])
 
-    def model(self, condition: str) -> str:
-        model = self.config.under(condition).model
+    @cached_property
+    def _cards(self) -> dict[str, ChosenModel]:
+        return cards_of(self.config)
+
+    def model(self, card: str) -> str:
+        model = self._cards[card].model
         weights = self.study.weights(model)
         # Weights are too large to hash at every start; a changed file sends the check to the server's digest.
         files: list[Path] = sorted([weights] if weights.is_file() else weights.glob("*.*")) if weights else []
@@ -110,15 +116,20 @@ class Fingerprints:
 
     def run(self, condition: str, design: str) -> str:
         config, setup = self.config.under(condition), self.setup
-        model = [self.model(condition), config.budget.model_dump()] if setup.entries[design].uses_model else None
+        model = (models := setup.models(condition, design)) and [
+            [[self.model(card_name(condition, one, self.config)), one.model.failures] for one in models.all],
+            config.budget.model_dump(),
+        ]
         settings = [config.repeats.model_dump(), config.condition(condition).tool_faults, config.seed, setup.user]
-        settings += [config.model.failures, config.ask_doubtful_again]
+        settings += [self.config.user.model.failures, config.ask_doubtful_again]
         code = [setup.design(design), self.design_code(design), setup.tools, self.harness]
         return hash_value([self.questions, code, model, settings])
 
     @cached_property
     def gather(self) -> str:
-        return hash_value([[c, d, self.run(c, d)] for c in self.config.condition_names for d in self.setup.entries])
+        runs = [[c, d, self.run(c, d)] for c in self.config.condition_names for d in self.setup.entries]
+        prices = {f"{c} {one.key}": repr(one.prices) for c, one in self.setup.used_models()}
+        return hash_value([runs, prices, _code("audit.money")])
 
     @cached_property
     def protocol(self) -> str:
@@ -142,7 +153,7 @@ class Fingerprints:
 
     @cached_property
     def analysis_code(self) -> Hashes:
-        return _code("analysis.tables", "audit.health", "audit.outcomes")
+        return _code("analysis.tables", "audit.health", "audit.money", "audit.outcomes")
 
     @cached_property
     def analyse(self) -> str:

@@ -10,8 +10,8 @@ GRAPH = "graph.json"
 TEST_SPLIT_RAN = Path("journal", "test-split-ran")
 
 
-def model_card(results: Path, condition: str) -> Path:
-    return results / "models" / f"{condition}.json"
+def model_card(results: Path, name: str) -> Path:
+    return results / "models" / f"{name}.json"
 
 
 def shard_folder(out: Path, condition: str, design: str, shard: object, shards: int) -> Path:

@@ -8,10 +8,14 @@ from typing import Any
 from bakeoff.core.files import hash_file, read_json
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.text import guessed_encodings
+from bakeoff.study.config import MAIN
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.layout import model_card
+from bakeoff.study.model_choices import ChosenModel
+from bakeoff.study.model_use import card_name
 from bakeoff.study.privacy import without_texts
 from bakeoff.study.protocol import standing
+from bakeoff.study.setup import Setup
 
 FORMAT = 1
 RUNTIME = ["agent-bakeoff", "langgraph", "langchain-core", "langchain-ollama", "langchain-openai"]
@@ -26,14 +30,28 @@ def _decoding(given: dict[str, Any]) -> dict[str, Any]:
     return given | {"extra_body": without_texts(given.get("extra_body", {}))}
 
 
+def _card(setup: Setup, condition: str, chosen: ChosenModel) -> Any:
+    return read_json(model_card(setup.study.results, card_name(condition, chosen, setup.config)))
+
+
+def _condition(setup: Setup, name: str) -> dict[str, Any]:
+    """`model` and `decoding` are the study's own. `models` has all that designs call, by their keys in the config."""
+    models = {
+        chosen.key: {
+            "model": _card(setup, name, chosen),
+            "decoding": _decoding(chosen.model.decoding),
+            "prices": chosen.prices and chosen.prices.model_dump(exclude_none=True),
+        }
+        for condition, chosen in setup.used_models()
+        if condition == name
+    }
+    settings = setup.condition(name, models.get(MAIN, {}).get("model"))
+    return settings | {"decoding": _decoding(settings["decoding"]), "models": models}
+
+
 def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
     study, config, setup = hashes.study, hashes.config, hashes.setup
-
-    def condition(name: str) -> dict[str, Any]:
-        settings = setup.condition(name, read_json(model_card(study.results, name)) if setup.uses_model else None)
-        return settings | {"decoding": _decoding(settings["decoding"])}
-
-    conditions = {name: condition(name) for name in config.condition_names}
+    conditions = {name: _condition(setup, name) for name in config.condition_names}
     questions = study.table(QUESTIONS)
     texts = [study.question_file, *(study.extended.sources() or {}).values()]
     return {
@@ -48,8 +66,8 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
         "preregistration": standing(hashes),
         "floors": sorted(setup.floors),
         "verifiers": [name for name, entry in setup.entries.items() if entry.verifies],
-        "prices": config.prices and config.prices.model_dump(),
-        "warnings": setup.plan_warnings + study.extended.warnings(questions),
+        "prices": config.prices and config.prices.model_dump(exclude_none=True),
+        "warnings": [*setup.plan_warnings, *setup.idle_conditions(), *study.extended.warnings(questions)],
         "encodings": guessed_encodings(filter(None, texts)),
         "scoring_rule": setup.scoring_rule,
         "repeats": config.repeats.model_dump(),

@@ -47,8 +47,6 @@ def check_plan(plan: AnalysisPlan, study: Study) -> list[str]:
     columns = []
     if metrics is not None and not (config.scorer or defines(study.task, "score")):
         columns = check_names(plan, metrics, [], f"the {study.task_name} task")
-    if plan.cost == "money" and not config.prices:
-        raise BakeoffError(f"{FILE}: cost is money, but config.yaml has no `prices`; add them, or set cost to tokens")
     if fault := next(_unknown("design", plan.paired_designs, designs), None):
         raise BakeoffError(fault)
     return [

@@ -1,6 +1,6 @@
 """The protocol of a study as named hashes, and holding the test split to the frozen ones."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,10 +10,13 @@ from bakeoff.core.files import hash_value, read_json
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.designs import BUILT_IN
 from bakeoff.study import sources
-from bakeoff.study.config import BASE
+from bakeoff.study.config import BASE, MAIN
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import Study
 from bakeoff.study.layout import model_card
+from bakeoff.study.model_choices import ChosenModel
+from bakeoff.study.model_config import Model
+from bakeoff.study.model_use import card_name
 from bakeoff.study.preregistration import FILE
 from bakeoff.study.setup import Setup
 from bakeoff.study.versions import Hashes, by_bytes
@@ -32,7 +35,37 @@ def _reads_data(study: Study) -> bool:
     return not study.plugin.built_in or bool(scorer and "data" in sources.parameters(scorer.file, scorer.name))
 
 
-def protocol_hashes(setup: Setup, digests: Mapping[str, str]) -> Hashes:
+DigestOf = Callable[[str, ChosenModel], str | None]
+"""Of a model under a condition, where it is known."""
+
+
+def _frozen(setup: Setup, model: Model) -> list[Any]:
+    return [setup.config.server_owner(model), model.provider, model.name, model.decoding, model.failures]
+
+
+def _model_parts(setup: Setup, digest_of: DigestOf) -> dict[str, Any]:
+    """The study's model under each condition, and each further one that a design calls."""
+    config, used = setup.config, setup.used_models()
+    places = {"" if name == BASE else f" of {name}": (name, config.main(name)) for name in config.condition_names}
+    in_base = {chosen.key: chosen.model for condition, chosen in used if condition == BASE}
+    for condition, chosen in used:
+        if chosen.key != MAIN and condition == BASE:
+            places[f" of {chosen.key}"] = condition, chosen
+        elif chosen.key != MAIN and _frozen(setup, chosen.model) != _frozen(setup, in_base[chosen.key]):
+            places[f" of {chosen.key} under {condition}"] = condition, chosen
+    parts: dict[str, Any] = {}
+    for of, (condition, chosen) in places.items():
+        model = chosen.model
+        parts[f"model{of}"] = [model.provider, setup.study.model_name(model)]
+        parts[f"decoding{of}"] = _set(model, include=set(model.decoding))
+        if model.failures:
+            parts[f"declared failures{of}"] = sorted(model.failures)
+        if (condition, chosen) in used and (digest := digest_of(condition, chosen)):
+            parts[f"model digest{of}"] = digest
+    return parts
+
+
+def protocol_hashes(setup: Setup, digest_of: DigestOf) -> Hashes:
     """It goes by content: where files are, the dev split, shards, slots and the server's address are not in it."""
     study, config = setup.study, setup.config
     asked = study.table(QUESTIONS).filter(split="test").sort("question_id").drop([] if _reads_data(study) else "data")
@@ -47,21 +80,16 @@ def protocol_hashes(setup: Setup, digests: Mapping[str, str]) -> Hashes:
     }
     if asked["persona"].count():
         parts["simulated user"] = setup.user
+    parts |= _model_parts(setup, digest_of)
     for condition in config.condition_names:
-        under, of = config.under(condition), "" if condition == BASE else f" of {condition}"
-        parts[f"model{of}"] = [under.model.provider, study.model_name(under.model)]
-        parts[f"decoding{of}"] = _set(under.model, include=set(under.model.decoding))
-        parts[f"budget{of}"] = _set(under.budget)
+        of = "" if condition == BASE else f" of {condition}"
+        parts[f"budget{of}"] = _set(config.under(condition).budget)
         if faults := config.condition(condition).tool_faults:
             parts[f"tool faults{of}"] = faults
-        if under.model.failures:
-            parts[f"declared failures{of}"] = sorted(under.model.failures)
-        if condition in digests:
-            parts[f"model digest{of}"] = digests[condition]
     for name in setup.entries:
         design = setup.design(name)
         parts[f"design {name}"] = [sorted(design["code"].values()), design["options"], design["function"]]
-        parts |= {f"{key} of {name}": design[key] for key in ("tools", "input", "output") if key in design}
+        parts |= {f"{key} of {name}": design[key] for key in ("models", "tools", "input", "output") if key in design}
         parts |= {f"prompt {prompt} of {name}": value for prompt, value in design["prompts"].items()}
     return {name: hash_value(value) for name, value in parts.items()}
 
@@ -79,11 +107,13 @@ def code_hashes(hashes: Fingerprints) -> Hashes:
 def enforce(setup: Setup) -> Hashes:
     """The protocol as results/ has it, unless it departs from a frozen one."""
     frozen = setup.preregistration.frozen
-    # A job of a design without a model may come before the model has been checked.
-    cards = {name: model_card(setup.study.results, name) for name in setup.config.condition_names if setup.uses_model}
-    protocol = protocol_hashes(
-        setup, {name: read_json(card)["digest"] for name, card in cards.items() if card.exists()}
-    )
+
+    def digest_of(condition: str, chosen: ChosenModel) -> str | None:
+        # A job may come before the models of other designs have been checked.
+        card = model_card(setup.study.results, card_name(condition, chosen, setup.config))
+        return read_json(card)["digest"] if card.exists() else None
+
+    protocol = protocol_hashes(setup, digest_of)
     if frozen and (changed := frozen.unrecorded(protocol)):
         raise BakeoffError(
             f"{FILE} was frozen on {frozen.time[:10]}, and the protocol has changed since: {'; '.join(changed)}.\n"

@@ -3,20 +3,24 @@
 The freeze, the manifest and the journal's finished episodes all go by this, so an upgrade disturbs none of them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core.files import hash_file, hash_text, hash_value
-from bakeoff.study.config import Budget
+from bakeoff.study.config import BASE, MAIN, Budget
 from bakeoff.study.designs import Prompt, resolve_all, user_prompt
 from bakeoff.study.folder import Study
+from bakeoff.study.model_choices import ChosenModel, ChosenModels
 from bakeoff.study.model_config import Model
+from bakeoff.study.model_use import card_name, require_prices
 from bakeoff.study.plan_check import check_plan
 from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.task_code import ASKING, SCORING, SHOWING, TaskCode
 from bakeoff.study.tools import tools_by_content
+
+LIMITED = "limit.money is set"
 
 
 def _hash(prompt: Prompt) -> str:
@@ -31,11 +35,60 @@ class Setup:
         self.uses_model = len(self.floors) < len(self.entries)
         self.preregistration = read_preregistration(study.path(FILE))
         self.plan_warnings = check_plan(self.preregistration.plan, study)
+        for condition, chosen in self.used_models():
+            if self.config.limit.money is not None:
+                require_prices(chosen, LIMITED)
+            if self.preregistration.plan.cost == "money" and condition == BASE:
+                require_prices(chosen, f"{FILE}: cost is money")
+        if self.config.limit.money is not None and self.config.user_model.model_fields_set:
+            require_prices(self.config.user, LIMITED)
+
+    def models(self, condition: str, design: str) -> ChosenModels | None:
+        """None for a design that calls no model."""
+        entry = self.entries[design]
+        with_named = bool(self.config.models) and entry.takes_models
+        return self.config.models_of(condition, entry.design, with_named) if entry.uses_model else None
+
+    def cards(self, condition: str, design: str) -> dict[str, ChosenModel]:
+        """The design's models by the names of their cards. Several may have one card."""
+        models = self.models(condition, design)
+        return {card_name(condition, one, self.config): one for one in (models.all if models else ())}
+
+    def used_models(self) -> list[tuple[str, ChosenModel]]:
+        """Each that a design calls, once for each condition."""
+        found = {
+            (condition, chosen.key): chosen
+            for condition in self.config.condition_names
+            for design in self.entries
+            if (models := self.models(condition, design))
+            for chosen in models.all
+        }
+        return [(condition, chosen) for (condition, _), chosen in found.items()]
+
+    def idle_conditions(self) -> Iterator[str]:
+        """Warnings: the effect of such a condition on such a design is only noise."""
+
+        def settings(condition: str, design: str) -> list[Model]:
+            models = self.models(condition, design)
+            return [one.model for one in models.all] if models else []
+
+        for name, condition in self.config.conditions.items():
+            changes_model = self.config.main(name).model != self.config.model
+            if changes_model and not (condition.tool_faults or self.config.under(name).budget != self.config.budget):
+                for design in self.entries:
+                    if settings(BASE, design) and settings(name, design) == settings(BASE, design):
+                        yield (
+                            f'the condition "{name}" changes nothing for the design "{design}", whose own `model` '
+                            f"goes before it; an entry of `models` is changed under conditions.{name}.models"
+                        )
 
     def design(self, name: str) -> dict[str, Any]:
         entry = self.entries[name]
-        own = {"tools": tools_by_content(self.study, entry.design.tools)}
+        own: dict[str, Any] = {"tools": tools_by_content(self.study, entry.design.tools)}
         own |= entry.design.model_dump(include={"input", "output"})
+        if (models := self.models(BASE, name)) and ([one.key for one in models.all] != [MAIN]):
+            roles = {node: one.key for node, one in models.roles.items()}
+            own["models"] = {"default": models.default.key, "roles": roles, "named": list(models.named)}
         return {key: value for key, value in own.items() if value is not None} | {
             "function": entry.plugin.name,
             "options": entry.design.options,
@@ -71,7 +124,7 @@ class Setup:
     @cached_property
     def user(self) -> dict[str, Any]:
         """The simulated user."""
-        model = self.config.changed_model(self.config.user_model)
+        model = self.config.user.model
         return {
             "model": [model.provider, self.study.model_name(model)],
             "decoding": model.model_dump(mode="json", include=set(model.decoding), exclude_defaults=True),
@@ -85,15 +138,21 @@ class Setup:
         return {"model": card, "decoding": under.model.decoding, "budget": under.budget.model_dump(), **faults}
 
 
+def replies_by(card: Mapping[str, Any], decoding: Mapping[str, Any]) -> list[Any]:
+    """What decides a model's replies."""
+    return [
+        [card.get(name) for name in ("provider", "digest", "protocol")],
+        {name: value for name, value in decoding.items() if value != Model.model_fields[name].default},
+    ]
+
+
 def ran_with(design: Mapping[str, Any], tools: Mapping[str, Any], condition: Mapping[str, Any], *more: object) -> str:
     """All but the question that decides how an episode goes, from those parts of a `Setup` or of a manifest.
 
     Defaults are left out, so that a key added by a later release undoes no finished episode.
     """
-    card, decoding = condition["model"] or {}, condition["decoding"]
     settings = [
-        [card.get(name) for name in ("provider", "digest", "protocol")],
-        {name: value for name, value in decoding.items() if value != Model.model_fields[name].default},
+        *replies_by(condition["model"] or {}, condition["decoding"]),
         {name: value for name, value in condition["budget"].items() if value != Budget.model_fields[name].default},
         [condition.get(name) for name in ("tool_failure", "extra_tools")],
     ]

@@ -1,19 +1,70 @@
-"""How large a study is, before it runs."""
+"""How large a study is, and the most that it can cost, before it runs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
+from bakeoff.core.money import write_money
+from bakeoff.study.config import Budget
+from bakeoff.study.model_choices import ChosenModel
 from bakeoff.study.setup import Setup
 
 
+@dataclass(frozen=True)
+class Most:
+    """What one episode can take of these models."""
+
+    models: Sequence[ChosenModel]
+    tokens: int
+    output: int
+
+    @classmethod
+    def within(cls, budget: Budget, models: Sequence[ChosenModel]) -> "Most":
+        output = min(budget.tokens, budget.calls * max(one.model.max_output for one in models))
+        return cls(models, budget.tokens + max(one.model.context for one in models), output)
+
+    @property
+    def money(self) -> float:
+        """As if every token went to the model where it is dearest."""
+        prices = [one.prices for one in self.models if one.prices]
+        read, written = max(max(p.input, p.cached) for p in prices), max(p.output for p in prices)
+        return (self.output * max(read, written) + (self.tokens - self.output) * read) / 1e6
+
+
 def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, int]) -> str:
-    each = sum(repeats[split] for split in questions["split"])
-    conditions = [setup.config.under(name) for name in setup.config.condition_names]
-    paid = each * (len(setup.entries) - len(setup.floors))
-    budget = paid * sum(config.budget.tokens for config in conditions)
-    most = budget + paid * sum(config.model.context for config in conditions)
-    return (
-        f"{each * len(setup.entries) * len(conditions):,} episodes, with a budget of {budget:,} tokens; "
-        f"at most {most:,}, since a last call may overshoot by its prompt."
+    config = setup.config
+    each, with_user = (
+        sum(repeats[split] for split in rows["split"]) for rows in (questions, questions.drop_nulls("persona"))
     )
+    budgets = [
+        (config.under(condition).budget, models.all)
+        for condition in config.condition_names
+        for design in setup.entries
+        if (models := setup.models(condition, design))
+    ]
+    runs = len(setup.entries) * len(config.condition_names)
+    bounds = [(each, Most.within(budget, models)) for budget, models in budgets]
+    text = (
+        f"{each * runs:,} episodes, with a budget of {each * sum(budget.tokens for budget, _ in budgets):,} tokens; "
+        f"at most {_tokens(bounds):,}, since a last call may overshoot by its prompt."
+    )
+    if with_user:
+        user, turns = config.user.model, config.user_turns
+        most = Most([config.user], turns * (user.context + user.max_output), turns * user.max_output)
+        bounds.append((with_user * runs, most))
+        text += f" The simulated user may take {_tokens(bounds[-1:]):,} more."
+    return " ".join([text, *_money(setup, bounds)])
+
+
+def _tokens(bounds: Sequence[tuple[int, Most]]) -> int:
+    return sum(episodes * most.tokens for episodes, most in bounds)
+
+
+def _money(setup: Setup, bounds: Sequence[tuple[int, Most]]) -> Iterator[str]:
+    models = [one for _, most in bounds for one in most.models]
+    unpriced = dict.fromkeys(setup.study.model_name(one.model) for one in models if not one.prices)
+    if models and not unpriced:
+        yield f"At the given prices it costs at most {write_money(sum(n * most.money for n, most in bounds))}."
+    elif any(one.prices for one in models):
+        yield f"The most that it can cost is not known, for want of prices for {', '.join(unpriced)}."

@@ -46,6 +46,13 @@ def ensure_server(study: Path, slots: int) -> str:
         ) from error
 
 
+def expect(study: Path, slots: int, models: int) -> None:
+    """Have the next server of the study take this many requests at once for a model, and keep this many loaded."""
+    state = State.of(study)
+    state.prepare()
+    state.expect(slots, models)
+
+
 def stop_server(study: Path) -> None:
     """Stop the study's server, whoever holds a lease, and wait until its processes are gone."""
     state = State.of(study)
@@ -74,7 +81,7 @@ def _stop(state: State) -> None:
 
 
 def _start(state: State, log: Path, slots: int, port: int) -> Record:
-    program = find_ollama()
+    program, (most_slots, models) = find_ollama(), state.expected()
     log.parent.mkdir(parents=True, exist_ok=True)
     for _ in range(PORT_ATTEMPTS):
         port = _free_port(port)
@@ -86,7 +93,7 @@ def _start(state: State, log: Path, slots: int, port: int) -> Record:
                 stdout=subprocess.PIPE,
                 stderr=output,
                 cwd=PACKAGE.parent,
-                env=_environment(port, slots),
+                env=_environment(port, max(slots, most_slots), models),
                 start_new_session=True,
             )
         if (record := state.read()) and _comes_up(record):
@@ -104,9 +111,11 @@ def _start(state: State, log: Path, slots: int, port: int) -> Record:
     )
 
 
-def _environment(port: int, slots: int) -> dict[str, str]:
+def _environment(port: int, slots: int, models: int) -> dict[str, str]:
     # Proxy variables stay, since a pull may need them; Ollama never applies them to loopback.
     return {
+        # Ollama keeps three loaded by itself. With more, the roles of one episode would unload each other.
+        **({"OLLAMA_MAX_LOADED_MODELS": str(models)} if models > 3 else {}),
         **os.environ,
         "OLLAMA_HOST": f"127.0.0.1:{port}",
         "OLLAMA_MODELS": str(model_store()),

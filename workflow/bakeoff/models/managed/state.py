@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.files import hash_value, write_json
+from bakeoff.core.files import hash_value, read_json, write_json
 from bakeoff.models.managed.processes import Identity
 
 
@@ -66,6 +66,16 @@ class State:
 
     def forget(self) -> None:
         (self.folder / "server.json").unlink(missing_ok=True)
+
+    def expect(self, slots: int, models: int) -> None:
+        if self.expected() != (slots, models):
+            write_json(self.folder / "expected.json", [slots, models])
+
+    def expected(self) -> tuple[int, int]:
+        """The most slots that one of the study's models has, and the number of its models."""
+        path = self.folder / "expected.json"
+        slots, models = read_json(path) if path.exists() else (1, 1)
+        return slots, models
 
     def lease(self, holder: Identity) -> None:
         (self.folder / "leases" / f"{holder.pid}-{holder.started}").touch()

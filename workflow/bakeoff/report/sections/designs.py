@@ -114,11 +114,17 @@ def accuracy(results: ResultsFolder) -> Section:
 def nodes(results: ResultsFolder) -> Section:
     columns = {
         "Input tokens": cell("tokens_in_mean", say.number),
+        "Of those, cached": cell("tokens_cached_mean", say.number),
         "Output tokens": cell("tokens_out_mean", say.number),
+        "Of those, reasoning": cell("tokens_reasoning_mean", say.number),
         "Model calls": cell("calls_mean", _HUNDREDTHS),
+        "Money": cell("money_mean", say.money),
     }
     rows = results.rows(tables.NODES, **results.headline)
-    found = tabulate("Means of an episode, by node", rows, {**DESIGN, "Node": text("node")}, columns)
+    words = {**DESIGN, "Node": text("node")}
+    if len({model for row in rows for model in row["models"] or ()}) > 1:
+        words["Model"] = lambda row: say.listed(row["models"])
+    found = tabulate("Means of an episode, by node", rows, words, columns)
     return Section("nodes", "Where the tokens go", tables=found)
 
 

@@ -1,0 +1,47 @@
+"""Pricing each model call by its own model, and each episode by its calls."""
+
+import polars as pl
+
+from bakeoff.core.tables import KEY
+from bakeoff.study.config import Design
+from bakeoff.study.folder import Study
+from bakeoff.study.model_use import labels
+
+_GROUP = ["split", "condition", "design"]
+
+
+def call_money(study: Study, condition: str, design: Design) -> pl.Expr:
+    """For the rows of model_calls of this design and condition. Null where the call's model has no prices."""
+    models = study.config.models_of(condition, design, with_named=True)
+    names = labels(study, models)
+    # Results from before the column had one model.
+    model = pl.col("model").fill_null(names[models.default.key])
+    tokens = pl.col("tokens_in"), pl.col("tokens_cached").fill_null(0).clip(0, "tokens_in"), pl.col("tokens_out")
+    bills = [pl.when(model == names[one.key]).then(one.prices.of(*tokens)) for one in models.all if one.prices]
+    return pl.coalesce(*bills, pl.lit(None, pl.Float64))
+
+
+def with_call_money(study: Study, calls: pl.LazyFrame) -> pl.LazyFrame:
+    config = study.config
+    bills = [
+        pl.when(condition=condition, design=design.name).then(call_money(study, condition, design))
+        for condition in config.condition_names
+        for design in config.designs
+    ]
+    return calls.with_columns(money=pl.coalesce(bills))
+
+
+def with_episode_money(study: Study, episodes: pl.DataFrame, calls: pl.LazyFrame) -> pl.DataFrame:
+    """One call without a price leaves its episode's money unknown. No call at all costs 0, where there are prices."""
+    money = pl.col("money")
+    bills = calls.group_by(KEY).agg(money=pl.when(money.null_count() == 0).then(money.sum()), called=True).collect()
+    priced = [name for name in study.config.condition_names if study.config.main(name).prices]
+    has_prices = pl.col("condition").is_in(priced) | (money.count().over("condition") > 0)
+    free = pl.col("called").is_null() & has_prices
+    joined = episodes.join(bills, on=KEY, how="left", maintain_order="left")
+    return joined.with_columns(money=pl.when(free).then(0.0).otherwise(money)).drop("called")
+
+
+def without_partial_money(outcomes: pl.DataFrame) -> pl.DataFrame:
+    """For the analysis. The episodes that called no unpriced model are the cheap ones, so their mean would be low."""
+    return outcomes.with_columns(money=pl.when(pl.col("money").null_count().over(_GROUP) == 0).then("money"))

@@ -1,0 +1,8 @@
+"""An amount of money as text."""
+
+from math import floor, log10
+
+
+def write_money(amount: float) -> str:
+    """Three significant digits, and never an exponent."""
+    return f"{amount:,.{max(2, 2 - floor(log10(amount))) if amount > 0 else 2}f}"
