@@ -97,11 +97,16 @@ async def async_tool(model, tools, prompts):
 
 def middleware(model, tools, prompts):
     added = [stock.SummarizationMiddleware(model, trigger=("fraction", 0.9)), stock.ToolRetryMiddleware()]
+    added += [stock.TodoListMiddleware(), stock.ContextEditingMiddleware(), stock.PIIMiddleware("email")]
     return create_agent(model, tools, middleware=[*added, stock.ModelFallbackMiddleware(model)])
 
 
 def giving_up(model, tools, prompts):
     return create_agent(model, tools, middleware=[stock.ModelRetryMiddleware(max_retries=1, initial_delay=0)])
+
+
+def limited(model, tools, prompts):
+    return create_agent(model, tools, middleware=[stock.ToolCallLimitMiddleware(run_limit=2, exit_behavior="error")])
 
 
 def warmer(model, tools, prompts):

@@ -33,6 +33,7 @@ def test_nor_the_models_failure_though_it_may_try_again(graphs):
         ("json_schema", Say("{"), "model_error", "OutputParserException"),
         ("by_provider", Say("36"), "model_error", "StructuredOutputValidationError"),
         ("step_limit", call("calculator", expression="1"), "step_limit", "GraphRecursionError"),
+        ("limited", call("calculator", expression="1"), "step_limit", "ToolCallLimitExceededError"),
         ("careless", Say("36"), "design_error", "more_designs.py, line"),
     ],
 )

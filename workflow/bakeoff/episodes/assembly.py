@@ -40,12 +40,21 @@ class Built(NamedTuple):
 class Assembly:
     """The graphs of one design under one condition: one for each set of tools that an environment brings."""
 
-    def __init__(self, study: Study, entry: Entry, condition: str, journal: Journal, models: DesignModels | None):
+    def __init__(
+        self,
+        study: Study,
+        entry: Entry,
+        condition: str,
+        journal: Journal,
+        models: DesignModels | None,
+        *,
+        stubbed: bool = False,
+    ) -> None:
         self._study, self._entry, self._journal, self._models = study, entry, journal, models
         self._tools_fail = bool(study.config.condition(condition).tool_failure)
         self._prompts = Prompts(entry.prompts, study.extended.prompt_variables())
         self._model = self._metered(models) if models else None
-        self._toolbox = Toolbox(study, entry.design, condition, journal, self._model)
+        self._toolbox = Toolbox(study, entry.design, condition, journal, self._model, stubbed=stubbed)
         self._built: dict[str, Built] = {}
         self._lock = threading.Lock()
 

@@ -1,23 +1,14 @@
 """One episode, turn by turn: the user speaks, and the design's graph answers."""
 
-import json
 from contextvars import copy_context
 
-from langchain_core.exceptions import OutputParserException
-from langgraph.errors import GraphRecursionError
-from pydantic import ValidationError
-
-from bakeoff.core.errors import BakeoffError
-from bakeoff.core.health import IGNORED
 from bakeoff.episodes.assembly import Built
+from bakeoff.episodes.design_errors import status_after
 from bakeoff.episodes.dialogue import Dialogue, Said
 from bakeoff.episodes.lanes import LANE
 from bakeoff.episodes.ledger import CURRENT, EpisodeOver, Ledger
 from bakeoff.episodes.user import SimulatedUser, user_turns
 from bakeoff.episodes.watcher import WATCHER, Watcher
-
-# What code raises on data that it did not expect. Any other exception is a bug or an outage, and stops the job.
-_OF_DATA = (ValueError, LookupError, AttributeError, TypeError)
 
 
 def converse(built: Built, ledger: Ledger, user: SimulatedUser | None, watcher: type[Watcher] = Watcher) -> str:
@@ -63,32 +54,11 @@ def _turn(built: Built, ledger: Ledger, dialogue: Dialogue, text: str) -> tuple[
     if ledger.exhausted:
         return Said(""), "budget_exhausted"
     if failure:
-        return Said(""), failure.status if isinstance(failure, EpisodeOver) else _status_after(failure, built, ledger)
+        return Said(""), status_after(failure, built.guard, ledger)
     # Middleware that gives up hands on the exception's text as the model's.
     failed = (call.get("failure") for call in ledger.calls)
     quoted = next((status for status in failed if status and str(EpisodeOver(status)) in said.answer), None)
     return (Said(""), quoted) if quoted else (said, None)
-
-
-def _status_after(error: BaseException, built: Built, ledger: Ledger) -> str:
-    """An exception that a reply may have caused is the episode's, since every rerun would read that reply again."""
-    from langchain.agents.structured_output import StructuredOutputError
-
-    unreadable = (ValidationError, OutputParserException, StructuredOutputError, json.JSONDecodeError)
-    try:
-        with built.guard():
-            raise error
-    except BakeoffError as located:
-        after_a_reply = ledger.model_calls and not isinstance(error, BakeoffError)
-        if not (after_a_reply and isinstance(error, (GraphRecursionError, *unreadable, *_OF_DATA))):
-            hint = "\nIf that key of the state should hold the question, name it as the design's `input`."
-            raise BakeoffError(f"{located}{hint * isinstance(error, KeyError)}") from None
-        ledger.error = str(located)
-    if isinstance(error, GraphRecursionError):
-        return "step_limit"
-    # `with_structured_output` gives None for a reply without the call that was asked for.
-    skipped = any(row.get("finding") == f"{IGNORED}: tool_choice" for row in ledger.rows)
-    return "model_error" if skipped or isinstance(error, unreadable) else "design_error"
 
 
 def _silence(ledger: Ledger) -> str:

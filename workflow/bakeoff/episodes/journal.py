@@ -21,7 +21,7 @@ from bakeoff.core.errors import BakeoffError
 FORMAT = 3
 
 
-def _records(path: Path) -> Iterator[dict[str, Any]]:
+def read_records(path: Path) -> Iterator[dict[str, Any]]:
     with path.open("rb") as lines:
         for line in lines:
             checksum, _, body = line.rstrip(b"\r\n").partition(b" ")
@@ -43,7 +43,7 @@ class Journal:
         self._file: int | None = None
         self._lock = threading.Lock()
         for path in sorted(folder.glob("*.jsonl")):
-            for key, record in {r["key"]: r for r in _records(path) if r["question_id"] in questions}.items():
+            for key, record in {r["key"]: r for r in read_records(path) if r["question_id"] in questions}.items():
                 if record["format"] < 3:
                     self.older.add(record["question_id"])
                 # Of two jobs that made the same call, the one that began first wins, unless the other knew of it.

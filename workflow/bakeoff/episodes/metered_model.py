@@ -97,7 +97,7 @@ class MeteredModel(BaseChatModel):
         bound = {name: value for name, value in vars(self).items() if not _is_own(name)} | kwargs
         asked = with_settings(Request(messages, model.max_output, ledger.episode.seed, stop=stop or ()), bound)
         if model.temperature != 0:
-            asked = replace(asked, seed=ledger.sample_seed([connection.name, asked.content()]))
+            asked = replace(asked, seed=ledger.sample_seed([connection.card.digest, asked.content()]))
         reply = self._call(ledger, connection, asked, bound)
         for name in not_honoured(bound, model, asked, reply):
             note(f"{IGNORED}: {name}")

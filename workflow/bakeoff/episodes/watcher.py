@@ -60,13 +60,15 @@ class Watcher(BaseCallbackHandler):
         self.on_llm_end(None, run_id=run_id)
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **given: Any) -> None:
-        if "of_environment" in (given.get("metadata") or {}) or IN_HANDED_TOOL.get():
-            return
+        if "of_environment" not in (given.get("metadata") or {}) and not IN_HANDED_TOOL.get():
+            inputs = given.get("inputs")
+            self.on_own_tool(run_id, serialized["name"], {"input": input_str} if inputs is None else inputs)
+
+    def on_own_tool(self, run_id: UUID, name: str, args: dict[str, Any]) -> None:
         self._ledger.repeats = False
         if self._tools_fail:
             note(f"{IGNORED}: tool_failure")
-        args = given["inputs"] if given.get("inputs") is not None else {"input": input_str}
-        self._tools[run_id] = _Begun(self._ledger.enter(), serialized["name"], args, time.perf_counter())
+        self._tools[run_id] = _Begun(self._ledger.enter(), name, args, time.perf_counter())
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
         if isinstance(output, Command):

@@ -47,8 +47,8 @@ _ADVICE = {
         "Give the user more to say.",
     ),
     "step_limit": (
-        "The graph reached its recursion limit",
-        "Raise its recursion_limit, unless that is the limit that you will ship with.",
+        "The graph reached its own limit on steps or calls",
+        "Raise it (`error` in episodes.parquet names it), unless that is the limit that you will ship with.",
         "Raise it, unless that is the limit that you will ship with.",
     ),
     "missing": (
