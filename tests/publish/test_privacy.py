@@ -104,7 +104,11 @@ def test_no_private_text_is_published(study, model, monkeypatch, task):
     study.own_task(task, **inputs if task == "qa" else {"task_options": secrets})
     server = {"provider": "openai", "url": f"{model.url}/v1", "api_key_env": f"KEY_{MARK}", "extra_body": secrets}
     designs = ["react", "rewoo", {"use": "mine.py", "options": {"passwd": f"secret-{MARK}", "nested": [secrets]}}]
-    study.set(model=server, designs=designs, conditions={"other": {"model": {"extra_body": secrets}}})
+    designs[1] = {"use": "rewoo", "roles": {"planner": "big", "solver": server | {"url": f"{model.url}/v1/"}}}
+    other = {"model": {"extra_body": secrets}, "models": {"big": {"extra_body": secrets}}}
+    study.set(
+        model=server, models={"big": server | {"name": "other:test"}}, designs=designs, conditions={"other": other}
+    )
     if task != "qa":
         study.write("preregistration.md", "```yaml\nhypotheses: [{name: h, all: [{by: seen, lowest: x}]}]\n```")
     study.run("write_report")

@@ -24,8 +24,11 @@ def outcomes_of(
         further = {"score": SCORES.columns["score"], **further}
     table = OUTCOMES.plus(further)
     labels = questions.select("question_id", "type", "language")
-    joined = episodes.join(scores, on=KEY, validate="1:1", maintain_order="left").join(
-        labels, on="question_id", maintain_order="left"
+    # A scorer may have an `error` of its own.
+    joined = (
+        episodes.drop("error", strict=False)
+        .join(scores, on=KEY, validate="1:1", maintain_order="left")
+        .join(labels, on="question_id", maintain_order="left")
     )
     outcomes = table.conform(table.filled(joined.lazy())).collect()
 

@@ -17,7 +17,7 @@ from bakeoff.core.task import Episode, Question
 from bakeoff.study.folder import Study
 from bakeoff.study.plugins import Plugin
 
-_TAKEN = {*EPISODES.columns, "item_id", "type", "language", "no_tool", "money"}
+_TAKEN = {*EPISODES.columns, "item_id", "type", "language", "no_tool", "money"} - {"error"}
 _KINDS = {bool: BOOL, float: FLOAT, str: TEXT}
 _EXPECTED = "should return True or False, a share from 0 to 1, or a dict of metrics with `correct` among them"
 

@@ -3,33 +3,26 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from typing import cast
 
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
-from bakeoff.episodes import cards
 from bakeoff.episodes.assembly import Assembly
-from bakeoff.episodes.connection import Connection
 from bakeoff.episodes.conversation import converse
-from bakeoff.episodes.design_models import DesignModels
 from bakeoff.episodes.doubts import DOUBTFUL, is_doubtful
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_key
+from bakeoff.episodes.job_models import Cards, JobModels
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
-from bakeoff.episodes.spending import Account, LimitReached, Spending
+from bakeoff.episodes.spending import LimitReached
 from bakeoff.episodes.templates import Prompts
 from bakeoff.episodes.threads import serialise_parsing
 from bakeoff.episodes.unanswered import Unanswered, give_up
 from bakeoff.episodes.user import SimulatedUser
-from bakeoff.models.client import ModelCard
 from bakeoff.models.errors import without_secrets
-from bakeoff.study.config import BASE
 from bakeoff.study.designs import user_prompt
-from bakeoff.study.model_choices import ChosenModel
-from bakeoff.study.model_use import labels, require_prices
-from bakeoff.study.setup import LIMITED, Setup, ran_with, replies_by
+from bakeoff.study.setup import Setup, ran_with
 
 _TRIES = 2
 
@@ -40,7 +33,7 @@ class Runner:
         setup: Setup,
         design: str,
         condition: str,
-        card_of: Callable[[ChosenModel], ModelCard],
+        cards: Cards,
         questions: Sequence[Question],
         stamp: Row | None = None,
     ) -> None:
@@ -51,36 +44,18 @@ class Runner:
         self._study, self._entry, self._budget = study, setup.entries[design], config.budget
         self._journal = Journal(study.journal / "calls" / condition / design, {question.id for question in questions})
         self._kept = KeptEpisodes(self._journal, study.folder)
-        self._spending = Spending(study)
-        cards.size_managed_server(study)
-
-        def connect(chosen: ChosenModel, card: ModelCard, name: str, under: str) -> Connection:
-            return Connection(study, chosen.model, card, self._journal, name, Account(self._spending, under, chosen))
-
-        models, by_key = None, {}
-        if chosen := setup.models(condition, design):
-            names = labels(study, chosen)
-            by_key = {one.key: connect(one, card_of(one), names[one.key], condition) for one in chosen.all}
-            roles, named = ({name: by_key[one.key] for name, one in of.items()} for of in (chosen.roles, chosen.named))
-            models = DesignModels(by_key[chosen.default.key], roles, named)
-        self._agents = list(by_key.values())
-        """The design's models, the default first."""
+        with_user = any(question.persona for question in questions)
+        self._models = models = JobModels(setup, design, condition, cards, self._journal, with_user)
         self._user = None
-        if any(question.persona for question in questions):
-            user = study.config.user
-            if config.limit.money is not None:
-                require_prices(user, LIMITED)
-            connection = connect(user, cards.card_of(study, user), study.model_name(user.model), BASE)
-            self._user = SimulatedUser(connection, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
-        self._connections = [*self._agents, *([self._user.connection] if self._user else [])]
-        self.assembly = Assembly(study, self._entry, condition, self._journal, models)
+        if models.user:
+            self._user = SimulatedUser(models.user, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
+        self._connections = models.all
+        self.assembly = Assembly(study, self._entry, condition, self._journal, models.design)
 
-        settings = setup.condition(condition, None)
-        if models:
-            settings |= {"model": asdict(models.default.card), "decoding": models.default.model.decoding}
-        every = [[one.name, replies_by(asdict(one.card), one.model.decoding)] for one in self._agents]
-        more = [study.extended.protocol(), *(every if len(every) > 1 else ())]
-        self._ran_with = ran_with(setup.design(design), setup.tools, settings, *more)
+        settings = setup.condition(condition, None) | models.default
+        self._ran_with = ran_with(
+            setup.design(design), setup.tools, settings, study.extended.protocol(), *models.several
+        )
         self._with_user = [setup.user, self._user.connection.card.digest] if self._user else None
         # A fix to a question's gold or labels undoes no episode, unless the environment may have read them.
         fields = ["gold", "type", "language", "item_id"]
@@ -142,7 +117,7 @@ class Runner:
                 self._cancel()
 
         # Twice the slots, so that a request is ready whenever a slot comes free.
-        with ThreadPoolExecutor(max((2 * one.model.slots for one in self._agents), default=1)) as pool:
+        with ThreadPoolExecutor(max((2 * one.model.slots for one in self._models.agents), default=1)) as pool:
             try:
                 list(pool.map(guarded, episodes))
             except BaseException:
@@ -160,24 +135,20 @@ class Runner:
             connection.confirm()
         self._journal.sync()
 
-    def _agent_of(self, call: Row) -> Connection:
-        return next((one for one in self._agents if one.name == call.get("model")), self._agents[0])
-
     def _falls(self, value: object) -> bool:
         """An episode that ended on an error falls once that error has been seen to go away, or is declared no more."""
-        calls = value.get("model_calls", ()) if isinstance(value, dict) and self._agents else ()
-        return not all(self._agent_of(call).doubts.call_stands(call, call["reply"]) for call in calls)
+        calls = value.get("model_calls", ()) if isinstance(value, dict) and self._models.agents else ()
+        return not all(self._models.of_call(call).doubts.call_stands(call, call["reply"]) for call in calls)
 
     def _flagged(self, finished: Finished) -> Finished:
         """Here and not in the ledger, so that it also reaches an episode that the journal holds whole."""
         for call in finished["model_calls"]:
-            # A kept episode may be older than the column, or than the model's name.
-            call["model"] = self._agent_of(call).name
+            call["model"] = self._models.of_call(call).name
         doubtful = [call for call in finished["model_calls"] if is_doubtful(call, call["reply"])]
         if doubtful:
             finished["episodes"] = [row | {"findings": [*row["findings"], DOUBTFUL]} for row in finished["episodes"]]
             for call in doubtful:
-                call["reply"] = without_secrets(call["reply"], self._agent_of(call).model)
+                call["reply"] = without_secrets(call["reply"], self._models.of_call(call).model)
         return finished
 
     def run(self, episode: Assignment, watch: Callable[[Row], None] | None = None) -> Finished:
@@ -194,7 +165,7 @@ class Runner:
         with open_environment(self._study, episode.question) as environment:
             if environment and not environment.replayable and self._connections:
                 # Once it has touched something real, the limit no longer stops it.
-                self._spending.admit()
+                self._models.spending.admit()
             ledger = Ledger(episode, self._budget, None, environment)
             finished = self._run_in(ledger)
             # Before the close, which may fail.

@@ -18,7 +18,7 @@ from bakeoff.study.sections import is_own
 _LABELS = {
     *tables.KEY,
     *("item_id", "type", "language", "status", "error_kind", "findings", "reader", "versions"),
-    *("node", "tool", "origin", "failure", "mishaps", "model"),
+    *("node", "tool", "origin", "failure", "mishaps"),
 }
 _ANSWERS = {"answer", "extracted"}
 _FINDINGS = [
@@ -57,6 +57,10 @@ def public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
     allowed = {*_LABELS, *study.extended.public_columns, *(_ANSWERS if settings.include_answers else ())}
     if table == tables.TURNS:
         allowed -= _ANSWERS
+    if table == tables.MODEL_CALLS:
+        allowed.add("model")
+    if table == tables.EPISODES and settings.include_answers:
+        allowed.add("error")
     schema = frame.collect_schema()
     texts = {name: kind for name, kind in schema.items() if not (kind.is_numeric() or kind == pl.Boolean)}
     frame = frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in texts.items() if name not in allowed)
@@ -81,7 +85,7 @@ def public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any]
         decoding = _only(given["decoding"], _DECODING) | {
             "extra_body": dict.fromkeys(given["decoding"]["extra_body"], REMOVED)
         }
-        return _only(given, ["model", *_CONDITION]) | {"decoding": decoding}
+        return _only(given, ["model", "extra_body_values", *_CONDITION]) | {"decoding": decoding}
 
     def condition(given: Mapping[str, Any]) -> dict[str, Any]:
         return model(given) | {"models": {key: model(one) for key, one in given["models"].items()}}

@@ -52,7 +52,7 @@ class _Records:
 
     def __init__(self, results: ResultsFolder, inputs: Path, chosen: pl.DataFrame) -> None:
         self.results, self.chosen = results, chosen
-        self.episodes = self._of(tables.EPISODES, "findings", "tokens_estimated")
+        self.episodes = self._of(tables.EPISODES, "findings", "tokens_estimated", "error")
         self.scores = self._of(tables.SCORES.plus({"extracted": tables.TEXT}), "extracted")
         self.turns = self._of(tables.TURNS, "user", "answer", "state", "simulated")
         self.model_calls = self._of(tables.MODEL_CALLS, *tables.MODEL_CALLS.columns)

@@ -9,6 +9,7 @@ from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Section, cell, tabulate, text
 from bakeoff.report.results import ResultsFolder
 from bakeoff.study.config import BASE, MAIN
+from bakeoff.study.privacy import REMOVED
 
 _PLAIN = {"default": MAIN, "roles": {}, "named": []}
 
@@ -42,20 +43,23 @@ def model_names(results: ResultsFolder, designs: Sequence[str]) -> list[str]:
 
 
 def _settings(model: Row) -> Row:
-    return {**model["decoding"], "protocol": model["model"]["protocol"]}
+    decoding = {**model["decoding"], "protocol": model["model"]["protocol"]}
+    for field, value in decoding.pop("extra_body").items():
+        decoding[f"extra_body.{field}"] = f"value {model['extra_body_values'][field]}" if value == REMOVED else value
+    return decoding
 
 
 def _written(model: Row, names: Sequence[str]) -> str:
     def value(given: Any) -> str:
         return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
 
-    return ", ".join(f"{name} {value(_settings(model).get(name))}" for name in names)
+    return ", ".join(f"{name} {value(_settings(model).get(name, 'not set'))}" for name in names)
 
 
 def _differing(models: Sequence[Row]) -> list[str]:
     settings = list(map(_settings, models))
     names = dict.fromkeys(name for one in settings for name in one)
-    return [name for name in names if any(one.get(name) != settings[0].get(name) for one in settings)]
+    return [name for name in names if any(one.get(name, ...) != settings[0].get(name, ...) for one in settings)]
 
 
 def _tools(results: ResultsFolder, design: str) -> str:
@@ -82,7 +86,7 @@ def differences(results: ResultsFolder) -> tuple[list[Row], list[str]]:
         rows.append(
             {
                 "design": design,
-                "model": model_name(default) + f" ({places['default']})" * twins,
+                "model": model_name(default) + f" ({places['default']})" * (twins and places["default"] != MAIN),
                 "decoding": _written(default, _differing(defaults)),
                 "roles": "; ".join(roles),
                 "tools": _tools(results, design),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from bakeoff.core.files import hash_file, read_json
+from bakeoff.core.files import hash_file, hash_value, read_json
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.text import guessed_encodings
 from bakeoff.study.config import MAIN
@@ -34,15 +34,27 @@ def _card(setup: Setup, condition: str, chosen: ChosenModel) -> Any:
     return read_json(model_card(setup.study.results, card_name(condition, chosen, setup.config)))
 
 
+def _numbered(chosen: ChosenModel, every: Sequence[ChosenModel]) -> dict[str, int]:
+    """Which of the study's values each field has. That shows where models differ, and gives no text away."""
+
+    def number(field: str) -> int:
+        values = [hash_value(one.model.extra_body[field]) for one in every if field in one.model.extra_body]
+        return list(dict.fromkeys(values)).index(hash_value(chosen.model.extra_body[field])) + 1
+
+    return {field: number(field) for field in chosen.model.extra_body}
+
+
 def _condition(setup: Setup, name: str) -> dict[str, Any]:
     """`model` and `decoding` are the study's own. `models` has all that designs call, by their keys in the config."""
+    used = setup.used_models()
     models = {
         chosen.key: {
             "model": _card(setup, name, chosen),
             "decoding": _decoding(chosen.model.decoding),
+            "extra_body_values": _numbered(chosen, [one for _, one in used]),
             "prices": chosen.prices and chosen.prices.model_dump(exclude_none=True),
         }
-        for condition, chosen in setup.used_models()
+        for condition, chosen in used
         if condition == name
     }
     settings = setup.condition(name, models.get(MAIN, {}).get("model"))

@@ -57,7 +57,8 @@ function callView(call, index) {
     return folded(`${index + 1}. ${call.tool}`, detail, long && block("args"), result);
   }
   const tokens = `${whole(call.tokens_in ?? 0)} in, ${whole(call.tokens_out ?? 0)} out`;
-  const detail = dotted(tokens, call.tokens_estimated && "estimated", call.cut_short && "cut short", call.failure);
+  const cached = call.tokens_cached > 0 && `${whole(call.tokens_cached)} cached`;
+  const detail = dotted(call.model, tokens, cached, call.tokens_estimated && "estimated", call.cut_short && "cut short", call.failure);
   const body = [block("reply"), block("requested_tools")].filter(Boolean);
   const title = `${index + 1}. ${dotted("model", call.node)}`;
   return folded(title, detail, ...(body.length ? body : [make("p.small", "The reply was empty.")]));
@@ -75,6 +76,7 @@ function episodeView(question, episode, linked) {
     "tokens" in episode && `${episode.tokens_estimated ? "about " : ""}${whole(episode.tokens)} tokens`,
     "seconds" in episode && `${episode.seconds.toFixed(1)} s`,
     episode.status !== "answered" && episode.status,
+    episode.error,
     episode.correct && flag("grounded"),
     episode.correct && flag("precise"),
     flag("exact_match", "an exact match"),
