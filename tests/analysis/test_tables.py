@@ -5,6 +5,7 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 from bakeoff.analysis.summary import tokens_by_node
+from bakeoff.core.tables import MODEL_CALLS
 from bakeoff.study.config import Prices
 
 
@@ -77,8 +78,14 @@ def test_money_and_latency(episodes, analysed):
 
 def test_tokens_by_node_are_means_over_all_episodes(episodes):
     calls = episodes("a", [1, 1, 1]).with_columns(node=pl.Series(["plan", "plan", "act"]), tokens_in=10, tokens_out=2)
-    nodes = tokens_by_node(calls.lazy(), episodes("a", [1] * 4))
-    assert nodes.drop("split", "condition", "design").rows() == [("plan", 5, 1, 0.5), ("act", 2.5, 0.5, 0.25)]
+    calls = calls.with_columns(
+        money=pl.Series([1.0, None, 2.0]), tokens_cached=pl.Series([8, None, None]), model=pl.lit("m")
+    )
+    nodes = tokens_by_node(MODEL_CALLS.filled(calls.lazy()), episodes("a", [1] * 4))
+    assert nodes.drop("split", "condition", "design").rows() == [
+        ("plan", 5, 1, 0.5, 2, None, None, ["m"]),
+        ("act", 2.5, 0.5, 0.25, None, None, 0.5, ["m"]),
+    ]
 
 
 def test_breakdowns_give_each_group_its_own_accuracy(episodes, analysed):
