@@ -17,7 +17,7 @@ from pathlib import Path
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value, write_text
 from bakeoff.core.money import write_money
-from bakeoff.episodes.journal import _records
+from bakeoff.episodes.journal import read_records
 from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
 from bakeoff.study.model_choices import ChosenModel, Prices
@@ -137,7 +137,7 @@ class Spending:
             return
         for path in calls.glob("*/*/*.jsonl"):
             paid = []
-            for record in _records(path):
+            for record in read_records(path):
                 if isinstance(value := record["value"], dict):
                     # An episode that was restored from results stands for calls that the journal never had.
                     paid += [call for call in value.get("model_calls", ()) if "journal_key" not in call]
