@@ -27,6 +27,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"known: {', '.join(names) or 'none'}"
 
 
+def first_cause(error: BaseException) -> BaseException:
+    """A task group wraps an error in a group, whose own text says nothing."""
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 def explain_os_error(error: BaseException, path: object = None) -> str | None:
     """A plain message where the disk or its permissions are at fault. polars gives the error only as text."""
     number = error.errno if isinstance(error, OSError) else None

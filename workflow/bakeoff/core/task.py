@@ -53,13 +53,16 @@ class Episode:
 
 
 class Environment:
-    """What the tools of one episode act on. All its methods, and its tools, are called from one thread, in order."""
+    """What the tools of one episode act on. Its methods and tools are called in order.
+
+    The sync ones run on one thread, and the async ones on one event loop.
+    """
 
     replayable: bool = True
     """False where a tool touches something real. Such a tool is never run again to check the record."""
 
     def tools(self) -> Iterable[Any]:
-        """Functions, methods, LangChain tools or `Tool`s."""
+        """Functions or methods, sync or async, LangChain tools or toolkits, or `Tool`s."""
         return ()
 
     def state(self) -> Any:

@@ -6,29 +6,48 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, get_type_hints
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ValidationError
 
+from bakeoff.core import langchain_terms as terms
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.loop import settled
+from bakeoff.core.signatures import arguments_of, injected_into, schema_of
 
 Schema = dict[str, Any]
 Guard = Callable[[], AbstractContextManager[None]]
 """Wraps a user's code, to turn its exceptions into messages."""
 
 NO_MATCH = "Nothing matches."
+ANY_CALL_ID = "call"
+"""For a tool that wants the id of a call that has none, such as a step of a plan."""
 
 
 class ToolError(Exception):
     """A call that the tool cannot serve. The model reads the message, and the call is recorded as failed."""
 
 
+class BadArguments(Exception):
+    @classmethod
+    def of(cls, error: Any) -> "BadArguments":
+        """From pydantic's error. One about the arguments as a whole has no place."""
+        faults = ([*fault["loc"][:1], fault["msg"].lower()] for fault in error.errors())
+        return cls("; ".join(": ".join(map(str, fault)) for fault in faults))
+
+
+class NeedsGraph(BakeoffError):
+    """A tool reached for the graph that calls it, and there is none."""
+
+
 @dataclass(frozen=True)
 class ToolResult:
     text: str
     ok: bool = True
+    output: Any = field(default=None, compare=False)
+    """The `ToolMessage` or `Command` that the tool gave, which may hold more than the text."""
 
     @classmethod
     def failed(cls, reason: str) -> "ToolResult":
@@ -48,6 +67,8 @@ class Tool:
     With a `schema` of its own, the function gets the arguments as the model wrote them.
     """
 
+    of_mcp = False
+
     def __init__(
         self,
         function: Callable[..., object],
@@ -63,38 +84,28 @@ class Tool:
         self.description = " ".join((description or function.__doc__ or self.name).split())
         # If set, the function returns a prompt, and the tool's result is the episode's own model's reply to it.
         self.asks_model = asks_model
-        self.distractor = False
+        self.is_async = inspect.iscoroutinefunction(function)
+        self.distractor = self.return_direct = False
         # The hash of a user's code, so that an edit does not meet the old code's journalled results.
         self.version = ""
         self.guard: Guard = nullcontext
 
-    @classmethod
-    def of(cls, given: Any, guard: Guard, name: str | None = None) -> "Tool":
-        """From a function, a method, a `Tool`, or LangChain's @tool, which keeps the function as `func`."""
-        with guard():
-            function = given.function if isinstance(given, Tool) else given
-            function = getattr(given, "func", None) if hasattr(given, "args_schema") else function
-            if not inspect.isroutine(function) or inspect.iscoroutinefunction(function):
-                raise TypeError(
-                    f"the tool {name or given!s:.80} should be a plain function or method, neither async nor a partial"
-                )
-            named: dict[str, Any] = {
-                "name": getattr(given, "name", name),
-                "description": getattr(given, "description", None),
-            }
-            tool = given if isinstance(given, Tool) else cls(function, **named)
-            tool.guard = guard
-            _ = tool.schema
-        return tool
+    @cached_property
+    def injected(self) -> Mapping[str, terms.Injected]:
+        return {} if self._given_schema else injected_into(self.function)
+
+    @cached_property
+    def needs_graph(self) -> bool:
+        """If so, its arguments alone are not enough to make a call again."""
+        return bool(self.injected) or terms.asks_the_graph(self.function)
 
     @cached_property
     def _arguments(self) -> type[BaseModel]:
-        function = self.function
-        return _arguments_of(function.__func__, 1) if inspect.ismethod(function) else _arguments_of(function, 0)
+        return arguments_of(self.function)
 
     @cached_property
     def schema(self) -> Schema:
-        return {"properties": {}} | self._given_schema if self._given_schema else _schema_of(self._arguments)
+        return {"properties": {}} | self._given_schema if self._given_schema else schema_of(self._arguments)
 
     def _validated(self, args: Mapping[str, Any]) -> BaseModel:
         return self._arguments.model_validate({name: value for name, value in args.items() if value is not None})
@@ -106,24 +117,50 @@ class Tool:
         except ValidationError:
             return args
 
-    def __call__(self, args: Mapping[str, Any]) -> ToolResult:
-        # A copy, since the function may keep or change a list that is also in the design's messages.
-        args = deepcopy(args)
-        try:
-            if self._given_schema:
-                inspect.signature(self.function).bind(**args)
-            else:
-                args = dict(self._validated(args))
-        except ValidationError as error:
-            faults = "; ".join(f"{fault['loc'][0]}: {fault['msg'].lower()}" for fault in error.errors())
-            return ToolResult.failed(f"bad arguments for {self.name} ({faults}).")
-        except TypeError as error:
-            return ToolResult.failed(f"bad arguments for {self.name} ({error}).")
+    def __call__(
+        self, args: Mapping[str, Any], supplied: Mapping[str, Any] = {}, call_id: str | None = None
+    ) -> ToolResult:
+        """`supplied` has the values of the injected parameters."""
         with self.guard():
             try:
-                return ToolResult(self._as_text(self.function(**args)))
-            except ToolError as error:
-                return ToolResult.failed(self._as_text(str(error)))
+                try:
+                    # A copy, since the function may keep or change a list that is also in the design's messages.
+                    checked = self._checked(deepcopy(args))
+                except ValidationError as error:
+                    raise BadArguments.of(error) from None
+                return self._as_result(self._run(checked, supplied, call_id))
+            except BadArguments as error:
+                return ToolResult.failed(f"bad arguments for {self.name} ({error}).")
+            except Exception as error:
+                if isinstance(error, (ToolError, *terms.loaded("langchain_core.tools.base", "ToolException"))):
+                    return ToolResult.failed(self._as_text(str(error)))
+                if isinstance(error, terms.graph_signals()):
+                    passing = error
+                elif terms.missed_the_graph(error):
+                    passing = NeedsGraph(f'the tool "{self.name}" needs more of a graph than it has here: {error}')
+                else:
+                    raise
+        # Out here, since the guard would take an interrupt for a bug.
+        raise passing
+
+    def _checked(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        if not self._given_schema:
+            return dict(self._validated(args))
+        try:
+            inspect.signature(self.function).bind(**args)
+        except TypeError as error:
+            raise BadArguments(error) from None
+        return dict(args)
+
+    def _run(self, args: dict[str, Any], supplied: Mapping[str, Any], call_id: str | None) -> object:
+        return settled(self.function(**args, **supplied))
+
+    def _as_result(self, output: object) -> ToolResult:
+        if not terms.is_graph_output(output):
+            return ToolResult(self._as_text(output))
+        replies = terms.replies(output)
+        text = self._as_text("\n".join(terms.text_of(reply.content) for reply in replies))
+        return ToolResult(text, all(reply.status != "error" for reply in replies), output)
 
     def _as_text(self, result: object) -> str:
         try:
@@ -139,27 +176,6 @@ def _spelt_out(value: object) -> str:
     if re.search(r"^<.* at 0x[0-9a-f]+>$", text := str(value)):
         raise TypeError(f"it returned a {type(value).__name__}")
     return text
-
-
-# Cached by a method's function, since each episode's environment brings the same methods again.
-@lru_cache(maxsize=512)
-def _arguments_of(function: Callable[..., object], skipped: int) -> type[BaseModel]:
-    hints = get_type_hints(function, include_extras=True)
-    fields: dict[str, Any] = {
-        name: (hints.get(name, str), ... if parameter.default is parameter.empty else parameter.default)
-        for name, parameter in list(inspect.signature(function).parameters.items())[skipped:]
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    }
-    # Models write the id 709 as readily as "709".
-    return create_model("Arguments", __config__=ConfigDict(coerce_numbers_to_str=True), **fields)
-
-
-@lru_cache(maxsize=512)
-def _schema_of(arguments: type[BaseModel]) -> Schema:
-    schema = arguments.model_json_schema()
-    for part in (schema, *schema["properties"].values()):
-        part.pop("title", None)
-    return schema
 
 
 def by_name(tools: Iterable[Tool]) -> dict[str, Tool]:

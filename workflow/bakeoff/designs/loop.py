@@ -35,7 +35,11 @@ def tool_loop(model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts,
         }
 
     def result_of(name: str, args: dict[str, Any]) -> str:
-        return str(by_name[name].run(args)) if name in by_name else ToolResult.unknown_tool(name).text
+        if name not in by_name:
+            return ToolResult.unknown_tool(name).text
+        # A handed tool's `call` takes no injected value from the model, and refuses a Command that would be lost here.
+        tool = by_name[name]
+        return str(tool.call(args).text if hasattr(tool, "call") else tool.run(args))
 
     def forced_answer(state: State) -> Update:
         reply = answering(model).invoke([system, *state["messages"], HumanMessage(prompts["forced_answer"])])

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from bakeoff.core.signatures import types_of
 from bakeoff.core.tool import NO_MATCH, Schema, ToolResult
 from bakeoff.designs.blueprint import CALCULATOR, VARIABLE, Step
 
@@ -94,7 +95,7 @@ def _arguments(
         name: filled(name, text) for name, text in _split(step.input, signature.schema).items()
     }
     for name, text in arguments.items() if signature.of_environment else ():
-        if "string" not in _kinds(signature.schema["properties"][name]):
+        if not types_of(signature.schema["properties"][name]) & {"string", None}:
             with suppress(ValueError):
                 arguments[name] = json.loads(text)
     return arguments
@@ -109,10 +110,6 @@ def _field(text: str, path: list[str]) -> str | None:
     except (ValueError, LookupError, TypeError):
         return None
     return None if not path else part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
-
-
-def _kinds(argument: Schema) -> list[Any]:
-    return [option.get("type", "string") for option in argument.get("anyOf", [argument])]
 
 
 def _split(text: str, schema: Schema) -> dict[str, str]:

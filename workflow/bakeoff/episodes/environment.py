@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from copy import deepcopy
 from typing import Any, TypeVar
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.langchain_terms import graph_signals
+from bakeoff.core.loop import settled
 from bakeoff.core.records import as_json
 from bakeoff.core.task import Environment, Question
-from bakeoff.core.tool import Tool, ToolResult, by_name
+from bakeoff.core.tool import ToolResult, by_name
+from bakeoff.core.tool_kinds import as_tools
 from bakeoff.episodes.deadline import Deadline, Worker, within
 from bakeoff.study.folder import Study
 
@@ -23,11 +27,23 @@ class _Thread:
     def __init__(self, study: Study, question_id: str) -> None:
         self._study, self._question_id, self.worker = study, question_id, Worker()
 
-    def run(self, function: Callable[[], T], tool: str | None = None) -> T:
-        """A call to a tool has a deadline."""
-        deadline = Deadline(self._study.config.tool_timeout, tool, self._question_id) if tool else None
+    def run(self, function: Callable[[], T]) -> T:
         with self._study.plugin.locating_errors():
-            return self.worker.run(function, deadline)
+            return self.worker.run(lambda: settled(function()))
+
+    def call(self, tool: str, function: Callable[[], ToolResult]) -> ToolResult:
+        """The caller's context variables, in which `interrupt()` finds its graph, are laid over the thread's own."""
+        context = copy_context()
+
+        def in_context() -> ToolResult:
+            tokens = [variable.set(value) for variable, value in context.items()]
+            try:
+                return function()
+            finally:
+                for token in tokens:
+                    token.var.reset(token)
+
+        return self.worker.run(in_context, Deadline(self._study.config.tool_timeout, tool, self._question_id))
 
     def close(self, environment: Environment) -> None:
         """Where a tool hangs, another thread tries for a moment, since closing may be what ends a real process."""
@@ -35,24 +51,38 @@ class _Thread:
             self.run(environment.close)
             return
         with suppress(Exception):
-            within(Deadline(min(self._study.config.tool_timeout, 10), "close", self._question_id), environment.close)
+            deadline = Deadline(min(self._study.config.tool_timeout, 10), "close", self._question_id)
+            close: Callable[[], object] = environment.close
+            within(deadline, lambda: settled(close()))
 
 
 class OpenEnvironment:
     def __init__(self, study: Study, environment: Environment, thread: _Thread) -> None:
-        self._file, self._environment, self.run = study.plugin.file, environment, thread.run
+        self._file, self._environment, self._thread = study.plugin.file, environment, thread
         self.used = False
-        guard = study.plugin.locating_errors
-        self.tools = by_name(self.run(lambda: [Tool.of(tool, guard) for tool in environment.tools()]))
-        self.replayable = bool(environment.replayable) and all(tool.deterministic for tool in self.tools.values())
+        self.tools = by_name(thread.run(lambda: as_tools(environment.tools(), study.plugin.locating_errors)))
+        deterministic = all(tool.deterministic for tool in self.tools.values())
+        self.replayable: bool | None = bool(environment.replayable) and deterministic
+        """False where it touches something real. None once a call has needed the graph, which replay lacks."""
 
-    def call(self, name: str, args: Mapping[str, Any]) -> ToolResult:
-        self.used = True
-        return self.run(lambda: self.tools[name](args), name)
+    def call(
+        self, name: str, args: Mapping[str, Any], supplied: Mapping[str, Any] = {}, call_id: str | None = None
+    ) -> ToolResult:
+        self.used, tool = True, self.tools[name]
+        alone = not tool.needs_graph
+        try:
+            return self._thread.call(name, lambda: tool(args, supplied, call_id))
+        except graph_signals():
+            # What it did before the interrupt is in no record.
+            alone = False
+            raise
+        finally:
+            if self.replayable and not alone:
+                self.replayable = None
 
     def state(self) -> str:
         """As JSON, so that a later call cannot change what was recorded."""
-        state = self.run(self._environment.state)
+        state = self._thread.run(self._environment.state)
         try:
             return as_json(state)
         except ValueError as error:

@@ -5,27 +5,52 @@ from functools import partial
 
 from langchain_core.language_models import BaseChatModel
 
-from bakeoff.core.tool import Tool, by_name
+from bakeoff.core.records import question_of
+from bakeoff.core.tables import QUESTIONS
+from bakeoff.core.tool import Tool
 from bakeoff.episodes.conditions import distractors, fails
+from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.study.config import Design
+from bakeoff.study.design_tools import DesignTools
 from bakeoff.study.folder import Study
-from bakeoff.study.tools import open_tools
+from bakeoff.study.tools import refuse_unknown
 
 
 class Toolbox:
     def __init__(
-        self, study: Study, design: Design, condition: str, journal: Journal, model: BaseChatModel | None
+        self,
+        study: Study,
+        design: Design,
+        condition: str,
+        journal: Journal,
+        model: BaseChatModel | None,
+        *,
+        stubbed: bool = False,
     ) -> None:
-        self._study, self._journal, self._model = study, journal, model
+        """If `stubbed`, no tool runs, and each gives a short fixed text."""
+        self._study, self._design, self._journal, self._model, self._stubbed = study, design, journal, model, stubbed
         self._config, self._condition = study.config.under(condition), study.config.condition(condition)
-        self._shared = open_tools(study)
+        self._tools = DesignTools(study, design)
+        self._of_environments: dict[str, Tool] = {}
+        self._unopened = study.table(QUESTIONS).iter_rows(named=True) if design.tools and study.has_environment else ()
 
     def offered(self, of_environment: Sequence[Tool]) -> list[MeteredTool]:
-        real = list(by_name([*of_environment, *self._shared]).values())
+        self._check_names(of_environment)
+        real = list(self._tools.beside(of_environment).values())
         offered = [*real, *distractors(self._condition.extra_tools, real)]
         return [self._metered(tool, tool in of_environment) for tool in offered]
+
+    def _check_names(self, of_environment: Sequence[Tool]) -> None:
+        """Environments may differ in their tools, so a name is unknown only if no question's has it."""
+        seen = self._of_environments
+        seen |= {tool.name: tool for tool in of_environment}
+        while unknown := self._tools.unknown(seen.values()):
+            if (row := next(iter(self._unopened), None)) is None:
+                refuse_unknown(self._design, unknown[0], {*self._tools.known, *seen})
+            with open_environment(self._study, question_of(row)) as environment:
+                seen |= environment.tools if environment else {}
 
     def _metered(self, tool: Tool, of_environment: bool) -> MeteredTool:
         # LangChain does not validate against a JSON schema, so a call with bad arguments reaches the record.
@@ -33,6 +58,7 @@ class Toolbox:
             name=tool.name,
             description=tool.description,
             args_schema=tool.schema,
+            return_direct=tool.return_direct,
             metadata={"id_arguments": self._study.extended.id_arguments, "of_environment": of_environment},
             tool=tool,
             journal=self._journal,
@@ -40,4 +66,5 @@ class Toolbox:
             timeout=self._config.tool_timeout,
             model=self._model if tool.asks_model else None,
             of_environment=of_environment,
+            stubbed=self._stubbed,
         )

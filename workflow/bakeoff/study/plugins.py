@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from bakeoff.core.bundle import PACKAGE
-from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.errors import BakeoffError, first_cause, suggest
 from bakeoff.core.files import hash_text
 from bakeoff.core.reads import READS
 from bakeoff.study import sources
@@ -106,7 +106,7 @@ class Plugin:
             module = importlib.import_module(self.module) if self.module else self._run_file()
             if hasattr(module, self.name):
                 return getattr(module, self.name)
-        known = [name for name, value in vars(module).items() if callable(value)]
+        known = [name for name, value in vars(module).items() if callable(value) or isinstance(value, list)]
         raise BakeoffError(f'{self.file}: it defines no "{self.name}"; {suggest(self.name, known)}')
 
     def _run_file(self) -> ModuleType:
@@ -129,9 +129,10 @@ class Plugin:
         """An exception becomes a message with the user's file and line. It stops the job, and is never a score."""
         try:
             yield
-        except (Exception, SystemExit) as error:
-            if self.built_in or isinstance(error, BakeoffError):
+        except (Exception, SystemExit) as raised:
+            if self.built_in or isinstance(raised, BakeoffError):
                 raise
+            error = first_cause(raised)
             files = {path.resolve(): path for path in self.own_files}
             frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).resolve() in files]
             where = f"{files[Path(frames[-1].filename).resolve()]}, line {frames[-1].lineno}" if frames else self.file

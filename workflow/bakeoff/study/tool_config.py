@@ -1,18 +1,44 @@
 """An entry of `tools` in config.yaml."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from pydantic import model_validator
 
-from bakeoff.study.sections import Section, is_own
+from bakeoff.study.sections import Name, Section, is_own
+
+_OF_A_SERVER = {"mcp", "command", "args", "env", "cwd", "transport"}
 
 
 class ToolEntry(Section):
     use: str
     deterministic: bool = True
+    mcp: Name | None = None
+    """The name of an MCP server, which the keys below start."""
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str] = {}
+    cwd: Path = Path()
+    transport: Literal["stdio"] = "stdio"
 
     @model_validator(mode="before")
     @classmethod
-    def _short_form(cls, entry: Any) -> Any:
+    def _short_forms(cls, entry: Any) -> Any:
         """Plans write `LLM` and `Calculator`, so people do."""
-        return {"use": entry if is_own(entry) else entry.lower()} if isinstance(entry, str) else entry
+        if isinstance(entry, str):
+            return {"use": entry if is_own(entry) else entry.lower()}
+        if not (isinstance(entry, dict) and entry.keys() & _OF_A_SERVER):
+            return entry
+        use = f"mcp:{entry.get('mcp')}"
+        if not (isinstance(entry.get("mcp"), str) and entry.get("command")) or entry.get("use", use) != use:
+            raise ValueError("an MCP server is given as {mcp: NAME, command: python, args: [server.py]}, on stdio only")
+        return {"use": use, "deterministic": False, **entry}
+
+    @property
+    def declared_deterministic(self) -> bool:
+        return self.deterministic and "deterministic" in self.model_fields_set
+
+    @property
+    def public(self) -> dict[str, Any]:
+        """For a published config: no path, command, argument or secret."""
+        return {"use": Path(self.use).name, "deterministic": self.deterministic}

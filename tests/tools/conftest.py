@@ -1,0 +1,10 @@
+import pytest
+
+from bakeoff.study.mcp_tools import close_servers
+
+
+@pytest.fixture(autouse=True)
+def _servers_end():
+    """These tests run all their jobs in one process."""
+    yield
+    close_servers()

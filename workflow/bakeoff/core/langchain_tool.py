@@ -1,0 +1,171 @@
+"""Any of LangChain's tools as a `Tool`. It runs through its own `run`, with its own schema and error handling."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from langchain_core.runnables import ensure_config
+from langchain_core.tools import BaseTool
+from langchain_core.tools.base import get_all_basemodel_annotations
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_core.utils.pydantic import get_fields
+from pydantic import BaseModel, PydanticUserError, ValidationError, create_model, v1
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.langchain_terms import Injected, injected, loaded
+from bakeoff.core.loop import settled
+from bakeoff.core.signatures import injected_into, schema_of, types_of
+from bakeoff.core.tool import ANY_CALL_ID, BadArguments, Schema, Tool
+
+# Of JSON-RPC.
+_INVALID_PARAMS = -32602
+
+
+class LangChainTool(Tool):
+    def __init__(self, tool: BaseTool, as_released: bool = False) -> None:
+        """Release 6f0b130 told the model of a @tool by its function's signature, and journals hold those requests."""
+        self._tool = tool
+        function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or _method_of(tool)
+        self.of_mcp = getattr(function, "__module__", "").startswith("langchain_mcp_adapters")
+        super().__init__(function, not self.of_mcp, name=tool.name, description=tool.description or None)
+        self.return_direct = tool.return_direct
+        self.is_async = self.is_async or function is getattr(tool, "coroutine", None)
+        self._by_signature = as_released and inspect.isroutine(getattr(tool, "func", None)) and self._names_agree()
+
+    def _names_agree(self) -> bool:
+        """Where they do not, or the signature gives no schema, that release could not offer the tool."""
+        try:
+            names = schema_of(self._arguments)["properties"].keys()
+        except (NameError, PydanticUserError):
+            return False
+        return bool(self._tool.args_schema is None or names == self._tool.args.keys() - self.injected.keys())
+
+    @cached_property
+    def _inferred(self) -> type[BaseModel]:
+        """The arguments of a subclass that has no `args_schema`."""
+        fields: dict[str, Any] = {
+            name: (field.annotation, field)
+            for name, field in get_fields(self._tool.get_input_schema()).items()
+            if name in self.schema["properties"]
+        }
+        return create_model("Arguments", **fields)
+
+    @cached_property
+    def injected(self) -> dict[str, Injected]:
+        found: dict[str, Injected] = {}
+        # As in LangChain, annotations that only a type checker can resolve leave the schema to say it all.
+        with suppress(NameError):
+            found |= injected_into(self.function) if inspect.isroutine(self.function) else {}
+        if isinstance(schema := self._tool.args_schema, type):
+            required = {name for name, field in get_fields(schema).items() if _is_required(field)}
+            hints = get_all_basemodel_annotations(schema)
+            found |= {name: kind for name, hint in hints.items() if (kind := injected(hint, name in required))}
+        # ToolNode goes by this name alone, and the MCP adapter relies on that.
+        if "runtime" in found:
+            found["runtime"] = found["runtime"]._replace(kind="runtime")
+        return found
+
+    @cached_property
+    def needs_graph(self) -> bool:
+        """Every MCP tool takes the runtime, and does without it."""
+        return not self.of_mcp and super().needs_graph
+
+    @cached_property
+    def schema(self) -> Schema:
+        if self._by_signature:
+            return super().schema
+        told: Schema = {"properties": {}} | convert_to_openai_tool(self._tool)["function"]["parameters"]
+        told["properties"] = {name: part for name, part in told["properties"].items() if name not in self.injected}
+        if "required" in told:
+            told["required"] = [name for name in told["required"] if name not in self.injected]
+        return told
+
+    def _fitted(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """A plan's steps give every argument as text, and models write the id 709 as readily as "709"."""
+        fitted = dict(args)
+        for name, value in args.items():
+            if name not in self.schema["properties"]:
+                continue
+            types = types_of(self.schema["properties"][name])
+            if value is None and "null" not in types:
+                del fitted[name]
+            elif isinstance(value, str) and not types & {"string", None}:
+                with suppress(ValueError):
+                    fitted[name] = json.loads(value)
+            elif type(value) in (int, float) and types - {"null"} == {"string"}:
+                fitted[name] = str(value)
+        return fitted
+
+    def canonical(self, args: Mapping[str, Any]) -> Mapping[str, Any]:
+        if self._by_signature:
+            return super().canonical(args)
+        defaults = {name: part["default"] for name, part in self.schema["properties"].items() if "default" in part}
+        return defaults | self._fitted(args)
+
+    def _checked(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        if self._by_signature:
+            # Defaults are left to the tool, whose schema would refuse `name: str = None`.
+            return {name: value for name, value in super()._checked(args).items() if args.get(name) is not None}
+        args, schema = self._fitted(args), self._tool.args_schema
+        if isinstance(schema, type):
+            return args
+        # LangChain itself checks nothing against a JSON schema, or where there is none.
+        if missing := [name for name in self.schema.get("required", ()) if name not in args]:
+            raise BadArguments("; ".join(f"{name}: field required" for name in missing))
+        known = {name: value for name, value in args.items() if name in self.schema["properties"]}
+        if schema is None and not hasattr(self._tool, "func"):
+            validated = self._inferred.model_validate(known)
+            return {name: getattr(validated, name) for name in known}
+        return args if self.of_mcp or self.schema.get("additionalProperties") else known
+
+    def _run(self, args: dict[str, Any], supplied: Mapping[str, Any], call_id: str | None) -> object:
+        tool = self._tool
+        args |= {name: value for name, value in supplied.items() if self.injected[name].kind != "config"}
+        # Given an id, LangChain makes a message of the result, and only that holds a status or an artifact.
+        as_message = tool.handle_tool_error or tool.handle_validation_error or tool.response_format != "content"
+        call_id = (call_id or ANY_CALL_ID) if as_message or self.injected else None
+        # Without the graph's callbacks, which have heard of this call from the handed tool.
+        options: dict[str, Any] = {"config": ensure_config(), "tool_call_id": call_id}
+        try:
+            return settled(tool.arun(args, **options) if self.is_async else tool.run(args, **options))
+        except (ValidationError, v1.ValidationError) as error:
+            if not _is_of(error, tool.args_schema):
+                raise
+            if unfit := [fault for fault in error.errors() if fault["loc"] and fault["loc"][0] in self.injected]:
+                where = ".".join(map(str, unfit[0]["loc"]))
+                raise BakeoffError(
+                    f'the tool "{self.name}" does not take what the design\'s graph has for it ({where}: '
+                    f"{unfit[0]['msg'].lower()}); offer it only to designs with such a state, through their `tools`"
+                ) from None
+            raise BadArguments.of(error) from None
+        except Exception as error:
+            if is_about_arguments(error):
+                raise BadArguments(error) from None
+            raise
+
+
+def is_about_arguments(error: Exception) -> bool:
+    """Whether an MCP server has refused a call's arguments, which is the model's to mend."""
+    refusal: Any = error
+    return isinstance(error, loaded("mcp.shared.exceptions", "McpError")) and refusal.error.code == _INVALID_PARAMS
+
+
+def _method_of(tool: BaseTool) -> Callable[..., object]:
+    """LangChain demands a `_run` of every subclass, so an async tool often has one that only raises."""
+    only_raises = "NotImplementedError" in inspect.unwrap(tool._run).__code__.co_names
+    return tool._arun if only_raises and type(tool)._arun is not BaseTool._arun else tool._run
+
+
+def _is_required(field: Any) -> bool:
+    return bool(field.is_required() if hasattr(field, "is_required") else field.required)
+
+
+def _is_of(error: ValidationError | v1.ValidationError, schema: object) -> bool:
+    """Whether it is about the arguments, and not about something that the tool's own code validates."""
+    if isinstance(error, v1.ValidationError):
+        return error.model is schema
+    is_model = isinstance(schema, type) and issubclass(schema, BaseModel)
+    return is_model and error.title == (schema.model_config.get("title") or schema.__name__)  # type: ignore[attr-defined]

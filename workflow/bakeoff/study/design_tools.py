@@ -1,0 +1,75 @@
+"""The tools of one design: all the study's and the environment's, or those that its own `tools` lists."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from bakeoff.core.tool import Tool, by_name
+from bakeoff.study.config import Design
+from bakeoff.study.folder import Study
+from bakeoff.study.sections import is_own
+from bakeoff.study.tool_config import ToolEntry
+from bakeoff.study.tools import (
+    FOR_ANY_TASK,
+    added_tools,
+    chosen_of_task,
+    open_entry,
+    refuse_lacking,
+    task_tools,
+)
+
+
+class DesignTools:
+    def __init__(
+        self, study: Study, design: Design, may_open: Callable[[ToolEntry], bool] = lambda entry: True
+    ) -> None:
+        """An entry for which `may_open` is false gives no tools, and none of its code runs."""
+        self._study, self._may_open = study, may_open
+        self._names: list[str] | None = None
+        self._spare: list[Tool] = []
+        added = added_tools(study, study.config.tools)
+        if design.tools is None:
+            self._shared = [*chosen_of_task(study), *(tool for entry in added for tool in self._open(entry))]
+            return
+        further = [entry for entry in design.tools if is_own(entry.use)]
+        names = [entry.use.lower() for entry in design.tools if not is_own(entry.use)]
+        offered, servers = chosen_of_task(study), {entry.mcp.lower(): entry for entry in added if entry.mcp}
+        further += [servers[name] for name in names if name in servers]
+        self._names = [name for name in names if name not in servers]
+        self._shared = self._named(offered)
+        for entry in added:
+            # The study's word on a tool, such as `deterministic: false`, holds unless the design has its own.
+            whole = [same for same in further if same.use == entry.use]
+            further = [other for other in further if other not in whole]
+            if whole:
+                self._shared += self._open(entry if whole[0].model_fields_set == {"use"} else whole[0])
+            elif self._lacking(self._shared):
+                offered += (tools := self._open(entry))
+                self._shared += self._named(tools)
+        self._shared += [tool for entry in further for tool in self._open(entry)]
+        # Those that the study does not offer give way to an environment's tool of the same name.
+        of_task, built_in = task_tools(study), self._lacking(self._shared)
+        self._spare = self._named(of_task)
+        self._spare += [tool for name in built_in if name in FOR_ANY_TASK for tool in self._open(ToolEntry(use=name))]
+        self.known = {*servers, *FOR_ANY_TASK, *(tool.name for tool in (*offered, *of_task, *self._shared))}
+        for name in self.unknown(()):
+            if name in (study.extended.tool_names() or ()):
+                refuse_lacking(name)
+
+    def _open(self, entry: ToolEntry) -> list[Tool]:
+        return open_entry(self._study, entry) if self._may_open(entry) else []
+
+    def _named(self, tools: Collection[Tool]) -> list[Tool]:
+        return [tool for tool in tools if self._names is None or tool.name.lower() in self._names]
+
+    def _lacking(self, tools: Sequence[Tool]) -> list[str]:
+        return [name for name in self._names or () if name not in {tool.name.lower() for tool in tools}]
+
+    def beside(self, of_environment: Collection[Tool]) -> dict[str, Tool]:
+        """The environment's come first, then the study's, each in their own order, and then further ones."""
+        tools = by_name([*self._named(of_environment), *self._shared])
+        for tool in self._spare:
+            tools.setdefault(tool.name, tool)
+        return tools
+
+    def unknown(self, of_environment: Collection[Tool]) -> list[str]:
+        """The design's names that no tool has, in lower case."""
+        return self._lacking([*of_environment, *self._shared, *self._spare])

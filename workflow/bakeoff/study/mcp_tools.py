@@ -1,0 +1,139 @@
+"""The MCP servers that config.yaml names: one process and one session for each, until the job ends."""
+
+import asyncio
+import atexit
+import os
+import re
+import tempfile
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from langchain_mcp_adapters.tools import load_mcp_tools
+from mcp import ClientSession, McpError, StdioServerParameters, stdio_client
+from mcp.types import CONNECTION_CLOSED
+
+from bakeoff.core.errors import BakeoffError, first_cause
+from bakeoff.core.langchain_tool import is_about_arguments
+from bakeoff.core.loop import start_async
+from bakeoff.study.privacy import REMOVED
+from bakeoff.study.tool_config import ToolEntry
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+# The library gives a server two seconds to end by itself, and two more after SIGTERM.
+_CLOSING_SECONDS = 10
+_LAST_LINES = 5
+
+
+class _Server:
+    def __init__(self, folder: Path, entry: ToolEntry) -> None:
+        self._name, self._secrets = entry.mcp, set[str]()
+        command, *args = (os.path.expanduser(self._filled(word)) for word in (entry.command, *entry.args))  # noqa: PTH111
+        env = {name: self._filled(value) for name, value in entry.env.items()}
+        self._secrets.update(env.values())
+        home = (folder / entry.cwd.expanduser()).resolve()
+        self._stderr = tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace")  # noqa: SIM115
+        self._listed: Future[list[BaseTool]] = Future()
+        self._stop: Future[None] = Future()
+        self.broken = False
+        self._ended = start_async(self._hold(StdioServerParameters(command=command, args=args, env=env, cwd=home)))
+
+    def _filled(self, text: str) -> str:
+        for name in _VARIABLE.findall(text):
+            if name not in os.environ:
+                raise BakeoffError(f'config.yaml: the MCP server "{self._name}" needs the variable {name}; set it')
+            self._secrets.add(os.environ[name])
+        return _VARIABLE.sub(lambda found: os.environ[found[1]], text)
+
+    async def _hold(self, parameters: StdioServerParameters) -> None:
+        """A session must be left by the task that entered it."""
+        async with stdio_client(parameters, self._stderr) as streams, ClientSession(*streams) as session:
+            listing = asyncio.create_task(self._list(session))
+            try:
+                await asyncio.wrap_future(self._stop)
+            finally:
+                listing.cancel()
+
+    async def _list(self, session: ClientSession) -> None:
+        try:
+            await session.initialize()
+            self._listed.set_result(await load_mcp_tools(session, tool_interceptors=[self._call]))
+        except Exception as error:
+            self._listed.set_exception(error)
+
+    def tools(self, seconds: float) -> list[BaseTool]:
+        outcomes: list[Future[Any]] = [self._listed, self._ended]
+        done, _ = wait(outcomes, seconds, "FIRST_COMPLETED")
+        errors = [error for outcome in done if (error := outcome.exception())]
+        if done and not errors:
+            return self._listed.result()
+        self.close()
+        late = f"did not list its tools within {seconds:g} seconds (tool_timeout)"
+        raise self._failure(f"did not start: {_said(errors[0])}" if errors else late)
+
+    async def _call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        """Where the pipe breaks, the session ends without a word to the calls that wait."""
+        call = asyncio.ensure_future(handler(request))
+        try:
+            while not (call.done() or self._ended.done()):
+                await asyncio.wait([call], timeout=0.5)
+            if not call.done():
+                raise BrokenPipeError
+            return call.result()
+        except Exception as error:
+            if is_about_arguments(error):
+                raise
+            raise self._failure(f'failed in a call to "{request.name}": {_said(error)}. That is not scored') from None
+        finally:
+            call.cancel()
+
+    def _failure(self, what: str) -> BakeoffError:
+        self.broken = True
+        self._stderr.seek(0)
+        lines = [f"\n    {line:.300}" for line in self._hidden(self._stderr.read()).splitlines()[-_LAST_LINES:]]
+        words = f". Its last words:{''.join(lines)}" if lines else ""
+        return BakeoffError(f'config.yaml: the MCP server "{self._name}" {self._hidden(what)}{words}')
+
+    def _hidden(self, text: str) -> str:
+        """A short value, such as 1 or true, is no secret, and would garble the text."""
+        for secret in sorted((secret for secret in self._secrets if len(secret) > 5), key=len, reverse=True):
+            text = text.replace(secret, REMOVED)
+        return text
+
+    def close(self) -> None:
+        if not self._stop.done():
+            self._stop.set_result(None)
+        wait([self._ended], _CLOSING_SECONDS)
+
+
+def _said(error: BaseException) -> str:
+    error = first_cause(error)
+    closed = isinstance(error, ConnectionError) or (
+        isinstance(error, McpError) and error.error.code == CONNECTION_CLOSED
+    )
+    return "its process ended" if closed or not str(error) else str(error)
+
+
+_servers: dict[tuple[Path, str], _Server] = {}
+_lock = threading.Lock()
+
+
+def server_tools(folder: Path, entry: ToolEntry, content: str, seconds: float) -> list[BaseTool]:
+    """`content` tells servers apart, so that one whose script was edited is not taken for the one that runs."""
+    key = folder.resolve(), content
+    with _lock:
+        if key in _servers and _servers[key].broken:
+            _servers.pop(key).close()
+        if key not in _servers:
+            _servers[key] = _Server(folder, entry)
+        return _servers[key].tools(seconds)
+
+
+@atexit.register
+def close_servers() -> None:
+    """A job is a process. One that is killed closes a server's stdin, at which the server ends itself."""
+    while _servers:
+        _servers.popitem()[1].close()
