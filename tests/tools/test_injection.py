@@ -137,7 +137,8 @@ def test_a_design_that_cannot_serve_a_tool_says_so(study, model, design, call, m
 OWN = """
 def passing(model, tools, prompts):
     (whose,) = (tool for tool in tools if tool.name == "whose")
-    return one_node(lambda state: {"messages": [AIMessage(whose.invoke({"user": "u7"}))]})
+    (node,) = (tool for tool in tools if tool.name == "node")
+    return one_node(lambda state: {"messages": [AIMessage(whose.invoke({"user": "u7"}) + node.invoke({}))]})
 
 def consenting(model, tools, prompts):
     from langchain_core.runnables import RunnableLambda
@@ -160,7 +161,7 @@ def own(study, name):
 
 def test_a_designs_own_node_passes_an_injected_value(study, model):
     own(injecting(study, model, {"q": []}), "passing").run()
-    assert study.table("tool_calls").select("args", "result").rows() == [("{}", "u7")]
+    assert study.table("tool_calls").select("args", "result").rows() == [("{}", "u7"), ("{}", "work call")]
 
 
 def test_an_interrupt_passes_through_a_tool(study, model):

@@ -12,7 +12,7 @@ from bakeoff.publish.allowed import public_config
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from bakeoff.study.mcp_tools import close_servers
-from errands import AGENT, assert_repeats, errands, replayed, results
+from errands import AGENT, TASK, assert_repeats, errands, replayed, results
 
 SECRET = "hunter2-hunter2"
 SERVER = '''\
@@ -184,3 +184,36 @@ def test_tools_from_a_client_of_ones_own(study, model):
     assert results(study.edit("bare.py", "str(n)", "str(-n)").run(), "rewoo")["q"][0] == "-1\n[image]"
     with pytest.raises(BakeoffError, match=r"tools.py: McpError: Connection closed"):
         study.edit("bare.py", "how = sys.argv[1]", "how = 'die'").run()
+
+
+SESSIONS = (
+    TASK
+    + """
+    def environment(self, question):
+        return Session()
+
+import contextlib, sys
+from langchain_mcp_adapters.client import MultiServerMCPClient
+from langchain_mcp_adapters.tools import load_mcp_tools
+
+class Session(bakeoff.Environment):
+    async def tools(self):
+        self.stack = contextlib.AsyncExitStack()
+        bare = {"transport": "stdio", "command": sys.executable, "args": ["bare.py", "well"]}
+        session = await self.stack.enter_async_context(MultiServerMCPClient({"bare": bare}).session("bare"))
+        return await load_mcp_tools(session)
+
+    async def close(self):
+        await self.stack.aclose()
+"""
+)
+
+
+def test_an_environment_may_have_a_server_for_each_episode(study, model):
+    study.write("bare.py", BARE.replace("str(n)", "str(total := globals().get('total', 0) + n)"))
+    errands(study, model, {name: [["echo", {"n": 1}], ["echo", {"n": 2}]] for name in "ab"}, SESSIONS).run()
+    assert results(study, "react") == {name: ["1\n[image]", "3\n[image]"] for name in "ab"}
+    assert_repeats(study, model)
+    assert list(map(is_running, lines(study, "started"))) == [False, False]
+    with pytest.raises(BakeoffError, match=r"task.py: McpError: Connection closed"):
+        study.edit("task.py", '"well"', '"die"').run()

@@ -29,7 +29,7 @@ class LangChainTool(Tool):
         """Release 6f0b130 told the model of a @tool by its function's signature, and journals hold those requests."""
         self._tool = tool
         function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or _method_of(tool)
-        self.of_mcp = getattr(function, "__module__", "").startswith("langchain_mcp_adapters")
+        self.of_mcp = str(getattr(function, "__module__", "")).startswith("langchain_mcp_adapters")
         super().__init__(function, not self.of_mcp, name=tool.name, description=tool.description or None)
         self.return_direct = tool.return_direct
         self.is_async = self.is_async or function is getattr(tool, "coroutine", None)

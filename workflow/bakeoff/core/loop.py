@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -77,7 +77,41 @@ def run_async(coroutine: Coroutine[Any, Any, T]) -> T:
 def settled(value: T | Awaitable[T]) -> T:
     """What a user's function gives, whether or not it is async."""
 
-    async def wait(awaitable: Awaitable[T]) -> T:
+    async def result_of(awaitable: Awaitable[T]) -> T:
         return await awaitable
 
-    return run_async(wait(value)) if inspect.isawaitable(value) else value
+    return run_async(result_of(value)) if inspect.isawaitable(value) else value
+
+
+class OneTask:
+    """Awaits one thing after another in the same task, since an MCP session, for one, closes only where it opened."""
+
+    def __init__(self) -> None:
+        self._jobs: asyncio.Queue[tuple[Awaitable[Any], Future[Any]] | None] = asyncio.Queue()
+        self._ended: Future[None] | None = None
+
+    def settled(self, value: T | Awaitable[T]) -> T:
+        if not inspect.isawaitable(value):
+            return value
+        outcome: Future[T] = Future()
+        self._ended = self._ended or start_async(self._serve())
+        _loop().call_soon_threadsafe(self._jobs.put_nowait, (value, outcome))
+        ended: Future[Any] = Future()
+        # `wait` does not hear of a future that is merely cancelled.
+        self._ended.add_done_callback(lambda _: ended.set_result(None))
+        wait([outcome, ended], return_when=FIRST_COMPLETED)
+        if not outcome.done():
+            raise RuntimeError("something that its async code had opened has broken down")
+        return outcome.result()
+
+    def stop(self) -> None:
+        if self._ended:
+            _loop().call_soon_threadsafe(self._jobs.put_nowait, None)
+
+    async def _serve(self) -> None:
+        while job := await self._jobs.get():
+            awaitable, outcome = job
+            try:
+                outcome.set_result(await awaitable)
+            except (Exception, SystemExit) as error:
+                outcome.set_exception(error)

@@ -37,10 +37,10 @@ def _as_tool(given: Any, name: str | None) -> Tool:
 
         return LangChainTool(given, as_released=name is not None)
     if not inspect.isroutine(given.function if isinstance(given, Tool) else given):
-        hint = "; to call it, put () after its name" * inspect.isclass(given)
+        hint = ". To call it, put () after its name" * inspect.isclass(given)
         raise TypeError(
             f"the tool {name or given!s:.80} should be a plain function or method, a LangChain tool, "
-            f"or a list of those{hint}"
+            f"or a list of those; neither a class nor a partial{hint}"
         )
     if isinstance(given, Tool):
         return copy(given)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.langchain_terms import graph_signals
-from bakeoff.core.loop import settled
+from bakeoff.core.loop import OneTask
 from bakeoff.core.records import as_json
 from bakeoff.core.task import Environment, Question
 from bakeoff.core.tool import ToolResult, by_name
@@ -26,10 +26,15 @@ class _Thread:
 
     def __init__(self, study: Study, question_id: str) -> None:
         self._study, self._question_id, self.worker = study, question_id, Worker()
+        self._task = OneTask()
 
     def run(self, function: Callable[[], T]) -> T:
         with self._study.plugin.locating_errors():
-            return self.worker.run(lambda: settled(function()))
+            return self.worker.run(lambda: self._task.settled(function()))
+
+    def stop(self) -> None:
+        self.worker.stop()
+        self._task.stop()
 
     def call(self, tool: str, function: Callable[[], ToolResult]) -> ToolResult:
         """The caller's context variables, in which `interrupt()` finds its graph, are laid over the thread's own."""
@@ -53,14 +58,15 @@ class _Thread:
         with suppress(Exception):
             deadline = Deadline(min(self._study.config.tool_timeout, 10), "close", self._question_id)
             close: Callable[[], object] = environment.close
-            within(deadline, lambda: settled(close()))
+            within(deadline, lambda: self._task.settled(close()))
 
 
 class OpenEnvironment:
     def __init__(self, study: Study, environment: Environment, thread: _Thread) -> None:
         self._file, self._environment, self._thread = study.plugin.file, environment, thread
         self.used = False
-        self.tools = by_name(thread.run(lambda: as_tools(environment.tools(), study.plugin.locating_errors)))
+        given = thread.run(environment.tools)
+        self.tools = by_name(thread.run(lambda: as_tools(given, study.plugin.locating_errors)))
         deterministic = all(tool.deterministic for tool in self.tools.values())
         self.replayable: bool | None = bool(environment.replayable) and deterministic
         """False where it touches something real. None once a call has needed the graph, which replay lacks."""
@@ -106,7 +112,7 @@ def open_environment(study: Study, question: Question) -> Iterator[OpenEnvironme
             raise
         thread.close(environment)
     finally:
-        thread.worker.stop()
+        thread.stop()
 
 
 def _checked(study: Study, environment: object) -> Environment:

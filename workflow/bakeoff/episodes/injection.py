@@ -11,7 +11,7 @@ from pydantic import BaseModel, create_model
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.langchain_terms import Injected
 from bakeoff.core.tool import ANY_CALL_ID, Tool
-from bakeoff.episodes.langgraph_private import graph_state
+from bakeoff.episodes.langgraph_private import graph_state, in_a_graph
 
 RUNTIME = "bakeoff_runtime"
 """The argument under which a ToolNode hands over its `ToolRuntime`, which has all that a tool can ask for."""
@@ -57,12 +57,12 @@ def supply(tool: Tool, caller: Caller, design: str) -> dict[str, Any]:
 def _runtime(call_id: str | None) -> Any:
     """As a ToolNode would make it, for a node of another kind."""
     from langgraph.prebuilt import ToolRuntime
-    from langgraph.runtime import get_runtime
+    from langgraph.runtime import Runtime, get_runtime
 
-    config, graph = ensure_config(), get_runtime()
-    return ToolRuntime(
-        graph_state(config), graph.context, config, graph.stream_writer, call_id or ANY_CALL_ID, graph.store
-    )
+    config = ensure_config()
+    # A design may also be a plain Runnable.
+    state, graph = (graph_state(config), get_runtime()) if in_a_graph(config) else ({}, Runtime())
+    return ToolRuntime(state, graph.context, config, graph.stream_writer, call_id or ANY_CALL_ID, graph.store)
 
 
 def _value(parameter: Injected, runtime: Any) -> Any:
