@@ -7,7 +7,7 @@ from bakeoff.core.tables import KEY, QUESTIONS
 from bakeoff.core.tool import Tool
 from bakeoff.episodes.cards import card_of, naming
 from bakeoff.episodes.environment import open_environment
-from bakeoff.episodes.runner import Runner
+from bakeoff.episodes.rehearsal import rehearse
 from bakeoff.episodes.spending import Spending
 from bakeoff.models.client import ModelCard
 from bakeoff.models.round_trip import try_model
@@ -34,6 +34,13 @@ def check(study: Study) -> Iterator[str]:
             f"{name} {value}" for name, value in scores.items() if name not in (*KEY, "item_id") and value is not None
         )
         yield f'On "{first.id}", an episode that does nothing scores: {", ".join(given)}.'
+    rehearsed = (
+        warning
+        for condition in config.condition_names
+        for name in setup.entries
+        for warning in rehearse(setup, name, condition, first, tools)
+    )
+    yield from (f"Warning: {warning}" for warning in dict.fromkeys(rehearsed))
     if questions["persona"].count():
         if config.limit.money is not None:
             require_prices(config.user, LIMITED)
@@ -47,9 +54,6 @@ def check(study: Study) -> Iterator[str]:
                 outcome = try_model(study, chosen.model, found)
             place = "" if chosen.key == MAIN else f"{chosen.key}: "
             yield f"{place}{found.name} ({found.digest:.19}) on {found.server}: {outcome}"
-    for condition in config.condition_names:
-        for name in setup.entries:
-            Runner(setup, name, condition, lambda chosen: cards[repr(chosen.model)], []).assembly.graph_for(tools)
-    yield f"{len(setup.entries)} designs build. {describe_size(setup, questions, config.repeats.model_dump())}"
+    yield f"{len(setup.entries)} designs run. {describe_size(setup, questions, config.repeats.model_dump())}"
     if (spending := Spending(study)).total().tokens or config.limit.model_fields_set:
         yield f"So far the study has {spending.describe()}."

@@ -20,6 +20,7 @@ from bakeoff.core.loop import run_async
 from bakeoff.episodes.interrupts import question_in, resume_with
 from bakeoff.episodes.langgraph_private import SIDE_BY_SIDE, input_types, is_async, parts
 from bakeoff.episodes.ledger import USER_TURN, Ledger
+from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.episodes.state_keys import MESSAGES, StateKeys
 from bakeoff.study.config import Design
 
@@ -46,7 +47,9 @@ class Agent:
         if isinstance(graph, Pregel) and (graph.interrupt_before_nodes or graph.interrupt_after_nodes):
             # A breakpoint asks nothing.
             graph = graph.copy({"interrupt_before_nodes": (), "interrupt_after_nodes": ()})
-        awaited = any(map(is_async, found)) or bool(_ASYNC_MIDDLEWARE.search(source))
+        awaited = any(is_async(part) for part in found if not isinstance(part, MeteredTool)) or bool(
+            _ASYNC_MIDDLEWARE.search(source)
+        )
         return cls(graph, keys, awaited, bool(_INTERRUPTS.search(source)))
 
 

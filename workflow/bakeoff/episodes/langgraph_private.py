@@ -8,14 +8,13 @@ from concurrent.futures import Future
 from contextvars import copy_context
 from typing import Any
 
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool, Tool
-from langgraph._internal._constants import CONFIG_KEY_RUNNER_SUBMIT
+from langgraph._internal._constants import CONFIG_KEY_READ, CONFIG_KEY_RUNNER_SUBMIT
 from langgraph.pregel import Pregel
 
 from bakeoff.episodes.lanes import Lane
 from bakeoff.episodes.ledger import Ledger, current
-from bakeoff.episodes.metered_tool import MeteredTool
 
 
 def _submit(run: Callable[..., Any], task: Any, *args: Any, **options: Any) -> Any:
@@ -80,7 +79,7 @@ def parts(runnable: Any) -> Iterator[Any]:
 
 def is_async(part: Any) -> bool:
     """Whether it runs only when awaited."""
-    if isinstance(part, BaseTool) and not isinstance(part, StructuredTool | Tool | MeteredTool):
+    if isinstance(part, BaseTool) and not isinstance(part, StructuredTool | Tool):
         return type(part)._arun is not BaseTool._arun
     awaited = getattr(part, "afunc", None) or getattr(part, "coroutine", None)
     return awaited is not None and getattr(part, "func", None) is None
@@ -91,3 +90,14 @@ def input_types(graph: Runnable[Any, Any]) -> dict[str, Any]:
     builder = getattr(graph, "builder", None)
     channels = builder.schemas[builder.input_schema] if builder else {}
     return {name: getattr(channel, "ValueType", None) for name, channel in channels.items() if name != "__root__"}
+
+
+def in_a_graph(config: RunnableConfig) -> bool:
+    return CONFIG_KEY_READ in config["configurable"]
+
+
+def graph_state(config: RunnableConfig) -> Any:
+    """The state of the graph whose node is running, without the channels that stand for its edges."""
+    read = config["configurable"][CONFIG_KEY_READ]
+    _, channels, *_ = read.args
+    return read([name for name in channels if ":" not in name and not name.startswith("__")])

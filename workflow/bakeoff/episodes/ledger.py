@@ -123,7 +123,7 @@ class Ledger:
     @property
     def irreversible(self) -> bool:
         """Whether running the episode again may repeat an effect on something real."""
-        return bool(self.environment and self.environment.used and not self.environment.replayable)
+        return bool(self.environment and self.environment.used and self.environment.replayable is False)
 
     @contextmanager
     def admitted(self, max_output: int, most_tokens: Callable[[], int]) -> Iterator[int]:
@@ -240,7 +240,6 @@ def nodes() -> list[str]:
 
 
 CURRENT: ContextVar[Ledger] = ContextVar("ledger")
-IN_HANDED_TOOL = ContextVar("in a handed tool", default=False)
 
 
 def current() -> Ledger:

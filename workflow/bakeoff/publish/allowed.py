@@ -24,6 +24,7 @@ _ANSWERS = {"answer", "extracted"}
 _FINDINGS = [
     *("unreadable_plan", "unreadable_route", "plan_too_long", "duplicate_variable", "unknown_tool"),
     *("undefined_variable", "forward_variable", "cycle", "user_cut_short", "user_turns_exhausted", "doubtful_failure"),
+    *("unmetered", "unclear_answer", "open_question"),
 ]
 
 _DECODING = ["context", "max_output", "temperature", "think", "protocol", "guided"]
@@ -138,6 +139,7 @@ def public_config(study: Study) -> dict[str, Any]:
         {"name": entry.name, "use": Path(entry.use).name, "options": _options(study, entry.name)}
         | {"prompts": dict.fromkeys(entry.prompts, REMOVED)}
         | design_models(entry)
+        | ({} if entry.tools is None else {"tools": [tool.public for tool in entry.tools]})
         for entry in config.designs
     ]
     public["conditions"] = {

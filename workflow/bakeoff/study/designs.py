@@ -62,7 +62,8 @@ def resolve(study: Study, design: Design) -> Entry:
         _check_options(entry, where)
     if entry.verifies and "check" not in (*task.design_arguments(_no_episode), *design.options):
         raise BakeoffError(f"{where} verifies citations, which the {study.task_name} task does not have")
-    if missing := [name for name in task.design_needs.get(design.use, ()) if name not in offered_names(study)]:
+    needed = task.design_needs.get(design.use, ())
+    if missing := [name for name in needed if name not in offered_names(study, design)]:
         raise BakeoffError(f"{where} needs the tool {missing[0]}; add it to `tools`")
     return entry
 
