@@ -32,6 +32,22 @@ def by_design(table, *columns):
     return {design: tuple(rest) for design, *rest in table.select("design", *columns).rows()}
 
 
+def test_what_is_cited_while_thinking_does_not_count(score):
+    answers = {
+        "rejected": f"<think>第9999条だったか。いや違う。</think>\n{LAW}第3条です。",
+        "only_thought": f"<think>第3条だろうか。</think>\n{LAW}第4条です。",
+        "never_closed": f"<think>{LAW}第3条だろうか。",
+        "never_opened": f"第9999条だったか。</think>{LAW}第3条です。",
+    }
+    tables = score(*({"design": design, "answer": answer} for design, answer in answers.items()))
+    assert by_design(tables["scores"], "correct", "invented", "citations") == {
+        "rejected": (True, False, 1),
+        "only_thought": (False, False, 1),
+        "never_closed": (False, False, 0),
+        "never_opened": (True, False, 1),
+    }
+
+
 def test_replay_tells_an_answer_that_was_read_from_a_guess(score):
     tables = score(
         {"tools": [{"name": "get_article", "args": ARGS}]},

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from bakeoff.core.tool import Tool
 from bakeoff.tasks.calculator import calculator
-from bakeoff.tasks.qa.matching import extract, match
+from bakeoff.tasks.qa.extraction import extract
+from bakeoff.tasks.qa.matching import match
 
 
 @pytest.mark.parametrize(
@@ -23,7 +24,8 @@ from bakeoff.tasks.qa.matching import extract, match
     ],
 )
 def test_the_short_answer_is_extracted(reply, answer):
-    assert extract(reply) == answer
+    found = extract(reply)
+    assert (found.text if found and found.stated else None) == answer
 
 
 @pytest.mark.parametrize(
@@ -48,6 +50,10 @@ def test_the_short_answer_is_extracted(reply, answer):
         ("18個", "18", True, 1),
         ("A", "A", True, 1),
         ("the", "A", False, 0),
+        ("C#", "C++", True, 1),
+        ("伊勢湾入口", "伊勢湾の入口", False, 10 / 11),
+        ("「NHK」放送", "NHK", False, 0.5),
+        ("港口旁", "港口旁。", True, 1),
     ],
 )
 def test_exact_match_and_f1(answer, gold, exact, f1):
@@ -80,4 +86,4 @@ def test_the_calculator_refuses_all_else(expression):
 @given(st.text("0123456789+-*/^().,%e ", max_size=30) | st.text())
 def test_no_text_makes_the_calculator_or_the_scorer_fail(text):
     assert Tool(calculator)({"expression": text}).text
-    assert 0 <= match(extract(text) or "x", text or "x")[1] <= 1
+    assert 0 <= match(text[::-1] or "x", text or "x")[1] <= 1

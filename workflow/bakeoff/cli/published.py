@@ -12,6 +12,7 @@ from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
 from bakeoff.study.folder import load_study, read_config
 from bakeoff.study.task_code import built_in_tasks
+from bakeoff.tasks.scoring_rule import RELEASED_RULE
 
 
 def _copy(folder: Path, out: Path) -> None:
@@ -35,7 +36,9 @@ def rescore(folder: Path, out: Path) -> None:
     names, config = verify(folder), read_config(folder)
     if config.get("scorer") or config.get("task") not in built_in_tasks():
         raise BakeoffError(f"{folder} was scored by its author's own code, which is not in it; it can be redrawn")
-    study = replace(load_study(folder), elsewhere=out)
+    # By the rule that it was published with, whatever the default is today.
+    rule = {"correct": RELEASED_RULE} | read_json(folder / "manifest.json").get("scoring_rule", {})
+    study = replace(load_study(folder, {"scoring": rule}), elsewhere=out)
     if any(table.path(folder).name not in names for table in study.extended.published):
         raise BakeoffError(f"{folder} was published without its corpus, so it can be redrawn, but not rescored")
     _copy(folder, out)

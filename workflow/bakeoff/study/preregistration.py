@@ -15,7 +15,8 @@ from bakeoff.study.versions import Hashes
 from bakeoff.study.yaml_files import MOST_BYTES, parse_yaml, validate
 
 FILE = "preregistration.md"
-FORMAT = 1
+FORMAT = 2
+"""Format 1, which release 6f0b130 wrote, has the same keys. A study that it froze keeps that release's defaults."""
 
 _BLOCK = re.compile(r"^ {0,3}(```+|~~~+) *([^\n`]*)\n(.*?)(?:^ {0,3}\1 *$|(\Z))", re.MULTILINE | re.DOTALL)
 _HEADING = "## Frozen protocol\n\nWritten by `bakeoff freeze` and `bakeoff deviate`.\n\n"
@@ -76,7 +77,7 @@ def read_preregistration(path: Path) -> Preregistration:
     plan = validate(AnalysisPlan, document(plans[0]), str(path))
     if not records:
         return Preregistration(plan)
-    record = document(records[0])
+    record = {"format": 1} | document(records[0])
     if isinstance(version := record.get("format"), int) and version > FORMAT:
         raise BakeoffError(f"{path}: frozen by a newer bakeoff; upgrade bakeoff")
     return Preregistration(plan, validate(Frozen, record, str(path)))

@@ -1,6 +1,7 @@
 """What the tasks share whose tools search and read a corpus."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, cast
@@ -9,8 +10,10 @@ import polars as pl
 
 from bakeoff.core.files import hash_file
 from bakeoff.study.extended_task import ExtendedTask
+from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.questions import repeated
 from bakeoff.tasks import tables
+from bakeoff.tasks.scoring_rule import RELEASED_RULE, Scoring
 from bakeoff.tasks.search import Index
 from bakeoff.tasks.settings import CorpusConfig
 
@@ -32,6 +35,20 @@ class CorpusTask(ExtendedTask):
     @property
     def config(self) -> CorpusConfig:
         return cast(CorpusConfig, self.study.config)
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        """As it holds for this study: one that was frozen in format 1 keeps the default that it was frozen with."""
+        given, frozen = self.config.scoring, read_preregistration(self.study.path(FILE)).frozen
+        if frozen and frozen.format == 1 and "correct" not in given.model_fields_set:
+            return given.model_copy(update={"correct": RELEASED_RULE})
+        return given
+
+    def _scoring_rule(self) -> dict[str, Any]:
+        """What the release left out of its hash is left out. A task without short answers has no use for `auto`."""
+        unsaid = [RELEASED_RULE] if RELEASED_RULE in (self.metrics or ()) else [RELEASED_RULE, "auto"]
+        rule = {} if self.scoring.correct in unsaid else {"correct": self.scoring.correct}
+        return rule | self.scoring.model_dump(include={"f1_threshold"}, exclude_defaults=True)
 
     @property
     def corpus(self) -> pl.DataFrame:
@@ -67,11 +84,12 @@ class CorpusTask(ExtendedTask):
         return sorted(self.prompts_folder.glob("*.md"))
 
     def settings(self, stage: str) -> dict[str, Any]:
-        corpus, scoring = self.config.corpus, self.config.scoring
+        if stage == "scoring rule":
+            return self._scoring_rule()
+        corpus = self.config.corpus
         by_stage: dict[str, dict[str, Any]] = {
             "tables": {"english": corpus.english},
             "tools": {"snippet": corpus.snippet},
-            "scoring rule": scoring.model_dump(include={"correct", "f1_threshold"}, exclude_defaults=True),
             "scores": {"embeddings": self.uses_embeddings},
         }
         return by_stage[stage]

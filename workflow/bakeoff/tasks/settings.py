@@ -1,12 +1,13 @@
 """The keys of config.yaml that the tasks over a corpus add."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from bakeoff.study.config import Config, Counts, Questions
 from bakeoff.study.sections import Positive, Section
+from bakeoff.tasks.scoring_rule import Scoring
 
 
 class Corpus(Section):
@@ -25,12 +26,6 @@ class CorpusQuestions(Questions):
         if (self.generate is None) == (self.path is None) or (self.sample and not self.path):
             raise ValueError("give either `generate`, or `path` with an optional `sample`")
         return self
-
-
-class Scoring(Section):
-    embeddings: bool = True
-    correct: Literal["exact_match", "f1"] = "exact_match"
-    f1_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
 
 
 class CorpusConfig(Config):

@@ -10,6 +10,11 @@ questions:
 
 # tools: [search, read, calculator, llm]
 
+prompts:
+  system: prompts/system.md          # it tells the model how to give its answer
+
+# scoring: {correct: auto}           # or number, expression, choice, yes_no, text, exact_match, f1
+
 model:
   name: qwen3.5:9b         # an Ollama name, a Hugging Face repository, or a folder of weights
   # url: http://127.0.0.1:11434   # your own server; without it, bakeoff starts an Ollama and fetches the model

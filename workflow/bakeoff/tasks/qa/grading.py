@@ -1,38 +1,128 @@
 """Grading a short answer against its gold alternatives."""
 
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
 import polars as pl
 
 from bakeoff.core.records import Records
-from bakeoff.core.tables import BOOL, FLOAT, KEY, TEXT
+from bakeoff.core.tables import BOOL, FLOAT, KEY, TEXT, Row
 from bakeoff.tasks.qa.documents import SOURCE
-from bakeoff.tasks.qa.matching import extract, match
-from bakeoff.tasks.settings import Scoring
+from bakeoff.tasks.qa.extraction import extract, spoken
+from bakeoff.tasks.qa.kinds import choice, expression, number, text, yes_no
+from bakeoff.tasks.qa.kinds.algebra import UndecidedError
+from bakeoff.tasks.qa.marks import Answer, first_sentence, labelled, unmarked
+from bakeoff.tasks.qa.matching import match
+from bakeoff.tasks.scoring_rule import Scoring
+
+# A gold is of the first kind that it fits.
+_KINDS = {"choice": choice, "yes_no": yes_no, "number": number, "expression": expression, "text": text}
+_BY_OVERLAP = ("exact_match", "f1")
+
+
+class Grade(NamedTuple):
+    extracted: str | None
+    exact_match: bool | None = False
+    f1: float | None = 0.0
+    correct: bool = False
+    readable: bool = False
 
 
 def evidence(questions: pl.DataFrame) -> pl.DataFrame:
     return questions.select("question_id", law=pl.lit(SOURCE), article="evidence").explode("article").drop_nulls()
 
 
-def _grade(reply: str, gold: list[str]) -> tuple[str | None, bool, float]:
-    if (answer := extract(reply)) is None:
-        return None, False, 0.0
-    matches = [match(answer, alternative) for alternative in gold]
-    return answer, any(exact for exact, _ in matches), max(f1 for _, f1 in matches)
+def _kind(gold: str, question: str, scoring: Scoring) -> str:
+    """A gold that cannot be read as the kind that the study states goes by its own."""
+    names = [scoring.correct, *_KINDS] if scoring.correct in _KINDS else list(_KINDS)
+    if scoring.correct == "expression" and number.fits(gold, question):
+        return "expression"
+    return next(name for name in names if _KINDS[name].fits(gold, question))
 
 
-def grade(records: Records, settings: Scoring) -> pl.DataFrame:
-    episodes = records.asked
+def kind_of(question: Row, scoring: Scoring) -> str:
+    """The kind of its first gold; or the rule, where that is `exact_match` or `f1`; or `none`, without gold."""
+    if not question["gold"]:
+        return "none"
+    return (
+        scoring.correct if scoring.correct in _BY_OVERLAP else _kind(question["gold"][0], question["question"], scoring)
+    )
+
+
+def _itself(reply: str, golds: Sequence[str]) -> Answer | None:
+    """The gold as the whole reply, or as all that follows a label, whatever its length and whatever marks it holds."""
+    wanted = {" ".join(gold.split()) for gold in golds} - {""}
+    given = (form for part in (reply, *labelled(reply)) for form in (part.strip(), unmarked(part)))
+    return next((Answer(form) for form in given if " ".join(form.split()) in wanted), None)
+
+
+def _judge(said: str, golds: Sequence[str], question: str, scoring: Scoring) -> bool | None:
+    verdicts = set()
+    for gold in golds:
+        kind = _KINDS[_kind(gold, question, scoring)]
+        verdicts.add(said == gold or kind.judge(said, gold, question))
+    return True if True in verdicts else False if False in verdicts else None
+
+
+def _has_rival(first: str, rest: str, question: str) -> bool:
+    """In "36. It is 27." and "Skerry. Norwick." the second sentence is another answer."""
+    rest = first_sentence(rest)[0]
+    if (given := number.read(first, question)) and (other := number.read(rest, question)):
+        return other.value != given.value and not other.unit and str(other.value) not in question
+    return len(rest.split()) < 2 and rest.isascii() and not rest.startswith(("Thank", "Done", "Cheers"))
+
+
+def grade_reply(reply: str, golds: Sequence[str], question: str, scoring: Scoring) -> Grade:
+    reply, by_kind = spoken(reply), scoring.correct not in _BY_OVERLAP
+    answer, itself = extract(reply), _itself(reply, golds)
+    # Where the rules find the same text, they also know whether it is denied, as in "Wrong answer: B".
+    if itself and not (answer and answer.stated and answer.text == unmarked(itself.text) and answer.doubted):
+        answer = itself
+    if not golds:
+        said = answer.text if answer and answer.stated else None
+        return Grade(said, None, None, readable=bool(reply))
+    if (not answer or not answer.stated) and any(text.same(reply, gold) for gold in golds):
+        answer = Answer(reply)
+    if not answer or not (answer.stated or by_kind):
+        return Grade(None)
+
+    def right(said: str) -> bool | None:
+        return _judge(said, golds, question, scoring) if by_kind else any(match(said, gold)[0] for gold in golds)
+
+    said, (first, rest) = answer.text, first_sentence(answer.text)
+    try:
+        verdict = bool(itself) or right(said)
+        if rest and not verdict and right(first) and not _has_rival(first, rest, question):
+            said, verdict = first, True
+    except UndecidedError:
+        return Grade(said)
+    if verdict is None and not answer.stated:
+        return Grade(None)
+    if answer.doubted:
+        return Grade(said, readable=True)
+    matches = [match(said, gold) for gold in golds]
+    exact, f1 = any(exact for exact, _ in matches), max(f1 for _, f1 in matches)
+    return Grade(said, exact, f1, f1 >= scoring.f1_threshold if scoring.correct == "f1" else bool(verdict), True)
+
+
+def failing_golds(questions: pl.DataFrame, scoring: Scoring) -> list[str]:
+    """The ids of the questions with a gold that is not credited when it is given as the answer."""
+    return [
+        question_id
+        for question_id, question, golds in questions.select("question_id", "question", "gold").iter_rows()
+        if not all(grade_reply(f"Answer: {gold}", golds, question, scoring).correct for gold in golds or ())
+    ]
+
+
+def grade(records: Records, scoring: Scoring) -> pl.DataFrame:
+    episodes, once = records.asked, cache(partial(grade_reply, scoring=scoring))
     graded = pl.DataFrame(
-        [_grade(*row) for row in episodes.select("answer", "gold").iter_rows()],
-        schema={"extracted": TEXT, "exact_match": BOOL, "f1": FLOAT},
+        [
+            once(reply or "", tuple(golds or ()), question)
+            for reply, golds, question in episodes.select("answer", "gold", "question").iter_rows()
+        ],
+        schema={"extracted": TEXT, "exact_match": BOOL, "f1": FLOAT, "correct": BOOL, "readable": BOOL},
         orient="row",
     )
-    return (
-        episodes.select(KEY)
-        .hstack(graded)
-        .with_columns(
-            correct=pl.col("f1") >= settings.f1_threshold if settings.correct == "f1" else pl.col("exact_match"),
-            readable=pl.col("extracted").is_not_null(),
-            invented=pl.lit(None, BOOL),
-        )
-    )
+    return episodes.select(KEY).hstack(graded).with_columns(invented=pl.lit(None, BOOL))

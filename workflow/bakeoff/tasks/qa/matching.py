@@ -1,14 +1,10 @@
-"""From a reply to its short answer, and from that to exact match and F1 as HotpotQA defines them (Yang et al. 2018)."""
+"""Exact match and F1 as HotpotQA defines them (Yang et al. 2018)."""
 
 import re
 import string
 import unicodedata
 from collections import Counter
 from fractions import Fraction
-
-_LABEL = re.compile(r"(?:\banswer|答え|回答|解答)[*_ ]{0,4}:", re.IGNORECASE)
-_PHRASE = re.compile(r"\banswer is\b:?", re.IGNORECASE)
-_BARE_WORDS, _BARE_CHARACTERS = 8, 80
 
 _NUMBER = re.compile(
     r"([-+]?)[$€£¥]? ?([-+]?)(\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,30})?"
@@ -23,21 +19,8 @@ _NO_UNIT = re.compile(
 _FIGURES = re.compile(r"(?:(?<![\w.])-)?\d+(?:\.\d+)?")
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _CLOSED = {"yes", "no", "noanswer"}
-
-
-def extract(reply: str) -> str | None:
-    """What follows the last `Answer:`, or else the last "the answer is", or else a short reply as it is."""
-    reply = reply.replace("：", ":")
-    marks = list(_LABEL.finditer(reply)) or list(_PHRASE.finditer(reply))
-    lines = [
-        bare for line in reply[marks[-1].end() if marks else 0 :].splitlines() if (bare := line.strip(" \t*_`\u3000"))
-    ]
-    if not lines or not (
-        marks or (len(lines) == 1 and len(lines[0].split()) <= _BARE_WORDS and len(lines[0]) <= _BARE_CHARACTERS)
-    ):
-        return None
-    answer = re.sub(r"^[$\\(\[ ]{0,6}\\boxed\{(.*)\}[$\\)\]. ]{0,6}$", r"\1", lines[0])
-    return answer.replace("**", "").rstrip("。").strip() or None
+# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han.
+UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f"
 
 
 def number(text: str, *, units: bool) -> Fraction | None:
@@ -54,8 +37,16 @@ def words(text: str) -> list[str]:
     return re.sub(r"\b(a|an|the)\b", " ", bare).split() or bare.split() or text.split()
 
 
+def _characters(said: list[str]) -> list[str]:
+    """In a script without spaces each character is a word, and its punctuation goes as ASCII's does."""
+    text = unicodedata.normalize("NFKC", " ".join(said))
+    bare = "".join(character for character in text if not unicodedata.category(character).startswith("P"))
+    return re.findall(rf"[{UNSPACED}]|[^\s{UNSPACED}]+", bare) or said
+
+
 def match(answer: str, gold: str) -> tuple[bool, float]:
     """Exact match and F1. Two numbers are compared as numbers, where dropping punctuation would make 1.5 equal 15."""
+    answer, gold = (re.sub(r"(?<=.)。\.?$", "", text.replace("：", ":")) for text in (answer, gold))
     wanted, given = number(gold, units=False), number(answer, units=True)
     if wanted is not None and given is not None:
         return wanted == given, float(wanted == given)
@@ -66,5 +57,7 @@ def match(answer: str, gold: str) -> tuple[bool, float]:
         return (False, 0.0) if len(first) == len(second) and first != second else (True, 1.0)
     if " ".join(said) in _CLOSED or " ".join(truth) in _CLOSED:
         return False, 0.0
+    if re.search(f"[{UNSPACED}、。「」]", answer + gold):
+        said, truth = _characters(said), _characters(truth)
     shared = sum((Counter(said) & Counter(truth)).values())
     return False, 2 * shared / (len(said) + len(truth))

@@ -6,6 +6,7 @@ from bakeoff.core.records import Records
 from bakeoff.core.tables import BOOL, FLOAT, KEY, TEXT
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.support import Answer, assess
+from bakeoff.tasks.thinking import without_thinking
 
 
 def evidence(questions: pl.DataFrame) -> pl.DataFrame:
@@ -18,7 +19,8 @@ def _cited(episodes: pl.DataFrame, library: Library, embeddings: bool) -> tuple[
     numbered = episodes.with_row_index("first").with_columns(pl.col("first").min().over(said))
     distinct = numbered.unique("first", maintain_order=True)
     answers = (
-        Answer(text, question, law, tuple(anchor)) for text, question, law, anchor in distinct.select(said).iter_rows()
+        Answer(without_thinking(text), question, law, tuple(anchor))
+        for text, question, law, anchor in distinct.select(said).iter_rows()
     )
     quotes, rows = {}, []
     for first, assessment in zip(distinct["first"], assess(answers, library, embeddings), strict=True):

@@ -1,0 +1,5 @@
+task: qa
+questions: {path: questions.csv}
+model: {name: "scripted:test"}
+designs: [direct]
+shards: 1

@@ -1,0 +1,271 @@
+"""The replies in replies/ were written for these tests, and are model-labelled."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from bakeoff.tasks.qa.grading import failing_golds, grade_reply, kind_of
+from bakeoff.tasks.qa.kinds import algebra
+from bakeoff.tasks.scoring_rule import Scoring
+from study_folder import ROOT
+
+CHOICE = "Which gas do leaves take in?\nA. neon\nB. carbon dioxide\nC. argon\nD. helium"
+FORMS = [
+    "{}",
+    "Answer: {}",
+    "Let me see.\n**Final Answer:** {}\n\nHope that helps!",
+    "So the answer is {}.",
+    "<think>Answer: 0</think>\\boxed{{{}}}",
+    "<answer>{}</answer>",
+    "```\n{}\n```",
+    '{{"answer": "{}"}}',
+]
+forms = st.sampled_from(FORMS)
+# Right, and not credited: each is too close to a wrong answer, or too rare for a rule.
+MISSED = {
+    "| Answer | 48 |",
+    "Answer: 1 in 5",
+    "Thought: I know it.\nAction: Finish[60]",
+    "Answer: No, but he wrote a lot.",
+    "Answer: Yes, although cooks call it a vegetable.",
+    "Answer: Ghent, Belgium",
+    '{"reasoning": "x", "place": "Ghent", "found": true}',
+    "Antwort: 25.000",
+    "Un hexagone a 6 côtés.",
+}
+
+
+def rows(name):
+    return [json.loads(line) for line in (Path(__file__).parent / "replies" / name).read_text("utf-8").splitlines()]
+
+
+def credited(reply, gold, question="What is it?", rule="auto"):
+    return grade_reply(reply, [gold], question, Scoring(correct=rule)).correct
+
+
+def test_replies_that_the_release_misjudged_are_judged_as_labelled():
+    def verdict(row):
+        return credited(row["reply"], row["gold"], row["question"], "f1" if row["kind"] == "f1_cjk" else "auto")
+
+    assert [row for row in rows("answers.jsonl") if verdict(row) != row["should_be_correct"]] == []
+
+
+@pytest.mark.parametrize("row", rows("habits.jsonl"), ids=lambda row: row["kind"])
+def test_a_models_habits_neither_cost_a_right_answer_nor_excuse_a_wrong_one(row):
+    given = [reply for reply in row["right"] + row["wrong"] if credited(reply, row["gold"], row["question"])]
+    assert given == [reply for reply in row["right"] if reply not in MISSED]
+
+
+@pytest.mark.parametrize(
+    ("gold", "question", "rule", "kind"),
+    [
+        (["36.0"], "", "auto", "number"),
+        (["$1,250"], "", "auto", "number"),
+        (["x^2 + 1"], "", "auto", "expression"),
+        (["True"], "", "auto", "yes_no"),
+        (["B"], CHOICE, "auto", "choice"),
+        (["argon"], CHOICE, "auto", "choice"),
+        *(
+            ([name], "", "auto", "text")
+            for name in ("12 Angry Men", "F-16", "AC/DC", "1987-88", "007", "C++", "e-mail")
+        ),
+        (["3.10"], "", "text", "text"),
+        (["Paris"], "", "number", "text"),
+        (["36"], "", "f1", "f1"),
+        ([], "", "auto", "none"),
+        (None, "", "auto", "none"),
+    ],
+)
+def test_the_kind_is_the_golds_unless_the_study_states_one_that_fits(gold, question, rule, kind):
+    assert kind_of({"gold": gold, "question": question}, Scoring(correct=rule)) == kind
+
+
+def test_a_stated_kind_decides_the_verdict():
+    assert [credited("Answer: 3.1", "3.10", rule=rule) for rule in ("auto", "text")] == [True, False]
+
+
+def test_golds_that_cannot_be_credited_are_named():
+    golds = {"fine": ["36"], "lines": ["a\nb"], "tag": ["the <think> tag"], "one_of_two": ["x", " "], "none": []}
+    questions = pl.DataFrame({"question_id": list(golds), "question": "What?", "gold": list(golds.values())})
+    assert failing_golds(questions, Scoring()) == ["tag", "one_of_two"]
+
+
+def test_without_gold_the_answer_is_still_extracted_for_a_scorer():
+    assert grade_reply("Answer: Ada", [], "Who?", Scoring()) == ("Ada", None, None, False, True)
+
+
+@pytest.mark.parametrize("rule", ["auto", "exact_match", "f1"])
+@pytest.mark.parametrize("reply", ["Wrong answer: B", "Answer: A or Answer: B", "Answer: A\nAnswer: B"])
+def test_a_label_that_is_denied_or_has_a_rival_is_wrong_by_any_rule(reply, rule):
+    assert not credited(reply, "B", CHOICE, rule)
+
+
+@pytest.mark.parametrize("rule", ["auto", "exact_match"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "It is the capital.\n\n---\nAnswer: Paris",
+        "I checked whether it is Rome or not\nAnswer: Paris",
+        "Some think the answer is Rome. I doubt that.\nAnswer: Paris",
+        "Answer: Paris\nThe answer is Paris because it is the capital.",
+        "Answer: Paris\nThis answer is 100% certain.",
+        "Answer: Paris\nPerhaps the most visited city, by U.S. or other tourists.",
+        "答え：Paris\n回答は以上です。",
+        "*Answer: Paris*",
+        "**Answer: **\nParis",
+        "Answer:\nParis\nConfidence: high",
+        "Answer:\nParis\n---",
+        "Answer:\nParis\n- it is the capital",
+    ],
+)
+def test_what_the_release_rightly_credited_is_still_credited(reply, rule):
+    assert credited(reply, "Paris", rule=rule)
+
+
+@given(st.text(min_size=1, max_size=300).filter(str.strip), st.sampled_from(["auto", "exact_match", "f1"]))
+def test_a_reply_that_is_the_gold_is_right(gold, rule):
+    assume(not {"\u200b", "\ufeff"} & set(gold))
+    assert credited(gold, gold, rule=rule)
+    assert credited(f"Let me see.\nAnswer: {gold}", gold, rule=rule)
+
+
+@st.composite
+def numbers(draw):
+    """A value, and one way to write it. Few digits, so that two often differ only in a point, a sign or a slash."""
+    above, sign = draw(st.sampled_from([1, 2, 5, 12, 15, 25, 125, 1250, 12500])), draw(st.sampled_from(["", "-"]))
+    if draw(st.booleans()):
+        below = draw(st.sampled_from([2, 3, 5, 25]))
+        return Fraction(f"{sign}{above}/{below}"), f"{sign}{above}/{below}"
+    value = Decimal(f"{sign}{above}").scaleb(draw(st.sampled_from([0, 0, -1, -2, -3, -9, 3])))
+    return Fraction(value), format(value, draw(st.sampled_from(["f", ",f", "e"])))
+
+
+@settings(max_examples=500)
+@given(numbers(), numbers(), forms)
+def test_two_numbers_match_only_if_they_are_equal(gold, answer, form):
+    assert credited(form.format(gold[1]), gold[1])
+    assert credited(form.format(answer[1]), gold[1]) == (gold[0] == answer[0])
+
+
+@given(numbers(), forms)
+def test_a_number_never_matches_its_negative(gold, form):
+    other = gold[1].removeprefix("-") if gold[0] < 0 else f"-{gold[1]}"
+    assert not credited(form.format(other), gold[1])
+
+
+@settings(max_examples=300)
+@given(
+    st.permutations(["A", "B", "C", "D"]),
+    st.sampled_from(["{0}", "({0})", "Option {0}", "{0}. {1}", "{1}"]),
+    st.sampled_from([" or ", ", ", " and ", "/"]),
+    forms,
+)
+def test_an_option_matches_only_itself_and_only_alone(letters, style, joint, form):
+    texts = {"A": "neon", "B": "carbon dioxide", "C": "argon", "D": "helium"}
+    gold, other = (style.format(letter, texts[letter]) for letter in letters[:2])
+    assert credited(form.format(gold), letters[0], CHOICE)
+    for wrong in (other, gold + joint + other, other + joint + gold):
+        assert not credited(form.format(wrong), letters[0], CHOICE)
+
+
+@given(
+    st.permutations(["<", ">", "<=", ">=", "=", "!=", "+", "-", "*", "/", "^"]),
+    st.sampled_from(["n {} 5", "x{}y", "7{}3", "{}50K", "count {} limit", "AB{}"]),
+    forms,
+)
+def test_two_operators_never_match(operators, phrase, form):
+    gold, other = (phrase.format(operator) for operator in operators[:2])
+    assert not credited(form.format(other), gold)
+
+
+PIECES = [
+    *("Answer:", "the answer is ", "\\boxed{", "}", "{", '"answer":', '"', "```", "\n", " ", "<think>", "</think>"),
+    *(
+        "1",
+        "0",
+        "9" * 30,
+        "/",
+        ".",
+        ",",
+        "e",
+        "-",
+        "%",
+        "$",
+        "(",
+        ")",
+        "[",
+        "]",
+        "*",
+        "万",
+        "十",
+        "²",
+        "½",
+        "٣",
+        "million",
+    ),
+    *("A", "B", " or ", "yes", "=", "\\frac", "≈", "March ", "K", "İ", "ſix", "\x00", "答え："),
+]
+scraps = st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(max_size=40)
+
+
+@settings(max_examples=400)
+@given(scraps, st.sampled_from(["36", "0.5", "B", "yes", "x+1", "Skerry", "unanswerable"]) | scraps, forms)
+def test_no_reply_and_no_gold_makes_scoring_fail(reply, gold, form):
+    grade = grade_reply(form.format(reply), [gold], CHOICE, Scoring())
+    assert 0 <= grade.f1 <= 1
+    assert grade.readable or not grade.correct
+
+
+@pytest.mark.parametrize(
+    "phrase", ["9", " ", "\n", "*", "$a", "\\boxed{", '{"a":', "Answer: 1\n", "<think>", "a. ", "```\n"]
+)
+def test_a_reply_that_repeats_itself_for_pages_is_wrong(phrase):
+    assert not any(credited("Answer: " + phrase * 20_000 + "z", gold, CHOICE) for gold in ("36", "B", "Skerry"))
+
+
+@pytest.mark.parametrize(
+    "formula", ["9^{9^{9^9}}", "(10^{9999})!", "((x+y+1)^{99})^{99}", "\\sqrt{10^{9000}+1}", "x^{99}+x+1=0"]
+)
+def test_a_huge_formula_is_refused_by_its_size_and_not_by_the_clock(formula):
+    grade = grade_reply(f"Answer: {formula}", ["y=x+1"], "", Scoring())
+    assert (grade.correct, grade.readable) == (False, True)
+
+
+def test_a_comparison_that_runs_out_of_time_is_unread_in_any_thread_and_the_next_is_made(monkeypatch):
+    with monkeypatch.context() as patch, ThreadPoolExecutor() as pool:
+        patch.setattr(algebra, "CPU_SECONDS", 0.001)
+        slow = "Answer: (x+y+z+1)^{9}(x-y)^{7}=0"
+        grade = pool.submit(grade_reply, slow, ["(x+y+z+2)^{9}(x-y)^{7}=0"], "", Scoring()).result()
+    assert (grade.correct, grade.readable) == (False, False)
+    assert credited("Answer: 7+z", "z+7")
+
+
+def test_a_reply_is_never_run_as_code(tmp_path):
+    code = f"__import__('pathlib').Path('{tmp_path}/ran').touch()"
+    assert not credited(f"Answer: {code}", "x+1")
+    assert not algebra.equivalent(code, "x+1")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_plain_numbers_need_neither_sympy_nor_a_process():
+    code = (
+        "import sys, psutil; from bakeoff.tasks.qa.grading import Scoring, grade_reply; "
+        "print(grade_reply('Answer: 3/4', ['0.75'], '', Scoring()).correct, 'sympy' in sys.modules, "
+        "psutil.Process().children())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True False []\n"
+
+
+def test_real_replies_are_judged_as_their_publishers_judged_them(shared):
+    output = subprocess.check_output([sys.executable, ROOT / "benchmarks/replies.py", shared], text=True)
+    counts = [line.split()[1:4:2] for line in output.splitlines() if not line.startswith(" ")]
+    assert [int(agreed) / int(total) >= 0.99 for agreed, total in counts] == [True, True]
