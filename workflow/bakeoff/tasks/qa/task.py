@@ -68,7 +68,7 @@ class QA(CorpusTask):
         return tools.CONSTRAINTS
 
     def grade(self, records: Records) -> dict[Table, pl.DataFrame]:
-        scores, citations = grading.grade(records, self.config.scoring), CITATIONS.from_rows([]).drop("exposure")
+        scores, citations = grading.grade(records, self.scoring), CITATIONS.from_rows([]).drop("exposure")
         return with_exposure(records, scores, citations, grading.evidence(records.questions), tools.shown)
 
     def explain(self, scores: pl.DataFrame) -> pl.DataFrame:
