@@ -89,6 +89,18 @@ def test_the_kind_is_the_golds_unless_the_study_states_one_that_fits(gold, quest
     assert kind_of({"gold": gold, "question": question}, Scoring(correct=rule)) == kind
 
 
+@pytest.mark.parametrize(
+    ("question", "gold", "right", "wrong"),
+    [
+        ("What is 12 times 3?", "36", "12 times 3 equals 36.", "12 times 3 is not 36."),
+        ("Simplify x + x + 1.", "2x+1", "x + x + 1 simplifies to 1 + 2x.", "x + x + 1"),
+        ("What is 2^{10}?", "1024", "2^{10} is 1024", "2^{10}"),
+    ],
+)
+def test_repeating_the_question_neither_spoils_an_answer_nor_is_one(question, gold, right, wrong):
+    assert [credited(f"Answer: {answer}", gold, question) for answer in (right, wrong)] == [True, False]
+
+
 def test_a_stated_kind_decides_the_verdict():
     assert [credited("Answer: 3.1", "3.10", rule=rule) for rule in ("auto", "text")] == [True, False]
 

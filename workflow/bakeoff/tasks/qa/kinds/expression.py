@@ -4,7 +4,7 @@ import re
 
 from bakeoff.tasks.qa.hedges import HEDGES, without_aside
 from bakeoff.tasks.qa.kinds.algebra import equivalent
-from bakeoff.tasks.qa.kinds.plain import plain
+from bakeoff.tasks.qa.kinds.plain import plain, without_echo
 
 _LONGEST = 300
 _FUNCTIONS = "sqrt|arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|exp|pi"
@@ -42,7 +42,7 @@ def _latex(text: str) -> str:
     return text.strip()
 
 
-def tight(text: str) -> str:
+def _tight(text: str) -> str:
     return re.sub(r"\s|(?<=\^)\{(\w)\}", r"\1", _latex(text))
 
 
@@ -65,13 +65,17 @@ def judge(answer: str, gold: str, question: str) -> bool | None:
     head, aside = without_aside(answer)
     # In "2 (x + 1)" the brackets are no aside.
     text = head if re.search(r"(?<![\\A-Za-z])[A-Za-z]{4}", aside) else answer
+    text = without_echo(text, question)
     if (sentence := re.match(r"[A-Za-z ,]+ (?:is|are|equals) (?!not)(.+)", text)) and not HEDGES.search(text):
         text = sentence[1]
     text = re.sub(r"(?<=\S) ?(?:≈|\\approx) ?-?[\d.]+(?=\$?\.?$)| (?:square |cubic )?units\.?$", "", text)
-    if tight(text) == tight(gold):
+    if _tight(text) == _tight(gold):
         return True
+    # Asked to expand (x+1)^2, a model has not done so by copying it.
+    if fits(text, question) and _tight(text) in _tight(question):
+        return False
     given, wanted = (_latex(_UNIT.sub("", side)) for side in (text, gold))
-    if all(sides := [_UNIT.search(text), _UNIT.search(gold)]) and len({side and tight(side[0]) for side in sides}) > 1:
+    if all(sides := [_UNIT.search(text), _UNIT.search(gold)]) and len({side and _tight(side[0]) for side in sides}) > 1:
         return False
     # math-verify takes [3, 1] for (3, 1).
     brackets = [re.findall(r"^[(\[]|[)\]]$", side) for side in (given, wanted) if "," in side]

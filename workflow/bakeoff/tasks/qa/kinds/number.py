@@ -8,7 +8,7 @@ from kanjize import kanji2number
 
 from bakeoff.tasks.qa.hedges import HEDGES, without_aside
 from bakeoff.tasks.qa.kinds import expression, units
-from bakeoff.tasks.qa.kinds.plain import SCALES, is_english, plain, with_digits
+from bakeoff.tasks.qa.kinds.plain import SCALES, is_english, plain, with_digits, without_echo
 
 _LONGEST = 400
 _KANJI = "〇一二三四五六七八九十百千万億兆"
@@ -184,15 +184,14 @@ def judge(answer: str, gold: str, question: str) -> bool | None:
     if (wanted := _gold(gold, question)) is None or len(answer) > _LONGEST:
         return None
     head, aside = without_aside(answer)
-    head = _without_working(head, question)
+    head = _without_working(without_echo(head, question), question)
     if wanted.value.denominator > 1:
         # Of "5/36 ≈ 0.139", the side that is written as the gold is.
         sides = [side for side in re.split(r"≈|\\approx", head) if re.search(r"\d", side)] or [head]
         head = _ABOUT.sub("", sides[-1] if wanted.places else sides[0]).strip()
     if (given := read(head, question)) is None:
         is_formula = re.search(r"[\\^√²³]", head) and expression.fits(head, question) and not wanted.unit
-        # A formula that the question holds has only been copied.
-        if is_formula and expression.tight(head) not in expression.tight(question):
+        if is_formula:
             return expression.judge(head, rf"\frac{{{wanted.value.numerator}}}{{{wanted.value.denominator}}}", question)
         return None
     other = read(_ABOUT.sub("", aside), question)

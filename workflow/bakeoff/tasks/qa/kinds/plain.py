@@ -53,6 +53,13 @@ def with_digits(text: str) -> str:
     return _IN_WORDS.sub(digits, text)
 
 
+def without_echo(text: str, question: str) -> str:
+    """Of "12 times 3 is 36" the 36, where the question has "12 times 3"."""
+    found = re.fullmatch(r"(.+?) (?:is equal to|equals|(?:simplifies|expands|evaluates) to|is) (.+)", text)
+    is_echo = found and re.search(r"[\d+^]", found[1]) and plain(found[1]).casefold() in plain(question).casefold()
+    return found[2] if found and is_echo else text
+
+
 def is_english(question: str) -> bool:
     return bool(
         re.search(
