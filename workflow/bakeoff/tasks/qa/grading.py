@@ -13,7 +13,9 @@ def evidence(questions: pl.DataFrame) -> pl.DataFrame:
     return questions.select("question_id", law=pl.lit(SOURCE), article="evidence").explode("article").drop_nulls()
 
 
-def _grade(reply: str, gold: list[str]) -> tuple[str | None, bool, float]:
+def _grade(reply: str, gold: list[str] | None) -> tuple[str | None, bool | None, float | None]:
+    if not gold:
+        return extract(reply), None, None
     if (answer := extract(reply)) is None:
         return None, False, 0.0
     matches = [match(answer, alternative) for alternative in gold]
