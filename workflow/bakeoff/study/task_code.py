@@ -15,7 +15,7 @@ from bakeoff.study.plugins import Plugin
 from bakeoff.study.sections import is_own
 from bakeoff.study.versions import Hashes, by_bytes, declared, is_shipped
 
-ASKING = {"questions", "question", "warnings", "sources", "fetch"}
+ASKING = {"questions", "question", "warnings", "preview", "sources", "fetch"}
 RUNNING = {"system", "environment", "tools", "prompt_variables", "constraints", "design_arguments"}
 SCORING = {"score", "grade", "explain"}
 SHOWING = {"panels", "manifest"}
