@@ -13,7 +13,7 @@ from bakeoff.study import sources
 
 MAY_IMPORT = {
     "core": set(),
-    "inputs": {"study.config", "study.sections"},
+    "inputs": {"study.config", "study.question_config", "study.sections"},
     "study": {"inputs", "designs.BUILT_IN"},
     "models": {"study"},
     "episodes": {"study", "models", "inputs.text"},

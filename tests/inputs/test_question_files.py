@@ -7,7 +7,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.rows import FileRow
 from bakeoff.study.folder import load_study
-from bakeoff.tasks.qa.questions import warnings
+from bakeoff.tasks.qa.doubts import gold_warnings
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.own_questions import read_key
 from bakeoff.tasks.tables import CORPUS
@@ -111,9 +111,9 @@ def test_paragraphs_become_documents(qa, row):
     ("second", "cause"),
     [
         ({"id": 1.0}, 'duplicate id "1", first in row 1'),
-        ({"context": "A note."}, "context should be"),
-        ({"context": ["ab", "cd"]}, "context should be"),
-        ({"choices": ["Ada", "Bo"]}, "choices would never reach the model"),
+        ({"context": {"note": 1}}, "context should be"),
+        ({"context": '[["Light", ["Ada kee'}, "context should be"),
+        ({"choices": ["Cy", "Bo"]}, 'answer "Ada" names none of its 2 options'),
         ({"gold": "Bo"}, "answer and gold differ"),
         ({"answer": None}, "answer is empty"),
     ],
@@ -124,4 +124,4 @@ def test_an_error_names_the_row_and_the_cause(qa, second, cause):
 
 
 def test_an_answer_that_became_a_date_is_named(qa):
-    assert '(first: half, "2-Jan")' in warnings(qa({"id": "half", "answer": "2-Jan"})[0])[0]
+    assert '(first: half, "2-Jan")' in gold_warnings(qa({"id": "half", "answer": "2-Jan"})[0])[0]

@@ -6,7 +6,6 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.designs import BUILT_IN
 from bakeoff.study.folder import load_study
-from bakeoff.tasks.qa.task import QA
 from scripted import Say, call, in_turn
 from study_folder import one_episode
 
@@ -83,10 +82,14 @@ def test_a_larger_sample_keeps_the_earlier_questions(study):
         ("gsm8k_test.jsonl", 1319, "18", None),
         ("strategy_qa.csv", 2290, "Yes", "repeat another"),
         ("sports_understanding.csv", 1000, "plausible", "repeat another"),
+        ("strategyqa_dev.json", 229, "False", None),
+        ("svamp_test.jsonl", 1000, "145", None),
+        ("jsquad_valid_v1.3.json", 4442, "小笠原諸島", None),
+        ("triviaqa_sample.json", 1, "Sunset Boulevard", None),
         ("sotu_qa.csv", 74, "No, Kevin is 58 while Nancy is 83", "too long for exact match"),
     ],
 )
 def test_the_reference_files_load_as_they_are(study, shared, name, count, gold, warned):
     questions = questions_of(as_qa(study, shared / "qa" / name))
-    assert (questions.filter(split="test").height, questions["gold"][0].to_list()) == (count, [gold])
-    assert not warned or warned in " ".join(QA().warnings(questions))
+    assert (questions.filter(split="test").height, questions["gold"][0][0]) == (count, gold)
+    assert not warned or warned in " ".join(load_study(study.folder).extended.warnings(questions))

@@ -119,3 +119,8 @@ def test_a_folder_that_cannot_be_written_is_reported(server, tmp_path):
     (tmp_path / "laws").write_text("a file")
     with pytest.raises(BakeoffError, match="writable folder"):
         download_missing(tmp_path / "laws", [FIRST], server.url)
+
+
+def test_a_law_with_no_articles_is_kept_for_the_reader_to_skip(server, tmp_path):
+    server.replies = [(200, LAW.replace(b'<Article Num="1">', b"").replace(b"</Article>", b""))]
+    assert download_missing(tmp_path, [FIRST], server.url) == [tmp_path / f"{FIRST}.xml"]

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import polars as pl
@@ -5,6 +6,8 @@ import pytest
 from lxml import etree
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.tables import QUESTIONS
+from bakeoff.study.folder import load_study
 from bakeoff.tasks.statutes.egov import read_laws
 
 QUICKSTART = Path(__file__).resolve().parents[3] / "data" / "statutes"
@@ -251,3 +254,25 @@ def test_eleven_real_statutes_give_the_reference_counts(shared):
     }
     assert articles.filter(law="民法", article="730")["caption"].item() == "親族間の扶け合い"
     assert articles.filter(law="民法", article="38:84")["deleted"].item()
+
+
+def test_a_law_with_no_articles_is_skipped_and_named_in_the_report(study):
+    shutil.copytree(QUICKSTART, study.folder / "laws")
+    study.write("laws/moon.xml", law(paragraph("月を見る。"))).write("laws/old/x.xml", law()).write(
+        "laws/README.md", ""
+    )
+    study.set(corpus={"path": "laws"}, designs=["retrieval"]).run("write_report")
+    assert set(study.table("corpus")["law"]) == {"灯台猫法", "雲牧場法"}
+    page = (study.folder / "results/report.html").read_text()
+    assert "can be cited: moon.xml (月見法)" in page and "corpus.path are read: old" in page and "README" not in page
+
+
+def test_a_file_of_questions_on_laws_takes_columns(study):
+    study.write("q.csv", "Frage,Act,Answer,Note\nWhich?,灯台猫法,第2条,x\n").set(questions=None)
+    study.set(questions={"path": "q.csv", "columns": {"question": "Frage", "law": "Act", "answer": "Answer"}})
+    loaded = load_study(study.folder, afresh=True)
+    assert list(loaded.extended.preview(loaded.table(QUESTIONS)))[1:] == [
+        "    Which?",
+        'Its gold: "2"',
+        "Unused columns, which the model never sees: note.",
+    ]

@@ -12,6 +12,8 @@ from bakeoff.core.errors import BakeoffError
 Needs = Sequence[Sequence[str]]
 """The columns that must be there, each with the names that it may go by."""
 
+_NAMES_SHOWN = 6
+
 
 @lru_cache(maxsize=4096)
 def column_name(header: str) -> str:
@@ -29,9 +31,14 @@ def lacking(names: Iterable[str], needs: Needs) -> list[str]:
     return [" or ".join(need) for need in needs if present.isdisjoint(need)]
 
 
-def no_columns(path: Path, names: Sequence[str], needs: Needs) -> BakeoffError:
+class NoColumnsError(BakeoffError):
+    """The file may yet be a table with other columns."""
+
+
+def no_columns(path: Path, names: Sequence[str], needs: Needs) -> NoColumnsError:
     found = ", ".join(filter(None, names)) or "nothing"
-    return BakeoffError(f"{path}: no column {'; '.join(lacking(names, needs))} (found: {found:.200})")
+    missing = lacking(names, [need if set(need) & set(names) else need[:_NAMES_SHOWN] for need in needs])
+    return NoColumnsError(f"{path}: no column {'; '.join(missing)} (found: {found:.200})")
 
 
 def refuse_twins(path: Path, number: int, names: Iterable[str]) -> None:

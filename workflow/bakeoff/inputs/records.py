@@ -11,6 +11,7 @@ from typing import Any
 from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.columns import Needs, column_names, lacking, no_columns, refuse_twins
 from bakeoff.inputs.grid import find_header, read_grid
+from bakeoff.inputs.nested import Nesting
 from bakeoff.inputs.rows import FileRow, blank
 from bakeoff.inputs.text import check_size
 
@@ -20,7 +21,7 @@ MOST_ROWS = 5_000_000
 _START = re.compile(r"[^\s\ufeff]")
 
 
-def read_parquet(path: Path, content: bytes, needs: Needs) -> list[FileRow]:
+def read_parquet(path: Path, content: bytes, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -33,11 +34,14 @@ def read_parquet(path: Path, content: bytes, needs: Needs) -> list[FileRow]:
         records = file.read(use_threads=False).to_pylist()
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         raise BakeoffError(f"{path}: not a Parquet file that can be read ({error!s:.100})") from None
-    return _rows(path, enumerate(records, 1), needs)
+    numbered = list(enumerate(records, 1))
+    return _rows(path, (nesting and nesting.flatten(numbered)) or numbered, needs)
 
 
-def read_json(path: Path, text: str, needs: Needs) -> list[FileRow]:
+def read_json(path: Path, text: str, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
     documents = _documents(path, text)
+    if nesting and (flat := nesting.flatten(documents)):
+        return _rows(path, flat, needs)
     return _whole(path, documents[0][1], needs) if len(documents) == 1 else _rows(path, documents, needs)
 
 

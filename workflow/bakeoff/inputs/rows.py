@@ -15,6 +15,7 @@ from typing import Any
 from warnings import catch_warnings
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.inputs.columns import column_name
 
 _TRUTH = {
     **dict.fromkeys("true t yes y correct pass passed ○ 〇 ◯ ✓ ✔ はい 正解 wahr vrai".split(), True),  # noqa: SIM905
@@ -51,6 +52,17 @@ def unpacked(value: Any) -> Any:
     return value
 
 
+def _inside(value: Any, key: str) -> Any:
+    if isinstance(value, dict):
+        return next((inner for name, inner in value.items() if column_name(str(name)) == key), None)
+    if not isinstance(value, list):
+        return None
+    if key.isdecimal():
+        return value[int(key)] if int(key) < len(value) else None
+    found = [_inside(inner, key) for inner in value]
+    return None if all(inner is None for inner in found) else found
+
+
 @dataclass(frozen=True)
 class FileRow:
     file: Path
@@ -62,9 +74,16 @@ class FileRow:
     def fault(self, cause: str) -> BakeoffError:
         return BakeoffError(f"{self.file}, row {self.number}: {cause}")
 
+    def cell(self, column: str) -> Any:
+        """Dots reach inside a cell: `question.stem`, `answers.0`, or `choices.text` for that of each choice."""
+        if column in self.cells or "." not in column:
+            return self.cells.get(column)
+        outer, _, key = column.rpartition(".")
+        return _inside(unpacked(self.cell(outer)), key)
+
     def text(self, column: str) -> str:
         """Empty where the cell is."""
-        return self._as_text(column, self.cells.get(column))
+        return self.as_text(column, self.cell(column))
 
     def required(self, column: str) -> str:
         if not (text := self.text(column)):
@@ -102,9 +121,9 @@ class FileRow:
 
     def texts(self, column: str, separator: str) -> list[str]:
         """A list, a list written out as `["a", "b"]`, or text to split at the pattern `separator`."""
-        listed = unpacked(self.cells.get(column))
+        listed = unpacked(self.cell(column))
         parts = listed if isinstance(listed, list) else re.split(separator, self.text(column))
-        return [text for part in parts if (text := self._as_text(column, part))]
+        return [text for part in parts if (text := self.as_text(column, part))]
 
     def _plain_number(self, column: str, text: str, whole: bool) -> str:
         if whole and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
@@ -117,7 +136,8 @@ class FileRow:
             return text.replace(".", "").replace(",", ".")
         return text
 
-    def _as_text(self, column: str, value: Any) -> str:
+    def as_text(self, column: str, value: Any) -> str:
+        """Of a value that was found in this column."""
         if blank(value):
             return ""
         if isinstance(value, Unreadable):
@@ -131,3 +151,19 @@ class FileRow:
         # A Mac writes が as two characters, and JSON can hold half of one.
         text = unicodedata.normalize("NFC", str(value).encode("utf-8", "replace").decode().replace("\xa0", " "))
         return text.replace("\r\n", "\n").replace("\r", "\n").strip().strip("\ufeff\u200b")
+
+
+def value_of(row: FileRow, column: str) -> Any:
+    """A cell as a JSON value. A list or mapping that is written into it is read; other text stays text."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {str(key): plain(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple | set):
+            return [plain(inner) for inner in (sorted(value, key=str) if isinstance(value, set) else value)]
+        if isinstance(value, str | datetime.date | datetime.time | datetime.timedelta | Decimal | bytes):
+            return str(value).encode("utf-8", "replace").decode()
+        return None if isinstance(value, Unreadable) or blank(value) else value
+
+    cell = unpacked(row.cell(column))
+    return row.text(column) or None if isinstance(cell, str) else plain(cell)

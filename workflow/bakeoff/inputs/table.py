@@ -6,15 +6,16 @@ from pathlib import Path
 from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.columns import Needs
 from bakeoff.inputs.delimited import read_delimited
+from bakeoff.inputs.nested import Nesting
 from bakeoff.inputs.records import read_json, read_parquet
 from bakeoff.inputs.rows import FileRow
 from bakeoff.inputs.text import decode, read_bytes
 
 
-def read_table(path: Path, needs: Needs) -> list[FileRow]:
+def read_table(path: Path, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
     content = read_bytes(path)
     if content.startswith(b"PAR1"):
-        rows = read_parquet(path, content, needs)
+        rows = read_parquet(path, content, needs, nesting)
     elif content.startswith(b"PK\x03\x04"):
         from bakeoff.inputs.workbook import read_workbook
 
@@ -24,7 +25,7 @@ def read_table(path: Path, needs: Needs) -> list[FileRow]:
     else:
         text = _unfenced(decode(content, path))
         is_json = re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text)
-        rows = (read_json if is_json else read_delimited)(path, text, needs)
+        rows = read_json(path, text, needs, nesting) if is_json else read_delimited(path, text, needs)
     if not rows:
         raise BakeoffError(f"{path}: it has no rows")
     return rows

@@ -6,21 +6,12 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from bakeoff.study.model_config import Model, ModelChange
+from bakeoff.study.question_config import Questions
 from bakeoff.study.sections import Count, Name, Positive, Section
 from bakeoff.study.tool_config import ToolEntry
 
 BASE = "base"
 MOST_DISTRACTORS = 12
-
-
-class Counts(Section):
-    dev: Count = 0
-    test: Count = 0
-
-
-class Questions(Section):
-    path: Path | None = None
-    sample: Counts | None = None
 
 
 class Budget(Section):

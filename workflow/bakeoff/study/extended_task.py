@@ -1,6 +1,7 @@
 """All else that a task may bring: its own settings, tables, prompts, designs and report panels."""
 
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -11,7 +12,7 @@ from bakeoff.core.records import Records
 from bakeoff.core.tables import Columns, Table
 from bakeoff.core.task import Question, Task
 from bakeoff.study.config import Config
-from bakeoff.study.questions import repeated
+from bakeoff.study.questions import repeated, shown_question
 
 if TYPE_CHECKING:
     from bakeoff.study.folder import Study
@@ -54,6 +55,12 @@ class ExtendedTask(Task):
 
     def warnings(self, questions: pl.DataFrame, /) -> list[str]:
         return repeated(questions, ["question", "turns", "persona", "data"])
+
+    def preview(self, questions: pl.DataFrame, /) -> Iterator[str]:
+        """For `bakeoff check`: the first question exactly as the model gets it, its gold, and what is not used."""
+        yield from shown_question(first := questions.row(0, named=True))
+        if isinstance(data := json.loads(first["data"] or "null"), dict):
+            yield f"In its data, which the model never sees: {', '.join(data)}."
 
     def question(self, text: str) -> Question | None:
         """For `bakeoff ask`, a question that comes with nothing but its text; None to look it up instead."""

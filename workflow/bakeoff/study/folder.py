@@ -17,6 +17,7 @@ from bakeoff.study.config import Config
 from bakeoff.study.extended_task import ExtendedTask
 from bakeoff.study.model_config import Model
 from bakeoff.study.plugins import Plugin
+from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.questions import file_questions, tabulate_questions
 from bakeoff.study.task_code import find_task, task_class
 from bakeoff.study.yaml_files import MOST_BYTES, parse_yaml, validate
@@ -63,7 +64,9 @@ class Study:
         with self.plugin.locating_errors():
             task = kind(**options)
         # Also for a task that is a frozen dataclass.
-        object.__setattr__(task, "_questions_of_file", lambda: file_questions(self.question_file))
+        object.__setattr__(
+            task, "_questions_of_file", lambda: file_questions(self.question_file, self.config.questions)
+        )
         if isinstance(task, ExtendedTask):
             task.study = self
         if not (defines(task, "score") or self.config.scorer or isinstance(task, ExtendedTask)):
@@ -95,6 +98,12 @@ class Study:
         if (given := self.config.questions.path) and not self.path(given).is_file():
             raise BakeoffError(f"{CONFIG}: questions.path: there is no file {given}")
         return given and self.path(given)
+
+    @cached_property
+    def frozen_by_first_release(self) -> bool:
+        """Release 6f0b130 read less of some files, and its freeze holds what it read."""
+        frozen = read_preregistration(self.path(FILE)).frozen
+        return frozen is not None and frozen.format == 1
 
     @property
     def questions_table(self) -> Table:

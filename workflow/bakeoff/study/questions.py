@@ -1,8 +1,9 @@
 """From a task's questions to questions.parquet: checking them, and drawing a sample."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 import polars as pl
@@ -12,33 +13,42 @@ from bakeoff.core.files import hash_value
 from bakeoff.core.records import question_row
 from bakeoff.core.tables import QUESTIONS, Row, Table
 from bakeoff.core.task import Question
-from bakeoff.inputs.questions import QUESTION, SPLITS, read_questions, value_of
-from bakeoff.inputs.rows import FileRow
+from bakeoff.inputs.questions import SPLITS, read_questions
+from bakeoff.inputs.roles import QUESTION, Roles, check_roles, needed
+from bakeoff.inputs.rows import FileRow, value_of
 from bakeoff.inputs.table import read_table
-from bakeoff.study.config import Config, Counts
+from bakeoff.study.config import Config
+from bakeoff.study.question_config import Counts, Questions
 
 _TEXTS = [*QUESTION, "text"]
 _NO_SEPARATOR = "(?!)"
+_OWN_ROLES = ["turns", "persona", "data"]
 
 
-def file_questions(file: Path | None) -> list[Question]:
+def file_questions(file: Path | None, settings: Questions) -> list[Question]:
     """Those of a task that has no `questions` method."""
     if file is None:
         raise BakeoffError("config.yaml: questions.path is missing, and the task has no method questions")
+    check_roles(settings, _OWN_ROLES)
+    roles = Roles(read_table(file, needed(settings, "question", _TEXTS)), settings)
+    texts, golds = roles.question_columns(_TEXTS), roles.free(["gold", "answer", "target"])
+    turns, persona, data = (next(iter(roles.take(role, roles.free([role]))), "") for role in _OWN_ROLES)
+    roles.refuse_shown(roles.take("answer", golds[:1]))
 
     def fields(row: FileRow) -> dict[str, Any]:
-        turns, data = value_of(row, "turns"), value_of(row, "data")
-        if isinstance(turns, str) and turns.startswith("["):
-            raise row.fault('turns looks like a list, but cannot be read; write it like ["First.", "Second."]')
-        gold = next((name for name in ("gold", "answer", "target") if name in row.cells), "gold")
+        said, given = value_of(row, turns), value_of(row, data)
+        if isinstance(said, str) and said.startswith("["):
+            raise row.fault(f'{turns} looks like a list, but cannot be read; write it like ["First.", "Second."]')
+        gold = [value_of(row, name) for name in roles.take("answer", [n for n in golds if n in row.cells][:1])]
         return {
-            "gold": value_of(row, gold),
-            "turns": row.texts("turns", _NO_SEPARATOR),
-            "persona": row.text("persona") or None,
-            "data": data if isinstance(data, dict) else {} if data is None else {"data": data},
+            "text": roles.text(row, texts),
+            "gold": gold[0] if len(gold) == 1 else gold or None,
+            "turns": row.texts(turns, _NO_SEPARATOR),
+            "persona": row.text(persona) or None,
+            "data": given if isinstance(given, dict) else {} if given is None else {"data": given},
         }
 
-    return list(read_questions(read_table(file, [_TEXTS]), fields, ["gold", "turns", "persona", "data"], _TEXTS))
+    return list(read_questions(roles, fields, [*texts, *roles.free(["gold", *_OWN_ROLES])]))
 
 
 def tabulate_questions(questions: Iterable[Question], table: Table, config: Config, source: Path) -> pl.DataFrame:
@@ -106,3 +116,17 @@ def repeated(questions: pl.DataFrame, same: Sequence[str]) -> list[str]:
     if not (extra := int((items - 1).sum())):
         return []
     return [f"{extra} questions repeat another word for word, yet count as independent; give them one item_id."]
+
+
+def shown_question(row: Row) -> Iterator[str]:
+    """A row of questions.parquet, with each message whole."""
+    yield f'Question "{row["question_id"]}", as the model gets it:'
+    yield indent(row["question"], "    ")
+    for turn in row["turns"] or ():
+        yield from ("And then:", indent(turn, "    "))
+    gold = row["gold_json"] or " or ".join(f'"{alternative}"' for alternative in row["gold"] or ())
+    yield f"Its gold: {gold}" if gold else "It has no gold."
+
+
+def shown_unused(names: Iterable[str]) -> str:
+    return f"Unused columns, which the model never sees: {', '.join(names) or 'none'}."

@@ -11,6 +11,7 @@ from bakeoff.core.files import hash_file
 from bakeoff.study.extended_task import ExtendedTask
 from bakeoff.study.questions import repeated
 from bakeoff.tasks import tables
+from bakeoff.tasks.listing import Listing, skipped_warnings
 from bakeoff.tasks.search import Index
 from bakeoff.tasks.settings import CorpusConfig
 
@@ -25,8 +26,6 @@ class CorpusTask(ExtendedTask):
     public_columns = ["question", "gold", "law", "anchor", "evidence", "article", "exposure"]
     graded = [tables.SHOWN, tables.EXPOSURE, tables.CITATIONS]
 
-    document_patterns: ClassVar[Sequence[str]]
-    """Of the files under `corpus.path` that make up the corpus."""
     prompts_folder: ClassVar[Path]
 
     @property
@@ -46,22 +45,18 @@ class CorpusTask(ExtendedTask):
         """Whether the `support` extra is both wanted and installed."""
         return self.config.scoring.embeddings and all(map(find_spec, ("safetensors", "tokenizers")))
 
+    def list_documents(self) -> Listing:
+        """The files under `corpus.path` that make up the corpus, and those that do not."""
+        raise NotImplementedError
+
     def documents(self) -> dict[str, Path]:
-        """The files of `corpus.path`, by their names within it. Hidden ones, such as a Mac's ._x.txt, are left out."""
-        if self.config.corpus.path is None:
-            return {}
-        root = self.study.path(self.config.corpus.path)
-        if root.is_file():
-            return {root.name: root}
-        found = {path.relative_to(root) for pattern in self.document_patterns for path in root.glob(pattern)}
-        shown = sorted(name for name in found if not any(part.startswith(".") for part in name.parts))
-        return {str(name): root / name for name in shown if (root / name).is_file()}
+        return self.list_documents().files
 
     def sources(self) -> Mapping[str, Path]:
         return self.documents()
 
     def warnings(self, questions: pl.DataFrame, /) -> list[str]:
-        return repeated(questions, ["question"])
+        return skipped_warnings(self.list_documents().skipped) + repeated(questions, ["question"])
 
     def prompt_files(self) -> Sequence[Path]:
         return sorted(self.prompts_folder.glob("*.md"))

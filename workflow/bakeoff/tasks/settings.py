@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bakeoff.study.config import Config, Counts, Questions
+from bakeoff.study.config import Config
+from bakeoff.study.question_config import Counts, Questions
 from bakeoff.study.sections import Positive, Section
 
 
@@ -15,10 +16,16 @@ class Corpus(Section):
     english: dict[str, str] = {}
     snippet: Positive | None = None
     credit: str | None = None
+    read_all: bool = False
+    """In a study that release 6f0b130 froze, also read the documents that it left out."""
 
 
 class CorpusQuestions(Questions):
     generate: Counts | None = None
+    answer_is: Literal["label", "text", "index_from_0", "index_from_1"] | None = None
+    """How an answer names one of its question's options, where the file leaves that open."""
+    read_all: bool = False
+    """In a study that release 6f0b130 froze, also read the columns that it left out."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -1,95 +1,117 @@
-"""Questions from HotpotQA's format, GSM8K's, or any table of questions and answers."""
+"""Questions from the layouts of well-known sets, or from any table of questions and answers."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
-
-import polars as pl
+from typing import Any, NamedTuple
 
 from bakeoff.core.task import Question
 from bakeoff.inputs.questions import read_questions
-from bakeoff.inputs.rows import FileRow, blank, unpacked
-from bakeoff.tasks.qa.documents import ANSWER, clean_title, ids, paragraphs, read_rows, squad_answers
+from bakeoff.inputs.roles import Roles, check_roles
+from bakeoff.inputs.rows import FileRow
+from bakeoff.tasks.qa import paragraphs
+from bakeoff.tasks.qa.answers import UNANSWERABLE, Answer, Answers
+from bakeoff.tasks.qa.doubts import unused_warnings
+from bakeoff.tasks.qa.golds import squad_answers
+from bakeoff.tasks.qa.options import are_lettered_in, lettered
+from bakeoff.tasks.qa.question_rows import ANSWER, PASSAGES, QUESTIONS, read_rows
+from bakeoff.tasks.settings import CorpusQuestions
 
-_MOST_WORDS = 8
-_MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-_DAMAGED = rf"^(\d\d?-{_MONTH}|{_MONTH}-\d\d|\d\.\d+E\+\d\d)$"
-
-
-def _gold(row: FileRow) -> list[str]:
-    """Of two columns such as `answer` and `gold`, one may hold what a model said."""
-    if unseen := next((name for name in ("choices", "options") if not blank(row.cells.get(name))), None):
-        raise row.fault(f"{unseen} would never reach the model: put them in the question, or rename the column")
-    present = [name for name in ANSWER if name in row.cells]
-    name, *others = [name for name in present if not blank(row.cells[name])] or present or ANSWER
-    gold = _alternatives(row, name)
-    for other in others:
-        if _alternatives(row, other) != gold:
-            raise row.fault(f"{name} and {other} differ, and either may be the right answer; rename the other column")
-    return gold
+_ROLES = ["passage", "options", "aliases", "documents", "supporting_facts"]
+_NEVER_DATA = ["context", "supporting_facts"]
+_MAY_DECLINE = f'If the question cannot be answered from the text, answer "{UNANSWERABLE}".'
+_GOES_ON = "Which option is the most likely continuation?"
 
 
-def _alternatives(row: FileRow, name: str) -> list[str]:
-    """A list, or text separated by `|`. GSM8K's answer follows ####."""
-    cell = row.cells.get(name)
-    if (spans := squad_answers(cell)) is not None:
-        row = replace(row, cells={name: (cell := spans)})
-    if isinstance(cell, list) or re.match(r"""\s*\[\s*["']""", str(cell)):
-        alternatives = row.texts(name, r"\|")
-    elif final := re.search(r"####\s*(\S.*)\Z", text := row.required(name)):
-        alternatives = [final[1]]
-    else:
-        parts = [part.strip() for part in text.split("|")]
-        # In |x| and P(A|B) the bar belongs to the answer.
-        apart = all(part and len(re.findall(r"[(\[{]", part)) == len(re.findall(r"[)\]}]", part)) for part in parts)
-        alternatives = parts if apart and not paragraphs(row) else [text]
-    if not alternatives:
-        raise row.fault(f"{name} is empty")
-    return list(dict.fromkeys(alternatives))
+class Reading(NamedTuple):
+    questions: list[Question]
+    documents: list[tuple[str, str]]
+    """The id and text of the paragraphs of all questions, so that a larger sample changes no search."""
+    unused: list[str]
+    warnings: list[str]
 
 
-def _evidence(row: FileRow, known: dict[tuple[str, str], str]) -> list[str]:
-    """A supporting paragraph that the file does not hold still counts, as one that no tool can return."""
-    cell = unpacked(row.cells.get("supporting_facts"))
-    match [] if blank(cell) else cell:
-        case {"title": list(titles)}:
-            pass
-        case list(facts) if all(isinstance(fact, list | tuple) and len(fact) == 2 for fact in facts):
-            titles = [title for title, _ in facts]
-        case _:
-            raise row.fault("supporting_facts should be a list of [title, sentence number]")
-    cleaned = [clean_title(str(title)) for title in titles]
-    own = {title: known[title, text] for title, text in paragraphs(row)}
-    return list(dict.fromkeys(own.get(title, title) for title in cleaned))
+def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus: Callable[[str], bool]) -> Reading:
+    """`in_corpus` tells whether a text is part of the documents under corpus.path."""
+    check_roles(settings, _ROLES)
+    roles = Roles(rows := read_rows(file, settings, needs_answers=not has_scorer), settings, made=["options"])
+    if goes_on := {"ctx", "endings"} <= set(roles.names):
+        # HellaSwag's split says which of its files this is.
+        roles.ignore("split")
+    asked = [_stem(rows[0], name) for name in roles.question_columns(QUESTIONS)]
+    documents = roles.take("documents", _document_columns(roles))
+    if without_titles := [name for name in documents if not any(map(paragraphs.titled, roles.cells(name)))]:
+        roles.take("title", ["title"])
+    own = [[found for name in documents for found in paragraphs.read_paragraphs(row, name)] for row in rows]
+    known = paragraphs.ids(paragraph for of_row in own for paragraph in of_row)
+    facts = roles.first("supporting_facts", ["supporting_facts"])
 
-
-def read_file(file: Path) -> Iterator[Question]:
-    rows = read_rows(file)
-    known = ids(rows)
+    spare = [name for name in roles.free(PASSAGES) if name not in documents and _is_passage(roles, name)]
+    reader = Answers(roles, settings.answer_is, has_scorer, bool(documents or spare or "passage" in roles.named))
+    answers = reader.read(are_spans=list(map(bool, own)))
+    may_decline = any(answer.is_unanswerable for answer in answers)
+    # The passage that a question was written from is for the designs to find.
+    found = [name for name in spare if not _quotes(roles, name, in_corpus)]
+    # SQuAD's question has no answer in its own paragraph, though another may hold one.
+    passages = roles.take("passage", [] if roles.template else found + without_titles * may_decline)
+    by_row = {id(row): (answer, its) for row, answer, its in zip(rows, answers, own, strict=True)}
 
     def fields(row: FileRow) -> dict[str, Any]:
-        return {"gold": _gold(row), "data": {"law": None, "anchor": [], "evidence": _evidence(row, known)}}
+        answer, its = by_row[id(row)]
+        text = _text(roles, row, asked, passages, answer, goes_on) + f"\n\n{_MAY_DECLINE}" * may_decline
+        evidence = paragraphs.evidence(paragraphs.supporting_titles(row, facts) if facts else [], its, known)
+        evidence += [known[marked] for name in documents for marked in paragraphs.marked_supporting(row, name)]
+        data = {"law": None, "anchor": [], "evidence": list(dict.fromkeys(evidence))}
+        return {"text": text, "gold": answer.gold or None, "data": data}
 
-    return read_questions(rows, fields, [*ANSWER, "context", "supporting_facts"])
-
-
-def warnings(questions: pl.DataFrame) -> list[str]:
-    shortest = pl.col("gold").list.eval(pl.element().str.count_matches(r"\S+")).list.min()
-    long = questions.filter(shortest > _MOST_WORDS)["question_id"]
-    found = [
-        f"{long.len()} of {questions.height} gold answers are over {_MOST_WORDS} words, too long for exact match "
-        f"(first: {long.first()!s}). Shorten them, or set scoring.correct to f1."
-    ]
-    return (found if long.len() else []) + _damaged(questions)
+    golds = [name for name in ANSWER if name in reader.columns]
+    questions = list(read_questions(roles, fields, [*asked, *golds, *documents, *roles.free(_NEVER_DATA)]))
+    texts = [(name, paragraph.text) for paragraph, name in known.items()]
+    return Reading(questions, texts, roles.unused(), unused_warnings(roles))
 
 
-def _damaged(questions: pl.DataFrame) -> list[str]:
-    """A spreadsheet saves 1/2 as 2-Jan, and a long number as 1.23E+15."""
-    damaged = questions.filter(pl.col("gold").list.first().str.contains(_DAMAGED)).select("question_id", "gold")
+def _stem(row: FileRow, column: str) -> str:
+    """ARC and CommonsenseQA keep the text beside the options."""
+    inside = (f"{column}.{key}" for key in ("stem", "text") if isinstance(row.cell(column), dict))
+    return next((name for name in inside if row.cell(name)), column)
+
+
+def _document_columns(roles: Roles) -> list[str]:
+    """Paragraphs with titles, and the context of SQuAD."""
+    is_squad = any(squad_answers(row.cells.get("answers")) is not None for row in roles.rows)
     return [
-        f"{damaged.height} gold answers look as if a spreadsheet made a date of them or rounded them "
-        f'(first: {question}, "{gold[0]}"). Format the column as text, and type them again.'
-        for question, gold in damaged.head(1).rows()
+        name
+        for name in roles.free(["context", "paragraphs", "contexts", "passages"])
+        if name not in roles.in_template
+        and ((is_squad and name == "context") or any(map(paragraphs.titled, roles.cells(name))))
+        and roles.fills(name)
     ]
+
+
+def _is_passage(roles: Roles, name: str) -> bool:
+    """A column called `article` or `paragraph` may only say where the answer is."""
+    if name in ("body", "context"):
+        return roles.fills(name)
+    texts = [" ".join(found) for row in roles.rows if (found := paragraphs.untitled(row, name))]
+    lengths = [(paragraphs.length_in_words(text), bool(re.search(r"[.?!。？！]\W?$", text))) for text in texts]
+    fewest = 3 if name.startswith(("passage", "context")) else 8
+    return 2 * sum(length >= (2 if ends else fewest) for length, ends in lengths) > len(texts)
+
+
+def _quotes(roles: Roles, name: str, in_corpus: Callable[[str], bool]) -> bool:
+    texts = [text for row in roles.rows[:50] for text in paragraphs.read_passages(row, name)]
+    return 2 * sum(map(in_corpus, texts)) > len(texts)
+
+
+def _text(
+    roles: Roles, row: FileRow, asked: Sequence[str], passages: Sequence[str], answer: Answer, goes_on: bool
+) -> str:
+    """What the text holds already is not said twice."""
+    options = lettered(answer.options)
+    text = roles.text(row, asked, {"options": options} if options else {})
+    if goes_on and not roles.template:
+        text += f"\n{_GOES_ON}"
+    if not are_lettered_in(text, answer.options):
+        text += f"\n{options}"
+    before = (passage for name in passages for passage in paragraphs.read_passages(row, name) if passage not in text)
+    return "\n\n".join([*dict.fromkeys(before), text])

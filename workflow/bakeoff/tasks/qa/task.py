@@ -1,20 +1,24 @@
 """The qa task: questions with short answers, over documents or none."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
 from pydantic import model_validator
 
+from bakeoff.core.errors import BakeoffError
 from bakeoff.core.guidance import Constraints
 from bakeoff.core.records import Records
 from bakeoff.core.tables import Table
-from bakeoff.core.task import Question
+from bakeoff.core.task import Question, defines
 from bakeoff.core.tool import Tool
+from bakeoff.study.questions import shown_question, shown_unused
 from bakeoff.tasks.corpus_task import CorpusTask
 from bakeoff.tasks.exposure import explained, with_exposure
-from bakeoff.tasks.qa import documents, grading, questions, tools
+from bakeoff.tasks.listing import Listing, list_folder, skipped_warnings
+from bakeoff.tasks.qa import documents, doubts, first_reading, grading, questions, tools
 from bakeoff.tasks.settings import CorpusConfig
 from bakeoff.tasks.tables import CITATIONS
 
@@ -32,31 +36,86 @@ class QAConfig(CorpusConfig):
 class QA(CorpusTask):
     config_type = QAConfig
     metrics = ["correct", "grounded", "exact_match", "f1"]
-    document_patterns = ["**/*.[tT][xX][tT]", "**/*.[mM][dD]", "**/*.markdown"]
     prompts_folder = Path(__file__).with_name("prompts")
 
     @property
     def file(self) -> Path:
         return self.study.question_file or Path()
 
+    @property
+    def _keeps_frozen_questions(self) -> bool:
+        given = self.config.questions
+        return not (given.read_all or given.answer_is or given.describes_layout) and self.study.frozen_by_first_release
+
+    @property
+    def _keeps_frozen_documents(self) -> bool:
+        return not self.config.corpus.read_all and self.study.frozen_by_first_release
+
+    @property
+    def _frozen_page(self) -> Path | None:
+        """The release read any one file that corpus.path named as plain text."""
+        given = self.config.corpus.path
+        is_page = given and given.suffix.lower() in documents.WEB_PAGES and self.study.path(given).is_file()
+        return given if is_page and self._keeps_frozen_documents else None
+
+    def list_documents(self) -> Listing:
+        if self.config.corpus.path is None:
+            return Listing({}, {})
+        listing = list_folder(root := self.study.path(self.config.corpus.path), documents.SUFFIXES, self.study)
+        return first_reading.frozen_documents(listing, root) if self._keeps_frozen_documents else listing
+
+    @cached_property
+    def _texts(self) -> documents.Texts:
+        return documents.Texts(self.documents(), keep_markup=bool(self._frozen_page))
+
+    @cached_property
+    def _reading(self) -> questions.Reading:
+        def in_full() -> questions.Reading:
+            has_scorer = bool(self.config.scorer) or defines(self, "score")
+            return questions.read_file(self.file, self.config.questions, has_scorer, lambda t: self._texts.quote(t))
+
+        return first_reading.frozen_questions(self.file, in_full) if self._keeps_frozen_questions else in_full()
+
     def sources(self) -> Mapping[str, Path]:
         """The question file may bring paragraphs."""
         return {**self.documents(), "/questions": self.file}
 
+    def settings(self, stage: str) -> dict[str, Any]:
+        if stage != "tables":
+            return super().settings(stage)
+        return super().settings(stage) | {
+            "skipped": self.list_documents().skipped,
+            "layout": self.config.questions.model_dump(exclude={"path", "sample"}),
+            "reading": [self._keeps_frozen_questions, bool(self._frozen_page), bool(self.config.scorer)],
+        }
+
     def read_corpus(self) -> pl.DataFrame:
-        return documents.read_corpus(self.file, self.config.corpus.path, self.documents())
+        found = [*self._reading.documents, *self._texts.passages()]
+        if (folder := self.config.corpus.path) and not (self.documents() and found):
+            causes = skipped_warnings(self.list_documents().skipped | self._texts.skipped)
+            kinds = ", ".join(documents.SUFFIXES)
+            raise BakeoffError(
+                "\n".join([f"config.yaml: corpus.path: {folder} has no file with text ({kinds})", *causes])
+            )
+        return documents.tabulate(found)
 
     def build_index(self) -> pl.DataFrame:
         return documents.build_index(self.corpus)
 
     def questions(self) -> Iterable[Question]:
-        return questions.read_file(self.file)
+        return self._reading.questions
 
     def question(self, text: str) -> Question:
         return Question("", text)
 
+    def preview(self, asked: pl.DataFrame, /) -> Iterator[str]:
+        yield from shown_question(asked.row(0, named=True))
+        yield shown_unused(self._reading.unused)
+
     def warnings(self, asked: pl.DataFrame, /) -> list[str]:
-        return questions.warnings(asked) + super().warnings(asked)
+        page = [first_reading.frozen_page_warning(self._frozen_page.name)] if self._frozen_page else []
+        of_documents = page + skipped_warnings(self._texts.skipped)
+        return self._reading.warnings + doubts.gold_warnings(asked) + of_documents + super().warnings(asked)
 
     def tool_names(self) -> Sequence[str]:
         return ["search", "read", "calculator", "llm"]

@@ -9,7 +9,8 @@ from bakeoff.core.tool import NO_MATCH, Tool, ToolError
 from bakeoff.tasks.calculator import calculator
 from bakeoff.tasks.exposure import Shown
 from bakeoff.tasks.llm import LLM
-from bakeoff.tasks.qa.documents import SOURCE, clean_title, terms
+from bakeoff.tasks.qa.documents import SOURCE, terms
+from bakeoff.tasks.qa.paragraphs import clean_title
 from bakeoff.tasks.search import Index, start_of
 
 _HITS = 3

@@ -18,6 +18,8 @@ MAX_BYTES = 100 * 2**20
 # libxml2's own limit, which it enforces while parsing.
 MAX_DEPTH = 256
 
+NO_ARTICLES = "no articles in its main provision (some laws have only paragraphs), so nothing in it can be cited"
+
 _DOWNLOAD = "download the law as XML from https://laws.e-gov.go.jp/"
 _GROUPS = ("Part", "Chapter", "Section", "Subsection", "Division")
 _NUMBER = re.compile(r"[0-9]+(_[0-9]+)*(:[0-9]+(_[0-9]+)*)?")
@@ -43,10 +45,20 @@ def read_laws(folder: Path, english: Mapping[str, str]) -> pl.DataFrame:
     sources: dict[str, Path] = {}
     for path in law_files(folder):
         law = parse_law(_read(path), str(path))
+        if not law.articles:
+            continue
         if (first := sources.setdefault(law.title, path)) != path:
             raise BakeoffError(f"{path}: {law.title} is also in {first.name}; keep one revision of each law")
         rows += [(law.title, *article, english.get(law.title), law.aliases) for article in law.articles]
+    if not rows:
+        raise BakeoffError(f"{path}: {law.title} has {NO_ARTICLES}, and no other law here has any; add one that does")
     return pl.DataFrame(dict(zip(CORPUS.columns, zip(*rows, strict=True), strict=True)), schema=CORPUS.schema)
+
+
+def without_articles(files: Mapping[str, Path]) -> list[str]:
+    """Those that `read_laws` skips, each by its name and its title."""
+    laws = ((name, parse_law(_read(path), str(path))) for name, path in files.items())
+    return [f"{name} ({law.title})" for name, law in laws if not law.articles]
 
 
 def law_files(folder: Path) -> list[Path]:
@@ -89,11 +101,6 @@ def parse_law(content: bytes, source: str) -> Law:
                 f"{source}: line {element.sourceline}: article {article.number} of {title} appears twice; "
                 "give each article its own Num"
             )
-    if not articles:
-        raise BakeoffError(
-            f"{source}: {title} has no articles in its main provision (some laws have only paragraphs), "
-            "so nothing in it can be cited; leave it out of the corpus"
-        )
     aliases = [name.strip() for name in heading.get("Abbrev", "").split(",") if name.strip()]
     return Law(title, aliases, list(articles.values()))
 

@@ -2,17 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bakeoff.core.errors import BakeoffError
 from bakeoff.core.task import Question
-from bakeoff.inputs.questions import QUESTION, read_questions
+from bakeoff.inputs.questions import read_questions
+from bakeoff.inputs.roles import QUESTION, Roles, check_roles, needed
 from bakeoff.inputs.rows import FileRow
 from bakeoff.inputs.table import read_table
+from bakeoff.study.question_config import Questions
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.numbers import read_article
 
+_ROLES = {"gold": "answer", "law": "law", "anchor": "anchor"}
 _BETWEEN = (
     r"(?i)(?:[;,、，；|/・&\n]|\band\b|及び|および|並びに|と(?=\s*[第\d]))(?!\s*(?:para|item|\(\d))"
     r"|(?<=\d)\s+(?=\d+(?![\d項号]))|(?<=[\d条])\s+(?=第?\d+条|art)"
@@ -20,12 +24,23 @@ _BETWEEN = (
 _LAW = r"(?i)^\D*(?:法|法律|令|規則|条例)|(?:^|(?<= of )|(?<= in ))(?!art|sec)\D*\b(?:code|act)\b"
 
 
-def read_file(file: Path, library: Library) -> Iterator[Question]:
-    def fields(row: FileRow) -> dict[str, Any]:
-        key = read_key(row, library)
-        return {"gold": key.pop("gold"), "data": key | {"evidence": None}}
+def read_file(file: Path, settings: Questions, library: Library) -> tuple[list[Question], list[str]]:
+    """The questions, and the columns that are unused."""
+    check_roles(settings, ["law", "anchor"])
+    needs = [*needed(settings, "question", QUESTION), *needed(settings, "answer", ["gold"])]
+    roles = Roles(read_table(file, needs), settings)
+    texts = roles.question_columns(QUESTION)
+    columns = {key: roles.take(role, roles.free([key])) for key, role in _ROLES.items()}
+    if len(columns["gold"]) > 1:
+        raise BakeoffError("config.yaml: questions.columns.answer: name one column, with ; between its articles")
+    roles.refuse_shown(columns["gold"])
 
-    return read_questions(read_table(file, [QUESTION, ["gold"]]), fields, ["gold"])
+    def fields(row: FileRow) -> dict[str, Any]:
+        text, cells = roles.text(row, texts), {key: row.cell(name) for key in columns for name in columns[key]}
+        key = read_key(replace(row, cells=cells), library)
+        return {"text": text, "gold": key.pop("gold"), "data": key | {"evidence": None}}
+
+    return list(read_questions(roles, fields, [*texts, "gold"])), roles.unused()
 
 
 def read_key(row: FileRow, library: Library) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
 from bakeoff.core.task import Question
-from bakeoff.study.config import Counts
+from bakeoff.study.question_config import Counts
 from bakeoff.tasks.statutes.library import Article, Library
 
 WORDING = {

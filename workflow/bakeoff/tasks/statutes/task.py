@@ -1,6 +1,7 @@
 """The statutes task: find the article of a Japanese law that deals with something, and cite it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,14 +15,18 @@ from bakeoff.core.tables import Table
 from bakeoff.core.task import Question
 from bakeoff.core.tool import Tool
 from bakeoff.study.extended_task import Running
+from bakeoff.study.questions import shown_question, shown_unused
 from bakeoff.tasks.corpus_task import CorpusTask
 from bakeoff.tasks.exposure import explained, with_exposure
+from bakeoff.tasks.listing import Listing, list_folder, skipped_warnings
 from bakeoff.tasks.settings import CorpusConfig
 from bakeoff.tasks.statutes import corpus, own_questions, questions
 from bakeoff.tasks.statutes.constraints import constraints
 from bakeoff.tasks.statutes.library import Library
 
 VERSION = 1
+
+_NOTES = re.compile("readme|licen[cs]e|notice", re.IGNORECASE)
 
 
 class StatutesConfig(CorpusConfig):
@@ -37,7 +42,6 @@ class Statutes(CorpusTask):
 
     config_type = StatutesConfig
     metrics = ["correct", "grounded", "precise"]
-    document_patterns = ["*.[xX][mM][lL]"]
     prompts_folder = Path(__file__).with_name("prompts")
     floors = {"retrieval": "bakeoff.tasks.statutes.retrieval:build"}
     design_needs = {"retrieval": ["search_articles", "get_article"], "read_verify": ["get_article"]}
@@ -51,11 +55,19 @@ class Statutes(CorpusTask):
     def library(self) -> Library:
         return Library(self.corpus)
 
+    def list_documents(self) -> Listing:
+        listing = list_folder(self.laws_folder, [".xml"], self.study, deep=False)
+        # These say where the laws are from.
+        return listing._replace(skipped={n: why for n, why in listing.skipped.items() if not _NOTES.match(n)})
+
     def fetch(self) -> None:
         if self.config.corpus.egov:
             from bakeoff.tasks.statutes.download import download_missing
 
             download_missing(self.laws_folder, self.config.corpus.egov)
+
+    def settings(self, stage: str) -> dict[str, Any]:
+        return super().settings(stage) | ({"skipped": self.list_documents().skipped} if stage == "tables" else {})
 
     def read_corpus(self) -> pl.DataFrame:
         from bakeoff.tasks.statutes.egov import read_laws
@@ -68,7 +80,23 @@ class Statutes(CorpusTask):
     def questions(self) -> Iterable[Question]:
         if counts := self.config.questions.generate:
             return questions.generate(self.library, counts, self.config.seed)
-        return own_questions.read_file(self.study.question_file or Path(), self.library)
+        return self._own_questions[0]
+
+    @cached_property
+    def _own_questions(self) -> tuple[list[Question], list[str]]:
+        return own_questions.read_file(self.study.question_file or Path(), self.config.questions, self.library)
+
+    def preview(self, asked: pl.DataFrame, /) -> Iterator[str]:
+        yield from shown_question(asked.row(0, named=True))
+        if self.config.questions.path:
+            yield shown_unused(self._own_questions[1])
+
+    def warnings(self, asked: pl.DataFrame, /) -> list[str]:
+        from bakeoff.tasks.statutes.egov import NO_ARTICLES, without_articles
+
+        files = self.documents()
+        empty = without_articles(files) if len(files) > self.corpus["law"].n_unique() else []
+        return skipped_warnings(dict.fromkeys(empty, f"a law with {NO_ARTICLES}")) + super().warnings(asked)
 
     def question(self, text: str) -> Question:
         """The longest name of a law wins, so that 民法施行法 is not taken for 民法."""

@@ -1,0 +1,134 @@
+"""The gold of each row of a qa question file, with its options where it has any."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import NamedTuple
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.inputs.roles import Roles, is_filled
+from bakeoff.inputs.rows import FileRow, blank
+from bakeoff.tasks.qa.chosen import Choice, chosen_letters, mostly_name_options
+from bakeoff.tasks.qa.golds import MOST_WORDS, listed, read_gold
+from bakeoff.tasks.qa.options import Option, marks_the_answer, option_columns, read_options
+from bakeoff.tasks.qa.question_rows import CHOSEN, GOLDS, LAST_GOLDS, OTHER_GOLDS
+
+UNANSWERABLE = "unanswerable"
+
+_ALIASES = ["answer_aliases", "aliases", "validated_answers", "alternative_answers", "acceptable_answers"]
+_NAME_IT = "name the column of right answers in config.yaml, as in questions.columns: {{answer: {}}}"
+
+
+class Answer(NamedTuple):
+    gold: list[str]
+    """Empty only in a study with a scorer of its own."""
+    options: Sequence[Option] = ()
+    is_unanswerable: bool = False
+
+
+class Answers:
+    def __init__(self, roles: Roles, stated: str | None, has_scorer: bool, has_texts: bool) -> None:
+        """`has_texts` is whether the file brings paragraphs or passages, in which a question may have no answer."""
+        self._roles, self._stated, self._has_scorer, self._has_texts = roles, stated, has_scorer, has_texts
+        self._options, self._surely_options = option_columns(roles)
+        self._is_marked = marks_the_answer(self._options)
+        self.columns = [] if self._is_marked else roles.take("answer", self._gold_columns())
+        roles.refuse_shown(self.columns)
+        self._aliases = roles.take("aliases", roles.free(_ALIASES))
+        self._flags = roles.take("unanswerable", roles.free(["is_impossible", "answerable"]) * has_texts)
+
+    def _gold_columns(self) -> list[str]:
+        roles = self._roles
+        if sure := roles.named.get("answer") or roles.free(GOLDS):
+            return sure
+        usual = [*OTHER_GOLDS, *CHOSEN * bool(self._options), *LAST_GOLDS]
+        found = [name for name in roles.free(usual) if roles.fills(name)][:1]
+        if not found and not self._has_scorer:
+            raise BakeoffError(f"{roles.file}: no column holds an answer; {_NAME_IT.format('NAME')}")
+        return found
+
+    def read(self, are_spans: Sequence[bool]) -> list[Answer]:
+        """`are_spans` says of each row whether its answer is part of a paragraph, where a bar separates nothing."""
+        rows = self._roles.rows
+        options = self._read_options()
+        choices = [
+            Choice(row, own, self._gold(row, bars_separate=False))
+            for row, own in zip(rows, options, strict=True)
+            if own and not self._is_marked
+        ]
+        choices = [choice for choice in choices if choice.answers]
+        if not (self._surely_options or mostly_name_options(choices)):
+            self._options, options, choices = [], [[] for _ in rows], []
+        self._roles.take("options", self._options)
+        letters = chosen_letters(choices, self.columns[0], self._stated) if choices else []
+        chosen = {id(choice.row): gold for choice, gold in zip(choices, letters, strict=True)}
+        answers = [
+            self._answer(row, own, chosen.get(id(row)), not is_span)
+            for row, own, is_span in zip(rows, options, are_spans, strict=True)
+        ]
+        if all(answer.is_unanswerable for answer in answers) and not any(map(self._is_flagged, rows)):
+            if self._has_scorer:
+                return [Answer([], answer.options) for answer in answers]
+            raise BakeoffError(f"{self._roles.file}: no row has an answer, as in a test set whose answers are withheld")
+        return answers if self._options or "answer" in self._roles.named else self._checked(answers)
+
+    def _read_options(self) -> list[list[Option]]:
+        try:
+            return [read_options(row, self._options) if self._options else [] for row in self._roles.rows]
+        except BakeoffError:
+            if self._surely_options:
+                raise
+        return [[] for _ in self._roles.rows]
+
+    def _answer(self, row: FileRow, options: list[Option], letters: list[str] | None, bars_separate: bool) -> Answer:
+        if self._is_flagged(row):
+            return Answer([UNANSWERABLE], options, is_unanswerable=True)
+        if options:
+            gold = letters or [ascii_uppercase[place] for place, option in enumerate(options) if option.is_right]
+        elif gold := self._gold(row, bars_separate):
+            if self._options and re.fullmatch("[A-Z]", gold[0]):
+                raise row.fault(f"its answer is the letter {gold[0]}, but {', '.join(self._options)} hold no options")
+            gold = list(dict.fromkeys([*gold, *(alias for name in self._aliases for alias in read_gold(row, name))]))
+        elif self._has_texts and any(_lists_nothing(row, name) for name in self.columns):
+            return Answer([UNANSWERABLE], is_unanswerable=True)
+        if not gold and not self._has_scorer:
+            present = [name for name in self.columns if name in row.cells] or self.columns
+            raise row.fault(f"{present[0]} is empty" if present else f"{self._options[0]} marks no option as right")
+        return Answer(gold, options)
+
+    def _is_flagged(self, row: FileRow) -> bool:
+        return any(row.flag(name) is (name != "answerable") for name in self._flags)
+
+    def _gold(self, row: FileRow, bars_separate: bool) -> list[str]:
+        """Of two columns such as `answer` and `ground_truth`, one may hold what a model said."""
+        golds = {name: read_gold(row, name, bars_separate) for name in self.columns if not blank(row.cell(name))}
+        if "answer" in self._roles.named or not golds:
+            return list(dict.fromkeys(alternative for gold in golds.values() for alternative in gold))
+        (name, gold), *others = golds.items()
+        if other := next((other for other, its in others if its != gold), None):
+            raise row.fault(f"{name} and {other} differ, and one may be what a model said; {_NAME_IT.format(other)}")
+        return gold
+
+    def _checked(self, answers: list[Answer]) -> list[Answer]:
+        """`label` and `solution` are taken for answers only where a model could give what they hold."""
+        golds = [(row, answer.gold[0]) for row, answer in zip(self._roles.rows, answers, strict=True) if answer.gold]
+        if self.columns == ["label"] and all(re.fullmatch(r"-?\d+", gold) for _, gold in golds):
+            # BoolQ, as SuperGLUE has it.
+            if "passage" in self._roles.names and {gold for _, gold in golds} <= {"0", "1"}:
+                return [Answer([str(gold == "1") for gold in answer.gold]) for answer in answers]
+            odd, cause = golds, "is a number, which may stand for a class that the model is never told of"
+        elif self.columns == ["solution"]:
+            odd = [
+                (row, gold) for row, gold in golds if gold == row.text("solution") and len(gold.split()) > MOST_WORDS
+            ]
+            cause = "is worked out, with no \\boxed{} or #### to mark its answer"
+        else:
+            return answers
+        if odd and not self._has_scorer:
+            raise odd[0][0].fault(f"{self.columns[0]} {cause}; {_NAME_IT.format('NAME')}")
+        return answers
+
+
+def _lists_nothing(row: FileRow, column: str) -> bool:
+    cell = row.cell(column)
+    return not blank(cell) and (not is_filled(cell) or listed(row, column) == [])

@@ -1,0 +1,66 @@
+"""Warnings about a question file that could be read, yet perhaps not as it was meant."""
+
+import re
+
+import polars as pl
+
+from bakeoff.inputs.roles import Roles
+from bakeoff.tasks.qa.golds import MOST_WORDS
+from bakeoff.tasks.qa.paragraphs import length_in_words
+
+_MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DAMAGED = rf"^(\d\d?-{_MONTH}|{_MONTH}-\d\d|\d\.\d+E\+\d\d)$"
+_PROSE = 5
+_TELLING = re.compile(
+    r"(^|_)(rationale|solution|equation|explanation|reasoning|cot|formula|decomposition|evidences?|facts?\d?|support"
+    r"|answers?|truths?|response|output|source|url|notes?|comments?|concat|ctx|description)(_|$)|解説|備考"
+)
+_NEEDED = re.compile(
+    r"(input|instructions?|table|images?|picture|figure|diagram|audio|code|hypothesis)(_?\d+)?|.*_ctxs"
+)
+
+
+def unused_warnings(roles: Roles) -> list[str]:
+    """Of columns that may be part of the question. Those that give the answer away are meant to stay unused."""
+    unused = [name for name in roles.unused() if name not in roles.ignored]
+    found = []
+    if names := [name for name in unused if _may_be_needed(roles, name)]:
+        found.append(
+            f"{roles.file.name}: the model never sees {', '.join(names)}. If the questions need that, name it under "
+            "questions.columns as passage, options or documents, or show it with questions.template; "
+            "if not, list it under questions.ignore."
+        )
+    if "reference" in unused and "answer" not in roles.named:
+        found.append(
+            f"{roles.file.name}: reference is not taken for the right answer. If it is that, set "
+            "questions.columns: {answer: reference}; if not, list it under questions.ignore."
+        )
+    return found
+
+
+def _may_be_needed(roles: Roles, name: str) -> bool:
+    if _NEEDED.fullmatch(name) or re.search("choice|option", name):
+        return True
+    cells = roles.cells(name)[:100]
+    is_prose = sum(length_in_words(str(cell)[:200]) for cell in cells) >= _PROSE * len(cells)
+    return is_prose and name != "reference" and not _TELLING.search(name)
+
+
+def gold_warnings(questions: pl.DataFrame) -> list[str]:
+    shortest = pl.col("gold").list.eval(pl.element().str.count_matches(r"\S+")).list.min()
+    long = questions.filter(shortest > MOST_WORDS)["question_id"]
+    found = [
+        f"{long.len()} of {questions.height} gold answers are over {MOST_WORDS} words, too long for exact match "
+        f"(first: {long.first()!s}). Shorten them, or set scoring.correct to f1."
+    ]
+    return (found if long.len() else []) + _damaged(questions)
+
+
+def _damaged(questions: pl.DataFrame) -> list[str]:
+    """A spreadsheet saves 1/2 as 2-Jan, and a long number as 1.23E+15."""
+    damaged = questions.filter(pl.col("gold").list.first().str.contains(_DAMAGED)).select("question_id", "gold")
+    return [
+        f"{damaged.height} gold answers look as if a spreadsheet made a date of them or rounded them "
+        f'(first: {question}, "{gold[0]}"). Format the column as text, and type them again.'
+        for question, gold in damaged.head(1).rows()
+    ]
