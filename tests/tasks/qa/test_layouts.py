@@ -108,6 +108,13 @@ CHOICES = {
     "MathQA": {"Problem": METAL, "options": "a ) wax , b ) tin , c ) salt", "correct": "b"},
     "JCommonsenseQA": {"q_id": 1, "question": METAL, "choice0": "wax", "choice1": "tin", "choice2": "salt", "label": 1},
     "MedQA": {"question": METAL, "options": dict(zip("ABC", OPTIONS, strict=True)), "answer": "tin", "answer_idx": "B"},
+    "AGIEval": {
+        "passage": None,
+        "question": METAL,
+        "options": ["(A)wax", "(B)tin", "(C)salt"],
+        "label": "B",
+        "answer": None,
+    },
     "in a cell": f"question,choices,answer\n{METAL},\"['wax' 'tin' 'salt']\",(b)",
     "between bars": f"question,options,answer\n{METAL},wax | tin | salt,B) tin",
     "in columns": f"Question,Option A,Option B,Option C,Option D,Correct Answer\n{METAL},wax,tin,salt,,Option B",
@@ -128,6 +135,41 @@ def test_mmlus_own_files_have_no_header(read):
         (f"{LETTERED}\nD. None", ["B"]),
         ("Which, then?\nA. 1\nB. 2\nC. 3\nD. 4", ["D"]),
     ]
+
+
+def test_dprs_natural_questions_have_no_header_either(read):
+    assert read(f"{WHO}\t['Ada', 'Voss']\n \n").asked == [(WHO, ["Ada", "Voss"])]
+
+
+@pytest.mark.parametrize("options", [["1 : 2", "2 : 3"], ["1.5", "2.5"], ["(1) only", "(2) only"]])
+def test_an_option_that_only_looks_labelled_stays_whole(read, options):
+    assert read(*indexed("A", options=options)).asked[0][0] == f"{METAL}\nA. {options[0]}\nB. {options[1]}"
+
+
+def test_musiques_twins_are_one_item_and_each_is_asked_with_its_paragraphs(read):
+    rows = [
+        {"id": "x", "question": WHO, "answer": "Ada", "answerable": able, "paragraphs": [{"title": "L", "text": text}]}
+        for able, text in ((True, KEEPS), (False, "It is old."))
+    ]
+    found = read(*rows)
+    assert found.asked[1] == (f"L\nIt is old.\n\n{WHO}{MAY_DECLINE}", ["unanswerable"])
+    assert found.table["item_id"].to_list() == ["x", "x"]
+
+
+@pytest.mark.parametrize(
+    ("second", "settings", "warning"),
+    [
+        ({"body": ""}, {}, "1 of 2 questions have no body (first: row 2)"),
+        ({"choices": [None, "Ada", "Bo"]}, {}, "1 of 2 questions have an empty option"),
+        ({"answer": []}, {"ignore": "body"}, '1 of 2 questions list no answer, so their gold is "unanswerable"'),
+        ({"answer_1": "Ada", "answer_2": "Voss"}, {}, "never sees answer_1, answer_2."),
+        ({"reference": "Bo"}, {}, "reference is not taken for the right answer"),
+        ({"rationale": "Ada does."}, {"columns": {"passage": "rationale"}}, "shown rationale, which may give"),
+    ],
+)
+def test_what_may_not_be_as_meant_is_warned_of(read, second, settings, warning):
+    row = {"question": WHO, "body": KEEPS, "answer": "Ada"}
+    assert warning in read(row, row | second, **settings).warnings
 
 
 def test_hellaswag_asks_how_a_text_goes_on(read):

@@ -21,6 +21,8 @@ def _shown(value: Any) -> Any:
 
 
 _JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown)
+# Or a column called range would be shown as the function.
+_JINJA.globals.clear()
 
 
 class Template:

@@ -12,9 +12,10 @@ import charset_normalizer
 from bakeoff.core.errors import BakeoffError
 
 MOST_BYTES = 500_000_000
+NO_TEXT = (b"PAR1", b"PK\x03", b"%PDF")
+"""What Parquet, xlsx and PDF files start with."""
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "euc_jp", "iso2022_jp", "cp1252"]
-_NO_TEXT = (b"PAR1", b"PK\x03", b"%PDF")
 _log = logging.getLogger(__name__)
 
 
@@ -53,9 +54,9 @@ def decode(content: bytes, path: Path | str) -> str:
 
 
 def guessed_encodings(files: Iterable[Path]) -> list[str]:
-    """Warnings for a report, which outlives the terminal. Parquet, xlsx and PDF files are no text."""
+    """Warnings for a report, which outlives the terminal."""
     contents = ((file.name, read_bytes(file)) for file in dict.fromkeys(files))
-    doubts = ((name, _text(content)[1]) for name, content in contents if not content.startswith(_NO_TEXT))
+    doubts = ((name, _text(content)[1]) for name, content in contents if not content.startswith(NO_TEXT))
     return list(islice((f"{name}: {doubt}" for name, doubt in doubts if doubt), 5))
 
 

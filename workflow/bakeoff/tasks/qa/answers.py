@@ -28,43 +28,32 @@ class Answer(NamedTuple):
 
 class Answers:
     def __init__(self, roles: Roles, stated: str | None, has_scorer: bool, has_texts: bool) -> None:
-        """`has_texts` is whether the file brings paragraphs or passages, in which a question may have no answer."""
+        """`has_texts` is whether the file brings paragraphs or passages."""
         self._roles, self._stated, self._has_scorer, self._has_texts = roles, stated, has_scorer, has_texts
         self._options, self._surely_options = option_columns(roles)
         self._is_marked = marks_the_answer(self._options)
         self.columns = [] if self._is_marked else roles.take("answer", self._gold_columns())
+        self.perhaps_options: list[str] = []
+        """Columns that are named like options, but that the answers do not name."""
         roles.refuse_shown(self.columns)
         self._aliases = roles.take("aliases", roles.free(_ALIASES))
-        self._flags = roles.take("unanswerable", roles.free(["is_impossible", "answerable"]) * has_texts)
+        self._flags = roles.take("unanswerable", roles.free(["is_impossible", "answerable"]))
 
     def _gold_columns(self) -> list[str]:
         roles = self._roles
-        if sure := roles.named.get("answer") or roles.free(GOLDS):
+        if any(map(roles.fills, sure := roles.named.get("answer") or roles.free(GOLDS))):
             return sure
-        usual = [*OTHER_GOLDS, *CHOSEN * bool(self._options), *LAST_GOLDS]
-        found = [name for name in roles.free(usual) if roles.fills(name)][:1]
-        if not found and not self._has_scorer:
+        others = roles.free([*OTHER_GOLDS, *CHOSEN * bool(self._options), *LAST_GOLDS * (not sure)])
+        if not (found := [name for name in others if roles.fills(name)][:1] or sure) and not self._has_scorer:
             raise BakeoffError(f"{roles.file}: no column holds an answer; {_NAME_IT.format('NAME')}")
         return found
 
     def read(self, are_spans: Sequence[bool]) -> list[Answer]:
         """`are_spans` says of each row whether its answer is part of a paragraph, where a bar separates nothing."""
         rows = self._roles.rows
-        options = self._read_options()
-        choices = [
-            Choice(row, own, self._gold(row, bars_separate=False))
-            for row, own in zip(rows, options, strict=True)
-            if own and not self._is_marked
-        ]
-        choices = [choice for choice in choices if choice.answers]
-        if not (self._surely_options or mostly_name_options(choices)):
-            self._options, options, choices = [], [[] for _ in rows], []
-        self._roles.take("options", self._options)
-        letters = chosen_letters(choices, self.columns[0], self._stated) if choices else []
-        chosen = {id(choice.row): gold for choice, gold in zip(choices, letters, strict=True)}
         answers = [
-            self._answer(row, own, chosen.get(id(row)), not is_span)
-            for row, own, is_span in zip(rows, options, are_spans, strict=True)
+            self._answer(row, choice, not is_span)
+            for row, choice, is_span in zip(rows, self._choices(), are_spans, strict=True)
         ]
         if all(answer.is_unanswerable for answer in answers) and not any(map(self._is_flagged, rows)):
             if self._has_scorer:
@@ -72,29 +61,42 @@ class Answers:
             raise BakeoffError(f"{self._roles.file}: no row has an answer, as in a test set whose answers are withheld")
         return answers if self._options or "answer" in self._roles.named else self._checked(answers)
 
-    def _read_options(self) -> list[list[Option]]:
+    def _choices(self) -> list[Answer]:
+        """Each row's options, and the letters of the right ones."""
+        rows = self._roles.rows
         try:
-            return [read_options(row, self._options) if self._options else [] for row in self._roles.rows]
+            options = [read_options(row, self._options) if self._options else [] for row in rows]
         except BakeoffError:
             if self._surely_options:
                 raise
-        return [[] for _ in self._roles.rows]
+            options = [[] for _ in rows]
+        golds = [self._gold(row, bars_separate=False) if own else [] for row, own in zip(rows, options, strict=True)]
+        choices = {place: Choice(rows[place], options[place], gold) for place, gold in enumerate(golds) if gold}
+        named = list(choices.values())
+        if not self._surely_options:
+            may_be_golds = any(self._options[0].startswith(name) for name in self.columns)
+            if not (mostly_name_options(named, may_be_golds) or self._stated):
+                self.perhaps_options, self._options = self._options, []
+                return [Answer([]) for _ in rows]
+        self._roles.take("options", self._options)
+        letters = dict(zip(choices, chosen_letters(named, self.columns[0], self._stated), strict=True)) if named else {}
+        return [Answer(letters.get(place) or _marked_letters(own), own) for place, own in enumerate(options)]
 
-    def _answer(self, row: FileRow, options: list[Option], letters: list[str] | None, bars_separate: bool) -> Answer:
-        if self._is_flagged(row):
-            return Answer([UNANSWERABLE], options, is_unanswerable=True)
-        if options:
-            gold = letters or [ascii_uppercase[place] for place, option in enumerate(options) if option.is_right]
-        elif gold := self._gold(row, bars_separate):
-            if self._options and re.fullmatch("[A-Z]", gold[0]):
-                raise row.fault(f"its answer is the letter {gold[0]}, but {', '.join(self._options)} hold no options")
-            gold = list(dict.fromkeys([*gold, *(alias for name in self._aliases for alias in read_gold(row, name))]))
-        elif self._has_texts and any(_lists_nothing(row, name) for name in self.columns):
-            return Answer([UNANSWERABLE], is_unanswerable=True)
+    def _answer(self, row: FileRow, choice: Answer, bars_separate: bool) -> Answer:
+        gold = choice.gold if choice.options else self._gold(row, bars_separate)
+        # MuSiQue keeps the answer of a question whose paragraphs no longer hold it.
+        is_flagged = (self._has_texts or not gold) and self._is_flagged(row)
+        if is_flagged or (not gold and any(_lists_nothing(row, name) for name in self.columns)):
+            return Answer([UNANSWERABLE], choice.options, is_unanswerable=True)
         if not gold and not self._has_scorer:
             present = [name for name in self.columns if name in row.cells] or self.columns
             raise row.fault(f"{present[0]} is empty" if present else f"{self._options[0]} marks no option as right")
-        return Answer(gold, options)
+        if choice.options or not gold:
+            return choice
+        if self._options and re.fullmatch("[A-Z]", gold[0]):
+            raise row.fault(f"its answer is the letter {gold[0]}, but {', '.join(self._options)} hold no options")
+        aliases = (alias for name in self._aliases for alias in read_gold(row, name))
+        return Answer(list(dict.fromkeys([*gold, *aliases])))
 
     def _is_flagged(self, row: FileRow) -> bool:
         return any(row.flag(name) is (name != "answerable") for name in self._flags)
@@ -127,6 +129,10 @@ class Answers:
         if odd and not self._has_scorer:
             raise odd[0][0].fault(f"{self.columns[0]} {cause}; {_NAME_IT.format('NAME')}")
         return answers
+
+
+def _marked_letters(options: Sequence[Option]) -> list[str]:
+    return [letter for letter, option in zip(ascii_uppercase, options, strict=False) if option.is_right]
 
 
 def _lists_nothing(row: FileRow, column: str) -> bool:

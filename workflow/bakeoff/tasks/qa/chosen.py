@@ -60,11 +60,12 @@ def _letters(way: str, choice: Choice) -> list[str]:
     return []
 
 
-def mostly_name_options(choices: Sequence[Choice]) -> bool:
-    """Two columns of numbers, one of which is the answer, may be a question's operands."""
-    ways = _WAYS if all(len(choice.options) > 3 for choice in choices) else ["label"]
-    worded = not any(re.fullmatch(r"[-\d.,]+", answer) for choice in choices for answer in choice.answers)
-    return any(2 * sum(bool(_letters(way, c)) for c in choices) > len(choices) for way in [*ways, *["text"] * worded])
+def mostly_name_options(choices: Sequence[Choice], may_be_golds: bool) -> bool:
+    """A few columns of numbers may be operands, and `answer_1` beside `answer` may be one more right answer."""
+    texts = [option.text for choice in choices for option in choice.options]
+    are_operands = len(texts) < 4 * len(choices) and all(re.fullmatch(r"[-\d.,]*", text) for text in texts)
+    ways = [way for way in _WAYS if way == "label" or not (are_operands or (may_be_golds and way == "text"))]
+    return any(2 * sum(bool(_letters(way, choice)) for choice in choices) > len(choices) for way in ways)
 
 
 def chosen_letters(choices: Sequence[Choice], column: str, stated: str | None) -> list[list[str]]:

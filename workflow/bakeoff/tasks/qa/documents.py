@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.text import read_text
 from bakeoff.tasks.qa import pages
 from bakeoff.tasks.qa.paragraphs import UNSPACED, clean_title
@@ -34,6 +35,10 @@ class Texts:
                 self.by_name[name] = self._read(name, path, keep_markup)
             except pages.UnreadableError as error:
                 self.skipped[name] = str(error)
+            except BakeoffError:
+                if path.suffix.lower() not in (".pdf", *WEB_PAGES):
+                    raise
+                self.skipped[name] = "a file that cannot be opened, is too large, or is in an unknown encoding"
 
     def _read(self, name: str, path: Path, keep_markup: bool) -> str:
         if path.suffix.lower() != ".pdf":

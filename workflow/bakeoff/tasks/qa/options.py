@@ -17,6 +17,7 @@ _STEMS = ["choice", "option", "opt", "op", "ending", "sol", "mc_answer", "選択
 _DOUBTFUL_STEMS = ["", "answer", "ans"]
 _WRONG = re.compile(r"(distractor|(incorrect|wrong)_answer)(s|_?\d)")
 _LABEL = r"\(?({}) ?[).:：）]\s*"
+_NUMBERED = r"\(?({})(?:[)）]\s*|\.\s+)"
 
 
 class Option(NamedTuple):
@@ -129,18 +130,17 @@ def _split(row: FileRow, column: str) -> list[str]:
 
 
 def _without_labels(options: list[Option]) -> list[Option]:
-    """AQuA writes its options as A)21."""
-    texts = [option.text for option in options if option.text]
-    for marks, space in ((ascii_lowercase, ""), (range(1, 27), r"(?<=[\s)）])")):
-        found = [
-            re.match(_LABEL.format(m) + space + "(?=.)", t, re.IGNORECASE) for m, t in zip(marks, texts, strict=False)
+    """AQuA writes its options as A)21. Those such as `1: 2`, `1.5` and `(1) only` have no label."""
+    for pattern, marks in ((_LABEL, ascii_lowercase), (_NUMBERED, range(1, 27))):
+        pairs = zip(marks, options, strict=False)
+        found = [re.fullmatch(f"(?is){pattern.format(mark)}(.+)", option.text) for mark, option in pairs]
+        bare = [
+            Option(parts[2], (*option.labels, parts[1].lower())) if parts else option
+            for option, parts in zip(options, found, strict=False)
+            if parts or not option.text
         ]
-        if len(found) == len(options) and all(found):
-            return [
-                Option(option.text[label.end() :], (*option.labels, label[1].lower()))
-                for option, label in zip(options, found, strict=True)
-                if label
-            ]
+        if len(bare) == len(options) and len({option.text for option in bare}) > 1:
+            return bare
     return options
 
 

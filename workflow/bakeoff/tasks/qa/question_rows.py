@@ -5,16 +5,17 @@ import io
 import re
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.columns import NoColumnsError
+from bakeoff.inputs.columns import Needs, NoColumnsError
 from bakeoff.inputs.nested import Nesting
 from bakeoff.inputs.roles import QUESTION, needed
-from bakeoff.inputs.rows import FileRow, unpacked
+from bakeoff.inputs.rows import FileRow, blank, unpacked
 from bakeoff.inputs.table import read_table
-from bakeoff.inputs.text import read_text
+from bakeoff.inputs.text import NO_TEXT, decode, read_bytes
 from bakeoff.study.question_config import Questions
 
 QUESTIONS = [
@@ -45,6 +46,7 @@ MARKED = ["target_scores", "mc1_targets"]
 """Options, each with a mark of whether it is right."""
 
 _NESTING = Nesting(QUESTIONS, [*PASSAGES, "task_prefix"])
+_HEADLESS = [(["question", *"abcd", "answer"], "[A-D]"), (["question", "answer"], r"""\[["'].*["']\]""")]
 _ARRAY = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|,\s*dtype=[^)]*|\barray(?=\()""")
 
 
@@ -53,13 +55,17 @@ def read_rows(file: Path, settings: Questions, needs_answers: bool) -> list[File
     plain = [*needed(settings, "question", QUESTION), *needed(settings, "answer", ANSWER)]
     asked = needed(settings, "question", QUESTIONS)
     answered = [*asked, *needed(settings, "answer", [*GOLDS, *OTHER_GOLDS, *CHOSEN, *LAST_GOLDS, *MARKED])]
-    for needs in [plain, answered] if needs_answers else [plain, answered, asked]:
-        try:
-            return [_without_arrays(row) for row in read_table(file, needs, _NESTING)]
-        except NoColumnsError as error:
-            fault = str(error)
+    with suppress(NoColumnsError):
+        return _read(file, plain)
+    try:
+        return _read(file, answered)
+    except NoColumnsError as error:
+        fault = str(error)
     if rows := _headless(file):
         return rows
+    if not needs_answers:
+        with suppress(NoColumnsError):
+            return _read(file, asked)
     if re.search(r"\(found: .*annotations", fault) and "document" in fault:
         raise BakeoffError(f"{file}: these Natural Questions are answered by places in a web page; use NQ-open")
     raise BakeoffError(
@@ -68,14 +74,21 @@ def read_rows(file: Path, settings: Questions, needs_answers: bool) -> list[File
     )
 
 
+def _read(file: Path, needs: Needs) -> list[FileRow]:
+    return [_without_arrays(row) for row in read_table(file, needs, _NESTING)]
+
+
 def _headless(file: Path) -> list[FileRow]:
-    """MMLU's own files: the question, four options and a letter, with no header."""
-    with suppress(BakeoffError, csv.Error):
-        lines = enumerate(csv.reader(io.StringIO(read_text(file)), strict=True), 1)
-        filled = [(number, cells) for number, cells in lines if any(cells)]
-        if all(len(cells) == 6 and cells[5].strip() in tuple("ABCD") for _, cells in filled):
-            names = ["question", *"abcd", "answer"]
-            return [FileRow(file, number, dict(zip(names, cells, strict=True))) for number, cells in filled]
+    """MMLU's own files, and Natural Questions as DPR has them. Each is known by what all its rows end in."""
+    if (content := read_bytes(file)).startswith(NO_TEXT):
+        return []
+    text = decode(content, file)
+    for mark, (names, last) in product(",\t;", _HEADLESS):
+        with suppress(csv.Error):
+            lines = enumerate(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True, strict=True), 1)
+            filled = [(number, cells) for number, cells in lines if not all(map(blank, cells))]
+            if all(re.fullmatch(last, mark.join(cells[len(names) - 1 :]).strip(f" {mark}")) for _, cells in filled):
+                return [FileRow(file, number, dict(zip(names, cells, strict=False))) for number, cells in filled]
     return []
 
 

@@ -9,9 +9,8 @@ from bakeoff.core.task import Question
 from bakeoff.inputs.questions import read_questions
 from bakeoff.inputs.roles import Roles, check_roles
 from bakeoff.inputs.rows import FileRow
-from bakeoff.tasks.qa import paragraphs
+from bakeoff.tasks.qa import doubts, paragraphs
 from bakeoff.tasks.qa.answers import UNANSWERABLE, Answer, Answers
-from bakeoff.tasks.qa.doubts import unused_warnings
 from bakeoff.tasks.qa.golds import squad_answers
 from bakeoff.tasks.qa.options import are_lettered_in, lettered
 from bakeoff.tasks.qa.question_rows import ANSWER, PASSAGES, QUESTIONS, read_rows
@@ -19,7 +18,7 @@ from bakeoff.tasks.settings import CorpusQuestions
 
 _ROLES = ["passage", "options", "aliases", "documents", "supporting_facts"]
 _NEVER_DATA = ["context", "supporting_facts"]
-_MAY_DECLINE = f'If the question cannot be answered from the text, answer "{UNANSWERABLE}".'
+_MAY_DECLINE = f'If the question cannot be answered{{}}, answer "{UNANSWERABLE}".'
 _GOES_ON = "Which option is the most likely continuation?"
 
 
@@ -38,13 +37,19 @@ def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus
     if goes_on := {"ctx", "endings"} <= set(roles.names):
         # HellaSwag's split says which of its files this is.
         roles.ignore("split")
+    if roles.free(["id", "answerable", "item_id"]) == ["id", "answerable"] and _come_in_pairs(rows):
+        # MuSiQue asks each question twice under one id, once without the paragraph that it needs.
+        roles.ignore("id")
+        roles.named.setdefault("item_id", ["id"])
     asked = [_stem(rows[0], name) for name in roles.question_columns(QUESTIONS)]
     documents = roles.take("documents", _document_columns(roles))
-    if without_titles := [name for name in documents if not any(map(paragraphs.titled, roles.cells(name)))]:
+    if not all(any(map(paragraphs.titled, roles.cells(name))) for name in documents):
         roles.take("title", ["title"])
     own = [[found for name in documents for found in paragraphs.read_paragraphs(row, name)] for row in rows]
     known = paragraphs.ids(paragraph for of_row in own for paragraph in of_row)
-    facts = roles.first("supporting_facts", ["supporting_facts"])
+    # Paragraphs that stand in the question need not be found.
+    are_shown = "context" in (*roles.in_template, *roles.named.get("passage", ()))
+    facts = roles.first("supporting_facts", [] if are_shown else ["supporting_facts"])
 
     spare = [name for name in roles.free(PASSAGES) if name not in documents and _is_passage(roles, name)]
     reader = Answers(roles, settings.answer_is, has_scorer, bool(documents or spare or "passage" in roles.named))
@@ -52,13 +57,14 @@ def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus
     may_decline = any(answer.is_unanswerable for answer in answers)
     # The passage that a question was written from is for the designs to find.
     found = [name for name in spare if not _quotes(roles, name, in_corpus)]
-    # SQuAD's question has no answer in its own paragraph, though another may hold one.
-    passages = roles.take("passage", [] if roles.template else found + without_titles * may_decline)
+    # A question has no answer in its own paragraphs, though those of another may hold one.
+    passages = roles.take("passage", [] if roles.template else found + documents * may_decline)
+    closing = f"\n\n{_MAY_DECLINE.format(' from the text' * bool(passages or documents))}" * may_decline
     by_row = {id(row): (answer, its) for row, answer, its in zip(rows, answers, own, strict=True)}
 
     def fields(row: FileRow) -> dict[str, Any]:
         answer, its = by_row[id(row)]
-        text = _text(roles, row, asked, passages, answer, goes_on) + f"\n\n{_MAY_DECLINE}" * may_decline
+        text = _text(roles, row, asked, passages, answer, goes_on) + closing
         evidence = paragraphs.evidence(paragraphs.supporting_titles(row, facts) if facts else [], its, known)
         evidence += [known[marked] for name in documents for marked in paragraphs.marked_supporting(row, name)]
         data = {"law": None, "anchor": [], "evidence": list(dict.fromkeys(evidence))}
@@ -67,7 +73,13 @@ def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus
     golds = [name for name in ANSWER if name in reader.columns]
     questions = list(read_questions(roles, fields, [*asked, *golds, *documents, *roles.free(_NEVER_DATA)]))
     texts = [(name, paragraph.text) for paragraph, name in known.items()]
-    return Reading(questions, texts, roles.unused(), unused_warnings(roles))
+    warnings = doubts.column_warnings(roles, reader.perhaps_options)
+    warnings += doubts.row_warnings(roles, list(dict.fromkeys([*passages, *documents])), answers)
+    return Reading(questions, texts, roles.unused(), warnings)
+
+
+def _come_in_pairs(rows: Sequence[FileRow]) -> bool:
+    return len({(row.text("id"), row.text("answerable")) for row in rows}) > len({row.text("id") for row in rows})
 
 
 def _stem(row: FileRow, column: str) -> str:

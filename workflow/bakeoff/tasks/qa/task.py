@@ -91,7 +91,7 @@ class QA(CorpusTask):
 
     def read_corpus(self) -> pl.DataFrame:
         found = [*self._reading.documents, *self._texts.passages()]
-        if (folder := self.config.corpus.path) and not (self.documents() and found):
+        if (folder := self.config.corpus.path) and not (self.documents() and (found or self._keeps_frozen_documents)):
             causes = skipped_warnings(self.list_documents().skipped | self._texts.skipped)
             kinds = ", ".join(documents.SUFFIXES)
             raise BakeoffError(
