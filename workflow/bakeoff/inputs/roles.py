@@ -88,7 +88,8 @@ class Roles:
 
     def first(self, role: str, usual: Iterable[str]) -> str | None:
         """As `take`, for a role of one column: the first that the file fills."""
-        return next(iter(self.take(role, [name for name in self.free(usual) if self.fills(name)][:1])), None)
+        filled = [name for name in self.free(usual) if not all(blank(row.cell(name)) for row in self.rows)]
+        return next(iter(self.take(role, filled[:1])), None)
 
     def unused(self) -> list[str]:
         used = {*self._used, *(name.partition(".")[0] for name in self._used)}

@@ -28,7 +28,7 @@ def frozen_questions(file: Path, in_full: Callable[[], Reading]) -> Reading:
     try:
         full = in_full()
         if not (difference := _difference(first, full)):
-            return full
+            return first._replace(unused=full.unused, warnings=full.warnings)
     except BakeoffError as error:
         difference = f"Read in full, the file is refused: {str(error).replace(str(file), file.name)}"
     kept, take_in = _KEPT.format("read less of this file"), _TAKE_IN.format("questions")

@@ -112,9 +112,10 @@ def supporting_titles(row: FileRow, column: str) -> list[str]:
 
 
 def marked_supporting(row: FileRow, column: str) -> list[Paragraph]:
-    """MuSiQue marks the paragraphs themselves."""
-    marks = row.cell(f"{column}.is_supporting") or []
-    return [paragraph for paragraph, mark in zip(marks and read_paragraphs(row, column), marks, strict=False) if mark]
+    """MuSiQue marks the paragraphs themselves. Those of a `context` are named by `supporting_facts`."""
+    if column == "context" or not isinstance(marks := row.cell(f"{column}.is_supporting"), list):
+        return []
+    return [paragraph for paragraph, mark in zip(read_paragraphs(row, column), marks, strict=False) if mark]
 
 
 def evidence(titles: Sequence[str], own: Sequence[Paragraph], known: Mapping[Paragraph, str]) -> list[str]:
