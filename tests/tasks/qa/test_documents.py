@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
+from bakeoff.inputs.text import guessed_encodings
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
-from bakeoff.tasks.qa.pages import html_text
+from bakeoff.tasks.qa.pages import html_text, pdf_pages
 from bakeoff.tasks.tables import CORPUS
 from test_released import unpack
 
@@ -76,6 +77,20 @@ def test_pdf_and_html_are_read_and_whatever_gives_no_text_is_named(study, docs):
 def test_a_web_page_gives_the_text_that_it_shows(tmp_path, page, text):
     (tmp_path / "p.html").write_text(page)
     assert "|".join(filter(None, html_text(tmp_path / "p.html").splitlines())) == text
+
+
+@pytest.mark.parametrize(
+    ("declared", "saved", "text"),
+    [("ISO-8859-1", "cp1252", "It’s ý"), ("windows-1251", "cp1251", "Маяк"), ("Shift_JIS", "utf-8", "灯台")],
+)
+def test_a_web_page_is_read_in_its_own_encoding(tmp_path, declared, saved, text):
+    (page := tmp_path / "p.html").write_text(f'<meta charset="{declared}"><p>{text}', encoding=saved)
+    assert (html_text(page), guessed_encodings([page])) == (text, [])
+
+
+def test_a_word_that_a_pdf_breaks_is_whole_again(tmp_path):
+    write_pdf(tmp_path / "p.pdf", "The keeper is a well-\nknown keep-\ner.")
+    assert pdf_pages(tmp_path / "p.pdf") == ["The keeper is a well-known keeper."]
 
 
 def test_linked_folders_are_read_once_and_loops_end(study, docs):

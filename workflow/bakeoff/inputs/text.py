@@ -1,5 +1,6 @@
 """From a file's bytes to its text."""
 
+import codecs
 import logging
 import re
 from collections.abc import Iterable
@@ -16,6 +17,8 @@ NO_TEXT = (b"PAR1", b"PK\x03", b"%PDF")
 """What Parquet, xlsx and PDF files start with."""
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "euc_jp", "iso2022_jp", "cp1252"]
+_DECLARED = re.compile(rb"""<meta[^>]*charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_AS_BROWSERS_READ = {"iso8859-1": "cp1252", "ascii": "cp1252", "shift_jis": "cp932"}
 _log = logging.getLogger(__name__)
 
 
@@ -40,6 +43,23 @@ def read_text(path: Path, limit: int = MOST_BYTES) -> str:
     return decode(read_bytes(path, limit), path)
 
 
+def read_page(path: Path) -> str:
+    """A web page, which may say what its encoding is."""
+    return _as_declared(content := read_bytes(path)) or decode(content, path)
+
+
+def _as_declared(content: bytes) -> str | None:
+    """An editor that saves a page as Unicode leaves its declaration as it was."""
+    if b"\0" in content or not (found := _DECLARED.search(content[:4096])):
+        return None
+    with suppress(UnicodeDecodeError):
+        return None if content.isascii() else content.decode("utf-8-sig")
+    with suppress(LookupError, UnicodeDecodeError):
+        name = codecs.lookup(found[1].decode()).name
+        return content.decode(_AS_BROWSERS_READ.get(name, name))
+    return None
+
+
 def decode(content: bytes, path: Path | str) -> str:
     """UTF-8, UTF-16, UTF-32, a Japanese encoding or Windows-1252, to text whose lines end in \\n."""
     text, doubt = _text(content)
@@ -56,7 +76,8 @@ def decode(content: bytes, path: Path | str) -> str:
 def guessed_encodings(files: Iterable[Path]) -> list[str]:
     """Warnings for a report, which outlives the terminal."""
     contents = ((file.name, read_bytes(file)) for file in dict.fromkeys(files))
-    doubts = ((name, _text(content)[1]) for name, content in contents if not content.startswith(NO_TEXT))
+    texts = ((name, content) for name, content in contents if not content.startswith(NO_TEXT))
+    doubts = ((name, _text(content)[1]) for name, content in texts if not _as_declared(content))
     return list(islice((f"{name}: {doubt}" for name, doubt in doubts if doubt), 5))
 
 

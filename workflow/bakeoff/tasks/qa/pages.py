@@ -6,7 +6,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from bakeoff.inputs.text import read_bytes, read_text
+from bakeoff.inputs.text import read_bytes, read_page
 
 _UNSEEN = ("script", "style", "template", "noscript", "svg", "rt", "rp")
 _BLOCKS = (
@@ -14,7 +14,7 @@ _BLOCKS = (
     *("figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "legend", "li"),
     *("main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "title", "tr", "ul", "article"),
 )
-_WRAPPED = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff]) *\n *(?=[\u3001-\u30ff\u3400-\u9fff])|(?<=\w-)\n(?=\w)")
+_WRAPPED = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff]) *\n *(?=[\u3001-\u30ff\u3400-\u9fff])")
 
 
 class UnreadableError(Exception):
@@ -33,16 +33,21 @@ def pdf_pages(path: Path) -> list[str]:
         raise UnreadableError("a PDF that needs a password") from None
     except Exception:  # Beside its own errors, a damaged part raises anything.
         raise UnreadableError("a PDF that is damaged, or no PDF") from None
-    return [_tidied(page) for page in pages]
+    words = set(re.findall(r"\w+", " ".join(pages).lower()))
+
+    def unbroken(found: re.Match[str]) -> str:
+        """A hyphen at a line's end is the typesetter's if the word stands whole elsewhere."""
+        return whole if (whole := found[1] + found[2]).lower() in words else f"{found[1]}-{found[2]}"
+
+    return [_tidied(re.sub(r"\b(\w+)-\n(\w+)", unbroken, page)) for page in pages]
 
 
 def html_text(path: Path) -> str:
     from lxml import etree
 
-    # The encoding overrides the page's declaration, which an editor leaves as it was when it saves in another.
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # The parser drops what follows these end tags, which a browser shows.
-    source = re.sub(r"(?i)</(?:body|html)\s*>", "", read_text(path))
+    source = re.sub(r"(?i)</(?:body|html)\s*>", "", read_page(path))
     if (root := etree.fromstring(f"{source}<p></p>".encode(), parser)) is None:
         return ""
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
