@@ -156,5 +156,5 @@ def public_config(study: Study) -> dict[str, Any]:
         "scorer": config.scorer and Path(config.scorer).name,
     }
     if config.tools is not None:
-        public["tools"] = [{"use": Path(tool.use).name, "deterministic": tool.deterministic} for tool in config.tools]
+        public["tools"] = [tool.public for tool in config.tools]
     return public | {name: value for name, value in optional.items() if value}

@@ -19,6 +19,7 @@ from bakeoff.study.model_choices import (
 )
 from bakeoff.study.model_choices import Prices as Prices
 from bakeoff.study.model_config import Model
+from bakeoff.study.question_config import Questions
 from bakeoff.study.sections import Count, Name, Positive, Section
 from bakeoff.study.tool_config import ToolEntry
 
@@ -26,16 +27,6 @@ BASE = "base"
 MAIN = "model"
 """The key of the study's own model."""
 MOST_DISTRACTORS = 12
-
-
-class Counts(Section):
-    dev: Count = 0
-    test: Count = 0
-
-
-class Questions(Section):
-    path: Path | None = None
-    sample: Counts | None = None
 
 
 class Budget(Section):
