@@ -31,7 +31,7 @@ def test_a_new_study_checks_out_and_freezes(study, model, task, size):
     output = new.bakeoff("check")
     assert "native tool calling works" in output
     assert size in output
-    assert len(model.requests) == 1
+    assert len(model.requests) == 2
     assert "Froze" in new.bakeoff("freeze")
     assert (new.folder / "workflow/profiles/slurm/config.yaml").exists()
 

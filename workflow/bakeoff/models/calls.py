@@ -12,6 +12,8 @@ from bakeoff.core.tool import Schema
 Failure = Literal["context_overflow", "model_error"]
 BAD_ARGUMENTS = "the arguments of a tool call"
 """How the text starts of a failure that was read from a whole reply, and so needs no second look."""
+ECHO = "bakeoff_echo"
+"""The key in a message's `additional_kwargs` under which it carries its reply's `echo`."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Request:
     """A design's own, laid out as in OpenAI's API. `schema` is the JSON protocol's."""
 
     def content(self) -> list[Any]:
-        """All that the model reads. The ids of tool calls are left out, since servers draw them at random."""
+        """All that the model reads, but for ids, which are random, and echoes, which follow from earlier replies."""
         turns = [
             [message.type, message.content, [[call["name"], call["args"]] for call in _calls(message)]]
             for message in self.messages
@@ -42,7 +44,12 @@ class Request:
 
     def size(self) -> int:
         """In bytes, which no tokenizer's count exceeds."""
-        return len(json.dumps(self.content(), ensure_ascii=False).encode("utf-8", "replace"))
+        echoes = [message.additional_kwargs[ECHO] for message in self.messages if ECHO in message.additional_kwargs]
+        return len(json.dumps([*self.content(), *echoes], ensure_ascii=False).encode("utf-8", "replace"))
+
+    def callable_tools(self) -> list[Schema]:
+        """Offering only these comes nearest to naming a tool, on a server that cannot be told a name."""
+        return [tool for tool in self.tools if tool["function"]["name"] == self.tool_choice] or list(self.tools)
 
 
 def _calls(message: BaseMessage) -> Sequence[Any]:
@@ -68,6 +75,10 @@ class Reply:
     """Of `tokens_in`; None where the server does not say."""
     tokens_reasoning: int | None = None
     """Of `tokens_out`; None where the server does not say."""
+    echo: dict[str, Any] | None = None
+    """What the server wants back when this reply is part of a history: reasoning and signatures. See `history.py`."""
+    unhonoured: list[str] = field(default_factory=list)
+    """What of the request the server was not held to, in the names of `unhonoured.py`."""
 
     def __post_init__(self) -> None:
         # A reply cut inside an escaped character holds half a surrogate pair, which no table or server takes.
@@ -77,8 +88,11 @@ class Reply:
     def as_message(self, call_ids: Sequence[str]) -> AIMessage:
         """What the design gets, and may put in a later request's history."""
         calls = zip(self.tool_calls, call_ids, strict=True)
+        # By id, since a design may drop or reorder the calls.
+        echo = self.echo and self.echo | {"calls": dict(zip(call_ids, self.echo["calls"], strict=False))}
         return AIMessage(
             self.text,
+            additional_kwargs={ECHO: echo} if echo else {},
             tool_calls=[ToolCall(name=call["name"], args=call["args"], id=id_) for call, id_ in calls],
             usage_metadata={
                 "input_tokens": self.tokens_in,
@@ -127,7 +141,7 @@ class NoCounts(Refused):
         super().__init__("the reply has no token counts, so its cost is unknown")
 
 
-def probe(*, tools: bool, schema: bool = False) -> Request:
+def probe(max_output: int, *, tools: bool, schema: bool = False) -> Request:
     """A small call that shows whether tool calling and token counts work."""
     city = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
     weather = {
@@ -135,4 +149,4 @@ def probe(*, tools: bool, schema: bool = False) -> Request:
         "function": {"name": "weather", "description": "Get the weather.", "parameters": city},
     }
     asked = [HumanMessage("Use the weather tool for Kyoto.")]
-    return Request(asked, 64, 1, [weather] if tools else (), city if schema else None)
+    return Request(asked, max_output, 1, [weather] if tools else (), city if schema else None)

@@ -2,10 +2,13 @@
 
 import os
 import re
-from dataclasses import dataclass
-from typing import Literal, Protocol
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_value
 from bakeoff.models.calls import Reply, Request
 from bakeoff.study.model_config import Model
 
@@ -15,6 +18,13 @@ class Identity:
     digest: str
     server: str
     native_tools: bool
+    quirks: dict[str, list[str]] | None = None
+    """Those found under each set of decoding settings, by `settings_key`. Release 6f0b130 recorded none."""
+
+
+def settings_key(model: Model) -> str:
+    """What a server refuses depends on what it is sent."""
+    return hash_value([model.temperature, model.think, model.extra_body, model.protocol == "json_schema"])[:12]
 
 
 class Client(Protocol):
@@ -24,19 +34,29 @@ class Client(Protocol):
 
     def digest(self) -> str: ...
 
+    def placement(self) -> str | None:
+        """In words, where a model that has just replied is not wholly on a GPU."""
+
     def chat(self, request: Request) -> Reply:
         """A reply with a `cause` stands for an error that is not yet known to be the model's."""
 
 
 @dataclass(frozen=True)
 class ModelCard:
-    """The model as the study first found it."""
+    """The model as the study first found it. It is published, so it holds no address and no text of the user's."""
 
     name: str
     provider: str
     digest: str
     server: str
     protocol: Literal["native", "json_schema"]
+    sent: dict[str, Any] | None = field(default=None, hash=False)
+    """The settings that the requests really carry (`sent.py`). None if the study began before these were recorded."""
+    quirks: Sequence[str] = field(default=(), hash=False)
+
+
+def warn(text: str) -> None:
+    print(f"bakeoff: warning: {text}", file=sys.stderr, flush=True)
 
 
 def address(url: str) -> str:

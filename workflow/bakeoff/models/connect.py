@@ -2,21 +2,24 @@
 
 from pathlib import Path
 
-from bakeoff.models.client import Client
+from bakeoff.models.client import Client, ModelCard
 from bakeoff.models.ollama import OllamaClient
 from bakeoff.models.openai import OpenAIClient
 from bakeoff.study.model_config import Model
 
 
-def connect(model: Model, study: Path) -> Client:
-    """Starts the pipeline's own Ollama if the study names no server and none is running."""
+def connect(model: Model, study: Path, card: ModelCard | None = None) -> Client:
+    """Starts the pipeline's own Ollama if the study names no server and none is running.
+
+    With the model's card, the client sends what the card says, and need not find the server's quirks again.
+    """
     if model.provider == "openai":
-        return OpenAIClient(model, model.url or "")
+        return OpenAIClient(model, model.url or "", card)
     if model.url:
-        return OllamaClient(model, model.url, model.name)
+        return OllamaClient(model, model.url, model.name, card)
 
     from bakeoff.models.managed.models import provide_model
     from bakeoff.models.managed.server import ensure_server
 
     url = ensure_server(study, model.slots)
-    return OllamaClient(model, url, provide_model(url, model.name, study))
+    return OllamaClient(model, url, provide_model(url, model.name, study), card)

@@ -41,7 +41,7 @@ _OVERFLOW = _any_of(
     "prompt is too long",
     "exceeds the maximum number of tokens",
 )
-_REJECTED_TOOL_CALL = _any_of("tool_use_failed")
+_REJECTED_TOOL_CALL = _any_of("tool_use_failed", "json_validate_failed")
 _FILTERED = _any_of("content_filter", "content_policy_violation", "content management policy")
 _OUTPUT_LIMIT = _any_of("model output limit was reached")
 _CRASH = _any_of(
@@ -73,15 +73,22 @@ def words_of(body: object) -> str:
         with suppress(ValueError):
             body = parsed if isinstance(parsed := json.loads(body), dict | list) else body
     if isinstance(body, list) and body:
-        return words_of(body[0])
+        return "; ".join(map(words_of, body))
     if not isinstance(body, dict):
         return str(body or "").strip()
+    if "loc" in body and "msg" in body:
+        # Pydantic's layout, as Mistral passes it on. Its `input` repeats the request, whose text could be anything.
+        return f"{'.'.join(map(str, body['loc'] or ()))}: {body['msg']}"
     if "message" not in body:
-        return words_of(body["error"]) if body.get("error") else json.dumps(body, ensure_ascii=False)
+        inner = body.get("error") or body.get("detail")
+        return words_of(inner) if inner else json.dumps(body, ensure_ascii=False)
     # Other codes are left out: `InternalServerError` would read as a crash.
     telling = (_OVERFLOW, _REJECTED_TOOL_CALL, _FILTERED, _QUOTA)
     codes = dict.fromkeys(str(body.get(name)) for name in ("type", "code"))
-    return " ".join([str(body["message"]), *(code for code in codes if any(form.search(code) for form in telling))])
+    # OpenRouter's own message is only `Provider returned error`.
+    upstream = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
+    told = [words_of(body["message"]), words_of(upstream)]
+    return " ".join([*filter(None, told), *(code for code in codes if any(form.search(code) for form in telling))])
 
 
 def suspected_failure(status: int, message: str, request: Request, model: Model) -> Reply | None:
@@ -130,6 +137,13 @@ def fault_of(status: int, message: str, headers: Mapping[str, str], model: Model
     if not is_transient(status):
         return Refused(said + advice, words)
     return (ServerDown if status in (429, 502, 503, 529) else ServerFault)(said, words, _asked_wait(headers))
+
+
+def failure_of(status: int, message: str, headers: Mapping[str, str], request: Request, model: Model) -> Reply:
+    """Raises, unless the error may be the model's."""
+    if reply := suspected_failure(status, message, request, model):
+        return reply
+    raise fault_of(status, message, headers, model)
 
 
 def no_response(error: BaseException, model: Model) -> ServerFault:

@@ -8,13 +8,16 @@ from pathlib import Path
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text, read_json, write_json
 from bakeoff.models.calls import ServerFault
-from bakeoff.models.client import Identity, ModelCard
+from bakeoff.models.client import Identity, ModelCard, settings_key, warn
 from bakeoff.models.connect import connect
+from bakeoff.models.formats import ignores_the_schema
+from bakeoff.models.quirks import Quirk
 from bakeoff.models.retry import ServerUnavailable, with_retries
+from bakeoff.models.unhonoured import departures, settings_sent
 from bakeoff.study.folder import Study
 from bakeoff.study.model_config import Model
 
-FORMAT = 1
+FORMAT = 2
 
 
 def _pin(study: Study, model: Model) -> Path:
@@ -37,8 +40,11 @@ def _pinned(study: Study, model: Model) -> Identity | None:
     if not file.exists():
         return None
     with suppress(ValueError, KeyError, TypeError):
-        found = Identity(**read_json(file)["model"])
-        if isinstance(found.digest, str) and isinstance(found.native_tools, bool):
+        stored = read_json(file)
+        if stored["format"] > FORMAT:
+            raise BakeoffError(f"{_pin(study, model)}: written by a newer bakeoff; upgrade bakeoff")
+        found = Identity(**stored["model"])
+        if (type(found.digest), type(found.native_tools), type(found.quirks or {})) == (str, bool, dict):
             return found
     raise BakeoffError(
         f'{_pin(study, model)}: the file is cut or damaged. It only records which weights "{model.name}" had. '
@@ -60,32 +66,58 @@ def known_digest(study: Study, model: Model) -> str | None:
     return None
 
 
+def _card(study: Study, model: Model, found: Identity) -> ModelCard:
+    native = found.native_tools and model.protocol != "json_schema"
+    quirks = (found.quirks or {}).get(settings_key(model))
+    return ModelCard(
+        study.model_name(model),
+        model.provider,
+        found.digest,
+        found.server,
+        "native" if native else "json_schema",
+        None if quirks is None else settings_sent(model, quirks),
+        quirks or [],
+    )
+
+
+def _look(study: Study, model: Model, pinned: Identity | None) -> Identity:
+    if pinned is None:
+        return connect(model, study.folder).identify()
+    paid = any(study.journal.glob("calls/*/*/*"))
+    # A server may have been restarted with tools. Once calls are paid for, only the config changes the protocol.
+    settled = pinned.native_tools or (paid and model.protocol != "native")
+    # What an earlier release sent cannot be found out now, and must not be recorded as what this one sends.
+    unknowable = pinned.quirks is None and paid
+    digest = connect(model, study.folder, _card(study, model, pinned)).digest()
+    if digest != pinned.digest or (settled and (unknowable or settings_key(model) in (pinned.quirks or {}))):
+        return replace(pinned, digest=digest)
+    found = connect(model, study.folder).identify()
+    # Read again, since the job of another condition may have added to it meanwhile.
+    quirks = None if unknowable else ((_pinned(study, model) or pinned).quirks or {}) | (found.quirks or {})
+    return replace(pinned if settled else found, digest=digest, quirks=quirks)
+
+
 def identify(study: Study, model: Model) -> ModelCard:
     """Once a model is pinned the server may be away, since the journal may hold all that is needed."""
     pinned = _pinned(study, model)
     # A server that was never seen is more likely a wrong address than an outage, so it gets less patience.
     patience = model.model_copy(update={"retry_seconds": 0 if pinned else min(model.retry_seconds, 10)})
-
-    def look() -> Identity:
-        client = connect(model, study.folder)
-        # A server may have been restarted with tools. Once calls are paid for, only the config changes the protocol.
-        unsettled = model.protocol == "native" or not any(study.journal.glob("calls/*/*/*"))
-        if pinned and (pinned.native_tools or not unsettled):
-            return replace(pinned, digest=client.digest())
-        return client.identify()
-
     try:
-        found = with_retries(look, patience)
+        found = with_retries(lambda: _look(study, model, pinned), patience)
     except ServerUnavailable:
         if pinned is None:
             raise
         found = pinned
     if pinned and found.digest != pinned.digest:
         raise changed(study, model, pinned.digest, found.digest)
+    card = _card(study, model, found)
+    # Before it is pinned, so that a server which has been mended is looked at again.
+    if model.protocol == "json_schema" and Quirk.IGNORES_FORMAT in card.quirks:
+        raise ignores_the_schema(model)
     if found != pinned:
         pin(study, model, found)
     if model.protocol == "native" and not found.native_tools:
         raise BakeoffError(f'config.yaml: model.protocol: "{model.name}" has no native tool calling; use auto')
-    native = found.native_tools and model.protocol != "json_schema"
-    name = study.model_name(model)
-    return ModelCard(name, model.provider, found.digest, found.server, "native" if native else "json_schema")
+    for sentence in departures(model, card):
+        warn(sentence)
+    return card

@@ -1,46 +1,37 @@
-"""Ollama, through langchain-ollama."""
+"""Ollama, through its own API."""
 
 import json
-import traceback
-from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+import re
+from contextlib import suppress
+from typing import Any
 
 import httpx
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.models.calls import BAD_ARGUMENTS, NoCounts, Reply, Request, ServerFault
-from bakeoff.models.client import Identity, address, api_key
-from bakeoff.models.errors import IN_STREAM, fault_of, is_transient, no_response, suspected_failure, words_of
-from bakeoff.models.langchain_private import generate
-from bakeoff.models.transport import Transport
+from bakeoff.models.calls import Reply, Request, ServerFault
+from bakeoff.models.client import Identity, ModelCard, address, api_key, settings_key, warn
+from bakeoff.models.endpoint import Endpoint
+from bakeoff.models.errors import IN_STREAM, failure_of, fault_of, is_transient, words_of
+from bakeoff.models.formats import as_asked, ignores_the_schema
+from bakeoff.models.hardware import describe_placement, has_gpu, slurm_threads
+from bakeoff.models.history import Fields
+from bakeoff.models.ollama_reply import reply_of
+from bakeoff.models.ollama_request import body_of, unhonoured_in
+from bakeoff.models.quirks import Quirk
 from bakeoff.study.model_config import Model
-
-if TYPE_CHECKING:
-    from langchain_ollama import ChatOllama
-
-
-def _raise_errors(response: httpx.Response) -> None:
-    """Before the client library does, whose exception has lost the headers."""
-    if response.is_error:
-        response.raise_for_status()
 
 
 class OllamaClient:
-    def __init__(self, model: Model, url: str, name: str) -> None:
+    def __init__(self, model: Model, url: str, name: str, card: ModelCard | None) -> None:
         self._model, self._url, self._name = model, url, name
-        # Left alone, Ollama drops the start of a prompt that is too long, and answers 200.
-        self._transport = Transport(url, model.timeout, {"truncate": False, "shift": False})
-        self._headers = {"Authorization": f"Bearer {key}"} if (key := api_key(model)) else {}
-        self._http = httpx.Client(
-            base_url=url, headers=self._headers, transport=self._transport, timeout=min(model.timeout, 20)
-        )
+        self._server = Endpoint(model, url, api_key(model))
+        self._quirks = card.quirks if card else ()
+        # A server at `model.url` has cores of its own.
+        self._threads = None if model.url else slurm_threads()
+        self._unplaced = [True]
 
     def _ask(self, path: str, body: dict[str, str] | None = None) -> dict[str, Any]:
-        try:
-            response = self._http.request("POST" if body else "GET", path, json=body)
-        except httpx.HTTPError as error:
-            raise no_response(error, self._model) from None
+        response = self._server.page(path, body)
         if response.is_error and is_transient(response.status_code):
             raise fault_of(response.status_code, words_of(response.text), response.headers, self._model)
         try:
@@ -51,90 +42,75 @@ class OllamaClient:
                 f"(HTTP {response.status_code}); check the address and model.provider"
             ) from None
 
+    def _is_ours(self, entry: Fields) -> bool:
+        return str(entry["name"]).lower() in (self._name.lower(), f"{self._name.lower()}:latest")
+
     def digest(self) -> str:
-        digests = {entry["name"]: entry["digest"] for entry in self._ask("/api/tags").get("models") or []}
-        for name, digest in digests.items():
-            if name.lower() in (self._name.lower(), f"{self._name.lower()}:latest"):
-                return str(digest)
+        entries = self._ask("/api/tags").get("models") or []
+        if entry := next(filter(self._is_ours, entries), None):
+            return str(entry["digest"])
         raise BakeoffError(
             f'config.yaml: model.name: the server at {address(self._url)} has no model "{self._name}" '
-            f"({suggest(self._name, digests)}). Run `ollama pull {self._name}` there, or correct the name."
+            f"({suggest(self._name, [entry['name'] for entry in entries])}). "
+            f"Run `ollama pull {self._name}` there, or correct the name."
         )
 
     def identify(self) -> Identity:
-        digest = self.digest()
-        capabilities = self._ask("/api/show", {"model": self._name}).get("capabilities", [])
+        digest, shown = self.digest(), self._ask("/api/show", {"model": self._name})
+        capabilities, version = shown.get("capabilities", []), str(self._ask("/api/version").get("version"))
         if self._model.think and "thinking" not in capabilities:
             raise BakeoffError(f'config.yaml: model.think: "{self._name}" cannot think; set it to false')
-        return Identity(digest, f"ollama {self._ask('/api/version').get('version')}", "tools" in capabilities)
+        held_back = "thinking" in capabilities and self._model.extra_body.get("think", self._model.think) is False
+        quirks = [str(Quirk.IGNORES_FORMAT)] if held_back and _awaits_thinking(shown, version) else []
+        return Identity(digest, f"ollama {version}", "tools" in capabilities, {settings_key(self._model): quirks})
 
-    @cached_property
-    def _chat(self) -> "ChatOllama":
-        from langchain_ollama import ChatOllama
+    def _on_cpu(self) -> float:
+        """The share of the loaded model; 0 where the server does not say."""
+        with suppress(ServerFault, BakeoffError, LookupError, TypeError, ZeroDivisionError):
+            for entry in filter(self._is_ours, self._ask("/api/ps")["models"]):
+                return float(1 - entry.get("size_vram", 0) / entry["size"])
+        return 0.0
 
-        return ChatOllama(
-            model=self._name,
-            base_url=self._url,
-            reasoning=self._model.think,
-            sync_client_kwargs={
-                "transport": self._transport,
-                "timeout": self._model.timeout,
-                "headers": self._headers,
-                "event_hooks": {"response": [_raise_errors]},
-            },
-            async_client_kwargs={"transport": httpx.AsyncBaseTransport()},
-        )
+    def placement(self) -> str | None:
+        return describe_placement(self._on_cpu(), not self._model.url and has_gpu())
 
-    def _failure(self, status: int, message: str, headers: Mapping[str, str], request: Request) -> Reply:
-        if reply := suspected_failure(status, message, request, self._model):
-            return reply
-        raise fault_of(status, message, headers, self._model) from None
+    def _warn_of_a_fallback(self) -> None:
+        """Each job does, since on a cluster each may have another GPU."""
+        on_cpu, gpu_here = self._on_cpu(), not self._model.url and has_gpu()
+        if (gpu_here or on_cpu < 1) and (words := describe_placement(on_cpu, gpu_here)):
+            warn(f"{self._model.name}: {words}")
 
     def chat(self, request: Request) -> Reply:
-        from langchain_core.messages import AIMessage
-        from ollama import ResponseError
-        from pydantic import ValidationError
+        if request.schema and Quirk.IGNORES_FORMAT in self._quirks:
+            raise ignores_the_schema(self._model)
+        body = body_of(self._model, request, self._name, self._threads)
+        reply = self._read(self._server.generate("/api/chat", body), request)
+        # `pop` lets one thread through.
+        with suppress(IndexError):
+            if not reply.failure and self._unplaced.pop():
+                self._warn_of_a_fallback()
+        return as_asked(reply, request, unhonoured_in(body, request, self._quirks))
 
-        options: dict[str, Any] = {
-            "num_ctx": self._model.context,
-            "num_predict": request.max_output,
-            "temperature": self._model.temperature,
-            "seed": request.seed,
-            **({"stop": list(request.stop)} if request.stop else {}),
-        }
+    def _read(self, response: httpx.Response, request: Request) -> Reply:
+        if not response.is_success:
+            return failure_of(response.status_code, words_of(response.text), response.headers, request, self._model)
         try:
-            result = generate(
-                self._chat, request.messages, options=options, tools=list(request.tools), format=request.schema
-            )
-        except httpx.HTTPStatusError as error:
-            response = error.response
-            return self._failure(response.status_code, words_of(response.text), response.headers, request)
-        except ResponseError as error:
-            return self._failure(IN_STREAM, words_of(error.error), {}, request)
-        except ValidationError as error:
-            if "tool_calls" in str(error):
-                return Reply.unparseable(f"{BAD_ARGUMENTS} are no object", request)
-            raise ServerFault("the reply is not in Ollama's format") from None
-        except (httpx.HTTPError, ConnectionError) as error:
-            raise no_response(error, self._model) from None
-        except (ValueError, TypeError, AttributeError, RecursionError, MemoryError) as error:
-            # langchain-ollama tries each argument as a Python literal, and lets some failures through.
-            if any("tool_call" in frame.name for frame in traceback.extract_tb(error.__traceback__)):
-                return Reply.unparseable(f"{BAD_ARGUMENTS} cannot be read", request)
-            if isinstance(error, json.JSONDecodeError) or "No data received" in str(error):
-                raise ServerFault("the reply was cut short") from None
-            raise ServerFault(f"the reply is not in Ollama's format ({type(error).__name__})") from None
-        message, info = result.generations[0].message, result.generations[0].generation_info or {}
-        assert isinstance(message, AIMessage)
-        if not info.get("done"):
-            raise ServerFault("the reply was cut short")
-        # Ollama leaves out a count of zero, which only an empty reply can truly have.
-        if not info.get("prompt_eval_count") or ((message.text or message.tool_calls) and not info.get("eval_count")):
-            raise NoCounts
-        return Reply(
-            text=message.text,
-            tokens_in=info["prompt_eval_count"],
-            tokens_out=info.get("eval_count") or 0,
-            tool_calls=[{"name": call["name"], "args": call["args"]} for call in message.tool_calls],
-            cut_short=info.get("done_reason") == "length",
-        )
+            lines = [json.loads(line) for line in response.content.split(b"\n") if line.strip()]
+            if not (error := next((line["error"] for line in lines if line.get("error")), None)):
+                return reply_of(lines, request, self._model)
+        except json.JSONDecodeError:
+            raise ServerFault("the reply was cut short") from None
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as wrong:
+            raise ServerFault(f"the reply is not in Ollama's format ({type(wrong).__name__})") from None
+        return failure_of(IN_STREAM, words_of(error), {}, request, self._model)
+
+
+def _awaits_thinking(shown: Fields, version: str) -> bool:
+    """Whether a format is applied only after the model's thinking, and so never while thinking is off.
+
+    That holds for the models with a built-in parser (Ollama's issue 14645), and was mended for gemma4 first.
+    """
+    parser = re.search(r"^PARSER (\S+)", shown.get("modelfile", "PARSER unknown"), re.MULTILINE)
+    if not parser or parser[1] == "harmony":
+        return False
+    return tuple(map(int, re.findall(r"\d+", version)[:3])) < ((0, 22, 0) if parser[1] == "gemma4" else (0, 31, 2))

@@ -1,28 +1,24 @@
-"""Any server that speaks OpenAI's chat API, through langchain-openai."""
+"""Any server that speaks OpenAI's chat API."""
 
-import contextlib
 import re
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
 
 import httpx
 
-from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.files import hash_value
-from bakeoff.models.calls import NoCounts, Reply, Request, ServerFault, probe
-from bakeoff.models.client import Identity, address, api_key
-from bakeoff.models.errors import IN_STREAM, fault_of, is_transient, no_response, suspected_failure, words_of
-from bakeoff.models.langchain_private import generate
-from bakeoff.models.transport import Transport
+from bakeoff.core.errors import BakeoffError
+from bakeoff.models.calls import Refused, Reply, Request, ServerFault, probe
+from bakeoff.models.client import Identity, ModelCard, address, api_key, settings_key, warn
+from bakeoff.models.endpoint import Endpoint
+from bakeoff.models.errors import IN_STREAM, fault_of, is_transient, suspected_failure, words_of
+from bakeoff.models.formats import as_asked, ignores_the_schema, is_free_text
+from bakeoff.models.history import Fields
+from bakeoff.models.openai_listing import Listing
+from bakeoff.models.openai_reply import reply_of
+from bakeoff.models.openai_request import body_of, unhonoured_in
+from bakeoff.models.quirks import Quirk, suggested_by
 from bakeoff.study.model_config import Model
 
-if TYPE_CHECKING:
-    from langchain_openai import ChatOpenAI
-
-# Local servers need these, and hosted ones may refuse them by name.
-_THINKING, _OUTPUT_CAP = "chat_template_kwargs", "max_tokens"
+_RECORDED = {Quirk.NO_TEMPERATURE: "temperature", Quirk.NO_SEED: "seed"}
 
 
 class _NoTools(BakeoffError):
@@ -30,157 +26,146 @@ class _NoTools(BakeoffError):
 
 
 class OpenAIClient:
-    def __init__(self, model: Model, url: str) -> None:
-        self._model = model
-        self._url = url if httpx.URL(url).path.strip("/") else f"{url}/v1"
-        # Never the client library's own default, or a key meant for one service would go to any server.
+    def __init__(self, model: Model, url: str, card: ModelCard | None) -> None:
+        self._model, self._card, self._url = model, card, url
+        given = httpx.URL(url)
+        path = given.path.rstrip("/") or "/v1"
+        self._api, self._root = str(given.copy_with(path=path)), str(given.copy_with(path=path.removesuffix("/v1")))
         self._key = api_key(model) or "none"
-        self._http = httpx.Client(transport=Transport(self._url, model.timeout), timeout=model.timeout)
-        self._refused: set[str] = set()
+        self._server = Endpoint(model, self._api, self._key)
+        self._quirks = frozenset(card.quirks if card else ())
+        self._has_replied = False
+        self._blind = card is not None and card.digest == Listing(model.name, {}).digest
+        """Whether the listing said nothing of the weights when the study began, as a hosted service's does not."""
 
-    def _get(self, url: str) -> dict[str, Any]:
-        """Empty where the server has no such page."""
-        try:
-            response = self._http.get(url, headers={"Authorization": f"Bearer {self._key}"}, timeout=20)
-        except httpx.HTTPError as error:
-            raise no_response(error, self._model) from None
-        status = response.status_code
-        if status == 401 or (response.is_error and status != 501 and is_transient(status)):
+    def _page(self, response: httpx.Response) -> Fields:
+        """Empty where the server has no such page, or none for this key. A digest that rests on it needs it."""
+        status, needed = response.status_code, bool(self._card) and not self._blind
+        # A server that is busy or still loading will have the page in a moment.
+        passing = is_transient(status) and status not in (500, 501) and not self._card
+        if response.is_error and (passing or (needed and status not in (404, 501))):
             raise fault_of(status, words_of(response.text), response.headers, self._model)
-        with contextlib.suppress(ValueError, TypeError):
+        with suppress(ValueError, TypeError):
             return dict(response.json()) if response.is_success else {}
         return {}
 
-    def _listed(self) -> dict[str, Any]:
-        """llama.cpp answers to any name, so a name that is not listed would be another model in its place."""
-        listed = {entry["id"]: entry for entry in self._get(f"{self._url}/models").get("data") or []}
-        name = self._model.name
-        for id_, entry in listed.items():
-            if id_ in (name, f"{name}:latest", f"models/{name}") or name in entry.get("aliases", ()):
-                return dict(entry)
-        if listed:
-            raise BakeoffError(
-                f'config.yaml: model.name: {address(self._url)} has no model "{name}"; {suggest(name, listed)}'
-            )
-        return {}
+    def _listing(self, response: httpx.Response) -> Listing:
+        listing = Listing.of(self._model.name, self._page(response))
+        if listing.complaint and listing.answers_to_any_name:
+            raise self._misnamed(listing)
+        self._quirks |= listing.quirks
+        return listing
+
+    def _misnamed(self, listing: Listing, before: str = "") -> BakeoffError:
+        return BakeoffError(f"{before}config.yaml: model.name: {address(self._url)} {listing.complaint}")
 
     def digest(self) -> str:
-        """This API gives no hash of the weights. llama.cpp tells their size, and vLLM where they came from."""
-        entry = self._listed()
-        meta = entry.get("meta") or {}
-        return hash_value(
-            [self._model.name, entry.get("root"), entry.get("digest"), meta.get("size"), meta.get("n_params")]
-        )
+        # Such a listing is long, and would be fetched every second.
+        if self._card and self._blind and self._has_replied:
+            return self._card.digest
+        response = self._server.page("/models")
+        if response.status_code == 401 and not self._card and not self._has_replied:
+            # Raises if it is the key that is wrong, so that the hidden listing is not taken for another model's.
+            self.chat(probe(1, tools=False))
+        return self._listing(response).digest
+
+    def placement(self) -> None:
+        """This API does not say."""
 
     def identify(self) -> Identity:
-        digest = self.digest()
+        listing = self._listing(self._server.page("/models"))
         # llama.cpp takes tools even where the model's template cannot show them, and says so only here.
-        props = self._get(f"{self._url.removesuffix('/v1')}/props")
-        native = props.get("chat_template_caps", {}).get("supports_tools", True)
+        props = self._page(Endpoint(self._model, self._root, self._key).page("/props"))
         try:
-            self.chat(probe(tools=native))
+            native = self._try((props.get("chat_template_caps") or {}).get("supports_tools", True))
+        except (BakeoffError, Refused) as error:
+            raise self._misnamed(listing, f"{error}\n") if listing.complaint else error from None
+        if listing.complaint:
+            if listing.has_a_near_name and self._answers_to("no-such-model"):
+                raise self._misnamed(listing)
+            warn(f'{address(self._url)} does not list "{self._model.name}", but answers to the name.')
+        # The card is published, and a server could say anything here.
+        server = "openai-compatible " + re.split(r"[^\w.-]", str(props.get("build_info") or ""))[0][:40]
+        return Identity(listing.digest, server.strip(), native, {settings_key(self._model): sorted(self._quirks)})
+
+    def _answers_to(self, name: str) -> bool:
+        body = body_of(self._model, probe(1, tools=False), self._quirks)
+        return self._server.generate("/chat/completions", body | {"model": name}).is_success
+
+    def _try(self, native: bool) -> bool:
+        """Whether tools can be offered. On the way the server shows which fields it refuses."""
+        model = self._model
+        try:
+            if native:
+                self.chat(probe(model.max_output, tools=True))
         except _NoTools:
             native = False
-            self.chat(probe(tools=False))
-        return Identity(digest, f"openai-compatible {props.get('build_info', '')}".strip(), native)
+        if (model.protocol == "json_schema" or not native) and not self._holds_to_a_schema():
+            self._quirks |= {Quirk.IGNORES_FORMAT}
+        return native
 
-    @cached_property
-    def _chat(self) -> "ChatOpenAI":
-        from langchain_openai import ChatOpenAI
-        from pydantic import SecretStr
-
-        return ChatOpenAI(
-            model=self._model.name,
-            base_url=self._url,
-            api_key=SecretStr(self._key),
-            temperature=self._model.temperature,
-            timeout=self._model.timeout,
-            max_retries=0,
-            http_client=self._http,
-            use_responses_api=False,
-        )
-
-    def _body(self, request: Request) -> dict[str, Any]:
-        """As `extra_body`, which langchain-openai neither renames nor parses."""
-        body: dict[str, Any] = {"seed": request.seed}
-        body["max_completion_tokens" if _OUTPUT_CAP in self._refused else _OUTPUT_CAP] = request.max_output
-        if _THINKING not in self._refused:
-            body[_THINKING] = {"enable_thinking": self._model.think}
-        if request.tools:
-            body["tools"] = list(request.tools)
-        if request.tools and request.must_call:
-            body["tool_choice"] = "required"
-        if request.schema:
-            body["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "reply", "schema": request.schema},
-            }
-        return self._model.extra_body | body
-
-    def _failure(
-        self, status: int, message: str, headers: Mapping[str, str], request: Request, body: Mapping[str, Any]
-    ) -> Reply:
-        if reply := suspected_failure(status, message, request, self._model):
-            return reply
-        fault = fault_of(status, message, headers, self._model)
-        if request.tools and status in (400, 500) and re.search("not support tools|tool.choice|--jinja", message):
-            raise _NoTools(
-                f'the server at {address(self._url)} refused tools for "{self._model.name}" ({fault}); '
-                "set model.protocol to json_schema"
-            ) from None
-        named = {name for name in (_THINKING, _OUTPUT_CAP) if name in message and name in body}
-        if status in (400, 422) and named - self._model.extra_body.keys():
-            self._refused |= named
-            return self.chat(request)
-        raise fault from None
+    def _holds_to_a_schema(self) -> bool:
+        try:
+            return not is_free_text(self.chat(probe(self._model.max_output, tools=False, schema=True)))
+        except Refused:
+            # This raises again, unless it was the schema that was refused.
+            self.chat(probe(self._model.max_output, tools=False))
+            return False
 
     def chat(self, request: Request) -> Reply:
-        import openai
-        from langchain_core.messages import AIMessage
+        """Each refusal that names its cause adds a quirk, and there are only so many. They are kept if they help."""
+        quirks = self._quirks
+        if request.schema and Quirk.IGNORES_FORMAT in quirks:
+            raise ignores_the_schema(self._model)
+        while True:
+            body = body_of(self._model, request, quirks)
+            response = self._server.generate("/chat/completions", body)
+            outcome = self._read(response, request)
+            if not isinstance(outcome, Reply):
+                outcome = suspected_failure(*outcome, request, self._model) or outcome
+            if isinstance(outcome, Reply):
+                self._quirks, self._has_replied = self._quirks | quirks, True
+                return as_asked(outcome, request, unhonoured_in(body, request))
+            status, words = outcome
+            likely = suggested_by(words) if status in (400, 422) else ()
+            quirk = next((one for one in likely if body_of(self._model, request, quirks | {one}) != body), None)
+            if quirk is None:
+                raise self._explained(fault_of(status, words, response.headers, self._model), status, words, request)
+            self._keep_the_card_true(quirk)
+            quirks |= {quirk}
 
-        body = self._body(request)
-        try:
-            result = generate(self._chat, request.messages, stop=list(request.stop) or None, extra_body=body)
-        except openai.APIStatusError as error:
-            return self._failure(
-                error.status_code, words_of(error.response.text), error.response.headers, request, body
+    def _keep_the_card_true(self, quirk: Quirk) -> None:
+        if not self._card or not (field := _RECORDED.get(quirk)):
+            return
+        said = f'{address(self._url)} refuses the {field} for "{self._model.name}"'
+        if self._card.sent:
+            raise BakeoffError(
+                f"{said}, which it took when the study began, and one study must not mix the two. To run every "
+                f"episode without it, set model.extra_body to {{{field}: null}}."
             )
-        except (openai.APIError, httpx.HTTPError) as error:
-            raise no_response(error.__cause__ or error, self._model) from None
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            # langchain-openai passes on an error in the body of a 200 as the argument of a ValueError.
-            if error.args and isinstance(error.args[0], dict):
-                return self._failure(IN_STREAM, words_of(error.args[0]), {}, request, body)
-            raise ServerFault(f"the reply is cut short, or not in OpenAI's format ({type(error).__name__})") from None
-        if not result.generations or not (finish := (result.generations[0].generation_info or {}).get("finish_reason")):
-            raise ServerFault("the reply was cut short")
-        if finish in ("abort", "error", "cancelled"):
-            raise ServerFault(f'the reply ended with "{finish}"')
-        message = result.generations[0].message
-        assert isinstance(message, AIMessage)
-        usage = message.usage_metadata
-        if finish == "content_filter":
-            filtered = Reply.unparseable(f'the reply ended with "{finish}"', request, finish)
-            if not usage or not usage["input_tokens"]:
-                return filtered
-            counts: dict[str, Any] = {"tokens_in": usage["input_tokens"], "tokens_out": usage["output_tokens"]}
-            return replace(filtered, tokens_estimated=False, **counts)
-        if (
-            not usage
-            or not usage["input_tokens"]
-            or ((message.text or message.tool_calls) and not usage["output_tokens"])
-        ):
-            raise NoCounts
-        reply = Reply(
-            text=message.text,
-            tokens_in=usage["input_tokens"],
-            tokens_out=usage["output_tokens"],
-            tool_calls=[{"name": call["name"], "args": call["args"]} for call in message.tool_calls],
-            cut_short=finish == "length",
-        )
-        if message.invalid_tool_calls:
-            return replace(reply, failure="model_error", text=str(message.invalid_tool_calls[0]["args"]))
-        # This API cannot be told a context size, so the study's is held here.
-        if reply.tokens_in > self._model.context:
-            return replace(reply, failure="context_overflow")
-        return reply
+        warn(f"{said}, so it is left out.")
+
+    def _read(self, response: httpx.Response, request: Request) -> Reply | tuple[int, str]:
+        """The reply, or the status and words of an error."""
+        if not response.is_success:
+            return response.status_code, words_of(response.text)
+        try:
+            body = response.json()
+            if not (error := body.get("error")):
+                return reply_of(body, request, self._model)
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as wrong:
+            raise ServerFault(f"the reply is cut short, or not in OpenAI's format ({type(wrong).__name__})") from None
+        # OpenRouter answers 200 before it knows, and then gives the status in the body.
+        code = error.get("code") if isinstance(error, dict) else None
+        return code if isinstance(code, int) and 400 <= code < 600 else IN_STREAM, words_of(error)
+
+    def _explained(self, fault: Exception, status: int, words: str, request: Request) -> Exception:
+        if request.tools and status in (400, 500) and re.search("not support tools|tool.choice|--jinja", words):
+            return _NoTools(
+                f'the server at {address(self._url)} refused tools for "{self._model.name}" ({fault}); '
+                "set model.protocol to json_schema"
+            )
+        own = [name for name, value in self._model.extra_body.items() if value is not None and name in words]
+        if own and isinstance(fault, Refused):
+            return Refused(f"{fault}; check {own[0]} in model.extra_body", fault.words)
+        return fault

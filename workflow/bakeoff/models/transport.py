@@ -1,7 +1,6 @@
 """HTTP with a deadline for the whole call; httpx's own timeouts bound only each read."""
 
 import contextlib
-import json
 import re
 import socket
 import threading
@@ -17,7 +16,7 @@ _OF_THE_WIRE = ("content-length", "content-encoding", "transfer-encoding")
 
 
 def _valid_text(body: bytes) -> bytes:
-    """A reply cut inside a character holds half of it, and the client libraries would refuse the whole."""
+    """A reply cut inside a character holds half of it, which no file or later request could take."""
     return _SURROGATE.sub(lambda found: found[1] or "?", body.decode("utf-8", "replace")).encode()
 
 
@@ -70,20 +69,13 @@ def _proxy(url: str) -> str | None:
 
 
 class Transport(httpx.BaseTransport):
-    """`fields` are added to the body of each chat request, for settings that the client library cannot send."""
-
-    def __init__(self, url: str, timeout: float, fields: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, url: str, timeout: float) -> None:
         # Loading the certificate store costs each job a tenth of a second, and plain HTTP never uses it.
         self._tls, self._proxy = httpx.create_ssl_context(verify=url.startswith("https")), _proxy(url)
         self._timeout = timeout
-        self._fields = json.dumps(fields)[1:-1].encode() if fields else b""
         self._idle: list[_Line] = []
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        if self._fields and request.url.path.endswith("/chat"):
-            body = request.content[:-1] + b"," + self._fields + b"}"
-            request.headers["Content-Length"] = str(len(body))
-            request.stream = httpx.ByteStream(body)
         try:
             line = self._idle.pop()
         except IndexError:

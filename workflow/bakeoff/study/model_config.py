@@ -1,5 +1,6 @@
 """The keys of a model in config.yaml."""
 
+import json
 import re
 from typing import Annotated, Any, Literal
 
@@ -41,12 +42,23 @@ class Model(Section):
             raise ValueError("give the name of the environment variable that holds the key, never the key itself")
         return name
 
+    @field_validator("extra_body")
+    @classmethod
+    def _can_be_sent(cls, body: dict[str, Any]) -> dict[str, Any]:
+        if "messages" in body:
+            raise ValueError("remove `messages`, which are the design's to write")
+        if body.get("stream"):
+            raise ValueError("remove `stream`; replies are read whole")
+        try:
+            json.dumps(body, allow_nan=False)
+        except (TypeError, ValueError):
+            raise ValueError("it holds a value that JSON lacks, such as a date; put that in quotes") from None
+        return body
+
     def check(self, key: str) -> None:
         """For a model with all its changes applied. `key` says where in the config it stands."""
         if self.provider == "openai" and not self.url:
             raise ValueError(f"{key}.url is missing; provider openai needs one, such as http://127.0.0.1:8080/v1")
-        if self.provider == "ollama" and self.extra_body:
-            raise ValueError(f"{key}.extra_body is for provider openai only")
 
     @property
     def reply_settings(self) -> list[Any]:

@@ -1,0 +1,49 @@
+"""What the real Ollama makes of bakeoff's requests."""
+
+import json
+from dataclasses import replace
+
+import httpx
+import pytest
+from langchain_core.messages import HumanMessage
+
+from bakeoff.models.calls import Request, probe
+from bakeoff.models.connect import connect
+from bakeoff.models.identity import identify
+from bakeoff.models.managed.server import ensure_server, stop_server
+from bakeoff.models.ollama_request import body_of
+from bakeoff.models.round_trip import try_model
+from bakeoff.study.folder import load_study
+
+pytestmark = pytest.mark.generates
+
+PLACE = {"type": "object", "required": ["city"], "properties": {"city": {"type": "string"}}}
+
+
+def test_a_round_trip_a_format_and_a_nested_schema(granite, study, monkeypatch):
+    monkeypatch.setenv("SLURM_JOB_ID", "1")
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    study.config["model"] = {"name": granite, "slots": 1, "context": 1024, "max_output": 32}
+    loaded = load_study(study.set().folder)
+    model = loaded.config.model
+    try:
+        card = identify(loaded, model)
+        assert "native tool calling works" in try_model(loaded, model, card)
+        assert "NumThreads:1 " in next(study.folder.glob("results/logs/ollama*")).read_text()
+
+        client = connect(model, study.folder, card)
+        wanted = {"type": "json_schema", "json_schema": {"name": "Place", "schema": PLACE}}
+        held = client.chat(Request([HumanMessage("I live in Kyoto.")], 32, 1, response_format=wanted))
+        assert (json.loads(held.text).keys(), held.unhonoured) == ({"city"}, [])
+        assert client.chat(replace(probe(32, tools=True), response_format=wanted)).tool_calls[0]["name"] == "weather"
+
+        properties = {"to": {"$ref": "#/$defs/Place"}, "by": {"oneOf": [{"const": "train"}]}, "note": True}
+        tool = {"name": "go", "parameters": {"$defs": {"Place": PLACE}, "properties": properties}}
+        request = Request([HumanMessage("Go.")], 1, 1, [{"type": "function", "function": tool}])
+        body = body_of(model, request, granite, 1) | {"stream": False, "_debug_render_only": True}
+        shown = httpx.post(f"{ensure_server(study.folder, 1)}/api/chat", json=body, timeout=120, trust_env=False).json()
+        offered = json.loads(shown["_debug_info"]["rendered_template"].split("<tools>\n")[1].splitlines()[0])
+        expected = {"to": PLACE, "by": {"anyOf": [{"enum": ["train"]}]}, "note": {}}
+        assert offered["function"]["parameters"]["properties"] == expected
+    finally:
+        stop_server(study.folder)
