@@ -55,7 +55,6 @@ def test_the_number_of_calls_is_limited(study, model):
         (error(500, "error parsing tool call: raw='{', err=unexpected end of JSON input"), "model_error"),
         (error(200, "XML syntax error on line 3: unexpected EOF"), "model_error"),
         (Say(calls=[("search_articles", "not an object")]), "model_error"),
-        (call("search_articles", query="{[1]}"), "model_error"),
         (Say("", tokens=(50, 0)), "no_answer"),
     ],
 )

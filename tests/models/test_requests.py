@@ -105,7 +105,9 @@ def test_a_temperature_is_sent_whatever_the_models_name(model):
     assert model.requests[0]["temperature"] == 0
 
 
-@pytest.mark.parametrize("extra", [{"messages": []}, {"stream": True}, {"a": {"b": object()}}, {"a": float("nan")}])
+@pytest.mark.parametrize(
+    "extra", [{"messages": []}, {"stream": True}, {"options": "x"}, {"a": {"b": object()}}, {"a": float("nan")}]
+)
 def test_an_extra_body_that_cannot_work_is_refused(extra):
     with pytest.raises(ValidationError, match="extra_body"):
         Model(name="m", extra_body=extra)
@@ -257,12 +259,12 @@ def test_keywords_that_ollama_drops_are_spelt_out_in_those_that_it_keeps(model):
 
 
 def test_an_argument_that_ollama_left_as_text_is_read_unless_it_is_meant_to_be_text(model):
-    model.script = in_turn(call("t", text="[1, 2]", ids="['a']", odd="{1, 2}", functionName="t"))
+    model.script = in_turn(call("t", text="[1, 2]", ids="['a']", odd="{[1]}", functionName="t"))
     request = with_parameters({"text": {"type": "string"}, "ids": {"type": "array"}})
     assert client(model, "ollama").chat(request).tool_calls[0]["args"] == {
         "text": "[1, 2]",
         "ids": ["a"],
-        "odd": "{1, 2}",
+        "odd": "{[1]}",
     }
 
 

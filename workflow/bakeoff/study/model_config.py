@@ -49,6 +49,8 @@ class Model(Section):
             raise ValueError("remove `messages`, which are the design's to write")
         if body.get("stream"):
             raise ValueError("remove `stream`; replies are read whole")
+        if not isinstance(body.get("options") or {}, dict):
+            raise ValueError("write `options` as a mapping, such as {top_k: 20}")
         try:
             json.dumps(body, allow_nan=False)
         except (TypeError, ValueError):
