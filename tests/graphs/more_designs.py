@@ -4,15 +4,17 @@ import asyncio
 import operator
 import random
 import threading
+from pathlib import Path
 from typing import Annotated, TypedDict
 
 from langchain.agents import create_agent
 from langchain.agents import middleware as stock
 from langchain.agents.structured_output import ProviderStrategy
-from langchain_core.language_models import BaseChatModel, FakeListChatModel
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
@@ -114,7 +116,7 @@ def warmer(model, tools, prompts):
 
 
 def own_client(model, tools, prompts):
-    big = FakeListChatModel(responses=["Answer: 36"])
+    big = ChatOpenAI(model="big", base_url=Path("url").read_text(), api_key="none")
     return _says(lambda m: model.invoke("Ready?") and big.invoke(m, {"callbacks": []}).text)
 
 

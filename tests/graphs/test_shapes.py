@@ -65,7 +65,8 @@ def test_schemas_and_a_named_choice_reach_the_server(ran):
 
 def test_a_second_run_gives_the_same_tables_and_pays_nothing(ran):
     tables, paid = ran.timeless(), len(ran.requests)
-    assert paid == sum(calls for calls, _ in RIGHT.values()) + 1
+    # Beside those: the call of ends_on_critique, and the one that own_client makes itself.
+    assert paid == sum(calls for calls, _ in RIGHT.values()) + 2
     shutil.rmtree(ran.folder / "results")
     assert ran.run(through="analyse_scores").timeless() == tables
     assert len(ran.requests) == paid

@@ -24,6 +24,7 @@ def check(study: Study) -> Iterator[str]:
     questions, first = study.table(QUESTIONS), first_question(setup)
     warnings = [*setup.plan_warnings, *setup.idle_conditions(), *study.extended.warnings(questions)]
     yield from (f"Warning: {warning}" for warning in warnings)
+    yield from study.extended.preview(questions)
     tools: list[Tool] = []
     with open_environment(study, first) as environment:
         if environment:

@@ -60,6 +60,8 @@ def not_honoured(bound: Mapping[str, Any], model: Model, request: Request, reply
     for name, value in bound.items():
         if name not in _HANDLED and not name.startswith("ls_") and value not in (None, holds.get(name)):
             yield name
+    # A server that cannot force a call has lost nothing if the model makes it anyway.
+    yield from (name for name in reply.unhonoured if name != "tool_choice")
     called = [call["name"] for call in reply.tool_calls]
     if reply.failure or reply.cut_short:
         return

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import read_json
 from bakeoff.models.client import ModelCard
 from bakeoff.models.identity import identify
+from bakeoff.models.unhonoured import departures
 from bakeoff.study.config import MAIN
 from bakeoff.study.folder import Study
+from bakeoff.study.layout import model_card
 from bakeoff.study.model_choices import ChosenModel
+from bakeoff.study.model_use import card_name
+from bakeoff.study.setup import Setup
 
 
 @contextmanager
@@ -35,3 +40,12 @@ def size_managed_server(study: Study) -> None:
         from bakeoff.models.managed.server import expect
 
         expect(study.folder, max(model.slots for model in managed), len({model.name for model in managed}))
+
+
+def model_warnings(setup: Setup) -> list[str]:
+    """Of the settings that a checked model's requests lack."""
+    found = []
+    for condition, chosen in setup.used_models():
+        card = read_json(model_card(setup.study.results, card_name(condition, chosen, setup.config)))
+        found += departures(chosen.model, ModelCard(**card))
+    return list(dict.fromkeys(found))

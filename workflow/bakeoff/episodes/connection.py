@@ -160,7 +160,7 @@ class Connection:
         """After any fault the server may be a new one, with another model behind the same name."""
         if (client := self._client) and not confirm:
             return client
-        client = client or connect(self.model, self._study.folder)
+        client = client or connect(self.model, self._study.folder, self.card)
         with self._lock:
             pending = set(self._unconfirmed)
         digest = client.digest()

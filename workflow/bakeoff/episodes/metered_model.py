@@ -96,7 +96,7 @@ class MeteredModel(BaseChatModel):
         # `model_copy(update=...)` adds attributes that no field declares.
         bound = {name: value for name, value in vars(self).items() if not _is_own(name)} | kwargs
         asked = with_settings(Request(messages, model.max_output, ledger.episode.seed, stop=stop or ()), bound)
-        if model.temperature != 0:
+        if (connection.card.sent or model.decoding)["temperature"] != 0:
             asked = replace(asked, seed=ledger.sample_seed([connection.card.digest, asked.content()]))
         reply = self._call(ledger, connection, asked, bound)
         for name in not_honoured(bound, model, asked, reply):

@@ -11,7 +11,7 @@ from typing import Any
 def serialise_parsing() -> None:
     """Before Python 3.11.8, `ast.parse` raises SystemError if another thread parses meanwhile (CPython gh-106905).
 
-    langchain-ollama parses every argument of a tool call, and the calculator every expression.
+    The calculator parses every expression, and LangGraph the source of a graph's nodes.
     """
     if sys.version_info >= (3, 11, 8):
         return

@@ -18,7 +18,7 @@ from bakeoff.study.protocol import standing
 from bakeoff.study.setup import Setup
 
 FORMAT = 1
-RUNTIME = ["agent-bakeoff", "langgraph", "langchain-core", "langchain-ollama", "langchain-openai"]
+RUNTIME = ["agent-bakeoff", "langgraph", "langchain-core", "langchain"]
 PACKAGES = [*RUNTIME, "snakemake", "bm25s", "polars", "scipy", "statsmodels", "matplotlib"]
 
 
@@ -26,8 +26,10 @@ def versions(packages: Sequence[str] = PACKAGES) -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in packages}}
 
 
-def _decoding(given: dict[str, Any]) -> dict[str, Any]:
-    return given | {"extra_body": without_texts(given.get("extra_body", {}))}
+def _decoding(given: dict[str, Any], card: dict[str, Any] | None = None) -> dict[str, Any]:
+    """With the temperature that is really sent, which is none for a model that refuses it."""
+    sent = {"temperature": card["sent"]["temperature"]} if card and card.get("sent") else {}
+    return given | sent | {"extra_body": without_texts(given.get("extra_body", {}))}
 
 
 def _card(setup: Setup, condition: str, chosen: ChosenModel) -> Any:
@@ -50,7 +52,7 @@ def _condition(setup: Setup, name: str) -> dict[str, Any]:
     models = {
         chosen.key: {
             "model": _card(setup, name, chosen),
-            "decoding": _decoding(chosen.model.decoding),
+            "decoding": _decoding(chosen.model.decoding, _card(setup, name, chosen)),
             "extra_body_values": _numbered(chosen, [one for _, one in used]),
             "prices": chosen.prices and chosen.prices.model_dump(exclude_none=True),
         }
@@ -58,10 +60,10 @@ def _condition(setup: Setup, name: str) -> dict[str, Any]:
         if condition == name
     }
     settings = setup.condition(name, models.get(MAIN, {}).get("model"))
-    return settings | {"decoding": _decoding(settings["decoding"]), "models": models}
+    return settings | {"decoding": _decoding(settings["decoding"], settings["model"]), "models": models}
 
 
-def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
+def build_manifest(hashes: Fingerprints, model_warnings: Sequence[str] = ()) -> dict[str, Any]:
     study, config, setup = hashes.study, hashes.config, hashes.setup
     conditions = {name: _condition(setup, name) for name in config.condition_names}
     questions = study.table(QUESTIONS)
@@ -79,7 +81,12 @@ def build_manifest(hashes: Fingerprints) -> dict[str, Any]:
         "floors": sorted(setup.floors),
         "verifiers": [name for name, entry in setup.entries.items() if entry.verifies],
         "prices": config.prices and config.prices.model_dump(exclude_none=True),
-        "warnings": [*setup.plan_warnings, *setup.idle_conditions(), *study.extended.warnings(questions)],
+        "warnings": [
+            *setup.plan_warnings,
+            *setup.idle_conditions(),
+            *model_warnings,
+            *study.extended.warnings(questions),
+        ],
         "encodings": guessed_encodings(filter(None, texts)),
         "scoring_rule": setup.scoring_rule,
         "repeats": config.repeats.model_dump(),

@@ -10,7 +10,6 @@ import polars as pl
 
 from bakeoff.core.files import hash_file
 from bakeoff.study.extended_task import ExtendedTask
-from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.questions import repeated
 from bakeoff.tasks import tables
 from bakeoff.tasks.listing import Listing, skipped_warnings
@@ -38,8 +37,8 @@ class CorpusTask(ExtendedTask):
     @cached_property
     def scoring(self) -> Scoring:
         """As it holds for this study: one that was frozen in format 1 keeps the default that it was frozen with."""
-        given, frozen = self.config.scoring, read_preregistration(self.study.path(FILE)).frozen
-        if frozen and frozen.format == 1 and "correct" not in given.model_fields_set:
+        given = self.config.scoring
+        if self.study.frozen_by_first_release and "correct" not in given.model_fields_set:
             return given.model_copy(update={"correct": RELEASED_RULE})
         return given
 

@@ -1,7 +1,7 @@
 """The keys of config.yaml that the tasks over a corpus add."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 

@@ -2,7 +2,7 @@
 task: qa
 
 corpus:
-  path: data/documents     # .txt and .md files for the search and read tools; leave it out if there are none
+  path: data/documents     # .txt, .md, .pdf and .html files for the search and read tools; leave it out if there are none
 
 questions:
   path: data/questions.csv           # the columns question and answer, and optionally split (dev or test)

@@ -26,7 +26,8 @@ _BARE_WORDS, _BARE_CHARACTERS = 8, 80
 _SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁]{1,30}[|｜]>|<end_of_turn>|<eos>|</s>|</?solution>|[\u200b\ufeff]")
 _ANSWER_KEY = re.compile(rf"(?:final|short|correct)?[_ ]?(?:{WORD}|{CJK_WORD})", re.IGNORECASE)
 _SIDE_KEY = re.compile(
-    r"reason|expla|rational|justif|thought|think|step|work|analy|confiden|certain|source|citat|eviden|quot|question|note",
+    r"reason|expla|rational|justif|thought|think|step|work|analy|confiden|certain|source|citat|eviden|quot|question|note"
+    r"|query|search|^tool|^action$|^arguments$",
     re.IGNORECASE,
 )
 _OPENS = re.compile(
@@ -78,7 +79,7 @@ def _field(value: Any) -> str:
     match value:
         case dict():
             named = sorted(filter(_ANSWER_KEY.fullmatch, value), key=len)[-1:]
-            keys = named or [key for key in value if len(value) == 1 or not _SIDE_KEY.search(key)]
+            keys = named or [key for key in value if not _SIDE_KEY.search(key)]
             apart = " " if any(key.lower() in ("unit", "units", "currency") for key in keys) else ", "
             return apart.join(_field(value[key]) for key in keys)
         case list():

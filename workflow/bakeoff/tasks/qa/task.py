@@ -43,6 +43,10 @@ class QA(CorpusTask):
         return self.study.question_file or Path()
 
     @property
+    def _has_scorer(self) -> bool:
+        return bool(self.config.scorer) or defines(self, "score")
+
+    @property
     def _keeps_frozen_questions(self) -> bool:
         given = self.config.questions
         return not (given.read_all or given.answer_is or given.describes_layout) and self.study.frozen_by_first_release
@@ -71,8 +75,8 @@ class QA(CorpusTask):
     @cached_property
     def _reading(self) -> questions.Reading:
         def in_full() -> questions.Reading:
-            has_scorer = bool(self.config.scorer) or defines(self, "score")
-            return questions.read_file(self.file, self.config.questions, has_scorer, lambda t: self._texts.quote(t))
+            settings = self.config.questions
+            return questions.read_file(self.file, settings, self._has_scorer, lambda text: self._texts.quote(text))
 
         return first_reading.frozen_questions(self.file, in_full) if self._keeps_frozen_questions else in_full()
 
@@ -109,8 +113,15 @@ class QA(CorpusTask):
         return Question("", text)
 
     def preview(self, asked: pl.DataFrame, /) -> Iterator[str]:
-        yield from shown_question(asked.row(0, named=True))
+        yield from shown_question(first := asked.row(0, named=True))
+        if not self._has_scorer:
+            yield f"It is judged as: {grading.kind_of(first, self.scoring)}."
         yield shown_unused(self._reading.unused)
+        if not self._has_scorer and (failing := grading.failing_golds(asked, self.scoring)):
+            yield (
+                f"Warning: in {len(failing)} of {asked.height} questions a gold is not credited when it is given as "
+                f"the answer (first: {failing[0]}). Mend those golds, or set scoring.correct."
+            )
 
     def warnings(self, asked: pl.DataFrame, /) -> list[str]:
         page = [first_reading.frozen_page_warning(self._frozen_page.name)] if self._frozen_page else []
