@@ -35,8 +35,5 @@ def run(folder: str | PathLike[str] = ".", *, dev: bool = False, cores: int = 8)
 
 def _cause(output: str) -> str:
     """The pipeline's own last words, after an empty line; or else the end of Snakemake's."""
-    _, found, last = output.partition(f"\n{_LAST_WORDS}")
-    if found:
-        return last.replace(f"\n{_LAST_WORDS}", "\n").strip()
-    _, found, last = output.partition("WorkflowError in ")
-    return last.partition("\n")[2].partition('\n  File "')[0].strip() if found else output[-2000:].strip()
+    _, found, last = f"\n{output}".partition(f"\n{_LAST_WORDS}")
+    return last.replace(f"\n{_LAST_WORDS}", "\n").strip() if found else output[-2000:].strip()

@@ -1,18 +1,16 @@
-"""One line of progress for all jobs. Jobs write small files, which reach the terminal from any node."""
+"""How far the run jobs are. They write small files, which reach the terminal from any node."""
 
 import json
-import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-
-from bakeoff.core.errors import BakeoffError
+from typing import Any
 
 _FILE = "progress.json"
-_EVERY = 5.0
 
 
 class Reporter:
@@ -42,54 +40,38 @@ class Reporter:
         partial.replace(self._path)
 
 
-def describe(done: int, total: int, paid: int, tokens: int, seconds: float) -> str:
-    """Episodes that were read back or needed no model took no time, so only `paid` ones set the pace."""
-    line = f"{done}/{total} episodes"
-    if paid and seconds > 0:
-        left = timedelta(seconds=round((total - done) * seconds / paid))
-        line += f", {tokens / seconds:,.0f} tokens/s" + (f", about {left} left" if done < total else "")
-    return line
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    total: int
+    paid: int
+    """Episodes that were read back or needed no model took no time, so only these set the pace."""
+    tokens: int
+
+    def describe(self, seconds: float) -> str:
+        line = f"{self.done}/{self.total} episodes"
+        if self.paid and seconds > 0:
+            left = timedelta(seconds=round((self.total - self.done) * seconds / self.paid))
+            line += f", {self.tokens / seconds:,.0f} tokens/s" + f", about {left} left" * (self.done < self.total)
+        return line
 
 
-class Monitor:
-    """The terminal's side. `shards` holds the folder and number of each run job that is to come.
+class Tally:
+    """The terminal's side. `shards` holds the folder and number of each run job that is to come."""
 
-    `spent` says what the whole study has spent so far.
-    """
-
-    def __init__(self, shards: Sequence[tuple[Path, int]], spent: Callable[[], str]) -> None:
-        self._shards, self._spent = shards, spent
-        self._stopped = threading.Event()
+    def __init__(self, shards: Sequence[tuple[Path, int]]) -> None:
+        self._shards = shards
+        self._states: dict[Path, dict[str, Any]] = {}
         for folder, _ in shards:
             (folder / _FILE).unlink(missing_ok=True)
-        if shards:
-            threading.Thread(target=self._watch, daemon=True).start()
 
-    def stop(self) -> None:
-        self._stopped.set()
-        if self._shards:
-            self._say("the study has ")
-
-    def _say(self, start: str) -> None:
-        # What keeps the spending from being read also stops a job, which then says so.
-        with suppress(BakeoffError, OSError):
-            print(f"bakeoff: {start}{self._spent()}", file=sys.stderr, flush=True)
-
-    def _watch(self) -> None:
-        began, printed, last_done = None, 0.0, -1
-        while not self._stopped.wait(1):
-            states = []
-            for folder, _ in self._shards:
+    def read(self) -> Progress | None:
+        """None until a job has begun."""
+        for folder, shard in self._shards:
+            if (known := self._states.get(folder)) is None or known["done"] < known["sizes"][shard]:
                 with suppress(OSError, ValueError):
-                    states.append(json.loads((folder / _FILE).read_text()))
-            if not states:
-                continue
-            now = time.monotonic()
-            began = began or now - 0.5
-            done, paid, tokens = (sum(state[name] for state in states) for name in ("done", "paid", "tokens"))
-            total = sum(states[0]["sizes"][shard] for _, shard in self._shards)
-            if done == total or now - printed >= (_EVERY if done > last_done else 6 * _EVERY):
-                self._say(f"{describe(done, total, paid, tokens, now - began)}; ")
-                printed, last_done = now, done
-            if done == total:
-                return
+                    self._states[folder] = json.loads((folder / _FILE).read_text())
+        if not (states := list(self._states.values())):
+            return None
+        done, paid, tokens = (sum(state[name] for state in states) for name in ("done", "paid", "tokens"))
+        return Progress(done, sum(states[0]["sizes"][shard] for _, shard in self._shards), paid, tokens)

@@ -7,6 +7,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,13 @@ from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.files import require_writable
 from bakeoff.core.tables import ANALYSIS, NODES, OUTCOMES, RECORDS, SCORES, Table
-from bakeoff.episodes.progress import Monitor
+from bakeoff.episodes.progress import Tally
 from bakeoff.episodes.spending import Spending
 from bakeoff.models.managed.server import stop_server
+from bakeoff.pipeline import client
+from bakeoff.pipeline.display import Display
+from bakeoff.pipeline.fork_server import ForkServer
+from bakeoff.pipeline.quiet import Quiet
 from bakeoff.pipeline.snakemake_private import Engine
 from bakeoff.study import layout
 from bakeoff.study.fingerprints import Fingerprints
@@ -41,24 +46,33 @@ class Pipeline:
     name_pattern = NAME
     record_files = _files(RECORDS)
     analysis_files = _files([OUTCOMES, *ANALYSIS, NODES])
-    # -P keeps the study folder off the import path, where a user's file could shadow a library.
-    command = f"{shlex.quote(sys.executable)} -P -m bakeoff.pipeline"
+    command = shlex.join([sys.executable, "-I", "-S", client.__file__])
 
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         self._engine = Engine(workflow)
         # Snakemake has changed to the study's folder by now, and changes back before the exit.
         self._folder = Path.cwd()
-        self._monitor, self._planned = Monitor([], str), False
+        self._planned = False
+        self._display: Display | None = None
+        self._quiet, self._terminal = Quiet(), None if self._engine.shows_jobs else self._engine.terminal
+        if self._terminal:
+            self._terminal.addFilter(self._quiet)
+        # A cluster's job inherits the address, and must run where it was sent.
+        os.environ.pop(client.ADDRESS, None)
+        self._server = ForkServer([]) if self._engine.is_main_process and not self._engine.is_dry_run else None
         self._logs: list[Path] = []
         self._reports: list[Path] = []
         # On a full disk, each line that Snakemake logs would otherwise print a traceback.
         logging.raiseExceptions = False
         try:
             self._load(overrides)
-        except BakeoffError as error:
-            raise WorkflowError(str(error)) from None
-        except OSError as error:
-            raise WorkflowError(explain_os_error(error) or str(error)) from None
+        except (BakeoffError, OSError) as error:
+            message = explain_os_error(error) or str(error)
+            print(f"\nbakeoff: {message}", file=sys.stderr)
+            # Snakemake would add the files and lines through which it came here.
+            if terminal := self._engine.terminal:
+                terminal.addFilter(lambda _: False)
+            raise WorkflowError(message) from None
 
     def _load(self, overrides: Mapping[str, Any]) -> None:
         """Jobs go by the config and fingerprints that were checked at the start, whatever is edited meanwhile.
@@ -145,13 +159,17 @@ class Pipeline:
             log.unlink(missing_ok=True)
         self._reports = [Path(job.wildcards.out) for job in jobs if job.name == "write_report"]
         runs = [job for job in jobs if job.name == "run_design"]
-        if runs:
-            shards = [(Path(job.output[0]).parent, int(job.wildcards.shard)) for job in runs]
-            self._monitor = Monitor(shards, Spending(self.study).describe)
+        tally = Tally([(Path(job.output[0]).parent, int(job.wildcards.shard)) for job in runs])
+        self._display = Display(tally, Spending(self.study).describe, live=bool(self._terminal))
+        atexit.register(self._display.stop)
+        self._quiet.on_job = partial(setattr, self._display, "stage")
+        self._engine.schedule_at_once()
+        if self._server:
+            self._server.expect(job.name for job in jobs)
 
     def on_success(self) -> None:
         """The verdict and any failure are printed at exit, so that theirs are the last words and not Snakemake's."""
-        self._monitor.stop()
+        self._stop_display()
         atexit.unregister(self._explain_failure)
         for out in self._reports:
             from bakeoff.report.terminal import print_summary
@@ -159,7 +177,11 @@ class Pipeline:
             atexit.register(print_summary, out.resolve())
 
     def on_error(self) -> None:
-        self._monitor.stop()
+        self._stop_display()
+
+    def _stop_display(self) -> None:
+        if self._display:
+            self._display.stop()
 
     def _explain_failure(self) -> None:
         messages = [text for log in self._logs if log.exists() and (text := log.read_text(encoding="utf-8").strip())]
@@ -167,5 +189,7 @@ class Pipeline:
             self._require_room()
         except BakeoffError as error:
             messages = messages or [str(error)]
+        if not messages and self._terminal:
+            messages = [self._terminal.format(record) for record in self._quiet.held[:1]]
         for message in dict.fromkeys(messages):
             print(f"\nbakeoff: {message}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """All that bakeoff needs of Snakemake beyond its documented interface. pyproject.toml bounds the version for it."""
 
+import logging
 from collections.abc import Iterable
 from typing import Any
 
@@ -26,3 +27,22 @@ class Engine:
 
     def jobs_to_run(self) -> list[Any]:
         return list(self._workflow.dag.needrun_jobs())
+
+    @property
+    def shows_jobs(self) -> bool:
+        asked = self._workflow.output_settings
+        return bool(
+            asked.dryrun or asked.verbose or asked.printshellcmds or asked.debug_dag or not self.is_main_process
+        )
+
+    @property
+    def terminal(self) -> logging.Handler | None:
+        """Where Snakemake prints; None with a logger of the user's own."""
+        handlers = self._workflow.logger_manager.logger.handlers
+        return next((handler for handler in handlers if handler.name == "DefaultStreamHandler"), None)
+
+    def schedule_at_once(self) -> None:
+        """On one machine, the solver takes longer than a job, and the timer of the rate limit delays the exit."""
+        if self._workflow.local_exec:
+            scheduler = self._workflow.scheduler
+            scheduler._job_selector, scheduler.job_rate_limiter = scheduler.job_selector_greedy, None

@@ -12,6 +12,7 @@ import polars as pl
 from bakeoff.core import tables
 from bakeoff.core.files import read_json, write_json, write_text
 from bakeoff.core.records import Records
+from bakeoff.core.terminal import say
 from bakeoff.study import layout
 from bakeoff.study.config import BASE, MAIN
 from bakeoff.study.fingerprints import Fingerprints
@@ -38,7 +39,7 @@ def prepare_table(study: Study, step: str) -> None:
 def make_questions(study: Study) -> None:
     questions = study.make(tables.QUESTIONS)
     for warning in study.extended.warnings(questions):
-        print(f"bakeoff: warning: {warning}")
+        say(f"bakeoff: warning: {warning}")
     study.questions_table.write(questions, study.results)
 
 
@@ -53,7 +54,7 @@ def check_model(study: Study, card: str) -> None:
         card_of(study, study.config.user)
     write_json(layout.model_card(study.results, card), asdict(found))
     place = card if chosen.key == MAIN else chosen.key
-    print(f"bakeoff: {place}: {found.name} ({found.digest:.19}) on {found.server}, with {found.protocol} tool calling")
+    say(f"bakeoff: {place}: {found.name} ({found.digest:.19}) on {found.server}, with {found.protocol} tool calling")
 
 
 def check_protocol(study: Study) -> None:
@@ -62,7 +63,7 @@ def check_protocol(study: Study) -> None:
 
     setup = Setup(study)
     protocol, questions = enforce(setup), study.table(tables.QUESTIONS)
-    print(f"bakeoff: {describe_size(setup, questions, study.config.repeats.model_dump())}")
+    say(f"bakeoff: {describe_size(setup, questions, study.config.repeats.model_dump())}")
     write_json(study.results / "protocol.json", protocol)
 
 
@@ -109,7 +110,7 @@ def replay_tools(study: Study, out: Path, own_code: bool = True) -> None:
     replayed = replay(study, Records.read(out, study.table(tables.QUESTIONS)), own_code)
     tables.REPLAY.write(replayed, out)
     if differing := replayed["matches"].not_().sum():
-        print(f"bakeoff: {differing} replayed tool results differ from the record; see {tables.REPLAY.path(out)}")
+        say(f"bakeoff: {differing} replayed tool results differ from the record; see {tables.REPLAY.path(out)}")
 
 
 def score_answers(study: Study, out: Path) -> None:
@@ -153,7 +154,7 @@ def export_blueprints(study: Study) -> None:
 
     lines = blueprints(tables.PLANS.read(study.dev), tables.SCORES.read(study.dev))
     write_text(study.results / "blueprints.jsonl", "".join(f"{line}\n" for line in lines))
-    print(f"bakeoff: {len(lines)} plans of correct dev episodes")
+    say(f"bakeoff: {len(lines)} plans of correct dev episodes")
 
 
 def draw_figures(study: Study, out: Path) -> None:

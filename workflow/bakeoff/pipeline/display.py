@@ -1,0 +1,63 @@
+"""Progress on the terminal: one live line, or into a pipe, a few plain ones."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.episodes.progress import Progress, Tally
+
+# Between plain lines. The pause doubles, so that a short run has few and a long one still shows life.
+_FIRST_PAUSE, _LONGEST_PAUSE = 10.0, 600.0
+
+
+class Display:
+    def __init__(self, tally: Tally, spent: Callable[[], str], live: bool) -> None:
+        """`spent` says what the whole study has spent so far."""
+        self.stage = ""
+        """What the latest job does."""
+        self._tally, self._spent, self._console = tally, spent, Console(stderr=True)
+        self._live = live and self._console.is_interactive
+        self._began: float | None = None
+        self._last: str | None = None
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        if not self._stopped.is_set():
+            self._stopped.set()
+            self._thread.join()
+            if progress := self._tally.read():
+                print(f"bakeoff: {self._line(progress)}", file=sys.stderr, flush=True)
+
+    def _line(self, progress: Progress) -> str:
+        self._began = self._began or time.monotonic() - 0.25
+        line = self._last or progress.describe(time.monotonic() - self._began)
+        self._last = line if progress.done == progress.total else None
+        # What keeps the spending from being read also stops a job, which then says so.
+        with suppress(BakeoffError, OSError):
+            line += f"; {self._spent()}"
+        return line
+
+    def _watch(self) -> None:
+        spinner, pause, due = Spinner("dots"), _FIRST_PAUSE, time.monotonic() + _FIRST_PAUSE
+        live = Live(spinner, console=self._console, transient=True, auto_refresh=False)
+        with live if self._live else nullcontext():
+            while not self._stopped.wait(0.25):
+                progress = self._tally.read()
+                line = self._line(progress) if progress and not self._last else ""
+                if self._live:
+                    spinner.update(text=Text(line or self.stage, no_wrap=True, overflow="ellipsis"))
+                    live.refresh()
+                elif line and not self._last and time.monotonic() >= due:
+                    print(f"bakeoff: {line}", file=sys.stderr, flush=True)
+                    pause = min(2 * pause, _LONGEST_PAUSE)
+                    due = time.monotonic() + pause

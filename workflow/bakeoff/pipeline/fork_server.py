@@ -1,0 +1,155 @@
+"""A process that imports the libraries once, and is forked for each job on Snakemake's own machine.
+
+Importing them takes far longer than most jobs. The server opens no study and runs no code of a user's, so a job is as
+fresh as in a process of its own. Nor may it run a query: polars' threads do not survive a fork.
+"""
+
+import atexit
+import gc
+import importlib
+import marshal
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from bakeoff.pipeline.client import ADDRESS
+
+_FOR_ALL = ["bakeoff.pipeline.job", "bakeoff.pipeline.stages", "bakeoff.study.stamps"]
+# In the pipeline's order, in which they are also imported while no job is waiting.
+_FOR_STAGE = {
+    "check_model": ["bakeoff.episodes.cards"],
+    "run_design": ["bakeoff.episodes.shard", "bakeoff.designs.loop"],
+    "replay_tools": ["bakeoff.audit.replay"],
+    "score_answers": ["bakeoff.audit.scoring"],
+    "analyse_scores": ["bakeoff.analysis.tables"],
+    "draw_figures": ["bakeoff.report.figures"],
+    "write_report": ["bakeoff.report.page"],
+}
+# Snakemake sets these for each job, and the libraries read them as they are imported.
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+
+class ForkServer:
+    """The pipeline's side. The server ends with this process, whose pipe is its standard input."""
+
+    def __init__(self, modules: Iterable[str]) -> None:
+        """`modules` are needed by every job."""
+        self._process: subprocess.Popen[bytes] | None = None
+        # macOS's own libraries do not survive a fork. A path can be too long for a socket.
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
+            if sys.platform == "linux":
+                folder = tempfile.mkdtemp(prefix="bakeoff-")
+                atexit.register(shutil.rmtree, folder, ignore_errors=True)
+                listener.bind(address := f"{folder}/jobs")
+                listener.listen(socket.SOMAXCONN)
+                command = [sys.executable, "-P", "-m", __name__, str(listener.fileno()), *modules]
+                self._process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    pass_fds=[listener.fileno()],
+                    env=os.environ | _ONE_THREAD,
+                    bufsize=0,
+                )
+                atexit.register(self._process.kill)
+                os.environ[ADDRESS] = address
+
+    def expect(self, stages: Iterable[str]) -> None:
+        if self._process and self._process.stdin:
+            with suppress(OSError):
+                self._process.stdin.write(" ".join({*stages} & _FOR_STAGE.keys()).encode())
+
+
+def _load(modules: Iterable[str]) -> None:
+    for module in modules:
+        # The job meets the same error, and has a log for it.
+        with suppress(Exception):
+            importlib.import_module(module)
+    gc.freeze()
+    # Again, because importing polars installs a handler. A job hears signals by itself.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD):
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _serve(listener: socket.socket) -> tuple[socket.socket, list[int], list[str], str, dict[str, str]]:
+    """Returns only in a child: with the client, its streams, and the job's arguments, folder and variables."""
+    expected: list[str] = []
+    while True:
+        ready, _, _ = select.select([listener.fileno(), 0], [], [], 0 if expected else None)
+        if 0 in ready:
+            if not (said := os.read(0, 4096).decode().split()):
+                shutil.rmtree(Path(listener.getsockname()).parent, ignore_errors=True)
+                os._exit(0)
+            expected = [module for stage in _FOR_STAGE if stage in said for module in _FOR_STAGE[stage]]
+        elif not ready:
+            _load([expected.pop(0)])
+        else:
+            client, streams = listener.accept()[0], []
+            with suppress(OSError, EOFError, ValueError):
+                streams = socket.recv_fds(client, 1, 3)[1]
+                with client.makefile("rb") as request:
+                    arguments, folder, variables = marshal.load(request)
+                _load(_FOR_STAGE.get(arguments[1], ()))
+                if os.fork() == 0:
+                    return client, streams, arguments, folder, variables
+            client.close()
+            for stream in streams:
+                os.close(stream)
+
+
+def _end_with(client: int) -> None:
+    with suppress(OSError):
+        os.read(client, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def main(descriptor: str, *modules: str) -> int:
+    gc.disable()
+    _load([])
+    with socket.socket(fileno=int(descriptor)) as listener:
+        _load([*_FOR_ALL, *modules])
+        from bakeoff.core.reads import READS
+        from bakeoff.pipeline import job
+        from bakeoff.study.sources import package_files
+
+        package_files("bakeoff.pipeline.stages")
+        connection, streams, arguments, folder, variables = _serve(listener)
+
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(variables)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if random := sys.modules.get("numpy.random"):
+        random.seed()
+    client, status = connection.detach(), 1
+    os.write(client, b"%d\n" % os.getpid())
+    threading.Thread(target=_end_with, args=[client], daemon=True).start()
+
+    @atexit.register
+    def report() -> None:
+        """After the exit handlers that the job registers."""
+        with suppress(OSError):
+            sys.stdout.flush()
+            os.write(client, b"%d" % status)
+        # Taking the interpreter apart is slow, and only a user's code may have left a file for it to close.
+        if not READS.code:
+            os._exit(status)
+
+    status = job.main(arguments)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,79 @@
+"""One job, which calls one stage: `python -m bakeoff.pipeline LOG STAGE [NAME=VALUE ...] [--made-from ...]`.
+
+Snakemake starts each job in the study's folder.
+"""
+
+import argparse
+import gc
+import json
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+from bakeoff.core.errors import BakeoffError, explain_os_error
+
+
+def run(job: argparse.Namespace) -> None:
+    from bakeoff.core.reads import READS
+    from bakeoff.pipeline import stages
+    from bakeoff.study.fingerprints import Fingerprints
+    from bakeoff.study.folder import load_study
+    from bakeoff.study.stamps import write_stamp
+
+    # Again, because importing polars installs a handler that swallows Ctrl-C.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    READS.watch(Path())
+    study = load_study(Path(), document=json.loads(os.environ["BAKEOFF_CONFIG"]))
+    READS.forget(study.plugin.own_files)
+    for options in (study.config.task_options, *(design.options for design in study.config.designs)):
+        READS.suspect(study.folder, options.values())
+    given: dict[str, Any] = dict(argument.split("=", 1) for argument in job.arguments)
+    if "out" in given:
+        given["out"] = Path(given["out"])
+    expected = json.loads(os.environ["BAKEOFF_FINGERPRINTS"])[job.made_from] if job.made_from else None
+    if job.stage in stages.READ_USERS_FILES and expected and Fingerprints(study).of(job.made_from) != expected:
+        raise BakeoffError(
+            "a file of the study changed while the pipeline was running; run it again. "
+            "If this comes back, see that the task gives the same questions each time."
+        )
+    further_inputs = getattr(stages, job.stage)(study, **given) or []
+    if expected:
+        write_stamp(study, job.log, (job.made_from, expected), [*job.input, *further_inputs], job.output)
+
+
+def _leave(number: int, _: object) -> None:
+    """Slurm warns with SIGTERM before it kills. Leaving by an exception lets calls in flight reach the journal."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+def main(arguments: list[str]) -> int:
+    """A failure goes to the log alone. The pipeline prints each distinct one once, as its last words."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("log", type=Path)
+    parser.add_argument("stage")
+    parser.add_argument("arguments", nargs="*")
+    parser.add_argument("--made-from", help="the name of the stage's fingerprint")
+    for files in ("--input", "--output"):
+        parser.add_argument(files, nargs="*", type=Path, default=[])
+    job = parser.parse_args(arguments)
+    # Imports make many objects and no garbage; collecting meanwhile costs a fifth of a short job.
+    gc.disable()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, _leave)
+    try:
+        job.log.write_text("")
+        run(job)
+        return 0
+    except BakeoffError as error:
+        message = str(error)
+    except Exception as error:
+        message = explain_os_error(error) or f"this is a bug in bakeoff; please report it.\n{traceback.format_exc()}"
+    try:
+        job.log.write_text(f"{message}\n", encoding="utf-8", errors="replace")
+    except OSError:
+        print(f"bakeoff: {message}", file=sys.stderr)
+    return 1
