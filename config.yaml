@@ -9,7 +9,7 @@ corpus:
   snippet: 8             # characters of a search hit; this model reads Japanese at three tokens a character
   credit: The statutes are fictional, written for bakeoff (MIT licence).
 questions:
-  generate: {dev: 3, test: 2}   # items of each of three types, each asked in two languages
+  generate: {dev: 3, test: 1}   # items of each of three types, each asked in two languages
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
   slots: 1               # on a CPU, calls side by side gain nothing

@@ -24,10 +24,11 @@ from bakeoff.models.managed.server import stop_server
 from bakeoff.pipeline import client
 from bakeoff.pipeline.display import Display
 from bakeoff.pipeline.fork_server import ForkServer
+from bakeoff.pipeline.imports import imports_of
 from bakeoff.pipeline.quiet import Quiet
 from bakeoff.pipeline.snakemake_private import Engine
 from bakeoff.study import layout
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.study.fingerprints import Fingerprints, StudyFingerprints
 from bakeoff.study.folder import load_study
 from bakeoff.study.sections import NAME
 from bakeoff.study.stamps import stale_outputs
@@ -59,7 +60,7 @@ class Pipeline:
             self._terminal.addFilter(self._quiet)
         # A cluster's job inherits the address, and must run where it was sent.
         os.environ.pop(client.ADDRESS, None)
-        self._server = ForkServer([]) if self._engine.is_main_process and not self._engine.is_dry_run else None
+        self._server = ForkServer() if self._engine.is_main_process and not self._engine.is_dry_run else None
         self._logs: list[Path] = []
         self._reports: list[Path] = []
         # On a full disk, each line that Snakemake logs would otherwise print a traceback.
@@ -90,9 +91,13 @@ class Pipeline:
                     from bakeoff.episodes.restore import restore_journal
 
                     restore_journal(study, folders)
-            hashes = Fingerprints(study)
+            self._hashes = hashes = Fingerprints(study)
             runs = product(study.config.condition_names, hashes.setup.entries)
             os.environ["BAKEOFF_CARDS"] = json.dumps([[*run, list(hashes.setup.cards(*run))] for run in runs])
+            of_study = StudyFingerprints(study)
+            of_study.setup, of_study.sources = hashes.setup, hashes.sources
+            # First, so that an edit between the two stops the jobs.
+            os.environ["BAKEOFF_STUDY"] = json.dumps(of_study.all())
             os.environ["BAKEOFF_FINGERPRINTS"] = json.dumps(hashes.all())
             os.environ["BAKEOFF_CONFIG"] = study.config.model_dump_json(exclude_unset=True)
         self.fingerprints: dict[str, str] = json.loads(os.environ["BAKEOFF_FINGERPRINTS"])
@@ -165,7 +170,7 @@ class Pipeline:
         self._quiet.on_job = partial(setattr, self._display, "stage")
         self._engine.schedule_at_once()
         if self._server:
-            self._server.expect(job.name for job in jobs)
+            self._server.expect(imports_of(self._hashes, {job.name for job in jobs}))
 
     def on_success(self) -> None:
         """The verdict and any failure are printed at exit, so that theirs are the last words and not Snakemake's."""
@@ -190,6 +195,6 @@ class Pipeline:
         except BakeoffError as error:
             messages = messages or [str(error)]
         if not messages and self._terminal:
-            messages = [self._terminal.format(record) for record in self._quiet.held[:1]]
+            messages = self._quiet.unexplained(self._terminal, self._folder)
         for message in dict.fromkeys(messages):
             print(f"\nbakeoff: {message}", file=sys.stderr)

@@ -7,6 +7,7 @@ fresh as in a process of its own. Nor may it run a query: polars' threads do not
 import atexit
 import gc
 import importlib
+import json
 import marshal
 import os
 import select
@@ -17,23 +18,12 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from bakeoff.pipeline.client import ADDRESS
 
-_FOR_ALL = ["bakeoff.pipeline.job", "bakeoff.pipeline.stages", "bakeoff.study.stamps"]
-# In the pipeline's order, in which they are also imported while no job is waiting.
-_FOR_STAGE = {
-    "check_model": ["bakeoff.episodes.cards"],
-    "run_design": ["bakeoff.episodes.shard", "bakeoff.designs.loop"],
-    "replay_tools": ["bakeoff.audit.replay"],
-    "score_answers": ["bakeoff.audit.scoring"],
-    "analyse_scores": ["bakeoff.analysis.tables"],
-    "draw_figures": ["bakeoff.report.figures"],
-    "write_report": ["bakeoff.report.page"],
-}
 # Snakemake sets these for each job, and the libraries read them as they are imported.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -41,8 +31,7 @@ _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 class ForkServer:
     """The pipeline's side. The server ends with this process, whose pipe is its standard input."""
 
-    def __init__(self, modules: Iterable[str]) -> None:
-        """`modules` are needed by every job."""
+    def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         # macOS's own libraries do not survive a fork. A path can be too long for a socket.
         with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
@@ -51,7 +40,7 @@ class ForkServer:
                 atexit.register(shutil.rmtree, folder, ignore_errors=True)
                 listener.bind(address := f"{folder}/jobs")
                 listener.listen(socket.SOMAXCONN)
-                command = [sys.executable, "-P", "-m", __name__, str(listener.fileno()), *modules]
+                command = [sys.executable, "-P", "-m", __name__, str(listener.fileno())]
                 self._process = subprocess.Popen(
                     command,
                     stdin=subprocess.PIPE,
@@ -59,13 +48,15 @@ class ForkServer:
                     env=os.environ | _ONE_THREAD,
                     bufsize=0,
                 )
+                atexit.register(self._process.wait)
                 atexit.register(self._process.kill)
                 os.environ[ADDRESS] = address
 
-    def expect(self, stages: Iterable[str]) -> None:
+    def expect(self, modules: Mapping[str, Sequence[str]]) -> None:
+        """For each stage that is to come, in order, what to import before its first job, or while none is waiting."""
         if self._process and self._process.stdin:
             with suppress(OSError):
-                self._process.stdin.write(" ".join({*stages} & _FOR_STAGE.keys()).encode())
+                self._process.stdin.write(json.dumps(modules).encode() + b"\n")
 
 
 def _load(modules: Iterable[str]) -> None:
@@ -81,15 +72,15 @@ def _load(modules: Iterable[str]) -> None:
 
 def _serve(listener: socket.socket) -> tuple[socket.socket, list[int], list[str], str, dict[str, str]]:
     """Returns only in a child: with the client, its streams, and the job's arguments, folder and variables."""
-    expected: list[str] = []
+    # Empty at the end of a pipeline that had nothing to do.
+    needs: dict[str, list[str]] = json.loads(sys.stdin.buffer.readline() or "{}")
+    expected = [module for modules in needs.values() for module in modules]
     while True:
         ready, _, _ = select.select([listener.fileno(), 0], [], [], 0 if expected else None)
         if 0 in ready:
-            if not (said := os.read(0, 4096).decode().split()):
-                shutil.rmtree(Path(listener.getsockname()).parent, ignore_errors=True)
-                os._exit(0)
-            expected = [module for stage in _FOR_STAGE if stage in said for module in _FOR_STAGE[stage]]
-        elif not ready:
+            shutil.rmtree(Path(listener.getsockname()).parent, ignore_errors=True)
+            os._exit(0)
+        if not ready:
             _load([expected.pop(0)])
         else:
             client, streams = listener.accept()[0], []
@@ -97,7 +88,7 @@ def _serve(listener: socket.socket) -> tuple[socket.socket, list[int], list[str]
                 streams = socket.recv_fds(client, 1, 3)[1]
                 with client.makefile("rb") as request:
                     arguments, folder, variables = marshal.load(request)
-                _load(_FOR_STAGE.get(arguments[1], ()))
+                _load(needs.get(arguments[1], ()))
                 if os.fork() == 0:
                     return client, streams, arguments, folder, variables
             client.close()
@@ -111,16 +102,18 @@ def _end_with(client: int) -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def main(descriptor: str, *modules: str) -> int:
+def main(descriptor: str) -> int:
     gc.disable()
     _load([])
     with socket.socket(fileno=int(descriptor)) as listener:
-        _load([*_FOR_ALL, *modules])
+        _load(["bakeoff.pipeline.job", "bakeoff.pipeline.stages", "bakeoff.study.stamps"])
         from bakeoff.core.reads import READS
+        from bakeoff.designs import BUILT_IN
         from bakeoff.pipeline import job
         from bakeoff.study.sources import package_files
 
-        package_files("bakeoff.pipeline.stages")
+        # Fills the cache of what bakeoff's own files import.
+        package_files("bakeoff.pipeline.stages", *(f"bakeoff.designs.{name}" for name in BUILT_IN))
         connection, streams, arguments, folder, variables = _serve(listener)
 
     for number, stream in enumerate(streams):
@@ -152,4 +145,4 @@ def main(descriptor: str, *modules: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(sys.argv[1]))

@@ -19,7 +19,7 @@ from bakeoff.core.errors import BakeoffError, explain_os_error
 def run(job: argparse.Namespace) -> None:
     from bakeoff.core.reads import READS
     from bakeoff.pipeline import stages
-    from bakeoff.study.fingerprints import Fingerprints
+    from bakeoff.study.fingerprints import StudyFingerprints
     from bakeoff.study.folder import load_study
     from bakeoff.study.stamps import write_stamp
 
@@ -34,7 +34,8 @@ def run(job: argparse.Namespace) -> None:
     if "out" in given:
         given["out"] = Path(given["out"])
     expected = json.loads(os.environ["BAKEOFF_FINGERPRINTS"])[job.made_from] if job.made_from else None
-    if job.stage in stages.READ_USERS_FILES and expected and Fingerprints(study).of(job.made_from) != expected:
+    checked = expected and job.stage in stages.READ_USERS_FILES
+    if checked and StudyFingerprints(study).of(job.made_from) != json.loads(os.environ["BAKEOFF_STUDY"])[job.made_from]:
         raise BakeoffError(
             "a file of the study changed while the pipeline was running; run it again. "
             "If this comes back, see that the task gives the same questions each time."
@@ -72,6 +73,9 @@ def main(arguments: list[str]) -> int:
         message = str(error)
     except Exception as error:
         message = explain_os_error(error) or f"this is a bug in bakeoff; please report it.\n{traceback.format_exc()}"
+    finally:
+        # Or a file that a user's code has left open would never be flushed.
+        gc.unfreeze()
     try:
         job.log.write_text(f"{message}\n", encoding="utf-8", errors="replace")
     except OSError:

@@ -38,12 +38,6 @@ _STAGES = [
 ]
 
 
-def _code(*modules: str) -> Hashes:
-    """Of these parts of bakeoff, and of the stages that call them."""
-    files = package_files(*(f"bakeoff.{module}" for module in modules))
-    return by_bytes([*files, PACKAGE / "pipeline" / "stages.py"])
-
-
 class Fingerprints:
     def __init__(self, study: Study) -> None:
         self.study, self.config, self.task, self.setup = study, study.config, study.extended, Setup(study)
@@ -58,6 +52,11 @@ class Fingerprints:
         names = [*_STAGES, *(f"model/{card}" for card in self._cards)]
         names += [f"run/{condition}/{design}" for condition in conditions for design in self.setup.entries]
         return {name: self.of(name) for name in names}
+
+    def _code(self, *modules: str) -> Hashes:
+        """Of these parts of bakeoff, and of the stages that call them."""
+        files = package_files(*(f"bakeoff.{module}" for module in modules))
+        return by_bytes([*files, PACKAGE / "pipeline" / "stages.py"])
 
     def _task_code(self, *left: set[str]) -> list[Any]:
         code = TaskCode(self.study.plugin, set().union(*left))
@@ -79,7 +78,7 @@ class Fingerprints:
     @cached_property
     def tables(self) -> str:
         code = self._task_code(RUNNING, SCORING, SHOWING, ASKING) if self.task.prepared else None
-        return hash_value([self.sources, self.task.settings("tables"), code, _code("study.folder")])
+        return hash_value([self.sources, self.task.settings("tables"), code, self._code("study.folder")])
 
     @cached_property
     def questions(self) -> str:
@@ -104,7 +103,7 @@ class Fingerprints:
     def harness(self) -> Hashes:
         """bakeoff's own code that runs an episode, whatever the design."""
         tools = tool_files(self.study)
-        return _code("episodes.shard") | self.setup.running_code.shipped | by_bytes(filter(is_shipped, tools))
+        return self._code("episodes.shard") | self.setup.running_code.shipped | by_bytes(filter(is_shipped, tools))
 
     @cached_property
     def reader(self) -> str:
@@ -129,7 +128,7 @@ class Fingerprints:
     def gather(self) -> str:
         runs = [[c, d, self.run(c, d)] for c in self.config.condition_names for d in self.setup.entries]
         prices = {f"{c} {one.key}": repr(one.prices) for c, one in self.setup.used_models()}
-        return hash_value([runs, prices, _code("audit.money")])
+        return hash_value([runs, prices, self._code("audit.money")])
 
     @cached_property
     def protocol(self) -> str:
@@ -138,13 +137,13 @@ class Fingerprints:
 
     @cached_property
     def replay(self) -> str:
-        return hash_value([self.gather, self.reader, _code("audit.replay")])
+        return hash_value([self.gather, self.reader, self._code("audit.replay")])
 
     @cached_property
     def scoring_code(self) -> Hashes:
         task = TaskCode(self.study.plugin, {*ASKING, *SHOWING, *self.task.prepared})
         scorer = self.study.scorer.files() if self.study.scorer else []
-        return _code("audit.scoring") | task.by_bytes | {f"scorer {k}": v for k, v in by_bytes(scorer).items()}
+        return self._code("audit.scoring") | task.by_bytes | {f"scorer {k}": v for k, v in by_bytes(scorer).items()}
 
     @cached_property
     def score(self) -> str:
@@ -153,7 +152,7 @@ class Fingerprints:
 
     @cached_property
     def analysis_code(self) -> Hashes:
-        return _code("analysis.tables", "audit.health", "audit.money", "audit.outcomes")
+        return self._code("analysis.tables", "audit.health", "audit.money", "audit.outcomes")
 
     @cached_property
     def analyse(self) -> str:
@@ -163,18 +162,34 @@ class Fingerprints:
     @cached_property
     def manifest(self) -> str:
         about = [self.config.name, self.config.note, self.config.attribution]
-        return hash_value([self.analyse, about, _code("study.manifest")])
+        return hash_value([self.analyse, about, self._code("study.manifest")])
 
     @cached_property
     def figures(self) -> str:
-        return hash_value([self.manifest, _code("report.figures")])
+        return hash_value([self.manifest, self._code("report.figures")])
 
     @cached_property
     def report(self) -> str:
         templates = by_bytes(sorted(PACKAGE.glob("report/templates/*")))
-        return hash_value([self.figures, _code("report.page"), templates, self._task_code()])
+        return hash_value([self.figures, self._code("report.page"), templates, self._task_code()])
 
     @cached_property
     def dataset(self) -> str:
         prose = hash_file(self.study.path(FILE)) if self.study.path(FILE).exists() else None
-        return hash_value([self.report, self.config.model_dump_json(), prose, _code("publish.dataset")])
+        return hash_value([self.report, self.config.model_dump_json(), prose, self._code("publish.dataset")])
+
+
+class StudyFingerprints(Fingerprints):
+    """Without most of bakeoff's own code, which is slow to trace. By these a job sees that its study was edited."""
+
+    harness: Hashes = {}
+    reader = ""
+
+    def _code(self, *modules: str) -> Hashes:
+        return {}
+
+    def _task_code(self, *left: set[str]) -> list[Any]:
+        return [] if self.study.plugin.built_in else super()._task_code(*left)
+
+    def design_code(self, design: str) -> Hashes:
+        return {}

@@ -11,6 +11,7 @@ from typing import Any
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError
 
+_OURS = f"{PACKAGE}{os.sep}"
 _OWN_IMPORT = re.compile(r"^ *from (bakeoff[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -39,16 +40,16 @@ def with_imports(
     `excerpts`, only those statements count.
     """
     found = list(files)
-    seen, stops = set(found), tuple(stop)
+    seen, stops, in_package = set(map(str, found)), tuple(stop), root == PACKAGE.parent
     for file in found:
-        if file.parts[: len(PACKAGE.parts)] == PACKAGE.parts and root == PACKAGE.parent and file not in excerpts:
+        if in_package and str(file).startswith(_OURS) and file not in excerpts:
             imports = _shipped_imports(file)
         else:
             imports = [(module, _files_of(module, root)) for module in imported(file, root, excerpts.get(file))]
         for module, paths in imports:
             if module.startswith(package) and not module.startswith(stops):
-                found += [path for path in paths if path not in seen]
-                seen.update(paths)
+                found += [path for path in paths if str(path) not in seen]
+                seen.update(map(str, paths))
     return found
 
 
@@ -57,7 +58,8 @@ def _shipped_imports(file: Path) -> list[tuple[str, list[Path]]]:
     """Every job asks this of a hundred files, and parsing them all would take most of its time."""
     statements = _OWN_IMPORT.findall(file.read_text(encoding="utf-8"))
     modules = [f"{module}.{name}" for module, names in statements for name in re.findall(r"\w+", names)]
-    return [(module, _shipped_files_of(module)) for module in modules]
+    # Most names come from the same few files, and one of them is enough.
+    return list({tuple(paths := _shipped_files_of(module)): (module, paths) for module in modules}.values())
 
 
 @cache

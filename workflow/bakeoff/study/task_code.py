@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 
 from bakeoff.core.bundle import PACKAGE
@@ -53,7 +54,17 @@ class TaskCode:
     """The code of a task, without the methods named in `left` and all that only they need."""
 
     def __init__(self, plugin: Plugin, left: Collection[str], stop: Collection[str] = ()) -> None:
-        self._excerpts: dict[Path, list[Statement]] = {}
+        self._plugin, self._left, self._stop = plugin, left, stop
+
+    @cached_property
+    def files(self) -> list[Path]:
+        nodes = {file: [statement.node for statement in found] for file, found in self._excerpts.items()}
+        return sources.with_imports(self._excerpts, PACKAGE.parent, "bakeoff.", nodes, list(self._stop))
+
+    @cached_property
+    def _excerpts(self) -> dict[Path, list[Statement]]:
+        plugin, left = self._plugin, self._left
+        excerpts: dict[Path, list[Statement]] = {}
         kind, own = task_class(plugin), {path.resolve(): path for path in plugin.own_files}
         classes: dict[Path, list[str]] = {plugin.file: []}
         for base in kind.__mro__:
@@ -66,20 +77,20 @@ class TaskCode:
         wanted, grown = set[str](), interface - set(left)
         files = list(classes)
         # Until no file's excerpt imports or refers to anything further.
-        while grown != wanted or set(files) != set(self._excerpts):
+        while grown != wanted or set(files) != set(excerpts):
             wanted = grown
-            self._excerpts = {file: excerpt(file, classes.get(file, ()), wanted, left) for file in files}
-            nodes = {file: [statement.node for statement in found] for file, found in self._excerpts.items()}
+            excerpts = {file: excerpt(file, classes.get(file, ()), wanted, left) for file in files}
             if not plugin.built_in:
+                nodes = {file: [statement.node for statement in found] for file, found in excerpts.items()}
                 # What a new file imports is known only once it has an excerpt.
                 files = sources.with_imports(files, *plugin.import_root, {file: [] for file in own.values()} | nodes)
                 imported = (name for file in nodes for name in sources.imported(file, Path(), nodes[file]))
-                attributes = (statement.attributes for found in self._excerpts.values() for statement in found)
+                attributes = (statement.attributes for found in excerpts.values() for statement in found)
                 grown = wanted.union(*attributes, (name.rpartition(".")[2] for name in imported))
-        self._files = sources.with_imports(files, PACKAGE.parent, "bakeoff.", nodes, list(stop))
+        return {file: excerpts[file] for file in files}
 
     def _hashes(self, shipped: bool) -> Hashes:
-        files = [file for file in self._files if is_shipped(file) == shipped]
+        files = [file for file in self.files if is_shipped(file) == shipped]
         whole = by_bytes(files)
         return {
             name: hashlib.sha256(self._text(file)).hexdigest() if file in self._excerpts else whole[name]
@@ -91,7 +102,7 @@ class TaskCode:
 
     @property
     def own(self) -> Hashes:
-        return self._hashes(shipped=False)
+        return {} if self._plugin.built_in else self._hashes(shipped=False)
 
     @property
     def shipped(self) -> Hashes:
@@ -104,7 +115,8 @@ class TaskCode:
     @property
     def declared(self) -> Hashes:
         """The version of the built-in task that it is, or derives from."""
-        tasks = [file for file in self._excerpts if is_shipped(file) and file.name == "task.py"]
+        files = [self._plugin.file] if self._plugin.built_in else self._excerpts
+        tasks = [file for file in files if is_shipped(file) and file.name == "task.py"]
         return declared(tasks[0]) if tasks else {}
 
     def mentions(self, attribute: str) -> bool:

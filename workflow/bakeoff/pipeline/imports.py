@@ -1,0 +1,31 @@
+"""What each stage will import. It only saves time: a job imports for itself whatever is missing here."""
+
+from collections.abc import Collection
+
+from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.study.sources import module_name
+from bakeoff.study.versions import is_shipped
+
+
+def imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list[str]]:
+    """Never a user's code, whose reading of files each job must see for itself."""
+    setup, task = hashes.setup, hashes.study.plugin
+    designs = [entry.plugin for entry in setup.entries.values()]
+    running = [file for plugin in designs for file in plugin.files()] + setup.running_code.files
+    own_design = ["langchain.agents", "langgraph.prebuilt"] if any(not plugin.built_in for plugin in designs) else []
+    of_task = [module_name(task.file)] if task.built_in else []
+    modules = {
+        "read_corpus": of_task,
+        "build_index": ["bm25s"],
+        "check_model": [*of_task, "httpcore", "bakeoff.episodes.cards"],
+        "run_design": [
+            *("httpcore", "bakeoff.episodes.shard", *own_design),
+            *(module_name(file) for file in dict.fromkeys(running) if is_shipped(file)),
+        ],
+        "replay_tools": ["bakeoff.audit.replay"],
+        "score_answers": ["bakeoff.audit.scoring"],
+        "analyse_scores": ["bakeoff.analysis.tables"],
+        "draw_figures": ["bakeoff.report.figures", "matplotlib.backends.backend_svg"],
+        "write_report": ["bakeoff.report.page"],
+    }
+    return {stage: names for stage, names in modules.items() if stage in stages}
