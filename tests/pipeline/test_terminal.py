@@ -42,7 +42,7 @@ def test_on_a_terminal_progress_is_one_line_that_is_drawn_again(study, model):
     shown = b""
     with subprocess.Popen(command, cwd=ROOT, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as run:
         os.close(theirs)
-        with open(ours, "rb", buffering=0) as screen, suppress(OSError):
+        with os.fdopen(ours, "rb", buffering=0) as screen, suppress(OSError):
             while piece := screen.read(4096):
                 shown += piece
     assert run.returncode == 0
