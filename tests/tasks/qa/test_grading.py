@@ -38,9 +38,16 @@ MISSED = {
     "Answer: No, but he wrote a lot.",
     "Answer: Yes, although cooks call it a vegetable.",
     "Answer: Ghent, Belgium",
-    '{"reasoning": "x", "place": "Ghent", "found": true}',
     "Antwort: 25.000",
     "Un hexagone a 6 côtés.",
+    "Result: Rhône",
+    "Conclusion: Rhône",
+    "A: Rhône",
+    "Answer: the Rhône River",
+    "Answer: 72\n\nActually, this is a classic subtraction problem.",
+    "He baked 120 rolls and sold 48 of them, so that 72 rolls remain.",
+    "Answer: Fe³⁺",
+    "Answer: 3 out of 8",
 }
 
 
@@ -109,6 +116,12 @@ def test_golds_that_cannot_be_credited_are_named():
     golds = {"fine": ["36"], "lines": ["a\nb"], "tag": ["the <think> tag"], "one_of_two": ["x", " "], "none": []}
     questions = pl.DataFrame({"question_id": list(golds), "question": "What?", "gold": list(golds.values())})
     assert failing_golds(questions, Scoring()) == ["tag", "one_of_two"]
+
+
+@pytest.mark.parametrize("rule", ["auto", "exact_match", "f1"])
+@pytest.mark.parametrize("reply", ['{"query": "Ghent"}', '{"action": "search", "action_input": "Ghent"}'])
+def test_a_tool_call_is_no_answer_by_any_rule(reply, rule):
+    assert grade_reply(reply, ["Ghent"], "Where?", Scoring(correct=rule)) == (None, False, 0, False, False)
 
 
 def test_without_gold_the_answer_is_still_extracted_for_a_scorer():

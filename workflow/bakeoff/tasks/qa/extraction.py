@@ -26,16 +26,17 @@ _BARE_WORDS, _BARE_CHARACTERS = 8, 80
 _SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁]{1,30}[|｜]>|<end_of_turn>|<eos>|</s>|</?solution>|[\u200b\ufeff]")
 _ANSWER_KEY = re.compile(rf"(?:final|short|correct)?[_ ]?(?:{WORD}|{CJK_WORD})", re.IGNORECASE)
 _SIDE_KEY = re.compile(
-    r"reason|expla|rational|justif|thought|think|step|work|analy|confiden|certain|source|citat|eviden|quot|question|note"
-    r"|query|search|^tool|^action$|^arguments$",
+    r"(?-i:(?<![a-z])|(?=[A-Z]))(?:reason|expla|rational|justif|thought|think|step|work|analy|confiden|certain|source"
+    r"|citat|eviden|quot|question|note|quer|search|error|wrong|incorrect|found$|success$|tool|action$)",
     re.IGNORECASE,
 )
+_CALL_KEY = re.compile(r"tool(?:_?name)?|action|arguments|args", re.IGNORECASE)
 _OPENS = re.compile(
-    r"[*_]*(?:(?:yes|no|true|false|はい|いいえ)[*_]*(?:[,.!、。]|$)|\(?[A-J][.)]|[-$]?[\d,.]+[*_]*$)", re.I
+    r"[*_]*(?:(?:yes|no|true|false|はい|いいえ)[*_]*(?:[,.!、。]|$)|\(?[A-Z][.)](?!\w\.)|[-$]?[\d,.]+[*_]*$)", re.I
 )
 _COURTESY = re.compile(r"\b(?:Let me know|(?:I h|H)ope th|Feel free|Is there anything)[^\n\d]{0,120}\Z")
-_LETTER = re.compile(r"(?<![\w.])[A-J][.)] ")
-_NAMES_LETTER = re.compile(r"The [^.\n]{1,300} (?:is|are|as) (?=[*(]{0,3}[A-J][.)] )")
+_LETTER = re.compile(r"(?<![\w.])[A-Z][.)] ")
+_NAMES_LETTER = re.compile(r"The [^.\n]{1,300} (?:is|are|as) (?=[*(]{0,3}[A-Z][.)] )")
 
 
 def spoken(reply: str) -> str:
@@ -70,16 +71,17 @@ def _json_object(reply: str) -> Answer | None:
         is_named = any(_ANSWER_KEY.fullmatch(str(key)) for key in value)
         if last_mark(after) or (last_mark(before) and not is_named):
             return None
-        return last_mark(text) or Answer(unmarked(text) or given, takes_back(text, after))
+        return last_mark(text) or Answer(unmarked(text), takes_back(text, after))
     return None
 
 
 def _field(value: Any) -> str:
-    """The field that is named as the answer, or else all but reasons, sources and the like."""
+    """The field that is named as the answer, or else all but reasons, sources and the like. A tool call has none."""
     match value:
         case dict():
             named = sorted(filter(_ANSWER_KEY.fullmatch, value), key=len)[-1:]
-            keys = named or [key for key in value if not _SIDE_KEY.search(key)]
+            is_call = any(map(_CALL_KEY.fullmatch, value)) and value.get("action") != "Final Answer"
+            keys = named or [key for key in value if not (is_call or _SIDE_KEY.search(key))]
             apart = " " if any(key.lower() in ("unit", "units", "currency") for key in keys) else ", "
             return apart.join(_field(value[key]) for key in keys)
         case list():

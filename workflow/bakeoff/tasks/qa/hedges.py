@@ -19,6 +19,7 @@ _OPENS_A_SENTENCE = (
 )
 _ANYWHERE = (
     r"(?:it|this|that|answer) (?:could|might|may) (?:also|instead|equally) be (?!written|expressed|called|known)"
+    r"|(?:on the other hand|then again),? it (?:could|might|may) be"
     r"|(?:is|are) (?:also|equally) (?:correct|possible|right)|i(?:[’']m| am) not (?:sure|certain)"
     r"|i (?:was wrong|mis(?:read|counted|calculated)|made an? (?:mistake|error))"
     r"|(?:that|this)(?:[’']s| is| was) (?:wrong|incorrect|not (?:right|correct))[.,;!]"
@@ -29,6 +30,7 @@ _OBJECTS = re.compile(r"n[’']t|\b(?:not?|wrong|incorrect|mistake|instead|or|al
 HEDGES = re.compile(
     r"\?|❌|\b(?:or|either|maybe|perhaps|possibly|probably|presumably|likely|unlikely|might|may be|could be|if|unless"
     r"|but|however|although|though|actually|wait|guess|unsure|uncertain|unknown|unclear|depends|alternatively"
+    r"|whether|(?<!no )doubt|suppose|unanswerable"
     r"|not (?:sure|certain|really)|(?:not|n[’']t|cannot) (?:know|tell|say|be sure)"
     r"|oder|ou|oppure|или|vielleicht|quizás?)\b|または|あるいは|もしくは|かも|たぶん|おそらく|或|可能|也许|또는",
     re.IGNORECASE,

@@ -29,13 +29,16 @@ _PHRASE = re.compile(
     re.IGNORECASE,
 )
 # "To check this answer: …" is prose, and "The answer is based on …" names no answer.
-_IN_PROSE = re.compile(r"(?i)\b(?:this|that|your|an|(?:check|verify|of|for|at|explain)\w* (?:the|my|our))[ *_]+\Z")
+_IN_PROSE = re.compile(
+    r"(?i)\b(?:this|that|your|an|long|detailed|(?:check|verify|of|for|at|explain)\w* (?:the|my|our))[ *_]+\Z"
+)
 _VALUE = re.compile(r"""[\s*_]{0,9}(?:[-\dA-Z(\[$\\"'`}]|(?:yes|no|true|false|option)\b)""")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
-_AFTER_BOX = re.compile(r"[$\\)\]* ]{0,9}(,? ?(?:or\b|[mb]illion|thousand).{0,80})")
+_AFTER_BOX = re.compile(r"[$\\)\]* ]{0,9}(,? ?(?:or\b|[mb]illion|thousand|[/^]\d|\\(?:times|cdot|div)).{0,80})")
+_OPERATOR = re.compile(r"(?:-|(?:[+×/^]|\d -|\\times|\\cdot|\\div) ?)\Z")
 FENCE = re.compile(r"^ {0,3}```[\w+#-]*[ \t]*\n(.*?)(?:\n? {0,3}```|\Z)", re.MULTILINE | re.DOTALL)
 BULLET = re.compile(r"\s*(?:[-*•]|\d[.)]) +")
-_ITEM, _LETTER_OR_NUMBER = re.compile(r"(?!Thank)\w[^\s:]*(?: [^\s:]+)?(?<![.!])"), re.compile(r"[A-J]|\d+")
+_ITEM, _LETTER_OR_NUMBER = re.compile(r"(?!Thank)\w[^\s:]*(?: [^\s:]+)?(?<![.!])"), re.compile(r"[A-Z]|\d+")
 SENTENCE_END = re.compile(
     r"(?<=[.!])(?<!\b[A-Z]\.)(?<!\b(?:St|Mt|Dr|Mr|Ms|Jr|Sr|vs|Rs)\.)(?<!Mrs\.) +(?=[A-Z])"
     r"|(?<=\.) +(?=(?:It|This|That|Let|I|He|She|They|There|Hope)\b[ '’])|(?<=。)(?=.)"
@@ -96,12 +99,12 @@ def last_mark(reply: str) -> Answer | None:
         text, rest = _marked(reply, mark)
     lead = _lead(reply, mark)
     offered = re.search(r"(?i)\bor(?: (?:maybe|perhaps|possibly|the|final))*[\s$\\(\[*,]*\Z", lead)
-    is_negated = mark.re is _BOX and lead.endswith("-")
+    is_operand = mark.re is _BOX and _OPERATOR.search(lead)
     # The same mark on the line above, with no word of correction between them.
     above = re.search(rf"{re.escape(mark[0])}(.+)\n+(?:The )?$", lead) if mark.re is not _BOX else None
     earlier = unmarked(above[1]) if above else text
     rival = earlier.rstrip(".") != text.rstrip(".") and _shape(earlier) == _shape(text)
-    return Answer(text, doubted=bool(takes_back(text, rest) or offered or is_negated or rival or not said))
+    return Answer(text, doubted=bool(takes_back(text, rest) or offered or is_operand or rival or not said))
 
 
 def _shape(text: str) -> str:

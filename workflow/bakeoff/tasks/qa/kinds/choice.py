@@ -25,22 +25,24 @@ _IS_RIGHT = re.compile(r"(?i) (?:is|are) (?:the )?(?:correct|right|best|answer)\
 @lru_cache(maxsize=1024)
 def options(question: str) -> dict[str, str]:
     """The last run of A, B, C… in the question, in a line or a line each."""
-    runs: list[list[re.Match[str]]] = [[]]
+    runs: list[dict[str, re.Match[str]]] = []
     marks = list(_MARKER.finditer(question))
     # Where options open their lines, the "vitamin C." inside one is no marker.
     opening = [mark for mark in marks if question[max(0, mark.start() - 1) : mark.start()] in ("", "\n")]
-    for mark in opening if len(opening) > 1 else marks:
+    in_lines = len(opening) > 1
+    for mark in opening if in_lines else marks:
         letter = mark[mark.lastindex or 0].upper()
         if letter == "A":
-            runs.append([mark])
-        elif runs[-1] and letter == ascii_uppercase[len(runs[-1]) % 26]:
-            runs[-1].append(mark)
-    run = next((run for run in reversed(runs) if len(run) > 1), [])
-    texts = [question[mark.end() : after.start()] for mark, after in pairwise(run)]
-    if run:
-        # What follows the last option is an instruction.
-        texts.append(re.split(r"\n" if len(opening) > 1 else r"\n|\. (?=[A-Z])", question[run[-1].end() :].lstrip())[0])
-    return {letter: option.strip(" \n,;") for letter, option in zip(ascii_uppercase, texts, strict=False)}
+            runs.append({letter: mark})
+        # An option that the file left blank has no line.
+        elif runs and 0 < ord(letter) - ord(max(runs[-1])) <= 1 + in_lines:
+            runs[-1][letter] = mark
+    if not (run := next((run for run in reversed(runs) if len(run) > 1), None)):
+        return {}
+    texts = [question[mark.end() : after.start()] for mark, after in pairwise(run.values())]
+    # What follows the last option and its indented lines is an instruction.
+    texts += re.split(r"\n(?! )" if in_lines else r"\n|\. (?=[A-Z])", question[run[max(run)].end() :].lstrip())[:1]
+    return {letter: option.strip(" \n,;") for letter, option in zip(run, texts, strict=True)}
 
 
 def _by_text(said: str, offered: dict[str, str]) -> set[str]:
@@ -64,6 +66,8 @@ def _gold(gold: str, offered: dict[str, str]) -> set[str]:
 
 def _chosen(said: str, offered: dict[str, str], strictly: bool = False) -> set[str] | None:
     """Empty for an answer that hedges or contradicts itself."""
+    if (line := re.fullmatch(r"\(?([A-Z])[.):] (.+)", said)) and line[1] in _by_text(line[2], offered):
+        return {line[1]}
     found = _LETTERS.match(said)
     rest = _IS_RIGHT.sub("", said[found.end() :], count=1) if found else said
     alone = found and not rest.strip(". ")

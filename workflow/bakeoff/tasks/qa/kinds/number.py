@@ -1,7 +1,7 @@
 """A gold that is one number, with or without a unit. Values are compared exactly."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from kanjize import kanji2number
@@ -27,7 +27,7 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 # Beside a number, these deny it, or make it a bound, another number or a date.
-_DENIALS = "not|no|never|cannot|neither|nor|except|too|wrong|incorrect|nicht|kein\\w*|pas|non|não|не"
+_DENIALS = "not|no|never|cannot|neither|nor|except|too|wrong|incorrect|assuming|verify|nicht|kein\\w*|pas|non|não|не"
 _BOUNDS = (
     "than|at (?:least|most)|up to|under|below|above|between|almost|nearly|close to|and (?:up|more|a)|max|ish"
     "|(?:the least|the most|over|near|tops|before|after|minimum|odd)$"
@@ -35,6 +35,7 @@ _BOUNDS = (
 )
 _OPERATIONS = (
     "plus|minus|negative|twice|double|triple|(?:square|cube) root|sqrt|squared|cubed|factorial|pi|log|ln|sin|cos|tan"
+    "|(?:multiple|factor|divisor|fraction) of$"
     f"|power|(?:{'|'.join(_PARTS)}|{_SCALE_WORDS})s?"
     "|million(?:en|es)|milliards?|mio|mil|mille|mila|tausend|medio|demi|тысяч|млн|آلاف|ألف|مليون"
 )
@@ -151,7 +152,10 @@ def fits(gold: str, question: str) -> bool:
 
 
 def _same(given: Quantity, wanted: Quantity, question: str) -> bool:
-    said, meant = units.unit_of(given.unit), units.unit_of(wanted.unit)
+    said = units.unit_of(given.unit)
+    if said and units.is_known(said[0]) and not wanted.unit:
+        wanted = replace(wanted, unit=units.closing(question))
+    meant = units.unit_of(wanted.unit)
     if ("%" in said) != ("%" in meant):
         # 25% is 25 where a percentage is asked for, and otherwise 0.25 where the other side can be a share.
         percent, other = (given, wanted) if "%" in said else (wanted, given)

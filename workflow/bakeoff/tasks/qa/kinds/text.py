@@ -4,11 +4,10 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from bakeoff.tasks.qa.answers import UNANSWERABLE
 from bakeoff.tasks.qa.hedges import HEDGES, without_aside
 from bakeoff.tasks.qa.kinds.plain import is_english, plain, with_digits
 from bakeoff.tasks.qa.matching import UNSPACED
-
-UNANSWERABLE = "unanswerable"
 
 _LONGEST, _MOST_WORDS = 2000, 40
 _MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november"]
@@ -35,7 +34,7 @@ _SAME_AS = {
     r" ?\bper ?cent\b": "%",
 }
 # Punctuation that means nothing in prose. Between digits, before a word or after one, some of it does.
-_IDLE = re.compile(r"""(?<!\d)[,;:]|[,;:](?!\d)|\.(?!\w)|(?<!\d)["']|(?<!\d)!(?![=\w])|[¡¿]""")
+_IDLE = re.compile(r"""(?<!\d)[,;:]|[,;:](?!\d)|\.(?!\w)|(?<!\d)["'](?!'*\()|(?<!\d)!(?![=\w])|[¡¿]""")
 _HYPHEN = re.compile(r"(?<=[^\W\d])-(?=\w)|(?<=\d)-(?=[^\W\d])|(?<=[^\W\d]{2}) - (?=[^\W\d]{2})")
 _TOKEN = re.compile(rf"\d+|[{UNSPACED}]|[^\W\d{UNSPACED}]+|\S")
 _LINKS = {"is", "was", "are", "were", "in", "at", "on", "by", "from", "called", "named", "は", "是"}
@@ -69,15 +68,15 @@ def _keys(text: str) -> frozenset[tuple[str, ...]]:
             text = re.sub(pattern, _date, text)
         for pattern, replacement in _SAME_AS.items():
             text = re.sub(pattern, replacement, text)
-    if not re.search(r"[-+*/=<>^|&]|\w\(", _HYPHEN.sub("", text)):
+    if not re.search(r"[-+*/=<>^|&]|[\w']\(", _HYPHEN.sub("", text)):
         text = re.sub(r"[()]", " ", text)
     bare = _IDLE.sub(" ", text)
     return frozenset(tuple(_TOKEN.findall(_HYPHEN.sub(gap, bare)) or [text]) for gap in (" ", ""))
 
 
 def same(answer: str, gold: str) -> bool:
-    # CO is carbon monoxide, and Co cobalt.
-    if all(re.fullmatch(r"[A-Z][A-Za-z]\.?", side) for side in (answer, gold)):
+    # CO is carbon monoxide, and Co cobalt; -v and -V are two flags.
+    if all(re.fullmatch(r"[-A-Z][A-Za-z]\.?", side) for side in (answer, gold)):
         return answer[:2] == gold[:2]
     return bool(answer) and bool(_keys(answer) & _keys(gold.rstrip("?") if "?" not in answer else gold))
 
@@ -103,7 +102,7 @@ def _claims(answer: str, question: str) -> list[str]:
 
 
 def _declines(said: str) -> bool:
-    """Not so "not stated, but probably 1890", which is a guess, nor "Unknown Pleasures"."""
+    """Not so "not stated, but probably 1890" or "unknown; 1890", which are guesses, nor "Unknown Pleasures"."""
     if not (found := _NO_ANSWER.match(said)):
         return False
     rest = said[found.end() :]
@@ -111,7 +110,8 @@ def _declines(said: str) -> bool:
         r"$|[.,;:で]| [-(]| (?:in|from|by|based|with|is|to|about|wh\w+|how|the|this|that|an?|any)\b", rest
     )
     guesses = re.search(r"\b(?:but|however|though|maybe|perhaps|possibly|probably|likely|guess)\b|^\W*or\b", rest)
-    return bool(goes_on and not guesses)
+    offers = re.fullmatch(r" ?[,;:(-] ?(\S+(?: \S+)?)", rest)
+    return bool(goes_on and not guesses and (not offers or _NO_ANSWER.match(offers[1])))
 
 
 def fits(gold: str, question: str) -> bool:

@@ -54,6 +54,12 @@ def unit_of(text: str) -> tuple[str, ...]:
     )
 
 
+def closing(question: str) -> str:
+    """The unit of a question that ends as "…, in km?" does. Pounds may be money, and "18 degrees" any scale."""
+    found = re.search(r"(?i)\bin (?!pounds|celsius|fahrenheit|kelvin|degrees)([a-z]{2,})[?.]\Z", question)
+    return found[1] if found and is_known(unit_of(found[1])[0]) else ""
+
+
 def agree(given: tuple[str, ...], wanted: tuple[str, ...], question: str) -> bool:
     """No unit agrees with any. Where the gold has none, the question's "in kg" or "how many hours" stands in."""
     if wanted:

@@ -22,6 +22,7 @@ _OPENING = re.compile(
 )
 # The "no" of "there is no ferry" answers nothing.
 _ALONE = re.compile(rf"(?:^|[,.;:!(/-] ?|\band |\balso )({_ANY})(?=$|[,.;:!)]| \(| (?:for|in|and)\b)")
+_UNSURE = re.compile(r"\b(?:know|unsure|depends|not sure|maybe|i (?:can ?not|can't) (?:answer|determine|tell|say))\b")
 
 
 def _bare(gold: str) -> str:
@@ -38,5 +39,5 @@ def judge(answer: str, gold: str, question: str) -> bool | None:
         return None
     verdict, rest = _WORDS[found[1]], said[found.end() :]
     # Further on, an "or" or an "if" belongs to the reasons.
-    hedged = HEDGES.search(" ".join(rest.split()[:3])) or re.search(r"\b(?:know|unsure|depends|not sure|maybe)\b", rest)
+    hedged = HEDGES.search(" ".join(rest.split()[:3])) or _UNSURE.search(rest)
     return verdict == _GOLDS.get(_bare(gold)) and not hedged and all(_WORDS[w] == verdict for w in _ALONE.findall(rest))
