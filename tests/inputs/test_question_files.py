@@ -7,7 +7,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.rows import FileRow
 from bakeoff.study.folder import load_study
-from bakeoff.tasks.qa.doubts import gold_warnings
+from bakeoff.tasks.qa.doubts import damaged_golds
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.own_questions import read_key
 from bakeoff.tasks.tables import CORPUS
@@ -124,4 +124,4 @@ def test_an_error_names_the_row_and_the_cause(qa, second, cause):
 
 
 def test_an_answer_that_became_a_date_is_named(qa):
-    assert '(first: half, "2-Jan")' in gold_warnings(qa({"id": "half", "answer": "2-Jan"})[0])[0]
+    assert '(first: half, "2-Jan")' in damaged_golds(qa({"id": "half", "answer": "2-Jan"})[0])[0]

@@ -16,7 +16,9 @@ from bakeoff.inputs.rows import FileRow
 from bakeoff.study.folder import load_study
 from bakeoff.tasks.qa.chosen import Choice, chosen_letters
 from bakeoff.tasks.qa.golds import read_gold
+from bakeoff.tasks.qa.grading import grade_reply
 from bakeoff.tasks.qa.options import Option
+from bakeoff.tasks.scoring_rule import Scoring
 from bakeoff.tasks.tables import CORPUS
 from scripted import Say, in_turn
 from study_folder import one_episode
@@ -407,7 +409,7 @@ def test_an_own_tasks_file_takes_columns_and_a_template(read, tmp_path):
     ]
 
 
-def test_check_shows_a_question_whole_and_the_columns_left_over(read):
+def test_check_shows_a_question_whole_its_kind_and_the_columns_left_over(read):
     row = {
         "ID": "s1",
         "Body": "Four rows of nine.",
@@ -419,8 +421,54 @@ def test_check_shows_a_question_whole_and_the_columns_left_over(read):
         'Question "s1", as the model gets it:',
         "    Four rows of nine.\n\n    How many?",
         'Its gold: "36" or "3 dozen"',
+        "It is judged as: number.",
         "Unused columns, which the model never sees: equation.",
     ]
+
+
+def test_check_warns_of_a_gold_that_fails_as_its_own_answer_unless_a_scorer_judges(study):
+    study.write("q.csv", "id,question,answer\na,Who?,Ada\nb,Which tag?,the <think> tag\n")
+    study.set(task="qa", corpus=None, questions=None).set(questions={"path": "q.csv"}, designs=["direct"])
+    shown = study.bakeoff("check")
+    assert "It is judged as: text." in shown
+    assert "in 1 of 2 questions a gold is not credited when it is given as the answer (first: b)" in shown
+    shown = study.write("s.py", "def score(answer):\n    return False").set(scorer="s.py:score").bakeoff("check")
+    assert ["judged as" in shown, "not credited" in shown, 'Its gold: "Ada"' in shown] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("config", "is_warned"),
+    [
+        *(({"scoring": {"correct": rule}}, rule != "f1") for rule in ("auto", "number", "exact_match", "f1")),
+        ({"scorer": "s.py:score"}, False),
+    ],
+)
+def test_a_long_gold_is_warned_of_only_where_it_must_be_given_in_the_same_words(read, tmp_path, config, is_warned):
+    (tmp_path / "s.py").write_text("def score(answer):\n    return False")
+    row = {"question": WHO, "answer": "Ada, who has kept it since the ferry first ran"}
+    assert ("1 of 1 gold answers are over 8 words" in read(row, config=config).warnings) == is_warned
+    assert ("over 8" in read(row | {"answer": "a + b + c + d + 1"}, config=config).warnings) == (
+        "exact_match" in str(config)
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["x = 1\nprint(x)", "A. fig\nB. pear", "x = 1\nprint(2)"],
+        [f"crate {n}" for n in range(14)],
+        ["3", "-3", "0.3", "2"],
+        ["wax", "", "salt", "tin"],
+    ],
+)
+def test_options_are_judged_as_the_reader_lays_them_out(read, options):
+    letter = chr(ord("A") + len(options) - 1)
+    found = read({"question": "Which?", "choices": options, "answer": letter})
+    (question, gold), shown = found.asked[0], found.asked[0][0].rpartition(f"\n{letter}. ")[2]
+    assert "It is judged as: choice." in found.preview
+    right, wrong = [letter, f"{letter}. {shown}", options[-1]], ["A", options[0], f"A. {options[-1]}"]
+    verdicts = [grade_reply(f"Answer:\n```\n{said}\n```", gold, question, Scoring()).correct for said in right + wrong]
+    assert verdicts == [True] * 3 + [False] * 3
 
 
 def test_an_unknown_column_of_prose_is_warned_of_until_it_is_ignored(read):

@@ -86,7 +86,7 @@ def test_a_larger_sample_keeps_the_earlier_questions(study):
         ("svamp_test.jsonl", 1000, "145", None),
         ("jsquad_valid_v1.3.json", 4442, "小笠原諸島", None),
         ("triviaqa_sample.json", 1, "Sunset Boulevard", None),
-        ("sotu_qa.csv", 74, "No, Kevin is 58 while Nancy is 83", "too long for exact match"),
+        ("sotu_qa.csv", 74, "No, Kevin is 58 while Nancy is 83", "only an answer in the same words"),
     ],
 )
 def test_the_reference_files_load_as_they_are(study, shared, name, count, gold, warned):

@@ -1,10 +1,11 @@
 """Warnings about a question file that could be read, yet perhaps not as it was meant."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from bakeoff.core.tables import Row
 from bakeoff.inputs.roles import Roles, is_filled
 from bakeoff.tasks.qa.answers import UNANSWERABLE, Answer
 from bakeoff.tasks.qa.golds import MOST_WORDS
@@ -75,17 +76,19 @@ def row_warnings(roles: Roles, texts: Sequence[str], answers: Sequence[Answer]) 
     ]
 
 
-def gold_warnings(questions: pl.DataFrame) -> list[str]:
+def long_golds(questions: pl.DataFrame, kind_of: Callable[[Row], str]) -> list[str]:
+    """F1 credits a part, and an option or a formula can be given in other words."""
     shortest = pl.col("gold").list.eval(pl.element().str.count_matches(r"\S+")).list.min()
-    long = questions.filter(shortest > MOST_WORDS)["question_id"]
-    found = [
-        f"{long.len()} of {questions.height} gold answers are over {MOST_WORDS} words, too long for exact match "
-        f"(first: {long.first()!s}). Shorten them, or set scoring.correct to f1."
+    rows = questions.filter(shortest > MOST_WORDS).iter_rows(named=True)
+    long = [row["question_id"] for row in rows if kind_of(row) in ("text", "exact_match")]
+    return [
+        f"{len(long)} of {questions.height} gold answers are over {MOST_WORDS} words, and only an answer in the same "
+        f"words is credited (first: {first}). Shorten them, or set scoring.correct to f1."
+        for first in long[:1]
     ]
-    return (found if long.len() else []) + _damaged(questions)
 
 
-def _damaged(questions: pl.DataFrame) -> list[str]:
+def damaged_golds(questions: pl.DataFrame) -> list[str]:
     """A spreadsheet saves 1/2 as 2-Jan, and a long number as 1.23E+15."""
     damaged = questions.filter(pl.col("gold").list.first().str.contains(_DAMAGED)).select("question_id", "gold")
     return [

@@ -120,13 +120,14 @@ class QA(CorpusTask):
         if not self._has_scorer and (failing := grading.failing_golds(asked, self.scoring)):
             yield (
                 f"Warning: in {len(failing)} of {asked.height} questions a gold is not credited when it is given as "
-                f"the answer (first: {failing[0]}). Mend those golds, or set scoring.correct."
+                f"the answer (first: {failing[0]}). Reword those golds."
             )
 
     def warnings(self, asked: pl.DataFrame, /) -> list[str]:
         page = [first_reading.frozen_page_warning(self._frozen_page.name)] if self._frozen_page else []
         of_documents = page + skipped_warnings(self._texts.skipped)
-        return self._reading.warnings + doubts.gold_warnings(asked) + of_documents + super().warnings(asked)
+        long = [] if self._has_scorer else doubts.long_golds(asked, lambda row: grading.kind_of(row, self.scoring))
+        return self._reading.warnings + long + doubts.damaged_golds(asked) + of_documents + super().warnings(asked)
 
     def tool_names(self) -> Sequence[str]:
         return ["search", "read", "calculator", "llm"]
