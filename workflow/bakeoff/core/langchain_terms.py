@@ -53,17 +53,18 @@ def injected(hint: Any, required: bool) -> Injected | None:
     return None
 
 
-def asks_the_graph(function: Callable[..., object]) -> bool:
-    """Whether its own code calls `interrupt`, `get_store` or their like."""
+def graph_accessors(function: Callable[..., object]) -> set[str]:
+    """Which of `interrupt`, `get_store` and their like its own code calls."""
     function = inspect.unwrap(function)
     names = getattr(getattr(function, "__code__", None), "co_names", ())
     found = (getattr(function, "__globals__", {}).get(name) for name in names)
-    return any(
-        inspect.isfunction(value)
+    return {
+        value.__name__
+        for value in found
+        if inspect.isfunction(value)
         and value.__name__ in _ACCESSORS
         and value.__module__.startswith(("langgraph.", "langchain_core."))
-        for value in found
-    )
+    }
 
 
 def missed_the_graph(error: BaseException) -> bool:

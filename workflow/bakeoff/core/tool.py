@@ -97,7 +97,7 @@ class Tool:
     @cached_property
     def needs_graph(self) -> bool:
         """If so, its arguments alone are not enough to make a call again."""
-        return bool(self.injected) or terms.asks_the_graph(self.function)
+        return bool(self.injected or terms.graph_accessors(self.function))
 
     @cached_property
     def _arguments(self) -> type[BaseModel]:

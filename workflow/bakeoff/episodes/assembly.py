@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable
-from langgraph.pregel import Pregel
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.loop import run_async
 from bakeoff.core.tool import Guard, Tool
+from bakeoff.episodes.agent import Agent
 from bakeoff.episodes.design_models import DesignModels
-from bakeoff.episodes.dialogue import Agent
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.json_calling import JsonToolCalling
 from bakeoff.episodes.lanes import LANE
+from bakeoff.episodes.langgraph_private import main_graph
 from bakeoff.episodes.ledger import current
 from bakeoff.episodes.metered_model import MeteredModel
 from bakeoff.episodes.metered_tool import MeteredTool
@@ -100,7 +100,8 @@ class Assembly:
     def _check_roles(self, graph: Runnable[Any, Any]) -> None:
         if not (self._models and self._models.roles):
             return
-        inner = [found for _, found in graph.get_subgraphs(recurse=True)] if isinstance(graph, Pregel) else []
+        main = main_graph(graph)
+        inner = [main, *(found for _, found in main.get_subgraphs(recurse=True))] if main else []
         known = {name for each in (graph, *inner) for name in each.get_graph().nodes if not name.startswith("__")}
         if unknown := self._models.roles.keys() - known:
             raise BakeoffError(

@@ -1,5 +1,6 @@
 """One episode, turn by turn: the user speaks, and the design's graph answers."""
 
+import re
 from contextvars import copy_context
 
 from bakeoff.episodes.assembly import Built
@@ -9,6 +10,11 @@ from bakeoff.episodes.lanes import LANE
 from bakeoff.episodes.ledger import CURRENT, EpisodeOver, Ledger
 from bakeoff.episodes.user import SimulatedUser, user_turns
 from bakeoff.episodes.watcher import WATCHER, Watcher
+
+# What LangChain's limits on calls, and LangGraph's prebuilt agent, write in the model's name where they end a run.
+_AT_A_LIMIT = re.compile(
+    r"Model call limits exceeded: |(Tool|'.+' tool) call limit reached: |Sorry, need more steps to process this request"
+)
 
 
 def converse(built: Built, ledger: Ledger, user: SimulatedUser | None, watcher: type[Watcher] = Watcher) -> str:
@@ -55,6 +61,8 @@ def _turn(built: Built, ledger: Ledger, dialogue: Dialogue, text: str) -> tuple[
         return Said(""), "budget_exhausted"
     if failure:
         return Said(""), status_after(failure, built.guard, ledger)
+    if _AT_A_LIMIT.match(said.answer):
+        return Said(""), "step_limit"
     # Middleware that gives up hands on the exception's text as the model's.
     failed = (call.get("failure") for call in ledger.calls)
     quoted = next((status for status in failed if status and str(EpisodeOver(status)) in said.answer), None)

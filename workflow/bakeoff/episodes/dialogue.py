@@ -1,56 +1,23 @@
-"""A design's graph, and one episode's thread through it."""
+"""One episode's thread through a design's graph."""
 
-import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
-from langchain_core.runnables import Runnable, RunnableConfig
-from langchain_core.tools import BaseTool
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langchain_core.runnables import RunnableConfig
+from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import add_messages
-from langgraph.pregel import Pregel
 from langgraph.types import Command, Interrupt
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
 from bakeoff.core.loop import run_async
+from bakeoff.episodes.agent import Agent
 from bakeoff.episodes.interrupts import question_in, resume_with
-from bakeoff.episodes.langgraph_private import SIDE_BY_SIDE, input_types, is_async, parts
+from bakeoff.episodes.langgraph_private import CACHE, SAVER, SIDE_BY_SIDE
 from bakeoff.episodes.ledger import USER_TURN, Ledger
-from bakeoff.episodes.metered_tool import MeteredTool
-from bakeoff.episodes.state_keys import MESSAGES, StateKeys
-from bakeoff.study.config import Design
-
-# A compiled graph does not show these two, so they are looked for in the design's source.
-_ASYNC_MIDDLEWARE = re.compile(r"async def awrap_\w+_call|@(wrap_\w+_call|dynamic_prompt)\b.*\n\s*async def")
-_INTERRUPTS = re.compile(r"\binterrupt\(|\bHumanInTheLoopMiddleware\(")
-
-
-@dataclass(frozen=True)
-class Agent:
-    """A compiled graph, with what it takes to run it."""
-
-    graph: Runnable[Any, Any]
-    keys: StateKeys
-    awaited: bool
-    interrupts: bool
-
-    @classmethod
-    def of(cls, graph: Runnable[Any, Any], design: Design, tools: Collection[BaseTool], source: str) -> "Agent":
-        found = list(parts(graph))
-        direct = {tool.name for tool in (*found, *tools) if isinstance(tool, BaseTool) and tool.return_direct}
-        outputs = getattr(graph, "output_channels", ())
-        keys = StateKeys.find(design, input_types(graph), () if isinstance(outputs, str) else outputs, direct)
-        if isinstance(graph, Pregel) and (graph.interrupt_before_nodes or graph.interrupt_after_nodes):
-            # A breakpoint asks nothing.
-            graph = graph.copy({"interrupt_before_nodes": (), "interrupt_after_nodes": ()})
-        awaited = any(is_async(part) for part in found if not isinstance(part, MeteredTool)) or bool(
-            _ASYNC_MIDDLEWARE.search(source)
-        )
-        return cls(graph, keys, awaited, bool(_INTERRUPTS.search(source)))
+from bakeoff.episodes.state_keys import MESSAGES, WHOLE
 
 
 class Said(NamedTuple):
@@ -61,23 +28,20 @@ class Said(NamedTuple):
 
 class Dialogue:
     def __init__(self, agent: Agent, ledger: Ledger) -> None:
-        self._agent, self._ledger, self._graph = agent, ledger, agent.graph
+        self._agent, self._ledger = agent, ledger
         self._history: list[BaseMessage] = []
         self._unasked: list[Interrupt] = []
         self._answers: dict[str, Any] = {}
-        saver = getattr(agent.graph, "checkpointer", None)
-        self._remembers = isinstance(saver, BaseCheckpointSaver)
-        if isinstance(saver, BaseCheckpointSaver):
-            # In place of the design's own, which may be a real database, or hold an earlier run of this episode.
-            self._save_with(InMemorySaver(serde=saver.serde))
+        self._before_asking: list[BaseMessage] = []
+        self._saver = InMemorySaver(serde=agent.saver.serde) if agent.saver else None
+        self._thread = {"thread_id": hash_value(ledger.episode.key)[:32]}
+        self._earlier: Mapping[str, Any] = {}
         serial = ledger.one_at_a_time or (getattr(agent.graph, "config", None) or {}).get("max_concurrency") == 1
-        thread = {"thread_id": hash_value(ledger.episode.key)[:32]}
-        # Threads inside a node, such as those of ToolNode and `batch`, have no lanes, and so must take turns.
-        self._config = RunnableConfig(max_concurrency=1, configurable=thread | ({} if serial else SIDE_BY_SIDE))
-
-    def _save_with(self, saver: InMemorySaver) -> None:
-        assert isinstance(self._agent.graph, Pregel)
-        self._graph = self._agent.graph.copy({"checkpointer": saver})
+        # With a shared cache, an episode would get another's replies for nothing.
+        cache: dict[str, Any] = {CACHE: InMemoryCache()} if agent.caches else {}
+        self._settings = cache | ({} if serial else SIDE_BY_SIDE)
+        # What it finds in a store depends on the other episodes.
+        ledger.repeats &= not agent.stores
 
     def reply_to(self, text: str) -> Said:
         if self._unasked:
@@ -86,27 +50,47 @@ class Dialogue:
             if self._unasked:
                 return Said("", question_in(self._unasked[0].value))
             answers, self._answers = self._answers, {}
-            return self._run(Command(resume=answers))
-        if self._agent.interrupts and not self._remembers and isinstance(self._graph, Pregel):
-            self._save_with(InMemorySaver())
+            return self._said(self._run(Command(resume=answers)), resumed_with=text)
+        if self._agent.interrupts and not self._agent.saver:
+            self._saver = InMemorySaver()
+        self._earlier, self._before_asking = self._versions(), []
         self._history.append(HumanMessage(text, id=f"{USER_TURN}{len(self._ledger.turns)}"))
-        return self._run(self._agent.keys.state(self._history[-1:] if self._remembers else self._history))
+        return self._said(self._run(self._agent.keys.state(self._history[-1:] if self._agent.saver else self._history)))
 
-    def _run(self, given: Any) -> Said:
-        graph, config = self._graph, self._config
+    def _run(self, given: Any) -> Any:
+        """The state that the graph ends in, without what only an earlier turn has written."""
+        graph, saver = self._agent.graph, {SAVER: self._saver} if self._saver else {}
+        # Threads inside a node, such as those of ToolNode and `batch`, have no lanes, and so must take turns.
+        config = RunnableConfig(max_concurrency=1, configurable=self._thread | self._settings | saver)
         state = run_async(graph.ainvoke(given, config)) if self._agent.awaited else graph.invoke(given, config)
+        if self._agent.keys.inputs.get(WHOLE) and isinstance(state, list):
+            return {MESSAGES: state}
+        if not (self._earlier and isinstance(state, Mapping)):
+            return state
+        stale = {name for name, version in self._versions().items() if self._earlier.get(name) == version}
+        return {name: value for name, value in state.items() if name not in stale}
+
+    def _versions(self) -> Mapping[str, Any]:
+        """Of each key of the saved state. A write changes it."""
+        checkpoint = self._saver.get({"configurable": self._thread}) if self._saver else None
+        return checkpoint["channel_versions"] if checkpoint else {}
+
+    def _said(self, state: Any, resumed_with: str | None = None) -> Said:
         fields = state if isinstance(state, Mapping) else {}
         messages = convert_to_messages(fields.get(MESSAGES) or ())
         known = {message.id for message in self._history if message.id}
         start = max((place + 1 for place, m in enumerate(messages) if m.id in known), default=0)
         written = messages[start:]
+        # A graph that only takes down the user's words and ends stands by what it wrote before it asked.
+        if all(message.type == "human" and message.text == resumed_with for message in written):
+            written = []
         self._unasked = self._in_fixed_order(fields.get("__interrupt__", ()))
         if self._unasked:
-            self._history = _merged(self._history, messages)
+            self._history, self._before_asking = _merged(self._history, messages), written or self._before_asking
             last = written[-1] if written else None
             said = last.text.strip() if isinstance(last, AIMessage) and not last.tool_calls else ""
             return Said(said, question_in(self._unasked[0].value))
-        answer = self._agent.keys.answer(state, written)
+        answer = self._agent.keys.answer(state, written or self._before_asking)
         # Servers refuse a history with a call that never got its result, and a bare string was not the user's.
         if written and (getattr(written[-1], "tool_calls", None) or (answer and written[-1].type == "human")):
             messages.pop()
@@ -116,7 +100,7 @@ class Dialogue:
         return Said(answer)
 
     def _in_fixed_order(self, interrupts: Collection[Interrupt]) -> list[Interrupt]:
-        if interrupts and not getattr(self._graph, "checkpointer", None):
+        if interrupts and not self._saver:
             raise BakeoffError(
                 f'design "{self._ledger.episode.key.design}" meets an interrupt(), from which only a graph with a '
                 "checkpointer can go on; compile it with checkpointer=InMemorySaver()"

@@ -28,12 +28,15 @@ class Lane:
         return self.path if self.parent is None or self.path[-1] else self.parent.branches
 
     def branch(self, step: Hashable = None, at_once: bool = True) -> "Lane":
-        """Lanes of one `step` are numbered together. Without one, a lane joins any that are still running."""
+        """Lanes of one `step` are numbered together. Without one, a lane joins any that are still running.
+
+        Such a lane may be the second call of a gathered chain, so its time counts from the lanes that have ended.
+        """
         latest, number, began = self._latest
         together = step == latest if step is not None else bool(self.running)
         number, began = (number + 1, began) if together else (0, self.clock)
         self._latest = step, number, began
-        lane = Lane(self, (*self.path, number), self.place, began if at_once else self.clock)
+        lane = Lane(self, (*self.path, number), self.place, began if at_once and step is not None else self.clock)
         self.entries.append(lane)
         self.running.append(lane)
         return lane

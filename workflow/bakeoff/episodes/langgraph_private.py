@@ -5,16 +5,25 @@ import inspect
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from contextvars import copy_context
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.tools import BaseTool, StructuredTool, Tool
-from langgraph._internal._constants import CONFIG_KEY_READ, CONFIG_KEY_RUNNER_SUBMIT
+from langgraph._internal._constants import (
+    CONFIG_KEY_CACHE,
+    CONFIG_KEY_CHECKPOINTER,
+    CONFIG_KEY_READ,
+    CONFIG_KEY_RUNNER_SUBMIT,
+)
+from langgraph.constants import START
 from langgraph.pregel import Pregel
 
 from bakeoff.episodes.lanes import Lane
 from bakeoff.episodes.ledger import Ledger, current
+from bakeoff.episodes.state_keys import WHOLE
 
 
 def _submit(run: Callable[..., Any], task: Any, *args: Any, **options: Any) -> Any:
@@ -28,16 +37,26 @@ def _submit(run: Callable[..., Any], task: Any, *args: Any, **options: Any) -> A
     return start(ledger, lane, lambda: run(task, *args, **given))
 
 
+class _Outcome(Future[Any]):
+    """Where several branches fail, the first ends the graph, which can then no longer save the others' failures."""
+
+    def add_done_callback(self, save: Callable[[Future[Any]], object]) -> None:
+        def unless_ended(future: Future[Any]) -> None:
+            with suppress(RuntimeError):
+                save(future)
+
+        super().add_done_callback(unless_ended)
+
+
 def _in_thread(ledger: Ledger, lane: Lane, run: Callable[[], Any]) -> Future[Any]:
-    future: Future[Any] = Future()
+    future = _Outcome()
 
     def serve() -> None:
         try:
             with ledger.running(lane):
                 result = run()
         except BaseException as error:
-            # A design may catch it and go on, and must then find the other branches at rest.
-            ledger.settle(lane.parent)
+            ledger.await_others(lane)
             future.set_exception(error)
         else:
             future.set_result(result)
@@ -53,7 +72,7 @@ def _as_task(ledger: Ledger, lane: Lane, run: Callable[[], Any]) -> asyncio.Futu
             with ledger.running(lane):
                 return await run()
         except Exception:
-            await asyncio.to_thread(ledger.settle, lane.parent)
+            await asyncio.to_thread(ledger.await_others, lane)
             raise
 
     return asyncio.shield(serve())
@@ -61,12 +80,15 @@ def _as_task(ledger: Ledger, lane: Lane, run: Callable[[], Any]) -> asyncio.Futu
 
 SIDE_BY_SIDE: dict[str, Any] = {CONFIG_KEY_RUNNER_SUBMIT: lambda: _submit}
 """For `configurable`. The graph's tasks then overlap whatever `max_concurrency` says."""
+SAVER, CACHE = CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_CACHE
+"""Keys of `configurable`, whose values take the place of what the graph was compiled with."""
 
 
 def parts(runnable: Any) -> Iterator[Any]:
     """The runnable with all that it is seen to hold: nodes, conditions, graphs inside it, and their tools."""
     yield runnable
     inner = [*getattr(runnable, "steps", ()), *getattr(runnable, "tools_by_name", {}).values()]
+    inner += getattr(getattr(runnable, "mapper", runnable), "steps__", {}).values()
     if isinstance(runnable, Pregel):
         branches = getattr(getattr(runnable, "builder", None), "branches", {})
         inner = [node.bound for node in runnable.nodes.values()]
@@ -75,6 +97,18 @@ def parts(runnable: Any) -> Iterator[Any]:
         inner = [bound]
     for part in inner:
         yield from parts(part)
+
+
+def unwrapped(runnable: Any) -> Any:
+    """Without what `bind`, `with_retry` and their like put around it."""
+    return unwrapped(runnable.bound) if isinstance(runnable, RunnableBindingBase) else runnable
+
+
+def main_graph(runnable: Any) -> Pregel[Any] | None:
+    """The graph that it is, or the only one in its chain."""
+    runnable = unwrapped(runnable)
+    graphs = [step for step in map(unwrapped, getattr(runnable, "steps", [runnable])) if isinstance(step, Pregel)]
+    return graphs[0] if len(graphs) == 1 else None
 
 
 def is_async(part: Any) -> bool:
@@ -86,10 +120,12 @@ def is_async(part: Any) -> bool:
 
 
 def input_types(graph: Runnable[Any, Any]) -> dict[str, Any]:
-    """Empty where the graph does not declare its keys."""
-    builder = getattr(graph, "builder", None)
-    channels = builder.schemas[builder.input_schema] if builder else {}
-    return {name: getattr(channel, "ValueType", None) for name, channel in channels.items() if name != "__root__"}
+    """By key of the state, or under `WHOLE` for an input that declares no keys."""
+    if builder := getattr(graph, "builder", None):
+        channels = builder.schemas[builder.input_schema]
+    else:
+        channels = {WHOLE: getattr(graph, "channels", {}).get(START)}
+    return {name: getattr(channel, "ValueType", None) for name, channel in channels.items()}
 
 
 def in_a_graph(config: RunnableConfig) -> bool:

@@ -28,7 +28,7 @@ T = TypeVar("T")
 USER_TURN = "user-turn-"
 """How the id of each message of the user starts."""
 
-# How long a lane waits for idle ones ahead of it. They may be waiting for it in turn, on a lock of the design's.
+# How long a lane waits for idle ones. They may be waiting for it in turn, on a lock of the design's.
 _PATIENCE = 10.0
 
 
@@ -222,11 +222,17 @@ class Ledger:
                 lane.end()
                 self.changed.notify_all()
 
-    def settle(self, lane: Lane | None = None) -> None:
-        """Waits for the lanes that branch from it. One may fail while others have calls in flight, which are paid."""
-        lane = lane or self.root
+    def await_others(self, failed: Lane) -> None:
+        """A design may catch a lane's exception and go on, and should then find the lanes beside it at rest."""
+        assert failed.parent
         with self.changed:
-            self.changed.wait_for(lambda: not lane.is_busy() and not any(lane.holds(f.lane) for f in self._flights))
+            while failed.parent.is_busy() and (self.changed.wait(_PATIENCE) or self._flights):
+                pass
+
+    def settle(self) -> None:
+        """One lane may fail while others have calls in flight, which are paid."""
+        with self.changed:
+            self.changed.wait_for(lambda: not self.root.is_busy() and not self._flights)
 
 
 def calls_among(rows: Sequence[Row]) -> list[Row]:

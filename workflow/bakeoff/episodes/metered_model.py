@@ -1,17 +1,17 @@
 """The chat model that a design is handed: every call is admitted to the budget, journalled and recorded."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from operator import itemgetter
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
 from langchain_core.messages.utils import count_tokens_approximately
 from langchain_core.output_parsers import JsonOutputParser, PydanticOutputParser
-from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable, RunnableMap, RunnablePassthrough
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -83,23 +83,41 @@ class MeteredModel(BaseChatModel):
         unparsed = RunnablePassthrough.assign(parsed=lambda _: None)
         return RunnableMap(raw=shaped) | parsed.with_fallbacks([unparsed], exception_key="parsing_error")
 
+    def _stream(self, *given: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
+        yield _as_chunk(self._generate(*given, **kwargs))
+
+    async def _astream(self, *given: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
+        yield _as_chunk(await self._agenerate(*given, **kwargs))
+
     async def _agenerate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        return await aside(partial(self._generate, messages, stop, **kwargs))
+        # Here and not on the call's own lane, whose number among gathered chains depends on their speed.
+        return await aside(partial(self._result, *self._request(messages, stop, kwargs)))
 
     def _generate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
+        return self._result(*self._request(messages, stop, kwargs))
+
+    def _request(
+        self, messages: list[BaseMessage], stop: list[str] | None, kwargs: dict[str, Any]
+    ) -> tuple[Request, dict[str, Any]]:
+        """With its seed, and all that is bound."""
         ledger, connection = current(), self.connection
         model = connection.model
         # `model_copy(update=...)` adds attributes that no field declares.
         bound = {name: value for name, value in vars(self).items() if not _is_own(name)} | kwargs
-        asked = with_settings(Request(messages, model.max_output, ledger.episode.seed, stop=stop or ()), bound)
+        history = [message_chunk_to_message(message) for message in messages]
+        asked = with_settings(Request(history, model.max_output, ledger.episode.seed, stop=stop or ()), bound)
         if (connection.card.sent or model.decoding)["temperature"] != 0:
             asked = replace(asked, seed=ledger.sample_seed([connection.card.digest, asked.content()]))
+        return asked, bound
+
+    def _result(self, asked: Request, bound: dict[str, Any]) -> ChatResult:
+        ledger, connection = current(), self.connection
         reply = self._call(ledger, connection, asked, bound)
-        for name in not_honoured(bound, model, asked, reply):
+        for name in not_honoured(bound, connection.model, asked, reply):
             note(f"{IGNORED}: {name}")
         ids = [_call_id(number) for number in range(len(reply.tool_calls))]
         _record_unknown_tools(ledger, reply, asked.tools)
@@ -128,6 +146,13 @@ class MeteredModel(BaseChatModel):
         if reply.failure:
             raise (Overflow if reply.failure == "context_overflow" else EpisodeOver)(reply.failure)
         return reply
+
+
+def _as_chunk(result: ChatResult) -> ChatGenerationChunk:
+    """The whole reply. Without it LangChain streams a message, which cannot be added to a chunk and sends no event."""
+    fields = dict(result.generations[0].message)
+    del fields["type"]
+    return ChatGenerationChunk(message=AIMessageChunk(**fields, chunk_position="last"))
 
 
 def _call_id(number: int) -> str:

@@ -16,6 +16,7 @@ from bakeoff.core.tool import Schema, Tool
 from bakeoff.episodes.assembly import Assembly
 from bakeoff.episodes.connection import Connection
 from bakeoff.episodes.conversation import converse
+from bakeoff.episodes.design_errors import DesignStopped
 from bakeoff.episodes.design_models import DesignModels
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Ledger
@@ -34,10 +35,12 @@ class _Scripted:
     """Stands in for a `Connection`. It calls a tool once, and then answers."""
 
     model: Model
+    heard: list[str]
     name: str = "scripted"
     card = ModelCard("scripted", "none", "", "", "native")
 
     def reply(self, request: Request, ledger: Ledger) -> tuple[Reply, str]:
+        self.heard.extend(message.text for message in request.messages)
         offered = [tool["function"] for tool in request.tools]
         begun = any(isinstance(message, ToolMessage) for message in request.messages)
         if offered and (request.must_call or not begun):
@@ -87,9 +90,10 @@ class _Guard(Watcher):
 
 def rehearse(setup: Setup, design: str, condition: str, question: Question, tools: Sequence[Tool]) -> Iterator[str]:
     """Warnings. What no reply could mend is raised. `tools` are those of the question's environment."""
+    heard: list[str] = []
 
     def scripted(chosen: ChosenModel) -> Connection:
-        return cast(Connection, _Scripted(chosen.model))
+        return cast(Connection, _Scripted(chosen.model, heard))
 
     study, entry, models = setup.study, setup.entries[design], None
     if chosen := setup.models(condition, design):
@@ -104,8 +108,12 @@ def rehearse(setup: Setup, design: str, condition: str, question: Question, tool
     ledger = Ledger(episode, study.config.under(condition).budget)
     try:
         warnings = list(_warnings(converse(built, ledger, None, _Guard), ledger, entry.plugin.built_in))
+        if heard and (keys := built.agent.keys.unfilled) and not any(question.text in text for text in heard):
+            warnings.append(f"never shows its model the question; if it reads `{min(keys)}`, name that in `input`")
     except _GoesNoFurther as stop:
         warnings = [str(stop)]
+    except DesignStopped as error:
+        warnings = [f"fails on a scripted reply or result, and a real one like it will stop the job: {error}"]
     except BakeoffError as error:
         raise BakeoffError(f'design "{design}" fails against a scripted model: {error}') from None
     yield from (f'design "{design}" {warning}.' for warning in filter(None, warnings))

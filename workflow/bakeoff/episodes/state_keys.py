@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, get_buffer_string
 from pydantic_core import to_jsonable_python
@@ -13,8 +13,10 @@ from bakeoff.episodes.ledger import note
 from bakeoff.study.config import Design
 
 MESSAGES = "messages"
+WHOLE = "__root__"
+"""LangGraph's name for a state that has no keys."""
 _QUESTION = ("question", "input", "query", "task", "prompt", "user_input")
-_SURELY_ANSWER = ("final_answer", "answer")
+_SURELY_ANSWER = ("final_answer", "answer", "final_response")
 _ANSWER = (*_SURELY_ANSWER, "output", "response", "result", "generation")
 
 
@@ -25,12 +27,16 @@ class StateKeys:
     output: str | None
     """None where the answer is looked for in the messages first."""
     direct_tools: Collection[str]
+    unfilled: Collection[str]
+    """Keys that are named as if they took the question, and are not given it."""
 
     @classmethod
     def find(
         cls, design: Design, types: Mapping[str, Any], outputs: Collection[str], direct_tools: Collection[str]
     ) -> "StateKeys":
         """`types` and `outputs` are empty for a graph that does not declare its state."""
+        if WHOLE in types and not (types[WHOLE] is str or _is_list(types[WHOLE])):
+            types = {}
         inputs = [design.input] if isinstance(design.input, str) else design.input or _usual_input(design, types)
         for key, names, known in (("input", inputs, types), ("output", [design.output or ""], outputs)):
             for name in filter(None, (name.partition(".")[0] for name in names)):
@@ -40,11 +46,12 @@ class StateKeys:
         if output is None and outputs and MESSAGES not in outputs:
             output = _the_one(design, "output", [name for name in outputs if name not in inputs], _ANSWER)
         lists = {name: name == MESSAGES or _is_list(types.get(name)) for name in inputs}
-        return cls(lists, output, direct_tools)
+        return cls(lists, output, direct_tools, [name for name in _QUESTION if name in types and name not in inputs])
 
-    def state(self, messages: Sequence[BaseMessage]) -> dict[str, Any]:
+    def state(self, messages: Sequence[BaseMessage]) -> Any:
         text = messages[0].text if len(messages) == 1 else get_buffer_string(messages, "User", "Assistant")
-        return {name: list(messages) if is_list else text for name, is_list in self.inputs.items()}
+        state = {name: list(messages) if is_list else text for name, is_list in self.inputs.items()}
+        return state.get(WHOLE, state)
 
     def answer(self, state: Any, written: Sequence[BaseMessage]) -> str:
         """`written` are the messages that the graph has added in this turn."""
@@ -90,6 +97,7 @@ def as_text(value: Any) -> str:
 
 
 def _is_list(kind: Any) -> bool:
+    kind = get_args(kind)[0] if get_origin(kind) is Annotated else kind
     return (get_origin(kind) or kind) in (list, Sequence)
 
 
