@@ -68,7 +68,7 @@ def test_a_design_that_goes_round_the_metered_model_is_not_the_cheapest(study, m
     )
     assert health(results) == {("own", "unmetered"): 40}
     assert results.recommendation["design", "cost"].row(0) == ("direct", "money")
-    assert "no metered model call in 40 of 40 episodes of own" in results.verdict
+    assert "or none at all, in 40 of 40 episodes of own" in results.verdict
 
 
 @pytest.mark.parametrize(
