@@ -15,6 +15,7 @@ import bakeoff
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.designs import BUILT_IN
 from bakeoff.episodes.restore import restore_journal
+from bakeoff.episodes.spending import Spending
 from bakeoff.study import sources
 from bakeoff.study.folder import load_study
 from bakeoff.study.tools import offered_names
@@ -36,7 +37,9 @@ def unpack(name, folder):
     with ScriptedModel() as gone:
         study = StudyFolder(folder / name, None)
     study.config = config
-    return study.set(model={"url": gone.url}), shutil.copytree(folder / name / "results", folder / "released")
+    named = {name: {"url": gone.url} for name in config.get("models", {})}
+    study.set(model={"url": gone.url}, models=named or None)
+    return study, shutil.copytree(folder / name / "results", folder / "released")
 
 
 def assert_as_released(results, released):
@@ -100,6 +103,13 @@ def test_episodes_that_were_kept_whole_need_no_environment(tmp_path, monkeypatch
     study, released = unpack("own_task", tmp_path)
     monkeypatch.delattr("sqlite3.connect")
     assert_as_released(study.run("analyse_scores").folder / "results", released)
+
+
+def test_what_a_study_has_spent_is_still_read(tmp_path):
+    study, released = unpack("several_models", tmp_path)
+    calls, spent = pl.read_parquet(released / "model_calls.parquet"), Spending(load_study(study.folder)).total()
+    assert spent.tokens == (calls["tokens_in"] + calls["tokens_out"]).sum()
+    assert spent.money == pytest.approx(calls["money"].sum())
 
 
 def test_a_published_folder_is_verified_redrawn_and_rescored(tmp_path):

@@ -3,7 +3,8 @@
     PYTHONPATH=RELEASE/workflow:tests python tests/released/make.py tests/released/NAME [STUDY...]
 
 RELEASE is a checkout of the release. Only its commands are used. Every reply is a scripted model's. `6f0b130/` has
-every format at version 1, and `journal-2/` the journal at version 2, with episodes that are kept whole.
+every format at version 1, `journal-2/` the journal at version 2, with episodes that are kept whole, and
+`journal-3/` the journal at version 3, with several models, sampled and parallel calls, and what was spent.
 """
 
 import json
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import yaml
 
-from scripted import MODEL, Say, ScriptedModel, call, diligent, text_of
+from scripted import MODEL, Raw, Say, ScriptedModel, as_openai, call, diligent, refusal, text_of
 from shop_model import support_agent
 
 BIN = Path(sys.executable).parent
@@ -81,6 +82,30 @@ def dice(sides: int = 6) -> float:
     "stern.md": "Be stern. End with Answer: and the answer.\n",
 }
 
+SEVERAL = """\
+from collections import Counter
+
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
+
+
+def vote(model, tools, prompts):
+    def sample(state):
+        answers = Counter(model.invoke(state["messages"]).text for _ in range(3))
+        return {"messages": [AIMessage(answers.most_common(1)[0][0])]}
+
+    return StateGraph(MessagesState).add_node(sample).add_edge(START, "sample").compile()
+
+
+def panel(model, tools, prompts, models):
+    graph = StateGraph(MessagesState)
+    for name, member in {"left": model, "middle": model, "right": models["big"]}.items():
+        graph.add_node(name, lambda state, member=member: {"messages": [member.invoke(state["messages"])]})
+        graph.add_edge(START, name)
+    graph.add_node("chair", lambda state: {"messages": [model.invoke([*state["messages"], ("user", "Decide.")])]})
+    return graph.add_edge(["left", "middle", "right"], "chair").compile()
+"""
+
 
 def on_statutes(request):
     """Also invents a citation and cites an unread article, so that the verifying designs have work."""
@@ -144,6 +169,22 @@ def in_a_shop(request):
     return support_agent(request)
 
 
+def on_two_models(request):
+    """A reply depends on its seed. The hosted model refuses a temperature, thinks, and has a cache."""
+    say = on_qa(request)
+    if say.text.startswith("Answer"):
+        say = Say("Answer: green" if request.get("options", request)["seed"] % 3 else "Answer: Grey Tern")
+    if request["model"] == MODEL:
+        return say
+    if "temperature" in request:
+        return refusal(400, "`temperature` is deprecated for this model")
+    body = json.loads(as_openai(request, say, (500, 80)).body)
+    body["choices"][0]["message"]["reasoning_content"] = "Let me see."
+    body["usage"]["prompt_tokens_details"] = {"cached_tokens": 300}
+    body["usage"]["completion_tokens_details"] = {"reasoning_tokens": 60}
+    return Raw(200, json.dumps(body))
+
+
 ONE_ITEM = {"questions": {"generate": {"dev": 1, "test": 1}}, "scoring": {"embeddings": False}}
 STUDIES = {
     "statutes_native": (
@@ -190,6 +231,27 @@ STUDIES = {
         },
     ),
     "own_task": (in_a_shop, {"task": "custom", "designs": ["react", "plan_execute", "rewoo"]}),
+    "several_models": (
+        on_two_models,
+        {
+            "task": "qa",
+            "prices": {"input": 0.1, "output": 0.4},
+            "models": {
+                "big": {
+                    "provider": "openai",
+                    "name": "other:test",
+                    "prices": {"input": 2, "output": 8, "cached_input": 0.2},
+                }
+            },
+            "designs": [
+                {"name": "react_big", "use": "react", "model": "big"},
+                {"name": "mixed", "use": "rewoo", "roles": {"planner": "big"}},
+                {"name": "vote", "use": "several.py:vote", "model": {"temperature": 0.7}},
+                {"name": "panel", "use": "several.py:panel", "roles": {"middle": {"temperature": 0.7}}},
+            ],
+            "limit": {"money": 5},
+        },
+    ),
 }
 
 
@@ -208,6 +270,9 @@ def make(folder, model, changes):
         shop = shop.replace("turns=turns,", "turns=turns, persona='You are a customer.',")
         (folder / "shop.py").write_text(shop.replace("Environment):\n", "Environment):\n    replayable = False\n"))
     config["model"] = {"name": MODEL, "url": model.url, "retry_seconds": 0, **changes.get("model", {})}
+    if "models" in changes:
+        config["models"] = {"big": changes["models"]["big"] | {"url": model.url, "retry_seconds": 0}}
+        (folder / "several.py").write_text(SEVERAL)
     for name, text in OWN_FILES.items() if "scorer" in config else ():
         (folder / name).write_text(text)
 
@@ -227,7 +292,8 @@ def make(folder, model, changes):
 def kept(entry):
     parts = Path(entry.name).parts
     bulky = entry.name.endswith(".png") and "dataset" not in parts
-    if bulky or {".snakemake", "__pycache__", "slots", "logs"} & set(parts):
+    # results/made/ holds paths of the machine.
+    if bulky or {".snakemake", "__pycache__", "slots", "logs", "made"} & set(parts):
         return None
     return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
