@@ -22,7 +22,7 @@ from bakeoff.models.identity import identify
 from bakeoff.models.openai_reply import reply_of
 from bakeoff.models.quirks import Quirk
 from bakeoff.models.round_trip import try_model
-from bakeoff.models.unhonoured import settings_sent, unhonoured
+from bakeoff.models.settings import settings_sent
 from bakeoff.study.folder import load_study
 from bakeoff.study.model_config import Model
 from hosted import Ollama
@@ -84,12 +84,43 @@ def test_a_server_that_refuses_everything_by_name_gets_few_requests_and_teaches_
         "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
         "Invalid schema for function 'oven': In context=('properties', 'temperature'), 'format' is not permitted.",
         "property 'store' is unsupported, did you mean 'seed'?",
+        "`temperature` must be strictly positive",
+        "max_tokens may be no more than 32",
+        'bad request: {"temperature": 0, "max_tokens": 50, "seed": 7}',
     ],
 )
 def test_an_error_that_only_mentions_a_field_does_not_remove_it(model, words):
     model.script = in_turn(refusal(400, words), Say("Hi"))
     with pytest.raises(Refused):
         client(model).chat(HELLO)
+
+
+@only_openai
+@pytest.mark.parametrize(
+    ("field", "error"),
+    [
+        ("max_tokens", refusal(400, "This model doesn't take 'max_tokens'.")),
+        ("max_tokens", refusal(400, "Unsupported parameter.", param="max_tokens")),
+        ("temperature", refusal(400, "temperature must be 1 for this model")),
+        ("seed", Raw(422, '{"detail": [{"loc": ["body", "seed"], "msg": "Extra fields forbidden"}]}')),
+    ],
+)
+def test_a_setting_is_found_to_be_refused_in_any_words(quiz, model, field, error):
+    model.script = lambda request: error if field in request else Say("Hi")
+    assert card_of(quiz).sent.get(field) is None
+
+
+@only_openai
+def test_a_refusal_is_not_called_an_outage(quiz, model):
+    model.script = in_turn(refusal(400, "Additional properties are not allowed."))
+    with pytest.raises(BakeoffError, match=r"refuses the request for .*not allowed\. If .* model\.extra_body can"):
+        card_of(quiz)
+
+
+def test_a_mere_mention_of_the_temperature_does_not_stop_a_study(model):
+    model.script = in_turn(refusal(400, "the tool oven has no temperature"))
+    with pytest.raises(Refused):
+        client(model, card=ModelCard(MODEL, "openai", "", "", "native", {"temperature": 0})).chat(HELLO)
 
 
 @only_openai
@@ -129,12 +160,12 @@ def test_the_record_holds_settings_and_no_other_value():
     }
 
 
-def test_what_extra_body_takes_from_a_request_is_unhonoured(provider):
+def test_what_extra_body_takes_from_a_request_is_unhonoured(model, provider):
     lost = {"stop": None, "max_tokens": 9, "num_predict": 9}
-    model = Model(provider=provider, name="m", extra_body={"tools": None, "options": lost, **lost})
+    asking = client(model, provider, extra_body={"tools": None, "options": lost, **lost})
     request = replace(WEATHER, stop=["x"])
-    assert unhonoured(model, request) == ["tools", "stop", "max_output"]
-    assert unhonoured(Model(provider=provider, name="m"), request) == []
+    assert asking.chat(request).unhonoured == ["tools", "stop", "max_output"]
+    assert client(model, provider).chat(request).unhonoured == []
 
 
 @only_openai
@@ -284,7 +315,8 @@ def test_json_schema_is_refused_where_ollama_ignores_it(study, version, modelfil
         pages(server, version=version)
         card = card_of(study.set(model={"url": server.url, "think": think}))
         request = replace(HELLO, response_format={"type": "json_object"})
-        assert unhonoured(Model(name=MODEL), request, card) == ["response_format"] * refused
+        server.script = in_turn(Say("{}"))
+        assert client(server, "ollama", card, think=think).chat(request).unhonoured == ["response_format"] * refused
         study.set(model={"protocol": "json_schema"})
         if refused:
             with pytest.raises(BakeoffError, match=r"does not hold .* Ollama 0\.31\.2"):

@@ -16,7 +16,6 @@ from bakeoff.models.calls import Request, probe
 from bakeoff.models.connect import connect
 from bakeoff.models.identity import identify
 from bakeoff.models.round_trip import try_model
-from bakeoff.models.unhonoured import unhonoured
 from bakeoff.study.folder import load_study
 from hosted import KEY, NO_SIGNATURE, SERVICES, THOUGHT, with_calls
 from quiz_model import failed, number, questions
@@ -162,7 +161,7 @@ LOST = {
 @every_service
 def test_a_named_tool_and_a_format_work_or_are_reported(serve, name):
     service, study = serve(name)
-    _, model, card, client = opened(study)
+    *_, client = opened(study)
     service.script = obedient
     requests = [
         replace(WEATHER, tools=[*WEATHER.tools, NOTE], must_call=True, tool_choice="note"),
@@ -178,8 +177,6 @@ def test_a_named_tool_and_a_format_work_or_are_reported(serve, name):
 
     lost = [{"-": [], "t": ["tool_choice"], "f": ["response_format"]}[mark] for mark in LOST.get(name, "----")]
     assert [reply.unhonoured for reply in replies] == lost
-    if name not in ("Groq", "DeepSeek", "LM Studio"):  # These tell only when they are asked.
-        assert [unhonoured(model, request, card) for request in requests] == lost
 
 
 @pytest.mark.parametrize(

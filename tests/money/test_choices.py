@@ -84,6 +84,7 @@ def direct(**keys):
         ({"models": {"far": {"name": "x", "provider": "openai"}}}, "models.far.url is missing"),
         ({"models": {"big": {"prices": {"cached_input": -1}}}}, "models.big.prices.cached_input"),
         ({"conditions": {"hot": {"models": {"bog": {}}}}}, 'conditions.hot.models: unknown model "bog"'),
+        ({"model": {"prices": CHEAP}}, "model: .*move its `prices` to the top level"),
         ({"limit": 50}, r"limit: expected keys under it \(money, tokens\)"),
         ({"limit": {"money": 5}, "prices": None}, "limit.money is set, but config.yaml has no `prices`"),
         ({"limit": {"money": 5}, "user_model": "unpriced"}, "no `user_model.prices`"),
@@ -193,6 +194,10 @@ def test_a_condition_that_cannot_reach_a_design_is_warned_of(pair):
     pair.set(designs=["cot", {"use": "direct", "model": "big"}], conditions={"hot": {"model": {"temperature": 1}}})
     (warning,) = Setup(load_study(pair.folder)).idle_conditions()
     assert 'the condition "hot" changes nothing for the design "direct"' in warning
+    changes = {"hot": {"models": {"big": {"temperature": 1}}}, "sale": {"models": {"big": {"prices": CHEAP}}}}
+    pair.config.pop("conditions")
+    (warning,) = Setup(load_study(pair.set(conditions=changes).folder)).idle_conditions()
+    assert 'the condition "hot" changes nothing for the design "cot"' in warning
 
 
 def test_an_episode_that_is_kept_whole_stands_until_a_model_of_one_of_its_roles_changes(pair, model, big):

@@ -2,7 +2,6 @@ import json
 from contextlib import chdir
 from pathlib import Path
 
-import polars as pl
 import pytest
 from pytest import approx
 
@@ -11,7 +10,7 @@ from bakeoff.pipeline import stages
 from bakeoff.study.folder import load_study
 from scripted import MODEL, ScriptedModel
 from study_folder import StudyFolder
-from two_models import BIG, BIG_CALL, CHEAP, DEAR, MIXED, SMALL_CALL, with_two_models
+from two_models import BIG, BIG_CALL, DEAR, MIXED, SMALL_CALL, with_two_models
 
 DESIGNS = [
     "rewoo",
@@ -96,26 +95,6 @@ def test_a_call_without_prices_leaves_money_unknown_and_the_report_distrusts_tok
     assert pair.table("recommendation").select("design", "cost").rows() == [("direct", "money")]
 
 
-def test_cached_input_at_its_own_price_turns_the_pick_round(pair):
-    """ReAct is given 1,200 tokens at its second call, of which 1,000 are its first prompt again."""
-    pair.set(designs=["react", "rewoo"]).run()
-    (shard,) = pair.folder.glob("results/shards/base/react/*/model_calls.parquet")
-    second = pl.col("step") > 0
-    pl.read_parquet(shard).with_columns(
-        tokens_in=pl.when(second).then(1200).otherwise("tokens_in"),
-        tokens_cached=pl.when(second).then(pl.lit(1000, pl.Int64)),
-    ).write_parquet(shard)
-    pair.stages(*REPORT)
-    assert by_design(pair.table("summary"), "money_mean") == approx({"react": 0.0026, "rewoo": 0.0024})
-    assert f"Cached input of {MODEL} is billed in full" in report(pair)
-    assert "differ in" not in report(pair)
-
-    pair.set(prices=CHEAP | {"cached_input": 0.1}).stages(*REPORT)
-    assert by_design(pair.table("summary"), "money_mean") == approx({"react": 0.0017, "rewoo": 0.0024})
-    assert pair.table("recommendation")["design"].to_list() == ["react"]
-    assert "billed in full" not in report(pair)
-
-
 def test_the_report_shows_tools_and_fields_that_differ_without_their_texts(pair, model):
     def effort(level):
         return {"name": level, "use": "direct", "model": {"extra_body": {"effort": f"secret-{level}", "top_k": 5}}}
@@ -137,4 +116,7 @@ def test_check_gives_the_most_that_a_study_can_cost(pair):
     read = 5000 - 800 + 16384
     assert f"costs at most {4 * (800 * 2 + read * 1 + 800 * 200 + read * 50) / 1e6:.2f}." in said
     assert f"models.big: {BIG} (" in said
+    own = pair.set(designs=["direct"], model={"extra_body": {"options": {"num_predict": 9000}}}).bakeoff("check")
+    assert f"costs at most {4 * ((5000 + 9000) * 2 + 16384 * 1) / 1e6:.3f}." in own
+    pair.set(designs=["direct", MIXED])
     assert f"not known, for want of prices for {MODEL}." in pair.set(prices=None).bakeoff("check")

@@ -78,6 +78,16 @@ def test_another_model_can_play_the_user_and_cannot_talk_for_ever(with_persona, 
     assert (len(other.requests), len(model.requests)) == (3, 4)
 
 
+def test_the_manifest_has_what_was_sent_for_the_simulated_user(with_persona):
+    refused = error(400, "`temperature` is deprecated for this model")
+    with ScriptedModel(lambda request: refused if "temperature" in request else Say("[END]")) as other:
+        with_persona.set(user_model={"provider": "openai", "url": other.url, "temperature": 0.7}).run()
+    manifest = json.loads((with_persona.stages("write_manifest").folder / "results/manifest.json").read_text())
+    assert manifest["user"]["decoding"]["temperature"] is None
+    assert (manifest["user"]["sent"]["max_tokens"], manifest["decoding"]["temperature"]) == (400, 0)
+    assert any("as the simulated user, refuses temperature 0.7" in warning for warning in manifest["warnings"])
+
+
 def test_a_failure_of_the_simulated_user_is_not_scored(with_persona, model):
     model.script = in_turn(Say("Hi."), error(400, "the input length exceeds the context length"))
     with pytest.raises(BakeoffError, match=r'simulated user could not go on in question "c1"'):

@@ -34,7 +34,9 @@ def with_call_money(study: Study, calls: pl.LazyFrame) -> pl.LazyFrame:
 def with_episode_money(study: Study, episodes: pl.DataFrame, calls: pl.LazyFrame) -> pl.DataFrame:
     """One call without a price leaves its episode's money unknown. No call at all costs 0, where there are prices."""
     money = pl.col("money")
-    bills = calls.group_by(KEY).agg(money=pl.when(money.null_count() == 0).then(money.sum()), called=True).collect()
+    # Rounded, since the order of a sum depends on how the file was read.
+    total = pl.when(money.null_count() == 0).then(money.sum().round_sig_figs(12))
+    bills = calls.group_by(KEY).agg(money=total, called=True).collect()
     priced = [name for name in study.config.condition_names if study.config.main(name).prices]
     has_prices = pl.col("condition").is_in(priced) | (money.count().over("condition") > 0)
     free = pl.col("called").is_null() & has_prices

@@ -26,7 +26,7 @@ from bakeoff.models.retry import ServerUnavailable, longest_wait, with_retries
 from bakeoff.models.slots import Slots
 from bakeoff.models.waits import Waits
 from bakeoff.study.folder import Study
-from bakeoff.study.model_config import Model
+from bakeoff.study.model_choices import ChosenModel
 
 _CONFIRM_EVERY = 1.0
 REPEAT_PAUSE = 0.05
@@ -34,9 +34,10 @@ REPEAT_PAUSE = 0.05
 
 class Connection:
     def __init__(
-        self, study: Study, model: Model, card: ModelCard, journal: Journal, name: str, account: Account
+        self, study: Study, chosen: ChosenModel, card: ModelCard, journal: Journal, name: str, account: Account
     ) -> None:
-        self.model, self.card = model, card
+        model = chosen.model
+        self.model, self.card, self._place = model, card, chosen.place
         self.name = name
         """What the column `model` says of its calls."""
         self.cancelled = threading.Event()
@@ -111,7 +112,7 @@ class Connection:
             return with_retries(attempt, self.model, self.cancelled, brief=self.brief and not stays)
         except ServerUnavailable as error:
             outage = self._outage.is_shown_by(error.fault, episode.question_id)
-            raise Unanswered(episode, error, final=stays, outage=outage) from None
+            raise Unanswered(episode, error, self._place, final=stays, outage=outage) from None
 
     def _pay(self, request: Request, episode: Assignment, key: str, must_finish: bool) -> Reply | None:
         """None after an error that may be the model's, and has yet to come back often enough."""

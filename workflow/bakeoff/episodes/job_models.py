@@ -26,7 +26,7 @@ class JobModels:
         size_managed_server(study)
 
         def connect(chosen: ChosenModel, card: ModelCard, name: str, under: str) -> Connection:
-            return Connection(study, chosen.model, card, journal, name, Account(self.spending, under, chosen))
+            return Connection(study, chosen, card, journal, name, Account(self.spending, under, chosen))
 
         self.design, self.user, by_key = None, None, {}
         if chosen := setup.models(condition, design):

@@ -16,8 +16,9 @@ _MOST_QUESTIONS, _MOST_ERRORS = 20, 5
 class Unanswered(BakeoffError):
     """Sets an episode aside. `final` if this job must not run it again, and `outage` if it should run no other."""
 
-    def __init__(self, episode: Assignment, error: ServerUnavailable, *, final: bool, outage: bool) -> None:
-        self.episode, self.error, self.final, self.outage = episode, error, final, outage
+    def __init__(self, episode: Assignment, error: ServerUnavailable, place: str, *, final: bool, outage: bool) -> None:
+        """`place` is the model's key in the config."""
+        self.episode, self.error, self.place, self.final, self.outage = episode, error, place, final, outage
         super().__init__(_describe([self]))
 
 
@@ -28,25 +29,27 @@ def give_up(unanswered: Sequence[Unanswered]) -> BakeoffError:
 
 
 def _describe(unanswered: Sequence[Unanswered]) -> str:
-    key, faults = unanswered[0].episode.key, [one.error.fault for one in unanswered]
+    key = unanswered[0].episode.key
     questions: dict[str, set[str]] = {}
     for one in unanswered:
         questions.setdefault(str(one.error.fault), set()).add(one.episode.question_id)
     errors = [f"  {_listed(ids)}: {said}" for said, ids in list(questions.items())[:_MOST_ERRORS]]
     if others := set[str]().union(*list(questions.values())[_MOST_ERRORS:]):
         errors.append(f"  {_listed(others)}: other errors")
+    servers = " or ".join(dict.fromkeys(server_name(one.error.model) for one in unanswered))
     lines = [
-        f"{server_name(unanswered[0].error.model)} is unreachable or failing for some episodes of design "
+        f"{servers} is unreachable or failing for some episodes of design "
         f'"{key.design}" (condition {key.condition}), and they are not scored:',
         *errors,
         RESUME,
     ]
-    if words := next((fault.words for fault in faults if not isinstance(fault, ServerDown)), None):
+    if first := next((one for one in unanswered if not isinstance(one.error.fault, ServerDown)), None):
         # The start of an error, since what follows is often a request's id or the model's own text.
-        start = json.dumps(re.split(r"(?<=.{12})[:(\[{\n]", words)[0][:60].strip(), ensure_ascii=False)
+        words = re.split(r"(?<=.{12})[:(\[{\n]", first.error.fault.words)[0]
+        start = json.dumps(words[:60].strip(), ensure_ascii=False)
         lines.append(
             "If an error is the model's own doing, declare it an episode's failure by a part of its text: "
-            f"in config.yaml, set model.failures to [{start}]."
+            f"in config.yaml, set {first.place}.failures to [{start}]."
         )
     return "\n".join(lines)
 

@@ -78,7 +78,7 @@ class Reply:
     echo: dict[str, Any] | None = None
     """What the server wants back when this reply is part of a history: reasoning and signatures. See `history.py`."""
     unhonoured: list[str] = field(default_factory=list)
-    """What of the request the server was not held to, in the names of `unhonoured.py`."""
+    """Which of `tools`, `tool_choice`, `response_format`, `stop` and `max_output` the server was not held to."""
 
     def __post_init__(self) -> None:
         # A reply cut inside an escaped character holds half a surrogate pair, which no table or server takes.

@@ -87,7 +87,8 @@ def words_of(body: object) -> str:
     codes = dict.fromkeys(str(body.get(name)) for name in ("type", "code"))
     # OpenRouter's own message is only `Provider returned error`.
     upstream = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
-    told = [words_of(body["message"]), words_of(upstream)]
+    message, field = words_of(body["message"]), body.get("param")
+    told = [message, words_of(upstream), f"(param: {field})" if isinstance(field, str) and field not in message else ""]
     return " ".join([*filter(None, told), *(code for code in codes if any(form.search(code) for form in telling))])
 
 

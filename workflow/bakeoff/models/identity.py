@@ -13,7 +13,7 @@ from bakeoff.models.connect import connect
 from bakeoff.models.formats import ignores_the_schema
 from bakeoff.models.quirks import Quirk
 from bakeoff.models.retry import ServerUnavailable, with_retries
-from bakeoff.models.unhonoured import departures, settings_sent
+from bakeoff.models.settings import departures, settings_sent
 from bakeoff.study.folder import Study
 from bakeoff.study.model_config import Model
 
@@ -80,9 +80,22 @@ def _card(study: Study, model: Model, found: Identity) -> ModelCard:
     )
 
 
+def pinned_card(study: Study, model: Model) -> ModelCard | None:
+    """Asks no server. None if the model has not been tried with these settings."""
+    pinned = _pinned(study, model)
+    tried = pinned and (pinned.quirks is None or settings_key(model) in pinned.quirks)
+    return _card(study, model, pinned) if pinned and tried else None
+
+
+def _with_all_quirks(study: Study, model: Model, found: Identity) -> Identity:
+    """The pin is read again, since a job that tries other settings may have added to it meanwhile."""
+    pinned = _pinned(study, model)
+    return replace(found, quirks=((pinned and pinned.quirks) or {}) | (found.quirks or {}))
+
+
 def _look(study: Study, model: Model, pinned: Identity | None) -> Identity:
     if pinned is None:
-        return connect(model, study.folder).identify()
+        return _with_all_quirks(study, model, connect(model, study.folder).identify())
     paid = any(study.journal.glob("calls/*/*/*"))
     # A server may have been restarted with tools. Once calls are paid for, only the config changes the protocol.
     settled = pinned.native_tools or (paid and model.protocol != "native")
@@ -92,8 +105,7 @@ def _look(study: Study, model: Model, pinned: Identity | None) -> Identity:
     if digest != pinned.digest or (settled and (unknowable or settings_key(model) in (pinned.quirks or {}))):
         return replace(pinned, digest=digest)
     found = connect(model, study.folder).identify()
-    # Read again, since the job of another condition may have added to it meanwhile.
-    quirks = None if unknowable else ((_pinned(study, model) or pinned).quirks or {}) | (found.quirks or {})
+    quirks = None if unknowable else _with_all_quirks(study, model, found).quirks
     return replace(pinned if settled else found, digest=digest, quirks=quirks)
 
 
@@ -118,6 +130,6 @@ def identify(study: Study, model: Model) -> ModelCard:
         pin(study, model, found)
     if model.protocol == "native" and not found.native_tools:
         raise BakeoffError(f'config.yaml: model.protocol: "{model.name}" has no native tool calling; use auto')
-    for sentence in departures(model, card):
+    for sentence in departures(model, card.name, card.sent):
         warn(sentence)
     return card

@@ -127,7 +127,7 @@ class OpenAIClient:
                 self._quirks, self._has_replied = self._quirks | quirks, True
                 return as_asked(outcome, request, unhonoured_in(body, request))
             status, words = outcome
-            likely = suggested_by(words) if status in (400, 422) else ()
+            likely = suggested_by(words, probing=self._card is None) if status in (400, 422) else ()
             quirk = next((one for one in likely if body_of(self._model, request, quirks | {one}) != body), None)
             if quirk is None:
                 raise self._explained(fault_of(status, words, response.headers, self._model), status, words, request)

@@ -38,7 +38,11 @@ _REFUSAL = (
     r"unsupported|not (be )?(support|permitted|allowed|compatible)|unknown|unrecogni[sz]ed|unexpected|deprecated"
     r"|unavailable|incompatible|cannot be combined|may (only|not)|only \S+ is allowed|must be '|supported string values"
 )
-_DEMAND = r"missing|must be passed|require|expected `"
+_RANGE = (
+    r"range|between|\bthan\b|at (most|least)|up to|too \w+|exceed|above|below|m(ax|in)imum|limit|positive|[<>≤≥]"
+    r"|\d ?(to|and|-|\.\.|,) ?\d"
+)
+_DEMAND = r"missing|\black|\bneed|must (be (passed|sent|included|preserved)|have|include)|require|expected `"
 _NAME = r"""['"`.]name\b"""
 
 _SIGNS: dict[Quirk, tuple[str, ...]] = {
@@ -64,10 +68,24 @@ _SIGNS: dict[Quirk, tuple[str, ...]] = {
 }
 
 
-def suggested_by(error: str) -> Iterator[Quirk]:
-    """The quirks that would explain an error, the mildest first."""
+_SETTINGS = {
+    "max_tokens": Quirk.NO_MAX_TOKENS,
+    "seed": Quirk.NO_SEED,
+    "random_seed": Quirk.NO_RANDOM_SEED,
+    "temperature": Quirk.NO_TEMPERATURE,
+}
+
+
+def suggested_by(error: str, *, probing: bool) -> Iterator[Quirk]:
+    """The quirks that would explain an error, the mildest first.
+
+    A probe holds no text of the user's, so a setting that its error names alone is refused, in whatever words.
+    """
     # A complaint about a schema names the properties in it, which may be called anything.
     if re.search("invalid schema", error, re.IGNORECASE):
         return
     error = re.sub(r"did you mean \S+", "", error)
     yield from (quirk for quirk, signs in _SIGNS.items() if all(re.search(s, error, re.IGNORECASE) for s in signs))
+    named = [quirk for field, quirk in _SETTINGS.items() if re.search(rf"\b{field}\b", error, re.IGNORECASE)]
+    if probing and len(named) == 1 and not re.search(_RANGE, error, re.IGNORECASE):
+        yield from named

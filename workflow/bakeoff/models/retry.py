@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.calls import Refused, ServerDown, ServerFault
+from bakeoff.models.calls import NoCounts, Refused, ServerDown, ServerFault
 from bakeoff.models.client import server_name
 from bakeoff.study.model_config import Model
 
@@ -22,7 +22,13 @@ RESUME = "Finished calls are kept in journal/; once the server is back, run the 
 
 class ServerUnavailable(BakeoffError):
     def __init__(self, model: Model, fault: ServerFault) -> None:
-        super().__init__(f"{server_name(model)} is unreachable or failing: {fault}. Gave up after retrying. {RESUME}")
+        said = str(fault).rstrip(".")
+        super().__init__(
+            f'{server_name(model)} refuses the request for "{model.name}": {said}. If that is about a field, '
+            "model.extra_body can set it, or remove it with null; see docs/services.md."
+            if isinstance(fault, Refused) and not isinstance(fault, NoCounts)
+            else f"{server_name(model)} is unreachable or failing: {said}. Gave up after retrying. {RESUME}"
+        )
         self.model, self.fault = model, fault
 
 

@@ -67,11 +67,11 @@ def check_protocol(study: Study) -> None:
 
 
 def write_manifest(study: Study, out: Path) -> None:
-    from bakeoff.episodes.cards import model_warnings
+    from bakeoff.episodes.cards import model_warnings, sent_for_user
     from bakeoff.study.manifest import build_manifest
 
     hashes = Fingerprints(study)
-    write_json(out / "manifest.json", build_manifest(hashes, model_warnings(hashes.setup)))
+    write_json(out / "manifest.json", build_manifest(hashes, model_warnings(hashes.setup), sent_for_user(study)))
 
 
 def run_design(study: Study, out: Path, condition: str, design: str, shard: str) -> list[Path]:

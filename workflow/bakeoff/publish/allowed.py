@@ -96,7 +96,7 @@ def public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any]
         **_only(manifest, _MANIFEST),
         **condition(manifest),
         "conditions": {name: condition(given) for name, given in manifest["conditions"].items()},
-        "user": user and _only(user, ["model", "decoding", "turns", "prompt"]),
+        "user": user and _only(user, ["model", "decoding", "sent", "turns", "prompt"]),
         "designs": {
             name: _only(design, ["function", "code", "prompts", "models", "tools"]) | {"options": _options(study, name)}
             for name, design in manifest["designs"].items()

@@ -51,6 +51,8 @@ def _settings(model: Row) -> Row:
 
 def _written(model: Row, names: Sequence[str]) -> str:
     def value(given: Any) -> str:
+        if given is None:
+            return "not sent"
         return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
 
     return ", ".join(f"{name} {value(_settings(model).get(name, 'not set'))}" for name in names)

@@ -63,7 +63,13 @@ def _condition(setup: Setup, name: str) -> dict[str, Any]:
     return settings | {"decoding": _decoding(settings["decoding"], settings["model"]), "models": models}
 
 
-def build_manifest(hashes: Fingerprints, model_warnings: Sequence[str] = ()) -> dict[str, Any]:
+def _user(setup: Setup, sent: dict[str, Any] | None) -> dict[str, Any]:
+    return setup.user | {"decoding": _decoding(setup.user["decoding"], {"sent": sent}), "sent": sent}
+
+
+def build_manifest(
+    hashes: Fingerprints, model_warnings: Sequence[str], sent_for_user: dict[str, Any] | None
+) -> dict[str, Any]:
     study, config, setup = hashes.study, hashes.config, hashes.setup
     conditions = {name: _condition(setup, name) for name in config.condition_names}
     questions = study.table(QUESTIONS)
@@ -92,7 +98,7 @@ def build_manifest(hashes: Fingerprints, model_warnings: Sequence[str] = ()) -> 
         "repeats": config.repeats.model_dump(),
         **conditions.pop("base"),
         "conditions": conditions,
-        "user": setup.user | {"decoding": _decoding(setup.user["decoding"])} if questions["persona"].count() else None,
+        "user": _user(setup, sent_for_user) if questions["persona"].count() else None,
         **study.extended.manifest(),
         "questions": {"file": hashes.question_file, "table": hash_file(QUESTIONS.path(study.results))},
         "designs": {

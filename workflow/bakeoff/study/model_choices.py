@@ -8,6 +8,9 @@ from pydantic import BeforeValidator, Field, model_validator
 from bakeoff.study.model_config import Model, ModelChange
 from bakeoff.study.sections import Section
 
+MAIN = "model"
+"""The key of the study's own model."""
+
 Money = Annotated[float, Field(ge=0)]
 
 
@@ -70,6 +73,11 @@ class ChosenModel:
     """Where the config sets it, such as `model`, `models.big` or `designs.mixed.roles.planner`."""
     model: Model
     prices: Prices | None
+
+    @property
+    def place(self) -> str:
+        """Where a further setting would reach it. The study's own model may be an entry of `models` in a condition."""
+        return self.model.owner if self.key == MAIN and isinstance(self.model, PlacedModel) else self.key
 
     @classmethod
     def named(cls, name: str, entry: NamedModel) -> "ChosenModel":

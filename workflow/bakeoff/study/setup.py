@@ -72,15 +72,19 @@ class Setup:
             models = self.models(condition, design)
             return [one.model for one in models.all] if models else []
 
-        for name, condition in self.config.conditions.items():
-            changes_model = self.config.main(name).model != self.config.model
-            if changes_model and not (condition.tool_faults or self.config.under(name).budget != self.config.budget):
-                for design in self.entries:
-                    if settings(BASE, design) and settings(name, design) == settings(BASE, design):
-                        yield (
-                            f'the condition "{name}" changes nothing for the design "{design}", whose own `model` '
-                            f"goes before it; an entry of `models` is changed under conditions.{name}.models"
-                        )
+        config = self.config
+        for name, condition in config.conditions.items():
+            changes_a_model = config.main(name).model != config.model or any(
+                config.named(entry, name).model != config.named(entry, BASE).model for entry in condition.models
+            )
+            if not changes_a_model or condition.tool_faults or config.under(name).budget != config.budget:
+                continue
+            if idle := [f'"{one}"' for one in self.entries if settings(name, one) == settings(BASE, one) != []]:
+                yield (
+                    f'the condition "{name}" changes nothing for the design{"s" * (len(idle) > 1)} {", ".join(idle)}, '
+                    f"so any effect there is noise. A design's own `model` goes before a condition's, and "
+                    f"conditions.{name}.models reaches only the designs that call those entries"
+                )
 
     def design(self, name: str) -> dict[str, Any]:
         entry = self.entries[name]

@@ -8,7 +8,20 @@ import polars as pl
 from bakeoff.core.money import write_money
 from bakeoff.study.config import Budget
 from bakeoff.study.model_choices import ChosenModel
+from bakeoff.study.model_config import Model
 from bakeoff.study.setup import Setup
+
+
+def _own_cap(model: Model) -> int | None:
+    """The most output that `extra_body` allows in place of `max_output`. Where it lifts the cap, a whole context."""
+    if model.provider == "ollama":
+        options = model.extra_body.get("options") or {}
+        caps = [options["num_predict"]] if "num_predict" in options else []
+    else:
+        given = [model.extra_body[name] for name in ("max_tokens", "max_completion_tokens") if name in model.extra_body]
+        # Removing one of the two names leaves the other.
+        caps = [cap for cap in given if cap is not None] or given[1:]
+    return max((cap if isinstance(cap, int) and cap > 0 else model.context for cap in caps), default=None)
 
 
 @dataclass(frozen=True)
@@ -21,8 +34,11 @@ class Most:
 
     @classmethod
     def within(cls, budget: Budget, models: Sequence[ChosenModel]) -> "Most":
-        output = min(budget.tokens, budget.calls * max(one.model.max_output for one in models))
-        return cls(models, budget.tokens + max(one.model.context for one in models), output)
+        # The budget lowers the cap of a last call, unless that is the user's own.
+        beyond = max(_own_cap(one.model) or 0 for one in models)
+        cap = max(_own_cap(one.model) or one.model.max_output for one in models)
+        output = min(budget.tokens + beyond, budget.calls * cap)
+        return cls(models, budget.tokens + beyond + max(one.model.context for one in models), output)
 
     @property
     def money(self) -> float:
@@ -51,7 +67,8 @@ def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, i
     )
     if with_user:
         user, turns = config.user.model, config.user_turns
-        most = Most([config.user], turns * (user.context + user.max_output), turns * user.max_output)
+        cap = _own_cap(user) or user.max_output
+        most = Most([config.user], turns * (user.context + cap), turns * cap)
         bounds.append((with_user * runs, most))
         text += f" The simulated user may take {_tokens(bounds[-1:]):,} more."
     return " ".join([text, *_money(setup, bounds)])
