@@ -1,4 +1,4 @@
-"""Time the citation reader on an ordinary answer, and on 1 MB answers against ones a quarter the size.
+"""Time the citation reader and support on an ordinary answer, and on 1 MB answers against ones a quarter the size.
 
 Linear time gives a ratio near 4 and quadratic time 16. Run with ``python benchmarks/citations.py``.
 """
@@ -6,8 +6,12 @@ Linear time gives a ratio near 4 and quadratic time 16. Run with ``python benchm
 import sys
 import time
 
+import polars as pl
+
 from bakeoff.tasks.statutes.citations import read_citations
 from bakeoff.tasks.statutes.laws import ENGLISH, Laws
+from bakeoff.tasks.statutes.library import Library
+from bakeoff.tasks.statutes.support import Answer, assess
 
 LAWS = Laws({title: [] for title in list(ENGLISH)[:11]})
 MEGABYTE = 1_000_000
@@ -54,6 +58,14 @@ def seconds(text: str, repeats: int = 1) -> float:
     return (time.process_time() - start) / repeats
 
 
+def support_seconds(text: str) -> float:
+    article = {"law": "民法", "article": "2", "caption": "返却", "text": "借主は、三日以内に返却する。"}
+    library = Library(pl.DataFrame([article | {"deleted": False, "law_en": "Civil Code", "aliases": ["民"]}]))
+    start = time.process_time()
+    list(assess([Answer(f"第2条{text}", "", "民法", ())], library, False))
+    return time.process_time() - start
+
+
 def main() -> int:
     for name, answer in ORDINARY.items():
         seconds(answer)
@@ -64,6 +76,10 @@ def main() -> int:
         small, large = (seconds(opening + unit * (size // len(unit.encode()))) for size in (MEGABYTE // 4, MEGABYTE))
         ratios.append(large / small)
         print(f"{name:20}{small:7.2f}s{large:7.2f}s{ratios[-1]:8.1f}", flush=True)
+    for unit in ["第1条、", "第1条は甲、第2条は乙", "「", "十", "\n", "* ", "after Article 2 "]:
+        small, large = (support_seconds(unit * (size // len(unit.encode()))) for size in (MEGABYTE // 4, MEGABYTE))
+        ratios.append(large / small)
+        print(f"{small:27.2f}s{large:7.2f}s{ratios[-1]:8.1f}  support of {unit!r}", flush=True)
     return int(max(ratios) > WORST_RATIO)
 
 

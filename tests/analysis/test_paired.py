@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 from bakeoff.analysis.paired import adjust, exact_mcnemar, lead_needed, sign_flip
 
@@ -48,3 +49,12 @@ def test_the_lead_needed_follows_the_sign_tests_table(disagreements, lead):
 def test_corrections_match_a_calculation_by_hand():
     assert adjust([0.01, 0.04, 0.03, 0.005, 1], "bonferroni") == pytest.approx([0.05, 0.2, 0.15, 0.025, 1])
     assert adjust([0.01, 0.04, 0.03, 0.005, 1], "holm") == pytest.approx([0.04, 0.09, 0.09, 0.025, 1])
+
+
+@pytest.mark.parametrize("correction", ["bonferroni", "holm"])
+def test_corrections_match_statsmodels(correction):
+    draws = np.random.default_rng(0)
+    for count in range(1, 12):
+        p_values = (draws.random(count) ** 3).round(2).tolist()
+        assert adjust(p_values, correction) == pytest.approx(multipletests(p_values, method=correction)[1])
+    assert adjust([], correction) == []

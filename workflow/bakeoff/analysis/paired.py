@@ -94,9 +94,8 @@ def exact_sign_flip(sizes: Sequence[tuple[int, int]], total: int) -> float:
 
 def adjust(p_values: Sequence[float], correction: str) -> list[float]:
     """Bonferroni's correction, or Holm's (1979)."""
-    if not p_values:
-        return []
-    from statsmodels.stats.multitest import multipletests
-
-    with np.errstate(divide="ignore"):
-        return [float(p) for p in multipletests(p_values, method=correction)[1]]
+    # Not statsmodels', whose import takes longer than the whole analysis.
+    order, count = np.argsort(p_values), len(p_values)
+    factors = np.arange(count, 0, -1) if correction == "holm" else count
+    adjusted = np.maximum.accumulate(np.asarray(p_values, dtype=float)[order] * factors).clip(max=1)
+    return [float(p) for p in adjusted[np.argsort(order)]]

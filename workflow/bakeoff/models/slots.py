@@ -19,6 +19,9 @@ from bakeoff.core.errors import BakeoffError
 # prompt the server still has in its cache. Handing it to another episode at once would evict that prompt.
 _PATIENCE = 0.03
 _SLOW_CALL = 0.5
+# Python runs one thread at a time. Having freed a slot, a thread rests for this share of its call's time, so that
+# the next one sends its request before this one works on its reply.
+_HEAD_START = 0.02
 
 
 class Slots:
@@ -38,13 +41,17 @@ class Slots:
         finally:
             seconds = time.monotonic() - began
             with self._changed:
-                if seconds < _SLOW_CALL or episode in self._kept:
+                is_kept = seconds >= _SLOW_CALL and episode not in self._kept
+                hands_over = not is_kept and bool(self._queue)
+                if not is_kept:
                     self._free(slot)
                 else:
                     self._kept[episode] = slot
                     timer = threading.Timer(min(seconds * _PATIENCE, 0.2), self.leave, [episode])
                     timer.daemon = True
                     timer.start()
+            if hands_over:
+                time.sleep(min(seconds * _HEAD_START, 0.01))
 
     def leave(self, episode: Hashable) -> None:
         """Stop keeping a slot for this episode."""
@@ -63,7 +70,7 @@ class Slots:
                     self._changed.wait()
                 while (slot := self._lock_any()) is None:
                     # Another job's release cannot wake us, so poll, and less often the longer it takes.
-                    self._changed.wait(min(max((time.monotonic() - began) / 50, 0.002), 0.1))
+                    self._changed.wait(min(max((time.monotonic() - began) / 50, 0.002), 0.025))
                 return slot
             finally:
                 self._queue.remove(ticket)

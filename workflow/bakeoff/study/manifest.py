@@ -19,7 +19,7 @@ from bakeoff.study.setup import Setup
 
 FORMAT = 1
 RUNTIME = ["agent-bakeoff", "langgraph", "langchain-core", "langchain"]
-PACKAGES = [*RUNTIME, "snakemake", "bm25s", "polars", "scipy", "statsmodels", "matplotlib"]
+PACKAGES = [*RUNTIME, "snakemake", "bm25s", "polars", "scipy", "matplotlib"]
 
 
 def versions(packages: Sequence[str] = PACKAGES) -> dict[str, str]:
