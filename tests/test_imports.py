@@ -23,7 +23,7 @@ MAY_IMPORT = {
     "report": {"study"},
     "publish": {"study", "report"},
     "tasks": {"study", "inputs", "audit", "report"},
-    "pipeline": {"study", "models", "episodes", "audit", "analysis", "report", "publish"},
+    "pipeline": {"study", "designs.BUILT_IN", "models", "episodes", "audit", "analysis", "report", "publish"},
     "api": {"study", "inputs", "analysis", "report"},
     "runtime": {"episodes"},
 }
@@ -94,4 +94,5 @@ def test_a_task_can_be_written_without_importing_any_heavy_library():
 def test_the_quick_reading_of_bakeoffs_own_imports_finds_what_parsing_does():
     for file in PACKAGE.rglob("*.py"):
         parsed = {name for name in sources.imported(file, PACKAGE.parent) if name.startswith("bakeoff.")}
-        assert parsed <= {module for module, _ in sources._shipped_imports(file)}, file
+        found = {path for _, paths in sources._shipped_imports(file) for path in paths}
+        assert {path for module in parsed for path in sources._files_of(module, PACKAGE.parent)} <= found, file

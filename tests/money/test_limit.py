@@ -28,7 +28,7 @@ def test_the_pipeline_stops_at_the_limit_and_resumes_once_it_is_raised(pair, mod
     assert not (pair.folder / "results/episodes.parquet").exists()
 
     output = pair.set(limit={"money": 1}).snakemake("results/episodes.parquet")
-    assert "the study has spent 5,720 tokens and 0.0888 of 1 in money" in output
+    assert "spent 5,720 tokens and 0.0888 of 1 in money" in output
     assert (len(model.requests), len(big.requests)) == (4, 4)
     assert pair.table("model_calls")["money"].sum() == pytest.approx(0.0888)
 

@@ -70,5 +70,7 @@ def test_ctrl_c_stops_the_jobs_at_once(study, model):
         time.sleep(0.005)
     os.killpg(process.pid, signal.SIGINT)
     asked = len(model.requests)
-    assert "Traceback" not in process.communicate(timeout=120)[0]
+    output = process.communicate(timeout=120)[0]
+    assert "Traceback" not in output
+    assert output.endswith("run the same command to go on.\n")
     assert len(model.requests) <= asked + 1 < 18

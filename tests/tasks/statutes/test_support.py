@@ -190,7 +190,8 @@ def test_answers_are_streamed_and_scored_independently():
 def test_a_long_answer_is_assessed(phrase):
     """benchmarks/citations.py shows that the time is linear."""
     text = "第2条" + phrase * (20_000 // len(phrase))
-    assert [(law, article) for law, article, _ in assessed(text)] == read_citations(text, LIBRARY.laws, LAW)
+    cited = assessed(text).cited
+    assert [(law, article) for law, article, _ in cited] == read_citations(text, LIBRARY.laws, LAW)
 
 
 def test_neither_the_model_nor_its_libraries_are_imported_up_front():
