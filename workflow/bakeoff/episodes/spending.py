@@ -161,7 +161,8 @@ class Account:
 
     def enter(self, tokens_in: int, tokens_cached: int | None, tokens_out: int) -> None:
         with self._lock:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._path.open("a", encoding="utf-8") as file:
-                file.write(f"{self._heading}{tokens_in} {min(tokens_cached or 0, tokens_in)} {tokens_out}\n")
+            if self._heading:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+            with self._path.open("ab") as file:
+                file.write(f"{self._heading}{tokens_in} {min(tokens_cached or 0, tokens_in)} {tokens_out}\n".encode())
             self._heading = ""

@@ -29,8 +29,8 @@ class Slots:
         folder.mkdir(parents=True, exist_ok=True)
         self._unheld: list[IO[str]] = [(folder / f"{number}.lock").open("a") for number in range(count)]
         self._kept: dict[Hashable, IO[str]] = {}
-        self._queue: deque[object] = deque()
-        self._changed = threading.Condition()
+        self._queue: deque[threading.Condition] = deque()
+        self._lock = threading.Lock()
 
     @contextmanager
     def hold(self, episode: Hashable) -> Iterator[None]:
@@ -40,7 +40,7 @@ class Slots:
             yield
         finally:
             seconds = time.monotonic() - began
-            with self._changed:
+            with self._lock:
                 is_kept = seconds >= _SLOW_CALL and episode not in self._kept
                 hands_over = not is_kept and bool(self._queue)
                 if not is_kept:
@@ -55,26 +55,26 @@ class Slots:
 
     def leave(self, episode: Hashable) -> None:
         """Stop keeping a slot for this episode."""
-        with self._changed:
+        with self._lock:
             if slot := self._kept.pop(episode, None):
                 self._free(slot)
 
     def _acquire(self, episode: Hashable) -> IO[str]:
-        with self._changed:
+        with self._lock:
             if slot := self._kept.pop(episode, None):
                 return slot
-            ticket, began = object(), time.monotonic()
+            ticket, began = threading.Condition(self._lock), time.monotonic()
             self._queue.append(ticket)
             try:
                 while self._queue[0] is not ticket:
-                    self._changed.wait()
+                    ticket.wait()
                 while (slot := self._lock_any()) is None:
                     # Another job's release cannot wake us, so poll, and less often the longer it takes.
-                    self._changed.wait(min(max((time.monotonic() - began) / 50, 0.002), 0.025))
+                    ticket.wait(min(max((time.monotonic() - began) / 50, 0.002), 0.025))
                 return slot
             finally:
                 self._queue.remove(ticket)
-                self._changed.notify_all()
+                self._wake_the_first()
 
     def _lock_any(self) -> IO[str] | None:
         for slot in self._unheld:
@@ -94,4 +94,8 @@ class Slots:
     def _free(self, slot: IO[str]) -> None:
         fcntl.flock(slot, fcntl.LOCK_UN)
         self._unheld.append(slot)
-        self._changed.notify_all()
+        self._wake_the_first()
+
+    def _wake_the_first(self) -> None:
+        if self._queue:
+            self._queue[0].notify()

@@ -4,7 +4,8 @@ import contextlib
 import re
 import socket
 import threading
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
@@ -12,12 +13,46 @@ import httpx
 
 # An escaped backslash and a whole pair are matched only so that they are stepped over.
 _SURROGATE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+_TICK = 0.05
 _OF_THE_WIRE = ("content-length", "content-encoding", "transfer-encoding")
 
 
 def _valid_text(body: bytes) -> bytes:
     """A reply cut inside a character holds half of it, which no file or later request could take."""
     return _SURROGATE.sub(lambda found: found[1] or "?", body.decode("utf-8", "replace")).encode()
+
+
+class _Deadlines:
+    """One thread watches them all, since starting a timer's thread for each call is a good part of its cost."""
+
+    def __init__(self) -> None:
+        self._due: dict[Callable[[], None], float] = {}
+        self._lock = threading.Lock()
+        self._is_watched = False
+
+    @contextlib.contextmanager
+    def holding(self, seconds: float, expire: Callable[[], None]) -> Iterator[None]:
+        with self._lock:
+            self._due[expire] = time.monotonic() + seconds
+            if not self._is_watched:
+                self._is_watched = True
+                threading.Thread(target=self._watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._due.pop(expire, None)
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_TICK)
+            with self._lock:
+                for expire in [expire for expire, due in self._due.items() if due <= time.monotonic()]:
+                    del self._due[expire]
+                    expire()
+
+
+_DEADLINES = _Deadlines()
 
 
 class _Line:
@@ -30,19 +65,17 @@ class _Line:
 
     def exchange(self, request: httpx.Request, seconds: float) -> httpx.Response:
         request.extensions = {**request.extensions, "trace": self._note_socket}
-        timer = threading.Timer(seconds, self._expire)
-        timer.daemon = True
-        timer.start()
         try:
-            with contextlib.closing(self.transport.handle_request(request)) as response:
+            with (
+                _DEADLINES.holding(seconds, self._expire),
+                contextlib.closing(self.transport.handle_request(request)) as response,
+            ):
                 body = response.read()
         except httpx.ReadTimeout:
             self._expired = True
         except httpx.HTTPError:
             if not self._expired or self._socket is None:
                 raise
-        finally:
-            timer.cancel()
         if self._expired:
             raise httpx.ReadTimeout("the reply did not end in time (model.timeout)")
         headers = [(name, value) for name, value in response.headers.raw if name.decode().lower() not in _OF_THE_WIRE]
