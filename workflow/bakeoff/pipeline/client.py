@@ -1,6 +1,7 @@
 """What a rule starts. It has the fork server run the job, and without one it becomes the job itself.
 
-It is run by its path, and without site-packages, so that it starts in a few milliseconds.
+It is run by its path, and without site-packages, so that it starts in a few milliseconds. Its error stream
+comes as descriptor 3.
 """
 
 import marshal
@@ -30,4 +31,6 @@ def main() -> int:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.dup2(3, 2)
+    os.close(3)
     sys.exit(main())

@@ -47,7 +47,8 @@ class Pipeline:
     name_pattern = NAME
     record_files = _files(RECORDS)
     analysis_files = _files([OUTCOMES, *ANALYSIS, NODES])
-    command = shlex.join([sys.executable, "-I", "-S", client.__file__])
+    # The client puts its error stream back once Ctrl-C can no longer print a traceback of its start.
+    command = "3>&2 2>/dev/null " + shlex.join([sys.executable, "-I", "-S", client.__file__])
 
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         self._engine = Engine(workflow)

@@ -44,6 +44,7 @@ class ForkServer:
                 self._process = subprocess.Popen(
                     command,
                     stdin=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
                     pass_fds=[listener.fileno()],
                     env=os.environ | _ONE_THREAD,
                     bufsize=0,
@@ -127,7 +128,10 @@ def main(descriptor: str) -> int:
     if random := sys.modules.get("numpy.random"):
         random.seed()
     client, status = connection.detach(), 1
-    os.write(client, b"%d\n" % os.getpid())
+    try:
+        os.write(client, b"%d\n" % os.getpid())
+    except OSError:
+        os._exit(status)
     threading.Thread(target=_end_with, args=[client], daemon=True).start()
 
     @atexit.register
