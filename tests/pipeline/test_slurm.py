@@ -57,5 +57,5 @@ def test_a_cancelled_job_resumes_and_gives_the_tables_of_a_local_run(study, mode
     assert "SLURM jobid" in study.snakemake(*PROFILE)
     assert study.timeless() == local.timeless()
     assert (study.folder / "results/report.html").exists()
-    # The one call that was in flight never got its reply to the job.
-    assert len(model.requests) == len(other.requests) + 1
+    # The one call in flight is repeated, unless the job got its reply before Slurm killed it.
+    assert len(model.requests) - len(other.requests) in (0, 1)

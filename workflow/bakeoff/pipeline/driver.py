@@ -48,7 +48,8 @@ class Pipeline:
     record_files = _files(RECORDS)
     analysis_files = _files([OUTCOMES, *ANALYSIS, NODES])
     # The client puts its error stream back once Ctrl-C can no longer print a traceback of its start.
-    command = "3>&2 2>/dev/null " + shlex.join([sys.executable, "-I", "-S", client.__file__])
+    # With `exec`, a signal to the job reaches it, and not a shell.
+    command = "exec 3>&2 2>/dev/null " + shlex.join([sys.executable, "-I", "-S", client.__file__])
 
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         self._engine = Engine(workflow)
