@@ -38,6 +38,16 @@ class Moments:
         squares = deviations * deviations
         return cls(sums.shape[-1], mean, squares.sum(axis=-1), (squares * deviations).sum(axis=-1), pseudo_item(sizes))
 
+    @property
+    def padded_squares(self) -> Floats:
+        return self.squares + 4 * self.pseudo**2
+
+    @property
+    def deviation(self) -> Floats:
+        """The standard deviation of the items and the pseudo-items."""
+        n = self.items
+        return np.sqrt((self.padded_squares + self.mean**2 * 4 * n / (n + 4)) / (n + 3))
+
     def reversed(self) -> "Moments":
         return replace(self, mean=-self.mean, cubes=-self.cubes)
 
@@ -50,10 +60,9 @@ class Moments:
 
 def upper_bound(moments: Moments, alpha: float) -> Floats:
     """The true mean difference lies above this with a chance of `alpha`."""
-    n, padded = moments.items, moments.squares + 4 * moments.pseudo**2
-    variance = (padded + moments.mean**2 * 4 * n / (n + 4)) / (n + 3)
-    skew = special.ndtri(alpha) ** 2 / 3 * np.maximum(moments.cubes, 0) / padded
-    half_width = -special.stdtrit(n + 3, alpha) * np.sqrt(variance / (n + 4))
+    n = moments.items
+    skew = special.ndtri(alpha) ** 2 / 3 * np.maximum(moments.cubes, 0) / moments.padded_squares
+    half_width = -special.stdtrit(n + 3, alpha) * moments.deviation / np.sqrt(n + 4)
     return np.asarray(moments.mean + half_width + (_CONTINUITY * moments.pseudo + skew) / n)
 
 

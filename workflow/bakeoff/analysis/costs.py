@@ -55,7 +55,7 @@ class Ranking:
     """Of the designs whose cost is known."""
 
 
-def _costs(panel: Panel, measure: str, designs: Sequence[str]) -> dict[str, float]:
+def mean_costs(panel: Panel, measure: str, designs: Sequence[str]) -> dict[str, float]:
     """A design's cost is known if at least half of its questions have one.
 
     The means are over the questions that all those designs have it for, or one whose dearest episodes were left
@@ -73,7 +73,7 @@ def rank(panel: Panel, designs: Sequence[str], unmetered: Collection[str], wante
     """`auto` is money, unless more designs have tokens. A measure that is zero for all of them says nothing."""
     metered = [name for name in designs if name not in unmetered]
     if wanted != "auto":
-        return Ranking(wanted, _costs(panel, wanted, metered))
-    found = [Ranking(measure, _costs(panel, measure, metered)) for measure in ("money", "tokens")]
+        return Ranking(wanted, mean_costs(panel, wanted, metered))
+    found = [Ranking(measure, mean_costs(panel, measure, metered)) for measure in ("money", "tokens")]
     telling = [ranking for ranking in found if any(ranking.costs.values())]
     return max(telling, key=lambda ranking: len(ranking.costs), default=Ranking(None, {}))

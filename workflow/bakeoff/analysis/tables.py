@@ -35,6 +35,8 @@ class Settings:
     seed: int = 0
     post_hoc: bool = False
     """Set where the plan is not the one that was frozen."""
+    order: Sequence[str] = ()
+    """In waves: every test item that the study might have run, in the order that it took them."""
 
 
 def analyse(

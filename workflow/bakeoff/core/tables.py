@@ -234,6 +234,16 @@ NOISE = Table(
 )
 HYPOTHESES = Table("hypotheses", {**all_of(TEXT, "name claim"), "held": BOOL, "evidence": TEXTS})
 ANALYSIS = (SUMMARY, COMPARISONS, SECONDARY, EFFECTS, RECOMMENDATION, HEALTH, BREAKDOWNS, NOISE, HYPOTHESES)
+STOPPING = Table(
+    "stopping",
+    {"design": TEXT, **all_of(INT, "items look"), "reason": TEXT, **all_of(INT, "decided_look max_items looks")},
+)
+LOOKS = Table(
+    "looks",
+    {**all_of(INT, "look items"), **all_of(TEXT, "design rival"), "bound": FLOAT, **all_of(BOOL, "cleared better")},
+)
+OF_WAVES = (STOPPING, LOOKS)
+"""Only a study in waves has these."""
 NODES = Table(
     "nodes",
     {

@@ -91,6 +91,8 @@ class AnalysisPlan(Section):
     margin: float = 0.05
     cost: Literal["auto", "tokens", "money", "seconds"] = "auto"
     hypotheses: list[Hypothesis] = []
+    stopping: Literal["fixed", "waves"] = "fixed"
+    max_items: Annotated[int, Field(ge=2)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -108,10 +110,18 @@ class AnalysisPlan(Section):
     def _is_consistent(self) -> Self:
         if not 0 < self.margin < 1:
             raise ValueError("margin is a share: write 0.05 for five points")
+        if self.max_items and not self.in_waves:
+            raise ValueError("max_items goes with `stopping: waves`")
+        if self.in_waves and self.test != "item":
+            raise ValueError("waves are tested by item, so `stopping: waves` does not go with `test: mcnemar`")
         names = [hypothesis.name for hypothesis in self.hypotheses]
         if len(set(names)) < len(names):
             raise ValueError("two hypotheses have the same name")
         return self
+
+    @property
+    def in_waves(self) -> bool:
+        return self.stopping == "waves"
 
     @property
     def checks(self) -> list[Check]:
