@@ -5,17 +5,18 @@ A design is a *candidate* while it may still become the pick. It *runs* while it
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import permutations
+from math import exp
 from typing import Literal, Protocol
 
 import numpy as np
 from scipy import special
 
 from bakeoff.analysis.bound import Moments, upper_bound
-from bakeoff.analysis.intervals import Floats
-from bakeoff.analysis.paired import least_p, sign_flip
+from bakeoff.analysis.intervals import Floats, is_lopsided
+from bakeoff.analysis.paired import exact_mcnemar, sign_flip
 from bakeoff.analysis.waves.boundaries import critical_values
 from bakeoff.study.wave_order import look_sizes
 
@@ -68,10 +69,27 @@ class Rule:
     margin: float
     alpha: float
     seed: int = 0
+    item_sizes: tuple[float, ...] = ()
+    """The number of questions of each planned item. Without it, a look cannot allow for large items yet to come."""
+    one_look: bool = False
+    """Makes it the rule of a fixed size, to set beside the waves."""
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
-        return tuple(look_sizes(self.most_items))
+        return (self.most_items,) if self.one_look else tuple(look_sizes(self.most_items))
+
+    @cached_property
+    def _planned(self) -> Floats:
+        return np.array(self.item_sizes or (1.0,), dtype=float)
+
+    def moments(self, losses: Floats, sizes: Floats) -> Moments:
+        """The pseudo-items are as large as in the whole plan: the first waves may hold none of a few large items."""
+        seen, planned = Moments.of(losses, sizes), self._planned
+        return replace(seen, pseudo=np.maximum(seen.pseudo, planned @ planned / planned.sum() / sizes.mean()))
+
+    @cached_property
+    def is_lopsided(self) -> bool:
+        return is_lopsided(self._planned)
 
     def tail(self, level: float, look: int) -> float:
         """The one-sided level at which this look tests, so that all looks together keep to `level`."""
@@ -103,13 +121,16 @@ def next_look(rule: Rule, evidence: Evidence, before: Look) -> Look:
     pairs = list(permutations(ran, 2))
     own, rival = np.array(list(permutations(range(len(ran)), 2))).T
     losses = (totals[rival] - totals[own]).round(11)
-    moments = Moments.of(losses, sizes)
+    moments = rule.moments(losses, sizes)
     bounds = dict(zip(pairs, upper_bound(moments, rule.tail(rule.clearing_level, number)).tolist(), strict=True))
 
     better, tail = set(before.better), rule.tail(rule.better_level, number)
-    for pair, loss, mean in zip(pairs, losses, moments.mean, strict=True):
-        if mean < 0 and pair not in better and sign_flip(loss, rule.seed) / 2 <= tail:
-            better.update([pair] * (least_p(loss, sizes, evidence.equal_repeats(pair, items)) / 2 <= tail))
+    for row in np.flatnonzero(losses.sum(axis=1) < -1e-9).tolist():
+        if pairs[row] not in better and _signs_agree(-losses[row], tail, rule.seed):
+            # As at a fixed size, the bound must agree where a test of signs is not valid; see paired.least_p.
+            is_valid = not (rule.is_lopsided or is_lopsided(sizes)) and evidence.equal_repeats(pairs[row], items)
+            if is_valid or upper_bound(moments, tail)[row] < 0:
+                better.add(pairs[row])
     within = {pair: max(bound, 0.0) for pair, bound in bounds.items() if bound < rule.margin}
     cleared = {**within, **before.cleared, **dict.fromkeys(better, 0.0)}
 
@@ -120,7 +141,7 @@ def next_look(rule: Rule, evidence: Evidence, before: Look) -> Look:
     shown = [name for name in candidates if not lacking[name]]
     pick, picked_on = before.pick, items if before.pick in ran else before.picked_on
     if shown:
-        newest = _cheapest(evidence, shown, items)
+        newest = _cheapest(evidence, sorted(shown), items)
         if pick is None or _cheapest(evidence, [pick, newest], picked_on) == newest:
             pick, picked_on = newest, items
 
@@ -140,6 +161,22 @@ def next_look(rule: Rule, evidence: Evidence, before: Look) -> Look:
     needed = {other for name in candidates if name not in decided for other in (name, *lacking[name])}
     running = tuple(name for name in ran if name in needed)
     return Look(number, items, running, ran, bounds, frozenset(better), cleared, decided, pick, picked_on)
+
+
+def _signs_agree(leads: Floats, tail: float, seed: int) -> bool:
+    """Whether the one-sided sign-flip p is at most `tail`. Most pairs are settled without the slow, general test."""
+    total, squares = float(leads.sum()), float(leads @ leads)
+    # Random signs reach their standard deviation with a chance of at least 1/20 (Oleszkiewicz 1996).
+    if total * total <= squares and tail < 1 / 20:
+        return False
+    # Hoeffding's (1963) inequality. It also reaches the first looks' tails, which are too small for drawn signs.
+    if exp(-total * total / (2 * squares)) <= tail:
+        return True
+    steps = np.abs(leads[leads != 0])
+    if steps.min() == steps.max():
+        wins = int((leads > 0).sum())
+        return exact_mcnemar(wins, len(steps) - wins) / 2 <= tail
+    return sign_flip(leads, seed) / 2 <= tail
 
 
 def _out_of_reach(rule: Rule, moments: Moments) -> list[bool]:
