@@ -19,7 +19,7 @@ MAY_IMPORT = {
     "episodes": {"study", "models", "inputs.text"},
     "designs": {"episodes.templates", "episodes.ledger", "episodes.parallel"},
     "audit": {"study", "episodes.conditions", "episodes.deadline", "episodes.environment"},
-    "analysis": {"study.analysis_plan", "study.config"},
+    "analysis": {"study.analysis_plan", "study.config", "study.wave_order"},
     "report": {"study"},
     "publish": {"study", "report"},
     "tasks": {"study", "inputs", "audit", "report"},

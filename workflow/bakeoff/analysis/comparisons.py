@@ -20,7 +20,7 @@ def verdict(difference: float, p_adjusted: float, equivalence: tuple[float, floa
     return "equivalent" if -plan.margin < equivalence[0] and equivalence[1] < plan.margin else "inconclusive"
 
 
-def _test(panel: Panel, metric: str, a: int, b: int, plan: AnalysisPlan) -> Row:
+def contrast(panel: Panel, metric: str, a: int, b: int, plan: AnalysisPlan) -> Row:
     """All that a verdict needs."""
     scores = panel.questions(metric)
     assert scores is not None
@@ -37,7 +37,7 @@ def _test(panel: Panel, metric: str, a: int, b: int, plan: AnalysisPlan) -> Row:
 
 
 def _judge(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: AnalysisPlan) -> list[Row]:
-    rows = [_test(panel, metric, a, b, plan) for panel, a, b in pairs]
+    rows = [contrast(panel, metric, a, b, plan) for panel, a, b in pairs]
     for row, p in zip(rows, adjust([row[f"p_{plan.test}"] for row in rows], plan.correction), strict=True):
         # McNemar counts questions won, which with repeats can point the other way from the means.
         lead = row["only_b"] - row["only_a"] if plan.test == "mcnemar" and not row["p_bound"] else row["difference"]

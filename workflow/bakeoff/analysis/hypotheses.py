@@ -19,10 +19,14 @@ class _Undecidable(Exception):
 
 
 def evaluate(
-    plan: AnalysisPlan, outcomes: pl.DataFrame, pairs: pl.DataFrame, floors: frozenset[str]
+    plan: AnalysisPlan, outcomes: pl.DataFrame, pairs: pl.DataFrame, floors: frozenset[str], most_items: int = 0
 ) -> Iterator[dict[str, Any]]:
-    """`held` is false if any check fails, else null if any cannot be decided. `pairs` has every metric."""
+    """`held` is false if any check fails, else null if any cannot be decided. `pairs` has every metric.
+
+    `most_items` is the full size of a study in waves. A pair that stopped short of it with no verdict refutes nothing.
+    """
     outcomes, pairs = outcomes.filter(split="test"), pairs.filter(split="test")
+    pairs = pairs.with_columns(cut_off=(pl.col("verdict") == "inconclusive") & (pl.col("items") < most_items))
     for hypothesis in plan.hypotheses if outcomes.height else ():
         findings = [_try(check, outcomes, pairs, floors) for check in hypothesis.all]
         results = [held for held, _ in findings]
@@ -84,15 +88,25 @@ def _is_extreme(check: Check, means: dict[str, float]) -> bool:
     return all(sign * means[name] > sign * value for other, value in means.items() if other != name)
 
 
+def _shared_items(outcomes: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    """In waves, designs stop after unlike numbers of items."""
+    shared = outcomes.filter(pl.col("design").n_unique().over("item_id") == outcomes["design"].n_unique())
+    scope = f", on the {shared['item_id'].n_unique():,} items that all of these ran"
+    return shared, scope if shared.height < outcomes.height else ""
+
+
 def _by_design(check: Check, outcomes: pl.DataFrame, designs: list[str]) -> Finding:
     extreme = check.highest or check.lowest
     names = list(
         check.order or check.difference or check.ratio or dict.fromkeys([*designs, *([extreme] if extreme else [])])
     )
-    means = _means(check, outcomes.filter(pl.col("design").is_in(names)), "design", names)
+    outcomes, scope = outcomes.filter(pl.col("design").is_in(names)), ""
+    if check.order or extreme or check.spread or check.difference or check.ratio:
+        outcomes, scope = _shared_items(outcomes)
+    means = _means(check, outcomes, "design", names)
     values = [means[name] for name in names]
     where = "".join(f", {column} {str(value).lower()}" for column, value in check.where.items())
-    evidence = f"{check.measure}{where}: {_listed({name: means[name] for name in names})}"
+    evidence = f"{check.measure}{where}{scope}: {_listed({name: means[name] for name in names})}"
     if check.order:
         return all(low < high for low, high in pairwise(values)), evidence
     if extreme:
@@ -124,9 +138,17 @@ def _verdicts(check: Check, pairs: pl.DataFrame, designs: list[str]) -> Finding:
     pairs = pairs.filter(pl.all_horizontal(pl.col("design_a", "design_b").is_in(list(named or designs))))
     if pairs.is_empty():
         raise _Undecidable(f"no such pair was compared on {check.measure}")
+    if pairs["verdict"].has_nulls():
+        raise _Undecidable(f"in waves, only the plan's metric gets verdicts, and {check.measure} gets none")
+    cut_off = int(pairs["cut_off"].sum())
     if not named:
         count = int(pairs["verdict"].is_in(["a_better", "b_better"]).sum())
-        return _within(check, count), f"{count} of {pairs.height} pairs differ significantly"
+        evidence = f"{count} of {pairs.height} pairs differ significantly"
+        if len({_within(check, count + more) for more in range(cut_off + 1)}) > 1:
+            raise _Undecidable(f"{evidence}, and {cut_off} stopped early with no verdict")
+        return _within(check, count), evidence
+    if cut_off:
+        raise _Undecidable(f"{' and '.join(named)} stopped after {pairs['items'][0]:,} shared items with no verdict")
     a, b, verdict = pairs.select("design_a", "design_b", "verdict").row(0)
     outcome = {"a_better": f"{a} better", "b_better": f"{b} better"}.get(verdict, verdict)
     return outcome == (f"{named[0]} better" if check.better else "equivalent"), f"{a} and {b}: {outcome}"

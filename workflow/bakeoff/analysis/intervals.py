@@ -45,7 +45,7 @@ def is_lopsided(sizes: Floats) -> bool:
     return bool(pseudo_item(sizes) > _LOPSIDED)
 
 
-def korn_graubard(sums: Floats, sizes: Floats) -> Interval:
+def korn_graubard(sums: Floats, sizes: Floats, level: float = 0.95) -> Interval:
     """Clopper-Pearson at the effective number of questions (Korn and Graubard 1998), from each item's total."""
     items, questions = len(sums), float(sizes.sum())
     share = float(sums.sum()) / questions
@@ -54,9 +54,10 @@ def korn_graubard(sums: Floats, sizes: Floats) -> Interval:
     if 0 < share < 1 and items > 1 and not is_lopsided(sizes):
         variance = item_values(sums, sizes).var(ddof=1) / items
         effective = share * (1 - share) / variance if variance > 1e-15 else questions
-        effective *= (special.stdtrit(questions - 1, 0.975) / special.stdtrit(items - 1, 0.975)) ** 2
+        upper = (1 + level) / 2
+        effective *= (special.stdtrit(questions - 1, upper) / special.stdtrit(items - 1, upper)) ** 2
     effective = min(effective, questions)
-    return clopper_pearson(share * effective, effective)
+    return clopper_pearson(share * effective, effective, level)
 
 
 def _t_half_width(values: Floats, level: float) -> float:

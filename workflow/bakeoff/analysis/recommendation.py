@@ -1,6 +1,6 @@
 """The recommendation of one split and condition: the choice, whether it is robust, and what would settle it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -41,15 +41,20 @@ def recommend(
     row = asdict(choice) | {"cost": ranking.measure}
     if not choice.established and len(totals) > 1:
         row["items_needed"] = items_to_settle(np.array(list(totals.values())), panel.sizes, plan)
+    others = (
+        choose(_totals(world, plan.metric, floors), world.sizes, ranking.costs, winners(world, plan, floors), plan)
+        for outcomes in other_ways(examined, plan.metric, [name for name in totals if name != choice.design])
+        for world in [Panel(outcomes, "design", panel.seed)]
+    )
+    return row | robustness(choice, others, examined, ranking)
+
+
+def robustness(choice: Choice, others: Iterable[Choice], examined: pl.DataFrame, ranking: Ranking) -> Row:
+    """`others` are the choices that the outcomes of `other_ways` give."""
 
     def differs(other: Choice) -> bool:
         return other.design != choice.design or (choice.established and not other.established)
 
-    others = (
-        choose(_totals(world, plan.metric, floors), world.sizes, ranking.costs, winners(world, plan, floors), plan)
-        for outcomes in _other_ways(examined, plan.metric, [name for name in totals if name != choice.design])
-        for world in [Panel(outcomes, "design", panel.seed)]
-    )
     other = next(filter(differs, others), None)
     unmetered = examined.filter(design=choice.design)["unmetered"].any()
     doubts = {
@@ -58,10 +63,10 @@ def recommend(
         "unknown_cost": unmetered or (ranking.measure is not None and choice.design not in ranking.costs),
     }
     doubt = next((name for name, found in doubts.items() if found), None)
-    return row | {"robust": doubt is None, "doubt": doubt, "alternative": other and other.design}
+    return {"robust": doubt is None, "doubt": doubt, "alternative": other and other.design}
 
 
-def _other_ways(examined: pl.DataFrame, metric: str, rivals: Sequence[str]) -> Iterator[pl.DataFrame]:
+def other_ways(examined: pl.DataFrame, metric: str, rivals: Sequence[str]) -> Iterator[pl.DataFrame]:
     """The outcomes, had the spoiled episodes gone against the pick.
 
     Together the rivals are the likeliest to leave it behind, and each by itself the likeliest to take its place.

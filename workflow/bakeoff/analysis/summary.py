@@ -1,6 +1,6 @@
 """Each design by itself: accuracy, cost and latency."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -14,22 +14,22 @@ from bakeoff.core.tables import Row
 MEANS = "correct precise grounded invented citations exact_match f1 model_calls tool_calls no_tool"
 
 
-def _accuracy(panel: Panel, metric: str, arm: int) -> Row:
+def _accuracy(panel: Panel, metric: str, arm: int, level: float) -> Row:
     scores = panel.questions(metric)
     assert scores is not None
-    low, high = korn_graubard(panel.item_sums(scores[:, arm]), panel.sizes)
+    low, high = korn_graubard(panel.item_sums(scores[:, arm]), panel.sizes, level)
     counts = {"n": len(scores), "items": len(panel.sizes)}
     return {**counts, "accuracy": scores[:, arm].mean(), "accuracy_low": low, "accuracy_high": high}
 
 
-def summarise(panel: Panel, metric: str, further: Iterable[str] = ()) -> Iterator[Row]:
+def summarise(panel: Panel, metric: str, further: Iterable[str] = (), level: float = 0.95) -> Iterator[Row]:
     tokens = panel.partial("tokens")
     known = ~np.isnan(tokens)
     # The Agent Shootout study's bootstrap of questions, on which its rule of dominance rests.
     resampled = resampled_totals(np.hstack([np.nan_to_num(tokens), known]), panel.seed) if known.any() else None
     for arm, design in enumerate(panel.arms):
         own = panel.outcomes.filter(design=design)
-        row = {"design": design, "episodes": own.height, **_accuracy(panel, metric, arm)}
+        row = {"design": design, "episodes": own.height, **_accuracy(panel, metric, arm, level)}
         row["accuracy_cp_low"], row["accuracy_cp_high"] = clopper_pearson(row["accuracy"] * row["n"], row["n"])
         for measure in (*MEANS.split(), *further):
             values = panel.questions(measure)
@@ -51,8 +51,8 @@ def _per_correct(mean: float | None, row: Row) -> float | None:
     return mean / row["accuracy"] if mean is not None and row["accuracy"] else None
 
 
-def break_down(panel: Panel, metric: str, columns: Sequence[str]) -> Iterator[Row]:
-    """Descriptive: no test is made within a group."""
+def break_down(panel: Panel, metric: str, columns: Sequence[str], levels: Mapping[str, float] = {}) -> Iterator[Row]:
+    """Descriptive: no test is made within a group. `levels` are those of each design's intervals, if not 95%."""
     for column in columns:
         labelled = panel.outcomes.with_columns(pl.col(column).fill_null("(none)"))
         if labelled[column].n_unique() < 2:
@@ -62,7 +62,8 @@ def break_down(panel: Panel, metric: str, columns: Sequence[str]) -> Iterator[Ro
         ):
             part = Panel(group, "design", panel.seed)
             cost = mean_cost(part, "tokens", 0)["tokens_mean"]
-            yield {"design": design, "by": column, "value": value, **_accuracy(part, metric, 0), "tokens_mean": cost}
+            accuracy = _accuracy(part, metric, 0, levels.get(design, 0.95))
+            yield {"design": design, "by": column, "value": value, **accuracy, "tokens_mean": cost}
 
 
 def tokens_by_node(model_calls: pl.LazyFrame, outcomes: pl.DataFrame) -> pl.DataFrame:

@@ -1,9 +1,8 @@
 """The whole analysis: outcomes in, every table out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
@@ -12,10 +11,14 @@ from bakeoff.analysis.choice import dominant
 from bakeoff.analysis.comparisons import compare_designs, compare_family
 from bakeoff.analysis.costs import priced, rank
 from bakeoff.analysis.health import count_mishaps, examine
-from bakeoff.analysis.panel import panels
+from bakeoff.analysis.panel import Panel, panels
 from bakeoff.analysis.recommendation import candidates, recommend
 from bakeoff.analysis.repeats import noise
 from bakeoff.analysis.summary import break_down, summarise
+from bakeoff.analysis.waves.contrasts import judged
+from bakeoff.analysis.waves.savings import stopping_rows
+from bakeoff.analysis.waves.stops import Stops
+from bakeoff.analysis.waves.tables import tables_in_waves
 from bakeoff.core import tables
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import METRICS, further_numbers
@@ -45,7 +48,8 @@ def analyse(
     """`outcomes` has a row an episode: the key, `item_id`, the plan's metric, and any other measures.
 
     Within a split, every design must have answered the same questions. `left_out` are the outcomes of those that
-    only some designs answered: they count towards health and robustness alone.
+    only some designs answered: they count towards health and robustness alone. In waves, each design has the test
+    items of `settings.order` up to where it stopped, under every condition.
     """
     plan, floors = settings.plan, settings.floors
     outcomes = priced(outcomes, settings.prices)
@@ -53,6 +57,11 @@ def analyse(
         remedy = "give prices, or a column money" if plan.cost == "money" else f"give a column {plan.cost}"
         raise BakeoffError(f"the plan's cost is {plan.cost}, which no episode has; {remedy}, or set the cost to auto")
     examined = examine(outcomes, outcomes.clear() if left_out is None else left_out, plan.metric, floors)
+    stops = None
+    if plan.in_waves and (test := outcomes.filter(split="test")).height:
+        stops = Stops.of(test, settings.order, plan, floors, settings.seed)
+        stops.refuse_other_items(test)
+        examined = stops.cut(examined)
     if "tool_calls" in outcomes.columns:
         outcomes = outcomes.with_columns(no_tool=pl.col("tool_calls") == 0)
     further = further_numbers(outcomes)
@@ -60,35 +69,57 @@ def analyse(
     rows: dict[str, list[Row]] = defaultdict(list)
     for where, panel in panels(outcomes, ["split", "condition"], "design", settings.seed):
         own = examined.filter(**where)
-        unmetered = set(own.filter("unmetered")["design"])
-        ranking = rank(panel, candidates(panel, floors), unmetered, plan.cost)
-        summary = {row["design"]: row for row in summarise(panel, plan.metric, further)}
-        for design in candidates(panel, floors):
-            summary[design]["cost_known"] = design in ranking.costs
-        pairs = compare_designs(panel, plan.metric, plan, floors, primary=where == {"split": "test", "condition": BASE})
-        others = [m for m in metrics if m != plan.metric and panel.questions(m) is not None]
-        found: dict[tables.Table, Any] = {
-            tables.SUMMARY: summary.values(),
-            tables.COMPARISONS: [pair | {"dominant": dominant(pair, summary, unmetered)} for pair in pairs],
-            tables.SECONDARY: [row for m in others for row in compare_designs(panel, m, plan, floors, primary=False)],
-            tables.RECOMMENDATION: [recommend(panel, pairs, own, ranking, plan, floors)],
-            tables.BREAKDOWNS: break_down(panel, plan.metric, settings.breakdowns),
-            tables.NOISE: noise(panel, plan.metric),
-        }
+        if stops and where["split"] == "test":
+            found = tables_in_waves(panel, own, stops, metrics, further, settings.breakdowns)
+        else:
+            primary = where == {"split": "test", "condition": BASE}
+            found = _of_fixed_size(panel, own, settings, metrics, further, primary)
+        found[tables.NOISE] = noise(panel, plan.metric)
         for table, group in found.items():
             rows[table.name] += [where | row for row in group]
     rows[tables.HEALTH.name] = count_mishaps(examined).to_dicts()
-    rows[tables.EFFECTS.name] = list(_effects(outcomes, settings))
+    rows[tables.EFFECTS.name] = list(_effects(outcomes, settings, stops))
     for row in rows[tables.COMPARISONS.name] + rows[tables.SECONDARY.name]:
         row["post_hoc"] |= settings.post_hoc
     every_pair = tables.COMPARISONS.from_rows(rows[tables.COMPARISONS.name] + rows[tables.SECONDARY.name])
-    rows[tables.HYPOTHESES.name] = list(hypotheses.evaluate(plan, outcomes, every_pair, floors))
+    most_items = len(settings.order) if stops else 0
+    rows[tables.HYPOTHESES.name] = list(hypotheses.evaluate(plan, outcomes, every_pair, floors, most_items))
     summary_table = tables.SUMMARY.plus({f"{name}_mean": FLOAT for name in further})
     made = [summary_table if table == summary_table else table for table in tables.ANALYSIS]
+    if stops:
+        rows[tables.STOPPING.name] = list(stopping_rows(stops, outcomes.filter(split="test")))
+        rows[tables.LOOKS.name] = list(stops.course.look_rows())
+        made += tables.OF_WAVES
     return [(table, table.from_rows(rows[table.name])) for table in made]
 
 
-def _effects(outcomes: pl.DataFrame, settings: Settings) -> Iterator[Row]:
+def _of_fixed_size(
+    panel: Panel,
+    examined: pl.DataFrame,
+    settings: Settings,
+    metrics: Sequence[str],
+    further: Collection[str],
+    primary: bool,
+) -> dict[tables.Table, Iterable[Row]]:
+    """Of one split and condition."""
+    plan, floors = settings.plan, settings.floors
+    unmetered = set(examined.filter("unmetered")["design"])
+    ranking = rank(panel, candidates(panel, floors), unmetered, plan.cost)
+    summary = {row["design"]: row for row in summarise(panel, plan.metric, further)}
+    for design in candidates(panel, floors):
+        summary[design]["cost_known"] = design in ranking.costs
+    pairs = compare_designs(panel, plan.metric, plan, floors, primary)
+    others = [m for m in metrics if m != plan.metric and panel.questions(m) is not None]
+    return {
+        tables.SUMMARY: summary.values(),
+        tables.COMPARISONS: [pair | {"dominant": dominant(pair, summary, unmetered)} for pair in pairs],
+        tables.SECONDARY: [row for m in others for row in compare_designs(panel, m, plan, floors, primary=False)],
+        tables.RECOMMENDATION: [recommend(panel, pairs, examined, ranking, plan, floors)],
+        tables.BREAKDOWNS: break_down(panel, plan.metric, settings.breakdowns),
+    }
+
+
+def _effects(outcomes: pl.DataFrame, settings: Settings, stops: Stops | None) -> Iterator[Row]:
     """Each design under a condition against itself under `base`. A condition's designs are one family."""
     for (split, condition), group in outcomes.group_by("split", "condition", maintain_order=True):
         base = outcomes.filter(split=split, condition=BASE)
@@ -96,6 +127,10 @@ def _effects(outcomes: pl.DataFrame, settings: Settings) -> Iterator[Row]:
             continue
         both = panels(pl.concat([base, group]), ["design"], "condition", settings.seed)
         own = [(where, panel) for where, panel in both if len(panel.arms) == 2]
-        family = compare_family([(panel, 0, 1) for _, panel in own], settings.plan.metric, settings.plan)
+        if stops and split == "test":
+            looks = [(panel, stops.look(where["design"])) for where, panel in own]
+            family = [judged(panel, 0, 1, look, len(own), stops) for panel, look in looks]
+        else:
+            family = compare_family([(panel, 0, 1) for _, panel in own], settings.plan.metric, settings.plan)
         for (where, _), row in zip(own, family, strict=True):
             yield {"split": split, "condition": condition, **where, **row}

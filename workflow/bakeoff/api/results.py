@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.tables import ANALYSIS, RECOMMENDATION, Table
+from bakeoff.core.tables import ANALYSIS, OF_WAVES, RECOMMENDATION, Table
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.verdict import verdict
 from bakeoff.study.stamps import refuse_mixed
@@ -47,7 +47,8 @@ class Results:
         if (stem := name.removesuffix(".parquet")) not in found:
             raise BakeoffError(f'{self.folder} has no table "{name}"; {suggest(name, found)}')
         # With its schema, a column that an earlier bakeoff did not write reads as null.
-        return next((table for table in ANALYSIS if table.name == stem), Table(stem, {})).read(found[stem])
+        known = {table.name: table for table in (*ANALYSIS, *OF_WAVES)}
+        return known.get(stem, Table(stem, {})).read(found[stem])
 
     def __repr__(self) -> str:
         return self.verdict

@@ -236,7 +236,14 @@ HYPOTHESES = Table("hypotheses", {**all_of(TEXT, "name claim"), "held": BOOL, "e
 ANALYSIS = (SUMMARY, COMPARISONS, SECONDARY, EFFECTS, RECOMMENDATION, HEALTH, BREAKDOWNS, NOISE, HYPOTHESES)
 STOPPING = Table(
     "stopping",
-    {"design": TEXT, **all_of(INT, "items look"), "reason": TEXT, **all_of(INT, "decided_look max_items looks")},
+    {
+        "design": TEXT,
+        **all_of(INT, "items look"),
+        "reason": TEXT,
+        **all_of(INT, "decided_look max_items looks episodes episodes_full"),
+        "cost": TEXT,
+        **all_of(FLOAT, "cost_spent cost_full"),
+    },
 )
 LOOKS = Table(
     "looks",
