@@ -12,11 +12,12 @@ from typing import Any
 import polars as pl
 
 from bakeoff.analysis.tables import Settings, analyse
+from bakeoff.api.replay import replay, with_warning_of_waves
 from bakeoff.api.results import Results
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
 from bakeoff.core.metrics import METRICS
-from bakeoff.core.tables import EPISODES, OUTCOMES, TEXT
+from bakeoff.core.tables import EPISODES, OF_WAVES, OUTCOMES, STOPPING, TEXT
 from bakeoff.inputs.outcomes import Outcomes, read_outcomes
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
@@ -45,7 +46,7 @@ def compare(
     """As `bakeoff compare`, for a path, several, or a polars or pandas data frame.
 
     `columns` gives the table's own name for a column of ours. `changes` are keys of the analysis plan, such as
-    `margin`. Without `out`, the tables and the report last as long as the process.
+    `margin` or `stopping`. Without `out`, the tables and the report last as long as the process.
     """
     planned = (read_preregistration(_existing(plan)).plan if plan else AnalysisPlan()).model_dump()
     changes |= {"pairs": {"baseline": baseline}} if baseline else {}
@@ -120,11 +121,21 @@ def compare_files(
     if outcomes.table[plan.metric].has_nulls():
         raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
     floors, priced = outcomes.floors(FLOOR), dict.fromkeys(outcomes.table["condition"].unique(), prices)
-    analysed = analyse(outcomes.table, Settings(plan, floors, outcomes.breakdowns, priced, seed), outcomes.left_out)
+    settings = Settings(plan, floors, outcomes.breakdowns, priced, seed)
+    if plan.in_waves:
+        waves = replay(outcomes, files, settings)
+        outcomes, settings = waves.outcomes, replace(settings, order=waves.order)
+    else:
+        waves, outcomes = None, with_warning_of_waves(outcomes, files)
+    analysed = dict(analyse(outcomes.table, settings, outcomes.left_out))
+    if waves and waves.stopping is not None:
+        analysed[STOPPING] = waves.stopping
+    for table in OF_WAVES:
+        table.path(out).unlink(missing_ok=True)
     OUTCOMES.plus(dict.fromkeys(outcomes.breakdowns, TEXT)).write(outcomes.table, out)
-    for table, frame in analysed:
+    for table, frame in analysed.items():
         table.write(frame, out)
-    manifest = {
+    manifest: dict[str, Any] = {
         "format_version": FORMAT,
         "name": ", ".join(file.name for file in files),
         "seed": seed,
@@ -136,6 +147,8 @@ def compare_files(
         "warnings": outcomes.warnings,
         "versions": versions(),
     }
+    if waves:
+        manifest["replayed_in_waves"] = waves.stopping is not None
     write_json(out / "manifest.json", manifest)
     draw_all(out)
     write_report(out, out)

@@ -115,6 +115,8 @@ def compare(
     cost: Annotated[str | None, typer.Option(help="auto (default), tokens, money or seconds.")] = None,
     prices: Annotated[tuple[float, float] | None, typer.Option(help="Of a million tokens, in and out.", min=0)] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    waves: Annotated[bool, typer.Option("--waves", help="Replay the table as a study that stops early.")] = False,
+    max_items: Annotated[int | None, typer.Option(help="With --waves: the most items; default all.", min=2)] = None,
 ) -> None:
     """Statistics, a verdict and a report for any table of per-question outcomes."""
     from bakeoff.api.compare import compare
@@ -123,6 +125,7 @@ def compare(
     columns = {"design": design, "question_id": question_id, "correct": correct}
     columns |= {"item_id": item_id, "repeat": repeat, "tokens": tokens, "money": money}
     changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test, "cost": cost}
+    changes |= {"stopping": "waves" if waves else None, "max_items": max_items}
     compare(files, out, columns=columns, by=by or (), plan=plan, baseline=baseline, prices=prices, seed=seed, **changes)
     print_summary(out)
 

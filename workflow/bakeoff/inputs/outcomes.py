@@ -45,6 +45,14 @@ class Outcomes:
         is_floor = own.height and not own.select((pl.coalesce(used, "money") > 0).any()).item()
         return frozenset({name} if is_floor else ())
 
+    def with_every_test_question(self) -> "Outcomes":
+        """For a table of a study in waves, where a design that stopped does not lack the later ones."""
+        is_test = pl.col("split") == "test"
+        table = pl.concat([self.table, self.left_out.filter(is_test)])
+        _, untrue = shared_questions(table.filter(is_test))
+        warnings = [warning for warning in self.warnings if warning not in untrue]
+        return replace(self, table=table, warnings=warnings, left_out=self.left_out.filter(~is_test))
+
 
 def read_outcomes(files: Sequence[Path], renamed: Mapping[str, str], by: Sequence[str]) -> Outcomes:
     """`renamed` gives the file's name for a column of ours. Without `by`, each column that groups questions is used."""

@@ -1,0 +1,111 @@
+"""`bakeoff compare --waves`."""
+
+import hashlib
+import json
+import shutil
+
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+import bakeoff
+from bakeoff.cli.commands import app
+
+ITEMS = sorted((f"q{n}" for n in range(200)), key=lambda item: hashlib.sha256(f"3 {item}".encode()).hexdigest())
+WAVES = {"stopping": "waves", "seed": 3}
+
+
+def table(items=ITEMS):
+    """As in the tests of the analysis: `poor` stops after 20 items, and `cheap` is cleared after 140."""
+    return pl.DataFrame(
+        {"design": design, "question_id": item, "correct": design != "poor" and (n < 20 or n % 2 == 1), "tokens": cost}
+        for n, item in enumerate(items)
+        for design, cost in (("cheap", 10), ("dear", 100), ("poor", 5 if n < 20 else 6))
+    )
+
+
+def manifest(results):
+    return json.loads((results.folder / "manifest.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def replayed(tmp_path_factory):
+    return bakeoff.compare(table().reverse(), tmp_path_factory.mktemp("waves"), **WAVES)
+
+
+def test_the_table_is_cut_and_the_full_cost_is_the_true_one(replayed):
+    assert replayed.table("stopping").select("design", "items", "cost_spent", "cost_full").rows() == [
+        ("cheap", 140, 1400, 2000),
+        ("dear", 140, 14000, 20000),
+        ("poor", 20, 100, 100 + 180 * 6),
+    ]
+    assert set(replayed.table("outcomes").filter(design="poor")["item_id"]) == set(ITEMS[:20])
+    assert replayed.recommendation.select("design", "established").row(0) == ("cheap", True)
+    assert manifest(replayed)["replayed_in_waves"] is True
+
+
+def test_the_flag_takes_a_maximum_and_a_later_fixed_size_leaves_no_waves(tmp_path):
+    table().write_csv(file := tmp_path / "t.csv")
+    command = ["compare", str(file), "--out", str(out := tmp_path / "out")]
+    assert CliRunner().invoke(app, [*command, "--waves", "--max-items", "60", "--seed", "3"]).exit_code == 0
+    assert bakeoff.load(out).table("stopping").select("max_items", "episodes_full").unique().rows() == [(60, 60)]
+    assert CliRunner().invoke(app, command).exit_code == 0
+    assert not {"stopping", "looks"} & {path.stem for path in out.iterdir()}
+
+
+@pytest.mark.parametrize("copied", [False, True])
+def test_a_table_that_ran_in_waves_gives_its_looks_again(replayed, tmp_path, copied):
+    file = replayed.folder / "outcomes.parquet"
+    file, options = (shutil.copy(file, tmp_path), {"max_items": 200}) if copied else (file, {})
+    again = bakeoff.compare(file, **WAVES, **options)
+    assert again.table("looks").equals(replayed.table("looks"))
+    assert again.recommendation.equals(replayed.recommendation)
+    assert (manifest(again)["replayed_in_waves"], manifest(again)["warnings"]) == (False, [])
+    with pytest.raises(bakeoff.BakeoffError, match="--seed"):
+        bakeoff.compare(file, stopping="waves", **options)
+    assert "study in waves" in bakeoff.compare(file).verdict
+
+
+def test_a_copy_does_not_say_how_large_its_study_might_have_been(replayed):
+    with pytest.raises(bakeoff.BakeoffError, match="--max-items"):
+        bakeoff.compare(replayed.table("outcomes"), **WAVES)
+
+
+def test_a_gap_is_missing_only_before_the_stop():
+    gaps = (pl.col("design") == "poor") & pl.col("question_id").is_in([ITEMS[5], ITEMS[100]])
+    results = bakeoff.compare(table().filter(~gaps), **WAVES)
+    assert results.table("health").select("design", "kind", "episodes").rows() == [("poor", "missing", 1)]
+    assert results.table("stopping")["max_items"][0] == 198
+
+
+def test_prices_rank_the_designs():
+    """`dear` has more tokens, but of the cheap kind."""
+    is_dear = pl.col("design") == "dear"
+    frame = table().with_columns(tokens_in=is_dear * pl.col("tokens"), tokens_out=~is_dear * pl.col("tokens"))
+    results = bakeoff.compare(frame, prices=(1, 100), **WAVES)
+    assert results.recommendation.select("design", "cost").row(0) == ("dear", "money")
+
+
+def test_a_few_items_without_costs_make_one_wave():
+    results = bakeoff.compare(table(ITEMS[:12]).drop("tokens"), **WAVES)
+    assert results.table("stopping").select("items", "looks", "cost_full").unique().rows() == [(12, 1, None)]
+    assert "a single wave" in results.verdict
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (table().filter(design="cheap"), "at least two"),
+        (table().with_columns(split=pl.lit("dev")), "the table has none"),
+        (table().with_columns(condition=pl.lit("noisy")), 'under the condition "base"'),
+    ],
+)
+def test_a_table_that_cannot_run_in_waves_is_refused(frame, message):
+    with pytest.raises(bakeoff.BakeoffError, match=message):
+        bakeoff.compare(frame, **WAVES)
+
+
+def test_gsm8k_is_settled_with_a_quarter_of_the_episodes(shared):
+    results = bakeoff.compare(shared / "outcomes/gsm8k_verifier.csv", stopping="waves")
+    assert results.recommendation.select("design", "established").row(0) == ("175b_verification", True)
+    assert results.table("stopping")["episodes"].sum() <= 1319
