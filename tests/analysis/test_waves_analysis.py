@@ -22,11 +22,11 @@ def waves(analysed):
 def staggered(episodes):
     """`poor` loses all of the first 20 items. The others always agree, and `cheap` is cleared after `n` items.
 
-    The bound for ties is 2 q / sqrt((n + 3)(n + 4)) + (0.7 / n), with q near 2.9 at the sixth look and 2.7 at the
-    seventh: 0.053 at 120 items and 0.043 at 140.
+    The bound for ties is 2 q / sqrt((n + 3)(n + 4)) + (0.7 / n), with q near 2.9 at the fifth look and 2.7 at the
+    sixth: 0.063 at 100 items and 0.049 at 120.
     """
 
-    def make(n=140, **columns):
+    def make(n=120, **columns):
         scores = [q < 20 or q % 2 for q in range(n)]
         return [
             episodes("cheap", scores, tokens=[10 if q < 20 else 45 for q in range(n)], **columns),
@@ -43,14 +43,14 @@ def pair(found, a, b, table="comparisons", condition="base"):
 
 def test_each_design_is_described_on_its_own_items(waves, staggered):
     found = waves(*staggered())
-    assert found["summary"].select("items", "accuracy").rows() == [(140, 80 / 140), (140, 80 / 140), (20, 0)]
+    assert found["summary"].select("items", "accuracy").rows() == [(120, 70 / 120), (120, 70 / 120), (20, 0)]
     assert found["summary"]["accuracy_high"][2] == pytest.approx(1 - FIRST_TAIL ** (1 / 20), abs=1e-6)
     assert found["summary"]["accuracy_cp_low"].is_null().all()
     assert found["health"].is_empty()
     columns = "design", "items", "reason", "episodes", "episodes_full", "cost", "cost_spent", "cost_full"
     assert found["stopping"].select(columns).rows() == [
-        ("cheap", 140, "picked", 140, 200, "tokens", 5600, 8000),
-        ("dear", 140, "costlier", 140, 200, "tokens", 14000, 20000),
+        ("cheap", 120, "picked", 120, 200, "tokens", 4700, pytest.approx(4700 * 200 / 120)),
+        ("dear", 120, "costlier", 120, 200, "tokens", 12000, 20000),
         ("poor", 20, "hopeless", 20, 200, "tokens", 100, 1000),
     ]
 
@@ -71,8 +71,8 @@ def test_the_pick_may_lose_the_bound_that_cleared_it(waves, staggered):
     found = waves(*staggered())
     row = found["recommendation"].row(0, named=True)
     assert (row["design"], row["established"], row["loss_against"], row["robust"]) == ("cheap", True, "dear", True)
-    assert row["max_loss"] == found["looks"].filter(design="cheap", rival="dear", look=7)["bound"].item()
-    assert row["max_loss"] == pytest.approx(0.043, abs=0.002)
+    assert row["max_loss"] == found["looks"].filter(design="cheap", rival="dear", look=6)["bound"].item()
+    assert row["max_loss"] == pytest.approx(0.049, abs=0.001)
 
 
 def test_with_no_pick_the_most_accurate_is_named_and_no_design_is_worse(analysed, episodes):
@@ -85,8 +85,8 @@ def test_with_no_pick_the_most_accurate_is_named_and_no_design_is_worse(analysed
 
 
 def test_a_pair_that_stopped_with_no_verdict_refutes_no_hypothesis(waves, episodes):
-    """`cheap` loses 8 of the first 20, which is hopeless, but far from the first look's level."""
-    cheap, dear = episodes("cheap", [0] * 8 + [1] * 12, tokens=1), episodes("dear", [1] * 20, tokens=9)
+    """`cheap` loses 11 of 40. That clears `dear`, but 2^-11 is above the second look's level of about 0.025 * 0.007."""
+    cheap, dear = episodes("cheap", [0] * 8 + [1] * 29 + [0] * 3, tokens=1), episodes("dear", [1] * 40, tokens=9)
     checks = [{"better": ["dear", "cheap"]}, {"significant_pairs": True, "at_most": 0}]
     found = waves(cheap, dear, margin=0.1, hypotheses=[{"name": str(c), "all": [c]} for c in checks])
     assert found["stopping"]["reason"].to_list() == ["hopeless", "picked"]
@@ -100,38 +100,43 @@ def test_other_metrics_and_conditions_establish_nothing(waves, staggered):
     assert found["secondary"].select("metric", "verdict", "p_item").unique().rows() == [("exact_match", None, None)]
     assert found["recommendation"].select("condition", "established").rows() == [("base", True), ("noisy", False)]
     effects = found["effects"].select("design", "items", "verdict", "p_adjusted").rows()
-    assert effects[1:] == [("dear", 140, "equivalent", None), ("poor", 20, "inconclusive", None)]
-    assert found["stopping"]["episodes"].to_list() == [280, 280, 40]
+    assert effects[1:] == [("dear", 120, "equivalent", None), ("poor", 20, "inconclusive", None)]
+    assert found["stopping"]["episodes"].to_list() == [240, 240, 40]
 
 
 @pytest.mark.parametrize(("right", "verdict"), [(16, "inconclusive"), (17, "b_better")])
 def test_the_floor_is_tested_at_the_level_of_the_look(waves, staggered, episodes, right, verdict):
     """With three pairs, the first look's one-sided level is 0.05 / 6,000, which lies between 2^-16 and 2^-17."""
-    found = waves(*staggered(), episodes("retrieval", [q < right for q in range(140)]))
+    found = waves(*staggered(), episodes("retrieval", [q < right for q in range(120)]))
     row = pair(found, "poor", "retrieval")
     assert (row["items"], row["verdict"], row["family"]) == (20, verdict, "secondary")
 
 
-@pytest.mark.parametrize(("n", "message"), [(120, "look 7 .* first 140 items"), (160, "after the first 140 items")])
+@pytest.mark.parametrize(("n", "message"), [(100, "look 6 .* first 120 items"), (160, "after the first 120 items")])
 def test_data_that_the_looks_would_not_have_given_get_no_verdict(waves, staggered, n, message):
     with pytest.raises(BakeoffError, match=message):
         waves(*staggered(n))
 
 
+def test_large_items_that_are_yet_to_come_hold_the_stop_back(analysed, staggered):
+    with pytest.raises(BakeoffError, match="needs the first"):
+        analysed(*staggered(), plan=WAVES, order=ORDER, item_sizes=[1] * 196 + [50] * 4)
+
+
 def test_a_condition_must_have_the_items_of_base(waves, staggered):
-    with pytest.raises(BakeoffError, match="120 items under noisy"):
-        waves(*staggered(), *staggered(120, condition="noisy"))
+    with pytest.raises(BakeoffError, match="100 items under noisy"):
+        waves(*staggered(), *staggered(100, condition="noisy"))
 
 
 def test_a_design_that_was_dropped_for_its_failures_leaves_the_pick_in_doubt(waves, staggered):
     cheap, dear, poor = staggered()
-    row = waves(cheap, dear, poor.with_columns(status=pl.lit("model_error")))["recommendation"].row(0, named=True)
+    row = waves(cheap, dear, poor.with_columns(status=pl.lit("design_error")))["recommendation"].row(0, named=True)
     assert (row["design"], row["robust"], row["doubt"]) == ("cheap", False, "spoiled")
 
 
 def test_a_failure_that_could_not_have_changed_a_look_leaves_the_pick_robust(waves, staggered):
     cheap, dear, poor = staggered()
-    poor = poor.with_columns(status=pl.when(question_id="q0000").then(pl.lit("model_error")))
+    poor = poor.with_columns(status=pl.when(question_id="q0000").then(pl.lit("design_error")))
     assert waves(cheap, dear, poor)["recommendation"]["robust"].item()
 
 

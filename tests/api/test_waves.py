@@ -10,13 +10,14 @@ from typer.testing import CliRunner
 
 import bakeoff
 from bakeoff.cli.commands import app
+from bakeoff.core.tables import QUESTIONS
 
 ITEMS = sorted((f"q{n}" for n in range(200)), key=lambda item: hashlib.sha256(f"3 {item}".encode()).hexdigest())
 WAVES = {"stopping": "waves", "seed": 3}
 
 
 def table(items=ITEMS):
-    """As in the tests of the analysis: `poor` stops after 20 items, and `cheap` is cleared after 140."""
+    """As in the tests of the analysis: `poor` stops after 20 items, and `cheap` is cleared after 120."""
     return pl.DataFrame(
         {"design": design, "question_id": item, "correct": design != "poor" and (n < 20 or n % 2 == 1), "tokens": cost}
         for n, item in enumerate(items)
@@ -35,8 +36,8 @@ def replayed(tmp_path_factory):
 
 def test_the_table_is_cut_and_the_full_cost_is_the_true_one(replayed):
     assert replayed.table("stopping").select("design", "items", "cost_spent", "cost_full").rows() == [
-        ("cheap", 140, 1400, 2000),
-        ("dear", 140, 14000, 20000),
+        ("cheap", 120, 1200, 2000),
+        ("dear", 120, 12000, 20000),
         ("poor", 20, 100, 100 + 180 * 6),
     ]
     assert set(replayed.table("outcomes").filter(design="poor")["item_id"]) == set(ITEMS[:20])
@@ -60,7 +61,8 @@ def test_a_table_that_ran_in_waves_gives_its_looks_again(replayed, tmp_path, cop
     again = bakeoff.compare(file, **WAVES, **options)
     assert again.table("looks").equals(replayed.table("looks"))
     assert again.recommendation.equals(replayed.recommendation)
-    assert (manifest(again)["replayed_in_waves"], manifest(again)["warnings"]) == (False, [])
+    assert manifest(again)["replayed_in_waves"] is False
+    assert [warning[:27] for warning in manifest(again)["warnings"]] == ["the 80 items that never ran"]
     with pytest.raises(bakeoff.BakeoffError, match="--seed"):
         bakeoff.compare(file, stopping="waves", **options)
     assert "study in waves" in bakeoff.compare(file).verdict
@@ -76,6 +78,18 @@ def test_a_gap_is_missing_only_before_the_stop():
     results = bakeoff.compare(table().filter(~gaps), **WAVES)
     assert results.table("health").select("design", "kind", "episodes").rows() == [("poor", "missing", 1)]
     assert results.table("stopping")["max_items"][0] == 198
+
+
+def test_large_items_that_never_ran_count_as_they_did_in_the_study(tmp_path):
+    late = pl.DataFrame({"item_id": ITEMS[-1], "part": range(30)})
+    frame = table().filter(pl.col("design") != "dear").with_columns(item_id="question_id")
+    frame = frame.join(late, on="item_id", how="left").with_columns(pl.col("part").fill_null(0))
+    frame = frame.with_columns(question_id=pl.format("{}-{}", "item_id", "part")).drop("part")
+    first = bakeoff.compare(frame, tmp_path, **WAVES)
+    assert 20 < first.table("stopping")["items"][0] < 200
+    QUESTIONS.write(QUESTIONS.filled(frame.lazy().with_columns(split=pl.lit("test"))), tmp_path)
+    again = bakeoff.compare(tmp_path / "outcomes.parquet", **WAVES)
+    assert (again.table("looks").equals(first.table("looks")), manifest(again)["warnings"]) == (True, [])
 
 
 def test_prices_rank_the_designs():

@@ -68,7 +68,10 @@ def upper_bound(moments: Moments, alpha: float) -> Floats:
 
 def equivalence_interval(sums: Floats, sizes: Floats, alpha: float) -> Interval:
     """The bound each way, so that each end errs with a chance of `alpha`."""
-    moments = Moments.of(sums, sizes)
+    return both_ways(Moments.of(sums, sizes), alpha)
+
+
+def both_ways(moments: Moments, alpha: float) -> Interval:
     return max(-float(upper_bound(moments.reversed(), alpha)), -1.0), min(float(upper_bound(moments, alpha)), 1.0)
 
 

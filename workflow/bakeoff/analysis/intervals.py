@@ -45,13 +45,16 @@ def is_lopsided(sizes: Floats) -> bool:
     return bool(pseudo_item(sizes) > _LOPSIDED)
 
 
-def korn_graubard(sums: Floats, sizes: Floats, level: float = 0.95) -> Interval:
-    """Clopper-Pearson at the effective number of questions (Korn and Graubard 1998), from each item's total."""
+def korn_graubard(sums: Floats, sizes: Floats, level: float = 0.95, pseudo: float = 0.0) -> Interval:
+    """Clopper-Pearson at the effective number of questions (Korn and Graubard 1998), from each item's total.
+
+    `pseudo` is the least size of a pseudo-item, for a study whose large items may be yet to come.
+    """
     items, questions = len(sums), float(sizes.sum())
     share = float(sums.sum()) / questions
     # Kish's (1965) number, which holds even if the questions of an item are always all right or all wrong.
-    effective = items / float(pseudo_item(sizes))
-    if 0 < share < 1 and items > 1 and not is_lopsided(sizes):
+    effective = items / (pseudo := max(pseudo, float(pseudo_item(sizes))))
+    if 0 < share < 1 and items > 1 and pseudo <= _LOPSIDED:
         variance = item_values(sums, sizes).var(ddof=1) / items
         effective = share * (1 - share) / variance if variance > 1e-15 else questions
         upper = (1 + level) / 2

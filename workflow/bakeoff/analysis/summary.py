@@ -1,35 +1,47 @@
 """Each design by itself: accuracy, cost and latency."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from bakeoff.analysis.costs import mean_cost
-from bakeoff.analysis.intervals import clopper_pearson, expanded_percentile, korn_graubard, resampled_totals
+from bakeoff.analysis.intervals import (
+    Floats,
+    Interval,
+    clopper_pearson,
+    expanded_percentile,
+    korn_graubard,
+    resampled_totals,
+)
 from bakeoff.analysis.panel import Panel
 from bakeoff.core.metrics import COST_COLUMNS
 from bakeoff.core.tables import Row
 
 MEANS = "correct precise grounded invented citations exact_match f1 model_calls tool_calls no_tool"
 
+Method = Callable[[Floats, Floats], Interval]
+"""Gives the interval of an accuracy, from each item's total and its number of questions."""
 
-def _accuracy(panel: Panel, metric: str, arm: int, level: float) -> Row:
+
+def _accuracy(panel: Panel, metric: str, arm: int, interval: Method) -> Row:
     scores = panel.questions(metric)
     assert scores is not None
-    low, high = korn_graubard(panel.item_sums(scores[:, arm]), panel.sizes, level)
+    low, high = interval(panel.item_sums(scores[:, arm]), panel.sizes)
     counts = {"n": len(scores), "items": len(panel.sizes)}
     return {**counts, "accuracy": scores[:, arm].mean(), "accuracy_low": low, "accuracy_high": high}
 
 
-def summarise(panel: Panel, metric: str, further: Iterable[str] = (), level: float = 0.95) -> Iterator[Row]:
+def summarise(
+    panel: Panel, metric: str, further: Iterable[str] = (), interval: Method = korn_graubard
+) -> Iterator[Row]:
     tokens = panel.partial("tokens")
     known = ~np.isnan(tokens)
     # The Agent Shootout study's bootstrap of questions, on which its rule of dominance rests.
     resampled = resampled_totals(np.hstack([np.nan_to_num(tokens), known]), panel.seed) if known.any() else None
     for arm, design in enumerate(panel.arms):
         own = panel.outcomes.filter(design=design)
-        row = {"design": design, "episodes": own.height, **_accuracy(panel, metric, arm, level)}
+        row = {"design": design, "episodes": own.height, **_accuracy(panel, metric, arm, interval)}
         row["accuracy_cp_low"], row["accuracy_cp_high"] = clopper_pearson(row["accuracy"] * row["n"], row["n"])
         for measure in (*MEANS.split(), *further):
             values = panel.questions(measure)
@@ -51,8 +63,10 @@ def _per_correct(mean: float | None, row: Row) -> float | None:
     return mean / row["accuracy"] if mean is not None and row["accuracy"] else None
 
 
-def break_down(panel: Panel, metric: str, columns: Sequence[str], levels: Mapping[str, float] = {}) -> Iterator[Row]:
-    """Descriptive: no test is made within a group. `levels` are those of each design's intervals, if not 95%."""
+def break_down(
+    panel: Panel, metric: str, columns: Sequence[str], intervals: Mapping[str, Method] = {}
+) -> Iterator[Row]:
+    """Descriptive: no test is made within a group. `intervals` are by design, where it has a method of its own."""
     for column in columns:
         labelled = panel.outcomes.with_columns(pl.col(column).fill_null("(none)"))
         if labelled[column].n_unique() < 2:
@@ -62,7 +76,7 @@ def break_down(panel: Panel, metric: str, columns: Sequence[str], levels: Mappin
         ):
             part = Panel(group, "design", panel.seed)
             cost = mean_cost(part, "tokens", 0)["tokens_mean"]
-            accuracy = _accuracy(part, metric, 0, levels.get(design, 0.95))
+            accuracy = _accuracy(part, metric, 0, intervals.get(design, korn_graubard))
             yield {"design": design, "by": column, "value": value, **accuracy, "tokens_mean": cost}
 
 

@@ -40,6 +40,8 @@ class Settings:
     """Set where the plan is not the one that was frozen."""
     order: Sequence[str] = ()
     """In waves: every test item that the study might have run, in the order that it took them."""
+    item_sizes: Sequence[int] = ()
+    """In waves: the numbers of questions of all the items of `order`."""
 
 
 def analyse(
@@ -59,7 +61,7 @@ def analyse(
     examined = examine(outcomes, outcomes.clear() if left_out is None else left_out, plan.metric, floors)
     stops = None
     if plan.in_waves and (test := outcomes.filter(split="test")).height:
-        stops = Stops.of(test, settings.order, plan, floors, settings.seed)
+        stops = Stops.of(test, settings.order, plan, floors, settings.seed, settings.item_sizes)
         stops.refuse_other_items(test)
         examined = stops.cut(examined)
     if "tool_calls" in outcomes.columns:

@@ -124,7 +124,7 @@ def compare_files(
     settings = Settings(plan, floors, outcomes.breakdowns, priced, seed)
     if plan.in_waves:
         waves = replay(outcomes, files, settings)
-        outcomes, settings = waves.outcomes, replace(settings, order=waves.order)
+        outcomes, settings = waves.outcomes, waves.settings
     else:
         waves, outcomes = None, with_warning_of_waves(outcomes, files)
     analysed = dict(analyse(outcomes.table, settings, outcomes.left_out))

@@ -13,7 +13,7 @@ from bakeoff.analysis.tables import Settings
 from bakeoff.analysis.waves.savings import stopping_rows
 from bakeoff.analysis.waves.stops import Stops, places
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.tables import OUTCOMES, STOPPING
+from bakeoff.core.tables import OUTCOMES, QUESTIONS, STOPPING
 from bakeoff.inputs.outcomes import Outcomes
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import BASE
@@ -26,7 +26,7 @@ _IS_TEST = pl.col("split") == "test"
 @dataclass(frozen=True)
 class Replay:
     outcomes: Outcomes
-    order: Sequence[str]
+    settings: Settings
     stopping: pl.DataFrame | None
     """With the true cost of the full size. None if the table itself ran in waves, and so does not hold it."""
 
@@ -78,13 +78,28 @@ def replay(outcomes: Outcomes, files: Sequence[Path], settings: Settings) -> Rep
         outcomes, order = outcomes.with_every_test_question(), _own_order(sets, recorded, plan, seed)
     else:
         outcomes, order = _up_to_the_maximum(outcomes, plan, seed)
-    test = priced(outcomes.table, settings.prices).filter(_IS_TEST)
-    stops = Stops.of(test, order, plan, settings.floors, seed)
+    test, warnings = priced(outcomes.table, settings.prices).filter(_IS_TEST), list(outcomes.warnings)
+    sizes = (_planned_sizes(files, order, seed) if recorded else []) or _item_sizes(test)
+    if never_ran := len(order) - len(sizes):
+        warnings.append(f"the {never_ran:,} items that never ran are taken to have as many questions as the others")
+    settings = replace(settings, order=order, item_sizes=sizes)
+    stops = Stops.of(test, order, plan, settings.floors, seed, sizes)
     stopping = None if ran_in_waves else STOPPING.from_rows(stopping_rows(stops, stops.cut(test), full=test))
-    warnings = list(outcomes.warnings)
     if len(stops.course.rule.sizes) == 1:
         warnings.append(f"fewer than {2 * _LEAST_WAVE} items make a single wave, so nothing can stop early")
-    return Replay(replace(outcomes, table=stops.cut(outcomes.table), warnings=warnings), order, stopping)
+    return Replay(replace(outcomes, table=stops.cut(outcomes.table), warnings=warnings), settings, stopping)
+
+
+def _item_sizes(test: pl.DataFrame) -> list[int]:
+    return sorted(test.group_by("item_id").agg(pl.n_unique("question_id"))["question_id"])
+
+
+def _planned_sizes(files: Sequence[Path], order: Sequence[str], seed: int) -> list[int]:
+    """From the study's own questions, where they lie beside its outcomes."""
+    questions = QUESTIONS.scan_if_there(files[0].parent).filter(_IS_TEST).select("item_id", "question_id").collect()
+    planned = wave_order(questions["item_id"], seed, len(order))
+    is_own = len(planned) == len(order) and planned[0] == order[0]
+    return _item_sizes(questions.filter(pl.col("item_id").is_in(planned))) if is_own else []
 
 
 def _up_to_the_maximum(outcomes: Outcomes, plan: AnalysisPlan, seed: int) -> tuple[Outcomes, list[str]]:

@@ -1,11 +1,10 @@
 """Two arms of a study in waves, on the items that both ran, with repeated intervals (Jennison and Turnbull 1989)."""
 
-from bakeoff.analysis.bound import equivalence_interval
 from bakeoff.analysis.comparisons import contrast
 from bakeoff.analysis.costs import cost_ratios
 from bakeoff.analysis.panel import Panel
 from bakeoff.analysis.waves.rule import Look
-from bakeoff.analysis.waves.stops import REPORTED, Stops
+from bakeoff.analysis.waves.stops import Stops
 from bakeoff.core.tables import Row
 
 _OF_FIXED_SIZE = dict.fromkeys(("p_mcnemar", "p_item", "p_bound"))
@@ -13,7 +12,7 @@ _OF_FIXED_SIZE = dict.fromkeys(("p_mcnemar", "p_item", "p_bound"))
 
 def _measured(panel: Panel, metric: str, a: int, b: int, look: Look, stops: Stops) -> Row:
     row = contrast(panel, metric, a, b, stops.plan) | cost_ratios(panel, a, b)
-    ends = equivalence_interval(panel.leads(metric, a, b), panel.sizes, stops.tail(REPORTED, look))
+    ends = stops.difference_interval(look, panel.leads(metric, a, b), panel.sizes)
     return row | {"difference_low": ends[0], "difference_high": ends[1]}
 
 
@@ -31,14 +30,16 @@ def judged(panel: Panel, a: int, b: int, look: Look, family: int, stops: Stops, 
     """
     plan = stops.plan
     row = _measured(panel, plan.metric, a, b, look, stops)
-    sums, tail = panel.leads(plan.metric, a, b), stops.tail(plan.alpha / family / 2, look)
-    row["corrected_low"], row["corrected_high"] = equivalence_interval(sums, panel.sizes, tail)
-    low, high = equivalence_interval(sums, panel.sizes, stops.tail(plan.alpha, look))
+    sums, level = panel.leads(plan.metric, a, b), plan.alpha / family / 2
+    row["corrected_low"], row["corrected_high"] = stops.difference_interval(look, sums, panel.sizes, level)
+    low, high = stops.difference_interval(look, sums, panel.sizes, plan.alpha)
     if from_looks:
         pair = panel.arms[a], panel.arms[b]
         a_wins, b_wins = pair in look.better, pair[::-1] in look.better
     else:
-        differs = row["p_item"] / 2 <= tail
+        differs = row["p_item"] / 2 <= stops.tail(level, look)
+        if stops.course.rule.is_lopsided:
+            differs &= not row["corrected_low"] <= 0 <= row["corrected_high"]
         a_wins, b_wins = differs and row["difference"] < 0, differs and row["difference"] > 0
     if a_wins != b_wins:
         verdict = "a_better" if a_wins else "b_better"

@@ -17,11 +17,14 @@ from bakeoff.core.tables import Row
 from bakeoff.study.analysis_plan import AnalysisPlan
 
 
-def rule_of(plan: AnalysisPlan, designs: Sequence[str], items: int, seed: int) -> Rule:
-    """`designs` are those that call a model. They are sorted, so that the order of a table's rows decides nothing."""
+def rule_of(plan: AnalysisPlan, designs: Sequence[str], items: int, seed: int, item_sizes: Sequence[int] = ()) -> Rule:
+    """`designs` are those that call a model. They are sorted, so that the order of a table's rows decides nothing.
+
+    `item_sizes` are the numbers of questions of all the planned items.
+    """
     if len(designs) < 2:
         raise BakeoffError("waves choose among designs, so they need at least two that call a model")
-    return Rule(tuple(sorted(designs)), items, plan.margin, plan.alpha, seed)
+    return Rule(tuple(sorted(designs)), items, plan.margin, plan.alpha, seed, tuple(item_sizes))
 
 
 class TableEvidence:

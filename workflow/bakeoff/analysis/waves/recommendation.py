@@ -75,7 +75,7 @@ def _replay(world: pl.DataFrame, outcomes: pl.DataFrame, stops: Stops) -> Course
     rule = stops.course.rule
     found = places(stops.course.order, world["item_id"].unique(), rule.seed)
     counts = tuple(sum(place < size for place in found.values()) for size in rule.sizes)
-    widened = _Widened(rule.designs, len(found), rule.margin, rule.alpha, rule.seed, counts)
+    widened = _Widened(rule.designs, len(found), rule.margin, rule.alpha, rule.seed, rule.item_sizes, counts=counts)
     with_costs = world.join(outcomes.drop("item_id"), on=KEY, how="left")
     order = sorted(found, key=found.__getitem__)
     return Course.of(with_costs, order, widened, stops.plan.model_copy(update={"metric": _SCORE}))

@@ -6,6 +6,8 @@ from itertools import accumulate
 
 import polars as pl
 
+from bakeoff.analysis.bound import both_ways
+from bakeoff.analysis.intervals import Floats, Interval, korn_graubard
 from bakeoff.analysis.waves.course import Course, rule_of
 from bakeoff.analysis.waves.rule import Look
 from bakeoff.core.errors import BakeoffError
@@ -13,7 +15,7 @@ from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import BASE
 from bakeoff.study.wave_order import wave_order
 
-REPORTED = 0.025
+_REPORTED = 0.025
 """The chance, over all looks, that one end of a reported interval errs."""
 
 _OTHER_PATH = (
@@ -39,14 +41,20 @@ class Stops:
 
     @classmethod
     def of(
-        cls, test: pl.DataFrame, order: Sequence[str], plan: AnalysisPlan, floors: frozenset[str], seed: int
+        cls,
+        test: pl.DataFrame,
+        order: Sequence[str],
+        plan: AnalysisPlan,
+        floors: frozenset[str],
+        seed: int,
+        item_sizes: Sequence[int],
     ) -> "Stops":
         """`test` are the outcomes of the test split."""
         base = test.filter(condition=BASE)
         designs = set(test["design"]) - floors
         if lacking := sorted(designs - set(base["design"])):
             raise BakeoffError(f'waves are decided under the condition "{BASE}", where {lacking[0]} has no episode')
-        course = Course.of(base, order, rule_of(plan, list(designs), len(order), seed), plan)
+        course = Course.of(base, order, rule_of(plan, list(designs), len(order), seed, item_sizes), plan)
         if running := course.last.running:
             needed, have = course.rule.sizes[course.last.number], course.evidence.have
             short = min(running, key=have.__getitem__)
@@ -63,9 +71,12 @@ class Stops:
         """Bounds at this level hold at all looks at once, so it does not matter why the data end at this one."""
         return self.course.rule.tail(level, look.number)
 
-    def level(self, look: Look) -> float:
-        """Of a repeated 95% interval."""
-        return 1 - 2 * self.tail(REPORTED, look)
+    def accuracy_interval(self, look: Look, sums: Floats, sizes: Floats) -> Interval:
+        pseudo = float(self.course.rule.moments(sums, sizes).pseudo)
+        return korn_graubard(sums, sizes, 1 - 2 * self.tail(_REPORTED, look), pseudo)
+
+    def difference_interval(self, look: Look, sums: Floats, sizes: Floats, level: float = _REPORTED) -> Interval:
+        return both_ways(self.course.rule.moments(sums, sizes), self.tail(level, look))
 
     def first(self, outcomes: pl.DataFrame, look: Look) -> pl.DataFrame:
         """The designs that ran this look, on its items."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from itertools import combinations
 
 import polars as pl
@@ -33,7 +34,10 @@ def tables_in_waves(
     ends = {look.number: look for look in looks.values()}
     panels = {n: Panel(stops.first(whole.outcomes, look), "design", whole.seed) for n, look in ends.items()}
     summaries = {
-        n: {row["design"]: row for row in summarise(panel, plan.metric, further, stops.level(ends[n]))}
+        n: {
+            row["design"]: row
+            for row in summarise(panel, plan.metric, further, partial(stops.accuracy_interval, ends[n]))
+        }
         for n, panel in panels.items()
     }
     unmetered, designs = set(examined.filter("unmetered")["design"]), candidates(whole, floors)
@@ -51,13 +55,13 @@ def tables_in_waves(
     columns = whole.outcomes.columns
     others = [m for m in metrics if m != plan.metric and m in columns and not whole.outcomes[m].has_nulls()]
     families = Counter(floors.isdisjoint(pair) for pair in combinations(whole.arms, 2))
-    pairs, secondary = [], []
-    for first, second in combinations(whole.arms, 2):
-        names = first, second
+    pairs: list[Row] = []
+    secondary: list[Row] = []
+    for names in combinations(whole.arms, 2):
         look, floorless, group = stops.look(*names), floors.isdisjoint(names), plan.group_of(*names, floors)
         panel, tested = panels[look.number], is_base and floorless
-        a, b = panel.arms.index(first), panel.arms.index(second)
-        label: Row = {"design_a": first, "design_b": second, "family": "secondary", "post_hoc": group == "unplanned"}
+        a, b = map(panel.arms.index, names)
+        label = {"design_a": names[0], "design_b": names[1], "family": "secondary", "post_hoc": group == "unplanned"}
         pair = label | judged(panel, a, b, look, families[floorless], stops, from_looks=tested)
         pair["family"] = "primary" if tested and group == "planned" else "secondary"
         pairs.append(pair | {"dominant": dominant(pair, summaries[look.number], unmetered)})
@@ -65,11 +69,11 @@ def tables_in_waves(
             post_hoc = {"post_hoc": group == "unplanned" or metric not in plan.secondary}
             secondary.append(label | post_hoc | described(panel, metric, a, b, look, stops))
 
-    levels = {design: stops.level(look) for design, look in looks.items()}
+    intervals = {design: partial(stops.accuracy_interval, look) for design, look in looks.items()}
     return {
         tables.SUMMARY: summary,
         tables.COMPARISONS: pairs,
         tables.SECONDARY: sorted(secondary, key=lambda row: others.index(row["metric"])),
         tables.RECOMMENDATION: [recommend(whole, examined, Ranking(measure, costs), stops)],
-        tables.BREAKDOWNS: break_down(whole, plan.metric, breakdowns, levels),
+        tables.BREAKDOWNS: break_down(whole, plan.metric, breakdowns, intervals),
     }
