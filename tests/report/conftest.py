@@ -1,16 +1,21 @@
 """ResultsFolder folders made up for the report's tests, with the real analysis run over them."""
 
 import random
+import shutil
 
 import polars as pl
 import pytest
+from playwright.sync_api import sync_playwright
 
+import real
 from bakeoff.analysis.summary import tokens_by_node
 from bakeoff.analysis.tables import Settings, analyse
+from bakeoff.analysis.waves.stops import Stops
 from bakeoff.core import tables
 from bakeoff.core.files import write_json
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import Prices
+from bakeoff.study.wave_order import wave_order
 from bakeoff.tasks.tables import CITATIONS, CORPUS, EXPOSURE, SCORE_COLUMNS
 
 EDGES = [("__start__", "agent"), ("agent", "tools"), ("tools", "agent"), ("agent", "__end__")]
@@ -18,6 +23,7 @@ GRAPH = {
     "nodes": ["__start__", "agent", "tools", "__end__"],
     "edges": [{"source": a, "target": b, "conditional": a == "agent"} for a, b in EDGES],
 }
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 KINDS = ["search_miss", "answer_miss", "invented", "no_tool", "no_citation", "token_excess"]
 
 
@@ -45,7 +51,14 @@ def episode(design, accuracy, tokens, number, items, **more):
     }
 
 
-def make_results(folder, designs, items=20, groups=(("test", "base", 1),), edit=None, manifest=(), length=40):
+def as_run_in_waves(rows, settings):
+    whole = tables.OUTCOMES.from_rows(rows).filter(split="test")
+    stops = Stops.of(whole, settings.order, settings.plan, settings.floors, settings.seed, settings.item_sizes)
+    run = {design: set(settings.order[: stops.look(design).items]) for design in set(whole["design"])}
+    return [row for row in rows if row["split"] != "test" or row["item_id"] in run[row["design"]]]
+
+
+def make_results(folder, designs, items=20, groups=(("test", "base", 1),), edit=None, manifest=(), length=40, **plan):
     """`designs` gives each one's accuracy and tokens; `groups` the splits, conditions and their repeats."""
     rows = [
         episode(design, *stats, number, items, split=split, condition=condition, repeat=repeat)
@@ -56,6 +69,11 @@ def make_results(folder, designs, items=20, groups=(("test", "base", 1),), edit=
     ]
     for row in rows if edit else ():
         row.update(edit(row) or {})
+    floors, prices = frozenset(designs) & {"retrieval"}, {"base": Prices(input=0.1, output=0.4)}
+    order = wave_order((row["item_id"] for row in rows if row["split"] == "test"), 0)
+    settings = Settings(AnalysisPlan.model_validate(plan), floors, ["type"], prices, order=order)
+    if settings.plan.in_waves and order:
+        rows = as_run_in_waves(rows, settings)
     asked = {row["question_id"]: row for row in rows}
     letters, seeded = [chr(code) for code in range(0x4E00, 0x4F00)], random.Random(0)
     gold = {"law": "灯台猫法", "article": "3", "exposure": "full", "exists": True, "support": 0.9}
@@ -73,8 +91,7 @@ def make_results(folder, designs, items=20, groups=(("test", "base", 1),), edit=
     }
     for table, found in made.items():
         table.write(table.from_rows(found), folder)
-    floors, outcomes = frozenset(designs) & {"retrieval"}, tables.OUTCOMES.read(folder)
-    settings = Settings(AnalysisPlan.model_validate({}), floors, ["type"], {"base": Prices(input=0.1, output=0.4)})
+    outcomes = tables.OUTCOMES.read(folder)
     for table, frame in analyse(outcomes, settings):
         table.write(frame, folder)
     tables.NODES.write(tokens_by_node(tables.MODEL_CALLS.scan(folder), outcomes), folder)
@@ -82,7 +99,7 @@ def make_results(folder, designs, items=20, groups=(("test", "base", 1),), edit=
     plain = {
         "name": "made up",
         "task": "statutes",
-        "plan": settings.plan.model_dump(mode="json"),
+        "plan": settings.plan.model_dump(mode="json", exclude_none=True),
         "floors": sorted(floors),
         "reader": "now",
         "preregistration": {"status": "exploratory", "deviations": []},
@@ -94,6 +111,14 @@ def make_results(folder, designs, items=20, groups=(("test", "base", 1),), edit=
 @pytest.fixture(scope="session")
 def results_in():
     return make_results
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        real.unavailable("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

@@ -1,26 +1,14 @@
 """The page in real Chromium. Every test also fails on a console error, a dialog or a request."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-import real
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
 from bakeoff.tasks.tables import CORPUS
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>"
 ODD = "<img src=x>/$ |日本"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        real.unavailable("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture(scope="module")

@@ -20,9 +20,16 @@ def crowded(results_in, tmp_path_factory):
     return ResultsFolder(results_in(tmp_path_factory.mktemp("crowded"), designs, 12, groups))
 
 
+@pytest.fixture(scope="module")
+def crowded_waves(results_in, tmp_path_factory):
+    designs = dict.fromkeys(NAMES, (0.5, 1000))
+    return ResultsFolder(results_in(tmp_path_factory.mktemp("crowded"), designs, 12, stopping="waves"))
+
+
 @pytest.mark.filterwarnings("ignore:Glyph")
 @pytest.mark.parametrize("name", FIGURES)
-def test_labels_neither_collide_nor_leave_the_figure(crowded, name):
+def test_labels_neither_collide_nor_leave_the_figure(request, name):
+    crowded = request.getfixturevalue("crowded_waves" if name == "bounds" else "crowded")
     with matplotlib.style.context(style()):
         figure = FIGURES[name](crowded).figure
         renderer = FigureCanvasAgg(figure).get_renderer()

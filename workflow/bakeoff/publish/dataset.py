@@ -11,6 +11,7 @@ from bakeoff.publish.allowed import public_config, public_manifest, public_table
 from bakeoff.publish.checksums import write_checksums
 from bakeoff.report.markdown import escape
 from bakeoff.report.page import write_report
+from bakeoff.report.results import ResultsFolder
 from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE
 
@@ -54,7 +55,8 @@ def build_dataset(study: Study, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(results / "figures", folder / "figures", ignore=shutil.ignore_patterns(".*"))
     task = study.extended
-    included = (*_TABLES, *task.graded, *(task.published if with_corpus else ()))
+    of_waves = tables.OF_WAVES if ResultsFolder(results).in_waves else ()
+    included = (*_TABLES, *of_waves, *task.graded, *(task.published if with_corpus else ()))
     for table in included:
         frame = public_table(study, table)
         table.plus(frame.collect_schema()).write(frame, folder)

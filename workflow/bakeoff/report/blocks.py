@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bakeoff.core.tables import Row
+from bakeoff.report import wording as say
 
 Columns = Mapping[str, Callable[[Row], str]]
 
@@ -72,3 +73,4 @@ def places(groups: Sequence[Mapping[str, str]]) -> Columns:
 
 
 DESIGN: Columns = {"Design": text("design")}
+ITEMS: Columns = {"Items": cell("items", say.number)}

@@ -9,6 +9,7 @@ from bakeoff.core.tables import MODEL_CALLS
 from bakeoff.report import wording as say
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.setups import model_name, model_names, models_of
+from bakeoff.report.shared_items import on_shared, shared_means
 
 _TIMES = {"tokens": ("use", "as many tokens"), "money": ("cost", "as much"), "seconds": ("take", "as long")}
 _MORE = {
@@ -42,7 +43,9 @@ def result_and_cost(results: ResultsFolder) -> str:
     design = results.recommendation["design"]
     row = results.summary[design]
     bounds = say.span(say.percent(row["accuracy_low"]), say.percent(row["accuracy_high"]))
-    text = f"{design} reaches {say.percent(row['accuracy'])} {results.measure} (95% interval {bounds})"
+    text = f"{design} reaches {say.percent(row['accuracy'])} {results.measure} ({results.interval} {bounds})"
+    if results.in_waves:
+        text = f"On its {say.count(row['items'], 'item')}, {text}"
     if not results.has_cost(design):
         if results.recommendation["doubt"] == "unknown_cost" or results.cost:
             return f"{text}. Its cost is not known."
@@ -67,7 +70,8 @@ def result_and_cost(results: ResultsFolder) -> str:
         verb, amount = _TIMES[results.cost]
         who = "The others" if len(ratios) == len(rivals) > 1 else say.listed(list(ratios))
         span = say.span(say.number(min(ratios.values()), 2), say.number(max(ratios.values()), 2))
-        text += f" {who} {verb}{'s' * (len(ratios) == 1)} {span} times {amount}."
+        text += f" {who} {verb}{'s' * (len(ratios) == 1)} {span} times {amount}"
+        text += ", on the items that each pair ran." if results.items_differ else "."
     return text
 
 
@@ -75,14 +79,15 @@ def runner_up(results: ResultsFolder) -> str:
     design, second = results.recommendation["design"], results.recommendation["runner_up"]
     if second is None:
         return ""
-    lead = results.summary[second]["accuracy"] - results.summary[design]["accuracy"]
+    theirs, ours = shared_means(results, second, design)
+    lead = theirs - ours
     gap = f"{say.points(abs(lead))} points {'ahead' if lead > 0 else 'behind'}" if round(lead, 9) else "level with it"
     text = f"The runner-up is {second}, {gap}"
     if results.cost and (ratio := _ratio(results, second, design)) is not None and ratio != 1:
         more, less = _MORE[results.cost]
         change = 100 * abs(ratio - 1)
         text += f" for {say.number(change, int(change < 1))}% {more if ratio > 1 else less}"
-    return f"{text}."
+    return f"{text}{on_shared(results, second, design)}."
 
 
 def unknown_costs(results: ResultsFolder) -> Iterator[str]:

@@ -6,10 +6,11 @@ from bakeoff.report import setups
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import Figure, Section, Table
 from bakeoff.report.results import ResultsFolder
-from bakeoff.report.sections import designs, pairs, preregistration, records
+from bakeoff.report.sections import designs, pairs, preregistration, records, waves
 from bakeoff.report.verdict import STANDING, Verdict, verdict
 
 SECTIONS = (
+    waves.section,
     designs.accuracy,
     setups.section,
     pairs.pairs,
@@ -40,13 +41,14 @@ class Document:
 
 
 def _facts(results: ResultsFolder) -> list[str]:
-    manifest, first = results.manifest, next(iter(results.summary.values()))
-    size = say.count(first["n"], "question")
+    manifest, most = results.manifest, max(results.summary.values(), key=lambda row: row["n"])
+    size = "up to " * results.items_differ + say.count(most["n"], "question")
     facts = [
         STANDING[manifest["preregistration"]["status"]],
         say.listed(setups.model_names(results, list(results.summary)), 3) or (manifest.get("model") or {}).get("name"),
         say.count(len(results.summary), "design"),
-        size if first["n"] == first["items"] else f"{size} on {say.count(first['items'], 'item')}",
+        size if most["n"] == most["items"] else f"{size} on {say.count(most['items'], 'item')}",
+        results.in_waves and ("replayed in waves" if waves.is_replay(results) else "in waves"),
         say.place(results.headline),
     ]
     return [fact for fact in facts if fact]

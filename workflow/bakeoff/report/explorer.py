@@ -126,17 +126,19 @@ def explore(results: ResultsFolder, inputs: Path) -> Explorer:
         for length in _LENGTHS:
             data = records.as_json(texts := _Texts(length))
             if len(data.encode()) <= MOST_BYTES or held <= 1:
-                return Explorer(data, _note(held, total, texts))
+                return Explorer(data, _note(results, held, total, texts))
         most = held // 2
 
 
-def _note(held: int, total: int, texts: _Texts) -> str:
+def _note(results: ResultsFolder, held: int, total: int, texts: _Texts) -> str:
     note = ""
     if held < total:
         note = (
             f"The explorer holds {held:,} of the {total:,} episodes: whole questions, those on which designs disagree "
             f"first, up to {MOST_EPISODES:,} episodes or {MOST_BYTES / 1e6:g} MB. The statistics use every episode."
         )
+    if results.items_differ:
+        note += " A question shows the designs that ran it, and two designs can disagree only where both did."
     if texts.cut:
         note += f" Long texts are cut, at […], after {texts.length:,} characters or more; the tables hold them whole."
     return note.strip()

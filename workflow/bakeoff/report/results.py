@@ -1,6 +1,7 @@
 """The manifest and the analysis tables of one results folder, as the figures, the page and the terminal read them."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import cycle
 from pathlib import Path
@@ -11,6 +12,7 @@ from bakeoff.core import tables
 from bakeoff.core.files import read_json
 from bakeoff.core.metrics import further_numbers
 from bakeoff.core.tables import Row
+from bakeoff.report import wording as say
 from bakeoff.report.panels import ForeignPanels, Panels
 from bakeoff.study.config import BASE
 from bakeoff.study.task_code import built_in_class, built_in_tasks
@@ -106,6 +108,37 @@ class ResultsFolder:
 
     def pair(self, one: str, other: str) -> Row:
         return next(pair for pair in self.pairs if {pair["design_a"], pair["design_b"]} == {one, other})
+
+    def has_waves(self, group: Mapping[str, str]) -> bool:
+        """A dev split always runs whole, and the plan of an earlier bakeoff has no `stopping`."""
+        return self.plan.get("stopping") == "waves" and group["split"] == "test"
+
+    @property
+    def in_waves(self) -> bool:
+        return self.has_waves(self.headline)
+
+    @cached_property
+    def stopping(self) -> dict[str, Row]:
+        """By design, in the summary's order. A floor has no row."""
+        found = {row["design"]: row for row in self.rows(tables.STOPPING)} if self.in_waves else {}
+        return {design: found[design] for design in self.summary if design in found}
+
+    def items(self, design: str) -> int:
+        return int(self.summary[design]["items"])
+
+    @cached_property
+    def items_differ(self) -> bool:
+        """If so, two designs' plain means must not be set against each other."""
+        return len(set(map(self.items, self.summary))) > 1
+
+    @property
+    def own_items(self) -> str:
+        """A caution to append wherever designs stand side by side."""
+        return " Each design is on its own items; to compare two, see their pair." * self.items_differ
+
+    @property
+    def interval(self) -> str:
+        return say.interval(self.in_waves)
 
     @cached_property
     def contenders(self) -> list[str]:

@@ -12,6 +12,7 @@ from bakeoff.report.blocks import Table
 from bakeoff.report.results import ResultsFolder, one_line
 from bakeoff.report.sections.designs import brief_summary
 from bakeoff.report.sections.pairs import brief_pairs
+from bakeoff.report.sections.waves import stops
 from bakeoff.report.verdict import verdict
 
 _LOG_WIDTH = 200
@@ -46,7 +47,7 @@ def print_summary(out: Path) -> None:
         line(alarm, "bold yellow")
     for point in found.points.values():
         line(f"- {point}")
-    for table in (*brief_pairs(results), *brief_summary(results)):
+    for table in (*brief_pairs(results), *brief_summary(results), *stops(results)):
         line()
         line(f"{table.title} ({say.place(results.headline)})", "bold")
         console.print(_grid(table))

@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import permutations
+from operator import sub
 
-from bakeoff.core.tables import Row
+from bakeoff.core.tables import SECONDARY, Row
 from bakeoff.report import wording as say
 from bakeoff.report.costs import rank_of, result_and_cost, runner_up, unknown_costs
 from bakeoff.report.floors import against_floors
 from bakeoff.report.health import doubt, health_alarms
 from bakeoff.report.results import ResultsFolder
+from bakeoff.report.sections.preregistration import after_a_look
+from bakeoff.report.sections.waves import in_a_sentence
 from bakeoff.report.setups import what_differs
+from bakeoff.report.shared_items import on_shared, shared_means
 from bakeoff.study.config import BASE
 
 STANDING = {"exploratory": "Exploratory", "frozen": "Preregistered", "frozen_after_test": "Frozen after the test run"}
@@ -42,6 +46,7 @@ def verdict(results: ResultsFolder) -> Verdict:
         "Preregistration": _standing(results),
     }
     alarms = [
+        *after_a_look(results),
         *health_alarms(results),
         *unknown_costs(results),
         *_pilot(results),
@@ -82,7 +87,10 @@ def _reason(results: ResultsFolder) -> str:
         return " ".join([*sentences, "With no rival to compare it with, no design is established."])
     if not pick["established"]:
         sentences += ["So far no design is established."] * _all_wrong(results)
-        sentences.append(f"If you must choose now, {design} is the {rank_of(results, design)} not shown to be worse.")
+        rank = f"{rank_of(results, design)} not shown to be worse"
+        if results.in_waves:
+            rank = "most accurate design of the last wave"
+        sentences.append(f"If you must choose now, {design} is the {rank}.")
     else:
         others = "every other that calls a model" if results.floors else "every other"
         sentences.append(
@@ -93,7 +101,7 @@ def _reason(results: ResultsFolder) -> str:
         sentences.append(
             f"It may lose up to {say.points(loss)} points of {results.measure}, against {pick['loss_against']}."
         )
-    return " ".join([*sentences, runner_up(results)]).strip()
+    return " ".join(filter(None, [*sentences, runner_up(results), in_a_sentence(results)]))
 
 
 def _names(pair: Row) -> str:
@@ -134,6 +142,8 @@ def _open(results: ResultsFolder) -> str:
     else:
         subject = f"{unsettled} of the {total} pairs {'is' if unsettled == 1 else 'are'}"
     text = f"{subject} inconclusive: the data neither show a difference nor rule out one of {say.margin(results.plan)}."
+    if any(row["items"] < row["max_items"] for row in results.stopping.values()):
+        text += " Waves stop a design without waiting for its pairs to be settled."
     return text if results.recommendation["established"] else f"{text} A gap that matters may be there."
 
 
@@ -182,16 +192,17 @@ def _pilot(results: ResultsFolder) -> Iterator[str]:
 def _rankings(results: ResultsFolder) -> Iterator[str]:
     """The pair that `precise` turns round most, or that it alone sets a margin apart."""
     known = "precise" in results.panels.meanings
-    rows = [row for row in results.summary.values() if known and row["precise_mean"] is not None]
-    turned = [
-        (b["precise_mean"] - a["precise_mean"], a, b)
-        for a, b in permutations(rows, 2)
-        if (lead := round(a["accuracy"] - b["accuracy"], 9)) >= 0
-        and b["precise_mean"] - a["precise_mean"] > (1e-9 if lead else results.plan["margin"])
-    ]
+    if results.items_differ:
+        known &= bool(results.rows(SECONDARY, **results.headline, metric="precise"))
+    designs = [name for name, row in results.summary.items() if known and row["precise_mean"] is not None]
+    turned = []
+    for a, b in permutations(designs, 2):
+        lead, (own, other) = round(sub(*shared_means(results, a, b)), 9), shared_means(results, a, b, "precise")
+        if lead >= 0 and other - own > (1e-9 if lead else results.plan["margin"]):
+            turned.append((a, b, own, other))
     if turned:
-        _, a, b = max(turned, key=lambda found: found[0])
+        a, b, own, other = max(turned, key=lambda found: found[3] - found[2])
         yield (
-            f"{a['design']} adds needless citations more often: counting those answers as wrong, it falls behind "
-            f"{b['design']}, with {say.percent(a['precise_mean'])} against {say.percent(b['precise_mean'])}."
+            f"{a} adds needless citations more often: counting those answers as wrong, it falls behind "
+            f"{b}, with {say.percent(own)} against {say.percent(other)}{on_shared(results, a, b)}."
         )

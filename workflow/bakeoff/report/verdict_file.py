@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bakeoff.core.files import write_json
 from bakeoff.report.results import ResultsFolder
+from bakeoff.report.sections.waves import is_replay
 from bakeoff.report.verdict import Verdict
 
 FORMAT = 1
@@ -25,4 +26,6 @@ def write_verdict(results: ResultsFolder, found: Verdict, out: Path) -> None:
         "pairs": results.pairs,
         "health": results.health if results.has_health else None,
     }
+    if results.in_waves:
+        content |= {"stopping": list(results.stopping.values()), "replayed_in_waves": is_replay(results)}
     write_json(out / "verdict.json", content)

@@ -65,6 +65,11 @@ def margin(plan: Row) -> str:
     return f"{100 * plan['margin']:g} point{'' if plan['margin'] == 0.01 else 's'}"
 
 
+def interval(in_waves: bool) -> str:
+    """What to call one of accuracy, or of a difference in it."""
+    return "repeated 95% interval" if in_waves else "95% interval"
+
+
 def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
@@ -83,7 +88,7 @@ def winner(pair: Row) -> str | None:
 
 
 def pair_verdict(pair: Row, word: str = "better") -> str:
-    return str(pair["verdict"]) if (better := winner(pair)) is None else f"{better} is {word}"
+    return str(pair["verdict"] or "") if (better := winner(pair)) is None else f"{better} is {word}"
 
 
 def more_items(pair: Row) -> int | None:

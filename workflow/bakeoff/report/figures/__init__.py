@@ -6,11 +6,22 @@ from pathlib import Path
 import matplotlib.style
 
 from bakeoff.core.files import atomic, write_json
-from bakeoff.report.figures import accuracy_cost, breakdowns, conditions, differences, errors, grounded, nodes, noise
+from bakeoff.report.figures import (
+    accuracy_cost,
+    bounds,
+    breakdowns,
+    conditions,
+    differences,
+    errors,
+    grounded,
+    nodes,
+    noise,
+)
 from bakeoff.report.figures.canvas import style
 from bakeoff.report.results import CAPTIONS, ResultsFolder
 
 FIGURES = {
+    "bounds": bounds.draw,
     "accuracy_cost": accuracy_cost.draw,
     "differences": differences.draw,
     "nodes": nodes.draw,

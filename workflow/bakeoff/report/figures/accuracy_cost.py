@@ -62,7 +62,7 @@ def _accuracy_alone(results: ResultsFolder) -> Drawing:
     for y, (design, row) in enumerate(results.summary.items()):
         estimate(axes, y, row, "accuracy", results.colours[design])
     axes.set_xlim(0, 100)
-    return Drawing(figure, "accuracy", "Accuracy", "Lines are 95% intervals by item.")
+    return Drawing(figure, "accuracy", "Accuracy", f"Lines are {results.interval}s by item.{results.own_items}")
 
 
 def draw(results: ResultsFolder) -> Drawing:
@@ -86,20 +86,26 @@ def draw(results: ResultsFolder) -> Drawing:
         axes.plot(x, y, "s" if row["design"] in results.floors else "o", color=colour, ms=8, mec=PAPER, zorder=5)
     # An interval from a handful of items can reach far enough to squeeze every design into a corner.
     most = min(max(_cost_span(row)[1] for row in designs), 3 * max(row["cost"] for row in designs)) or 1
-    # A floor is never recommended, and at no tokens it would often be the whole front.
-    front = pareto_front([row for row in designs if row["design"] not in results.floors] or designs)
-    xs, ys = [row["cost"] for row in front], [100 * row["accuracy"] for row in front]
-    axes.step([*xs, 1.12 * most], [*ys, ys[-1]], where="post", color=SOFT, lw=0.9, linestyle=(0, (4, 3)), zorder=1)
+    caption = "Up and to the left is better. Lines are 95% intervals by item."
+    if results.in_waves:
+        caption += f" Those of {results.measure} are repeated intervals, and those of cost only describe."
+    if results.items_differ:
+        caption += results.own_items
+    else:
+        # A floor is never recommended, and at no tokens it would often be the whole front.
+        front = pareto_front([row for row in designs if row["design"] not in results.floors] or designs)
+        xs, ys = [row["cost"] for row in front], [100 * row["accuracy"] for row in front]
+        axes.step([*xs, 1.12 * most], [*ys, ys[-1]], where="post", color=SOFT, lw=0.9, linestyle=(0, (4, 3)), zorder=1)
+        caption += (
+            " The dashed line is the Pareto front: "
+            f"the best score seen at each cost{', floors apart' if results.floors else ''}. It is no test."
+        )
     low, high = min(row["accuracy_low"] for row in designs), max(row["accuracy_high"] for row in designs)
     axes.set(xlim=(-0.03 * most, 1.12 * most), ylim=(100 * low - 4, 100 * high + 4))
     axes.set(xlabel=label, ylabel=f"{results.measure}, %")
     axes.xaxis.set_major_formatter(FuncFormatter(tick))
     axes.grid(True)
     _label(axes, designs)
-    caption = (
-        "Up and to the left is better. Lines are 95% intervals by item. The dashed line is the Pareto front: "
-        f"the best score seen at each cost{', floors apart' if results.floors else ''}. It is no test."
-    )
     if left_out := [name for name in results.summary if name not in drawn]:
         caption += f" Not drawn, for want of a cost: {say.listed(left_out)}."
     return Drawing(figure, "accuracy", f"Accuracy against {measure}", caption)

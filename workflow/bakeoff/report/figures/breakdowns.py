@@ -18,7 +18,7 @@ def draw(results: ResultsFolder) -> Drawing | None:
         axes.set(xlim=(0, 100), xticks=[0, 50, 100])
         for row in results.rows(BREAKDOWNS, **results.headline, by=by, value=value):
             estimate(axes, designs.index(row["design"]), row, "accuracy", results.colours[row["design"]])
-    caption = "Lines are 95% intervals by item. Descriptive: no test is made within a group."
+    caption = f"Lines are {results.interval}s by item. Descriptive: no test is made within a group.{results.own_items}"
     if len(groups) > len(drawn):
         caption += f" These are the first {len(drawn)} of {len(groups)} groups; the table holds all."
     return Drawing(figure, "breakdowns", "Accuracy in each group", caption)

@@ -29,6 +29,8 @@ def draw(results: ResultsFolder) -> Drawing | None:
             for cost in costs:
                 estimate(cost, y, row, "cost_ratio", colour, scale=1)
     caption = "Each design against itself under base, with 95% intervals by item. The band is the equivalence margin."
+    if results.in_waves:
+        caption += f" Each is on the items that it ran, and the intervals of {results.measure} are repeated ones."
     if len(names) > len(drawn):
         caption += f" These are the first {len(drawn)} of {len(names)} conditions; the table holds all."
     return Drawing(figure, "conditions", "What each condition changes", caption)

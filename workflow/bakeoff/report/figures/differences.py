@@ -17,7 +17,7 @@ def draw(results: ResultsFolder) -> Drawing | None:
     if not pairs:
         return None
     labels = [f"{short(pair['design_b'], 1.25)} − {short(pair['design_a'], 1.25)}" for pair in pairs]
-    legend: Legend = {"95% interval": {"linewidth": 4}, "corrected for the number of pairs": {"linewidth": 1.2}}
+    legend: Legend = {results.interval: {"linewidth": 4}, "corrected for the number of pairs": {"linewidth": 1.2}}
     panel = ("", f"difference in {results.measure}, points")
     figure, (axes,) = rows(labels, [panel], legend=legend, height=0.28, right=0.9)
     for row, pair in enumerate(pairs):
@@ -35,6 +35,8 @@ def draw(results: ResultsFolder) -> Drawing | None:
         f"Right of zero, the design named first did better. The band is the margin of {100 * margin:g} points either "
         f"way. The verdicts come from the tests, not from these intervals.{left_out}"
     )
+    if results.items_differ:
+        caption += " Each pair is on the items that both ran."
     if any(text.get_text().endswith("†") for text in axes.texts):
         caption += " † Secondary or post hoc."
     return Drawing(figure, "pairs", "Paired differences", caption)

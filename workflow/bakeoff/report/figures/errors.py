@@ -29,4 +29,4 @@ def draw(results: ResultsFolder) -> Drawing | None:
     caption = "The share of each design's episodes. An episode counts once, under the first kind that applies."
     if "unread" in results.errors:
         caption += " Unread answers are correct, but not grounded."
-    return Drawing(figure, "errors", "Error kinds", caption)
+    return Drawing(figure, "errors", "Error kinds", caption + results.own_items)

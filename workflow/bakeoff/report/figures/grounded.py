@@ -29,4 +29,4 @@ def draw(results: ResultsFolder) -> Drawing | None:
             beside(axes, high + 1, y, f"−{high - low:.1f}")
     axes.set(xlim=(0, 110), xticks=range(0, 101, 20))
     caption = "The gap, in points, is answers that were right although the tools did not return all of the gold text."
-    return Drawing(figure, "errors", "Correct against grounded", caption)
+    return Drawing(figure, "errors", "Correct against grounded", caption + results.own_items)

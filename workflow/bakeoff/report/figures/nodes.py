@@ -21,4 +21,4 @@ def draw(results: ResultsFolder) -> Drawing | None:
     for y, total in enumerate(totals):
         beside(axes, total, y, f"{total:,.0f}")
     axes.set_xlim(0, 1.15 * max(totals))
-    return Drawing(figure, "nodes", "Tokens by node", "A design's nodes add up to its mean.")
+    return Drawing(figure, "nodes", "Tokens by node", f"A design's nodes add up to its mean.{results.own_items}")

@@ -26,4 +26,4 @@ def draw(results: ResultsFolder) -> Drawing | None:
         f"Each repeat against the one before, on the {group['split']} split under {group['condition']}. "
         "Designs can disagree this often by chance alone."
     )
-    return Drawing(figure, "noise", "What changes on a repeat", caption)
+    return Drawing(figure, "noise", "What changes on a repeat", caption + results.own_items * results.has_waves(group))

@@ -6,7 +6,7 @@ from functools import partial
 from bakeoff.core import tables
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
-from bakeoff.report.blocks import DESIGN, Columns, Section, Table, cell, interval, places, tabulate, text
+from bakeoff.report.blocks import DESIGN, ITEMS, Columns, Section, Table, cell, interval, places, tabulate, text
 from bakeoff.report.results import ResultsFolder
 
 _TENTHS = partial(say.number, digits=1)
@@ -18,12 +18,15 @@ _RANKED_BY: dict[str | None, Columns] = {
 }
 
 
-def _accuracy(results: ResultsFolder) -> Columns:
+def _accuracy(results: ResultsFolder, in_waves: bool) -> Columns:
     heading = results.measure[0].upper() + results.measure[1:]
-    return {heading: cell("accuracy", say.percent), "95% interval": interval("accuracy", say.points)}
+    return {
+        heading: cell("accuracy", say.percent),
+        say.interval(in_waves).capitalize(): interval("accuracy", say.points),
+    }
 
 
-def _overview(results: ResultsFolder, own: Columns | None = None) -> Columns:
+def _overview(results: ResultsFolder, in_waves: bool, own: Columns | None = None) -> Columns:
     shares = {
         "correct": "Correct",
         "exact_match": "Exact match",
@@ -36,7 +39,8 @@ def _overview(results: ResultsFolder, own: Columns | None = None) -> Columns:
         if name != results.plan["metric"]:
             others[name] = cell(f"{name}_mean", say.percent if is_share else _HUNDREDTHS)
     return {
-        **_accuracy(results),
+        **(ITEMS if in_waves else {}),
+        **_accuracy(results, in_waves),
         **(own or {}),
         **others,
         "Citations": cell("citations_mean", _TENTHS),
@@ -47,7 +51,7 @@ def _overview(results: ResultsFolder, own: Columns | None = None) -> Columns:
 
 
 def brief_summary(results: ResultsFolder) -> list[Table]:
-    columns = {name: write for name, write in _overview(results).items() if name != "Grounded"}
+    columns = {name: write for name, write in _overview(results, results.in_waves).items() if name != "Grounded"}
     return tabulate("Designs", results.summary.values(), DESIGN, columns)
 
 
@@ -57,7 +61,7 @@ def summary(results: ResultsFolder) -> list[Table]:
     floors = [name for name in results.floors if name in results.summary]
     verifiers = results.manifest.get("verifiers") if rows[0]["invented_mean"] is not None else None
     notes = {
-        "Intervals are by item.": True,
+        f"Intervals are by item.{results.own_items}": True,
         "Tokens are the mean of an episode, input plus output.": results.has_tokens,
         **{text: rows[0].get(f"{name}_mean") is not None for name, text in results.panels.meanings.items()},
         f"The floor, which calls no model and is never recommended: {say.listed(floors)}.": floors,
@@ -65,7 +69,7 @@ def summary(results: ResultsFolder) -> list[Table]:
         **{column.footnote: True for column in added},
     }
     note = " ".join(sentence for sentence, applies in notes.items() if applies)
-    columns = _overview(results, {column.heading: cell(column.heading, say.percent) for column in added})
+    columns = _overview(results, results.in_waves, {c.heading: cell(c.heading, say.percent) for c in added})
     return tabulate("Designs", rows, DESIGN, columns, note, folded=False)
 
 
@@ -73,8 +77,8 @@ def accuracy(results: ResultsFolder) -> Section:
     rows = results.summary.values()
     intervals = {
         "Questions": cell("n", say.number),
-        "Items": cell("items", say.number),
-        **_accuracy(results),
+        **ITEMS,
+        **_accuracy(results, results.in_waves),
         "Clopper-Pearson": interval("accuracy_cp", say.points),
         "Invented": cell("invented_mean", say.percent),
         "No tool": cell("no_tool_mean", say.percent),
@@ -97,9 +101,12 @@ def accuracy(results: ResultsFolder) -> Section:
         "Seconds, p95": cell("seconds_p95", _HUNDREDTHS),
     }
     why = "Clopper-Pearson takes every question as independent, so it is too narrow where an item has several."
+    if results.in_waves:
+        why = results.own_items.strip()
     few = " With so few items, an interval of cost may well be too narrow." * any(
         r["items"] <= _FEW_ITEMS for r in rows
     )
+    few += " Intervals of cost make no allowance for the looks." * results.in_waves + results.own_items
     methods = "Means of an episode. The interval by item is a t interval on the log scale, and the other a bootstrap."
     found = [
         *tabulate("Accuracy in full", rows, DESIGN, intervals, why),
@@ -124,24 +131,36 @@ def nodes(results: ResultsFolder) -> Section:
     words = {**DESIGN, "Node": text("node")}
     if len({model for row in rows for model in row["models"] or ()}) > 1:
         words["Model"] = lambda row: say.listed(row["models"])
-    found = tabulate("Means of an episode, by node", rows, words, columns)
+    found = tabulate("Means of an episode, by node", rows, words, columns, results.own_items.strip())
     return Section("nodes", "Where the tokens go", tables=found)
 
 
 def errors(results: ResultsFolder) -> Section:
     rows = [{"design": design, **{k: n[design] for k, n in results.errors.items()}} for design in results.summary]
     counts = {kind: cell(kind, say.number) for kind in results.errors}
+    if counts and results.items_differ:
+        counts = {"Episodes run": lambda row: say.number(results.summary[row["design"]]["episodes"]), **counts}
     kinds = {**say.ERROR_KINDS, **results.panels.error_kinds}
     meanings = " ".join(f"{kind}: {kinds[kind]}." for kind in results.errors if kind in kinds)
-    found = tabulate("Episodes by error kind", rows, DESIGN, counts, meanings) if counts else []
+    found = (
+        tabulate("Episodes by error kind", rows, DESIGN, counts, (meanings + results.own_items).strip())
+        if counts
+        else []
+    )
     return Section("errors", "Why answers were wrong", tables=found)
 
 
 def breakdowns(results: ResultsFolder) -> Section:
     words = {"By": text("by"), "Group": text("value"), **DESIGN}
-    numbers = {"Questions": cell("n", say.number), **_accuracy(results), "Tokens": cell("tokens_mean", say.number)}
+    numbers = {
+        "Questions": cell("n", say.number),
+        **_accuracy(results, results.in_waves),
+        "Tokens": cell("tokens_mean", say.number),
+    }
     rows = results.rows(tables.BREAKDOWNS, **results.headline)
-    found = tabulate("Every group", rows, words, numbers, "Descriptive: no test is made within a group.")
+    found = tabulate(
+        "Every group", rows, words, numbers, f"Descriptive: no test is made within a group.{results.own_items}"
+    )
     return Section("breakdowns", "By kind of question", tables=found)
 
 
@@ -169,7 +188,11 @@ def elsewhere(results: ResultsFolder, group: Mapping[str, str]) -> list[Table]:
     note = f"Secondary. Here the rule picks {pick['design']}."
     if not pick["established"]:
         note = f"Secondary, and it settles no choice; the rule's fallback here is {pick['design']}."
+    if in_waves := results.has_waves(group):
+        note = f"Secondary, and it settles no choice; the most accurate design of the last wave is {pick['design']}."
     if pick["robust"] is False:
         note += " That is not robust."
     rows = results.rows(tables.SUMMARY, **group)
-    return tabulate(f"Designs: {say.place(group)}", rows, DESIGN, _overview(results), note)
+    return tabulate(
+        f"Designs: {say.place(group)}", rows, DESIGN, _overview(results, in_waves), note + results.own_items * in_waves
+    )

@@ -6,13 +6,12 @@ from bakeoff.core import tables
 from bakeoff.core.metrics import METRICS
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
-from bakeoff.report.blocks import DESIGN, Columns, Section, Table, cell, interval, places, tabulate, text
+from bakeoff.report.blocks import DESIGN, ITEMS, Columns, Section, Table, cell, interval, places, tabulate, text
 from bakeoff.report.results import ResultsFolder, metric_name
 from bakeoff.report.sections.designs import elsewhere
 from bakeoff.study.config import BASE
 
 _PAIR: Columns = {"A": text("design_a"), "B": text("design_b")}
-_GAP: Columns = {"B − A, points": cell("difference", say.gap), "95% interval": interval("difference", say.gap)}
 _P: Columns = {"Adjusted p": cell("p_adjusted", say.p_value)}
 _RELATIVE: Columns = {"Relative": cell("relative_difference", partial(say.percent, sign="+"))}
 _COST: Columns = {
@@ -21,6 +20,11 @@ _COST: Columns = {
     "Money ratio": cell("money_ratio", say.ratio),
     "Its 95% interval, money": interval("money_ratio", partial(say.number, digits=2)),
 }
+
+
+def _gap(in_waves: bool, heading: str = "B − A, points") -> Columns:
+    gap = {heading: cell("difference", say.gap), say.interval(in_waves).capitalize(): interval("difference", say.gap)}
+    return {**ITEMS, **gap} if in_waves else gap
 
 
 def _standing(pair: Row) -> str:
@@ -33,11 +37,19 @@ _JUDGED: Columns = {**_PAIR, "Verdict": say.pair_verdict, "Standing": _standing}
 def brief_pairs(results: ResultsFolder) -> list[Table]:
     marked = any(_standing(pair) != "primary" for pair in results.main_pairs)
     words = {name: write for name, write in _JUDGED.items() if marked or name != "Standing"}
-    return tabulate("Pairs", results.main_pairs, words, {"B − A": _GAP["B − A, points"], **_P})
+    numbers = _gap(True, "B − A") if results.in_waves else {"B − A": cell("difference", say.gap), **_P}
+    return tabulate("Pairs", results.main_pairs, words, numbers)
 
 
 def _method(results: ResultsFolder) -> str:
     plan = results.plan
+    if results.in_waves:
+        return (
+            f"Each pair is on the items that both ran. Better: the sign-flip test by item, with {plan['alpha']:g} "
+            f"spread over the pairs and the looks. Equivalent: repeated bounds put the gap within {say.margin(plan)}. "
+            "Inconclusive: neither, perhaps because a design stopped early. "
+            "There are no p values, since those of a fixed size do not hold in waves."
+        ) + " Pairs with a floor are corrected within their own group." * bool(results.floors)
     test = "the sign-flip test by item" if plan["test"] == "item" else "exact McNemar"
     text = (
         f"Better: {test}, at {plan['alpha']:g} after {plan['correction'].title()}'s correction. "
@@ -52,6 +64,9 @@ def _method(results: ResultsFolder) -> str:
 
 
 def _dominance(results: ResultsFolder) -> list[Table]:
+    if results.in_waves:
+        # A design that stops early is seldom detectably worse, so any cheap one would dominate.
+        return []
     dominated: dict[str, list[str]] = {}
     for pair in results.pairs:
         if (design := pair["dominant"]) is not None:
@@ -67,7 +82,7 @@ def _dominance(results: ResultsFolder) -> list[Table]:
     return tabulate(title, rows, {**DESIGN, "Dominates": text("others")}, {}, caveat)
 
 
-def _other_metrics(rows: list[Row], suffix: str = "") -> list[Table]:
+def _other_metrics(rows: list[Row], in_waves: bool, suffix: str = "") -> list[Table]:
     """Of a user's own metric it is not known whether more is better."""
     higher: Columns = {**_JUDGED, "Verdict": partial(say.pair_verdict, word="higher")}
     return [
@@ -77,8 +92,8 @@ def _other_metrics(rows: list[Row], suffix: str = "") -> list[Table]:
             f"Pairs on {metric_name(metric)}{suffix}",
             [row for row in rows if row["metric"] == metric],
             _JUDGED if metric in (*METRICS, "score") else higher,
-            {**_GAP, **_RELATIVE, **_P},
-            "Relative is the difference as a share of A's score.",
+            {**_gap(in_waves), **_RELATIVE, **_P},
+            "Relative is the difference as a share of A's score." + " In waves, this only describes." * in_waves,
         )
     ]
 
@@ -86,22 +101,28 @@ def _other_metrics(rows: list[Row], suffix: str = "") -> list[Table]:
 def pairs(results: ResultsFolder) -> Section:
     rows = sorted(results.pairs, key=lambda pair: pair not in results.main_pairs)
     relative = _RELATIVE if results.panels.shows_relative_gap or results.plan["metric"] != "correct" else {}
-    verdicts = {**_GAP, **relative, **_P}
+    verdicts = {**_gap(results.in_waves), **relative, **_P}
     if not results.recommendation["established"]:
         verdicts["More items"] = lambda pair: say.number(say.more_items(pair))
     tests = {
         "Only A": cell("only_a", say.number),
         "Only B": cell("only_b", say.number),
-        "Lead needed": lambda pair: say.number(pair["lead_needed"]) or "out of reach",
+        "Lead needed": lambda pair: "" if results.in_waves else say.number(pair["lead_needed"]) or "out of reach",
         "McNemar p": cell("p_mcnemar", say.p_value),
         "By item p": cell("p_item", say.p_value),
         "Corrected interval": interval("corrected", say.gap),
         "Equivalence interval": interval("equivalence", say.gap),
     }
-    note = (
-        "Only A and only B count the questions on which that design did better. Lead needed is the least gap between "
-        "those counts that exact McNemar would accept after correction. These p values are not adjusted."
-    )
+    note = "Only A and only B count the questions on which that design did better. "
+    ratios = "A ratio is B's mean over A's."
+    if results.in_waves:
+        note += "Each pair is on the items that both ran, and both intervals are repeated ones."
+        ratios += " Each pair is on the items that both ran, and the intervals make no allowance for the looks."
+    else:
+        note += (
+            "Lead needed is the least gap between those counts that exact McNemar would accept after correction. "
+            "These p values are not adjusted."
+        )
     costs = {"B − A, tokens": cell("tokens_difference", partial(say.number, sign="+")), **_COST}
     if results.cost == "seconds":
         costs["Time ratio"] = cell("seconds_ratio", say.ratio)
@@ -109,8 +130,8 @@ def pairs(results: ResultsFolder) -> Section:
     found = [
         *tabulate("Verdict on each pair", rows, _JUDGED, verdicts, _method(results), folded=len(rows) > 10),
         *tabulate("The tests in full", rows, _PAIR, tests, note),
-        *tabulate("Cost ratios", rows, _PAIR, costs, "A ratio is B's mean over A's."),
-        *_other_metrics(results.rows(tables.SECONDARY, **results.headline)),
+        *tabulate("Cost ratios", rows, _PAIR, costs, ratios),
+        *_other_metrics(results.rows(tables.SECONDARY, **results.headline), results.in_waves),
         *_dominance(results),
     ]
     return Section("pairs", "Design against design", tables=found)
@@ -123,24 +144,27 @@ def _effect(row: Row) -> str:
 
 def conditions(results: ResultsFolder) -> Section:
     words = {**places(results.groups), **DESIGN, "Verdict": _effect}
+    rows = results.rows(tables.EFFECTS)
     numbers = {
-        "Change, points": cell("difference", say.gap),
-        "95% interval": interval("difference", say.gap),
+        **(ITEMS if any(map(results.has_waves, rows)) else {}),
+        **_gap(all(map(results.has_waves, rows)), "Change, points"),
         **_P,
         "Change, tokens": cell("tokens_difference", partial(say.number, sign="+")),
         **_COST,
     }
     note = f"Each design under a condition, minus itself under {BASE}. Secondary, corrected within each condition."
-    found = tabulate(f"Each condition against {BASE}", results.rows(tables.EFFECTS), words, numbers, note)
+    if any(map(results.has_waves, rows)):
+        note += " On the test split, each is on the items that it ran, with a repeated interval of the change and no p."
+    found = tabulate(f"Each condition against {BASE}", rows, words, numbers, note)
     return Section("conditions", "Under other conditions", tables=found)
 
 
 def other_groups(results: ResultsFolder) -> Section:
     found: list[Table] = []
     for group in results.groups[1:]:
-        rows = results.rows(tables.COMPARISONS, **group)
+        rows, in_waves = results.rows(tables.COMPARISONS, **group), results.has_waves(group)
         found += elsewhere(results, group)
-        found += tabulate(f"Pairs: {say.place(group)}", rows, _JUDGED, {**_GAP, **_RELATIVE, **_P, **_COST})
+        found += tabulate(f"Pairs: {say.place(group)}", rows, _JUDGED, {**_gap(in_waves), **_RELATIVE, **_P, **_COST})
         others = [row for row in results.rows(tables.SECONDARY, **group) if not row["post_hoc"]]
-        found += _other_metrics(others, f": {say.place(group)}")
+        found += _other_metrics(others, in_waves, f": {say.place(group)}")
     return Section("secondary", "Other splits and conditions", tables=found)
