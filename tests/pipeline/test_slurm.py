@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from played import plan, play, rates_table
 from real import unavailable
 from scripted import ScriptedModel, diligent
 from study_folder import ROOT, StudyFolder
@@ -59,3 +60,15 @@ def test_a_cancelled_job_resumes_and_gives_the_tables_of_a_local_run(study, mode
     assert (study.folder / "results/report.html").exists()
     # The one call in flight is repeated, unless the job got its reply before Slurm killed it.
     assert len(model.requests) - len(other.requests) in (0, 1)
+
+
+def test_waves_give_the_tables_of_a_local_run(study, model, tmp_path):
+    table = rates_table(40, good=lambda _: True, dear=lambda _: True, poor=lambda _: False)
+    local = StudyFolder(tmp_path / "local", model.url)
+    for one in (local, study):
+        plan(play(one, model, table, {"dear": 30}), stopping="waves", margin=0.2)
+    local.snakemake()
+    assert "SLURM jobid" in study.snakemake(*PROFILE)
+    assert sorted(study.table("stopping")["look"]) == [1, 2, 2]
+    assert study.timeless() == local.timeless()
+    assert all(study.table(name).equals(local.table(name)) for name in ("stopping", "looks", "recommendation"))

@@ -10,6 +10,8 @@ rule run_design:
         multiext("{out}/shards/" + SHARD + "/", *pipeline.record_files),
     log:
         "{out}/logs/run_design/" + SHARD + ".log",
+    wildcard_constraints:
+        out=r"results|results/dev|results/waves/(dev|\d+-\d+)",
     params:
         pipeline.fingerprint("run/{condition}/{design}"),
     message:
@@ -21,9 +23,28 @@ rule run_design:
         )
 
 
+checkpoint take_look:
+    input:
+        PREPARED,
+        rules.make_questions.output,
+        pipeline.model_cards,
+        pipeline.shards.of_look,
+    output:
+        multiext("results/looks/{look}/", "look.json", "outcomes.parquet"),
+    log:
+        "results/logs/take_look/{look}.log",
+    localrule: True
+    params:
+        pipeline.fingerprint("look"),
+    message:
+        "Taking look {wildcards.look}"
+    shell:
+        pipeline.stage("take_look look={wildcards.look}", "look", inputs="")
+
+
 rule gather_records:
     input:
-        pipeline.shard_files,
+        pipeline.shards.of_study,
     output:
         multiext("{out}/", *pipeline.record_files, "graphs.json"),
     log:

@@ -76,6 +76,7 @@ rule check_protocol:
 rule write_manifest:
     input:
         pipeline.protocol_check,
+        pipeline.shards.last_look,
         rules.make_questions.output,
         pipeline.model_cards,
     output:

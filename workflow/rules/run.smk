@@ -5,6 +5,7 @@ wildcard_constraints:
     design=pipeline.name_pattern,
     card=r"[\w.-]+",
     shard=r"\d+",
+    look=r"\d+",
 
 
 onstart:

@@ -1,5 +1,7 @@
 """Pricing each model call by its own model, and each episode by its calls."""
 
+from collections.abc import Collection
+
 import polars as pl
 
 from bakeoff.core.tables import KEY
@@ -44,6 +46,10 @@ def with_episode_money(study: Study, episodes: pl.DataFrame, calls: pl.LazyFrame
     return joined.with_columns(money=pl.when(free).then(0.0).otherwise(money)).drop("called")
 
 
-def without_partial_money(outcomes: pl.DataFrame) -> pl.DataFrame:
-    """For the analysis. The episodes that called no unpriced model are the cheap ones, so their mean would be low."""
-    return outcomes.with_columns(money=pl.when(pl.col("money").null_count().over(_GROUP) == 0).then("money"))
+def without_partial_money(outcomes: pl.DataFrame, unpriced: Collection[str] = ()) -> pl.DataFrame:
+    """For the analysis. The episodes that called no unpriced model are the cheap ones, so their mean would be low.
+
+    In waves a later episode must not change an earlier look, so `unpriced` names the designs that may yet call one.
+    """
+    whole = (pl.col("money").null_count().over(_GROUP) == 0) & ~pl.col("design").is_in(list(unpriced))
+    return outcomes.with_columns(money=pl.when(whole).then("money"))

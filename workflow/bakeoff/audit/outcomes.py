@@ -2,9 +2,11 @@
 
 import polars as pl
 
+from bakeoff.audit.health import with_mishaps
+from bakeoff.audit.money import with_episode_money
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import METRICS, further_numbers
-from bakeoff.core.tables import KEY, OUTCOMES, SCORES, Table
+from bakeoff.core.tables import KEY, OUTCOMES, QUESTIONS, SCORES, Table
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.folder import Study
 from bakeoff.study.plan_check import check_names
@@ -12,7 +14,12 @@ from bakeoff.study.preregistration import FILE
 
 
 def outcomes_of(
-    study: Study, plan: AnalysisPlan, episodes: pl.DataFrame, scores: pl.DataFrame, questions: pl.DataFrame
+    study: Study,
+    plan: AnalysisPlan,
+    episodes: pl.DataFrame,
+    scores: pl.DataFrame,
+    calls: pl.LazyFrame,
+    replay: pl.LazyFrame,
 ) -> tuple[Table, pl.DataFrame]:
     """Refuses a plan that names a metric which the scores do not give for every episode."""
     if taken := next((name for name in ("money", "mishaps") if name in scores.columns), None):
@@ -23,7 +30,8 @@ def outcomes_of(
     if is_share or "score" in (plan.metric, *(check.measure for check in plan.checks)):
         further = {"score": SCORES.columns["score"], **further}
     table = OUTCOMES.plus(further)
-    labels = questions.select("question_id", "type", "language")
+    labels = study.table(QUESTIONS).select("question_id", "type", "language")
+    episodes = with_episode_money(study, with_mishaps(episodes, calls, replay), calls)
     # A scorer may have an `error` of its own.
     joined = (
         episodes.drop("error", strict=False)

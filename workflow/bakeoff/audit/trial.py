@@ -3,7 +3,7 @@
 from bakeoff.audit.outcomes import outcomes_of
 from bakeoff.audit.scoring import score
 from bakeoff.core.records import Records, question_of
-from bakeoff.core.tables import EPISODES, QUESTIONS, TOOL_CALLS, TURNS, Row
+from bakeoff.core.tables import EPISODES, MODEL_CALLS, QUESTIONS, REPLAY, TOOL_CALLS, TURNS, Row
 from bakeoff.core.task import Question, defines
 from bakeoff.episodes.environment import open_environment
 from bakeoff.study.config import BASE
@@ -29,9 +29,7 @@ def try_scoring(setup: Setup) -> Row | None:
         for turn, text in enumerate([question.text, *question.turns])
     ]
     episodes = EPISODES.from_rows([{**key, "status": "answered", "answer": _REPLY, "tool_calls": 0}])
-    questions = study.table(QUESTIONS)
-    (_, scores), *_ = score(
-        study, Records(questions, episodes, TOOL_CALLS.from_rows([]).lazy(), TURNS.from_rows(turns).lazy())
-    )
-    outcomes_of(study, setup.preregistration.plan, episodes, scores, questions)
+    tool_calls, model_calls, replay = (table.from_rows([]).lazy() for table in (TOOL_CALLS, MODEL_CALLS, REPLAY))
+    (_, scores), *_ = score(study, Records(study.table(QUESTIONS), episodes, tool_calls, TURNS.from_rows(turns).lazy()))
+    outcomes_of(study, setup.preregistration.plan, episodes, scores, model_calls, replay)
     return scores.row(0, named=True)

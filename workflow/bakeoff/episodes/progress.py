@@ -3,7 +3,6 @@
 import json
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -57,21 +56,30 @@ class Progress:
 
 
 class Tally:
-    """The terminal's side. `shards` holds the folder and number of each run job that is to come."""
+    """The terminal's side."""
 
-    def __init__(self, shards: Sequence[tuple[Path, int]]) -> None:
-        self._shards = shards
+    def __init__(self) -> None:
+        self._shards: list[tuple[Path, int]] = []
         self._states: dict[Path, dict[str, Any]] = {}
-        for folder, _ in shards:
-            (folder / _FILE).unlink(missing_ok=True)
+
+    def expect(self, folder: Path, shard: int) -> None:
+        """A run job that is to come."""
+        (folder / _FILE).unlink(missing_ok=True)
+        self._shards.append((folder, shard))
 
     def read(self) -> Progress | None:
-        """None until a job has begun."""
-        for folder, shard in self._shards:
+        """None until a job has begun. The total leaves out a wave until one of its jobs has."""
+        shards = list(self._shards)
+        for folder, shard in shards:
             if (known := self._states.get(folder)) is None or known["done"] < known["sizes"][shard]:
                 with suppress(OSError, ValueError):
                     self._states[folder] = json.loads((folder / _FILE).read_text())
-        if not (states := list(self._states.values())):
+        if not self._states:
             return None
-        done, paid, tokens = (sum(state[name] for state in states) for name in ("done", "paid", "tokens"))
-        return Progress(done, sum(states[0]["sizes"][shard] for _, shard in self._shards), paid, tokens)
+        done, paid, tokens = (
+            sum(state[name] for state in self._states.values()) for name in ("done", "paid", "tokens")
+        )
+        # All designs and conditions under one folder of shards share out the same questions.
+        sizes = {folder.parents[2]: state["sizes"] for folder, state in self._states.items()}
+        total = sum(sizes[folder.parents[2]][shard] for folder, shard in shards if folder.parents[2] in sizes)
+        return Progress(done, total, paid, tokens)

@@ -5,12 +5,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json, write_json, write_text
 from bakeoff.core.records import question_of
-from bakeoff.core.tables import QUESTIONS, RECORDS
+from bakeoff.core.tables import RECORDS
 from bakeoff.episodes.ledger import Assignment
 from bakeoff.episodes.progress import Reporter
 from bakeoff.episodes.runner import Runner
@@ -29,8 +27,7 @@ def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shar
     if out != study.dev and setup.preregistration.frozen:
         enforce(setup)
 
-    repeats = layout.repeats(study, out)
-    questions = study.table(QUESTIONS).filter(pl.col("split").replace_strict(repeats) > 0)
+    repeats, questions = layout.repeats(study, out), layout.questions_of(study, out)
     if questions.is_empty():
         splits = " or ".join(split for split, count in repeats.items() if count) or "repeated"
         raise BakeoffError(f"config.yaml: there is no {splits} question to run; see `questions` and `repeats`")
@@ -54,7 +51,7 @@ def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shar
     # All that is loaded by now lives as long as the job, so the collector need never walk it.
     gc.freeze()
     gc.enable()
-    folder = layout.shard_folder(out, condition, design, shard, config.shards)
+    folder = layout.Part(out, condition, design).shard(shard, config.shards)
     reporter = Reporter(folder, [sum(repeats[split] for split in share["split"]) for share in shares])
     if any(episode.key.split == "test" for episode in episodes):
         write_text(study.path(layout.TEST_SPLIT_RAN), "")

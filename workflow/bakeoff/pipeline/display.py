@@ -26,7 +26,7 @@ class Display:
         self._tally, self._spent, self._console = tally, spent, Console(stderr=True)
         self._live = live and self._console.is_interactive
         self._began: float | None = None
-        self._last: str | None = None
+        self._finished: tuple[Progress, str] | None = None
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
@@ -40,8 +40,11 @@ class Display:
 
     def _line(self, progress: Progress) -> str:
         self._began = self._began or time.monotonic() - 0.25
-        line = self._last or progress.describe(time.monotonic() - self._began)
-        self._last = line if progress.done == progress.total else None
+        line = progress.describe(time.monotonic() - self._began)
+        if progress.done == progress.total:
+            # The pace stays what it was when the last episode ended.
+            self._finished = self._finished if self._finished and self._finished[0] == progress else (progress, line)
+            line = self._finished[1]
         # What keeps the spending from being read also stops a job, which then says so.
         with suppress(BakeoffError, OSError):
             line += f"; {self._spent()}"
@@ -53,11 +56,12 @@ class Display:
         with live if self._live else nullcontext():
             while not self._stopped.wait(0.25):
                 progress = self._tally.read()
-                line = self._line(progress) if progress and not self._last else ""
+                is_new = progress and (self._finished is None or self._finished[0] != progress)
+                line = self._line(progress) if progress and is_new else ""
                 if self._live:
                     spinner.update(text=Text(line or self.stage, no_wrap=True, overflow="ellipsis"))
                     live.refresh()
-                elif line and not self._last and time.monotonic() >= due:
+                elif progress and progress.done < progress.total and time.monotonic() >= due:
                     print(f"bakeoff: {line}", file=sys.stderr, flush=True)
                     pause = min(2 * pause, _LONGEST_PAUSE)
                     due = time.monotonic() + pause

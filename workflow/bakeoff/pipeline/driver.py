@@ -26,6 +26,7 @@ from bakeoff.pipeline.display import Display
 from bakeoff.pipeline.fork_server import ForkServer
 from bakeoff.pipeline.imports import imports_of
 from bakeoff.pipeline.quiet import Quiet
+from bakeoff.pipeline.shards import Shards
 from bakeoff.pipeline.snakemake_private import Engine
 from bakeoff.study import layout
 from bakeoff.study.fingerprints import Fingerprints, StudyFingerprints
@@ -63,7 +64,8 @@ class Pipeline:
         # A cluster's job inherits the address, and must run where it was sent.
         os.environ.pop(client.ADDRESS, None)
         self._server = ForkServer() if self._engine.is_main_process and not self._engine.is_dry_run else None
-        self._logs: list[Path] = []
+        self._logs: dict[Path, None] = {}
+        self._tally = Tally()
         self._reports: list[Path] = []
         # On a full disk, each line that Snakemake logs would otherwise print a traceback.
         logging.raiseExceptions = False
@@ -106,6 +108,7 @@ class Pipeline:
         self._cards = {(c, d): cards for c, d, cards in json.loads(os.environ["BAKEOFF_CARDS"])}
         self.config, task = study.config, study.extended
         self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.prepared.items()}
+        self.shards = Shards(study, bool(self.fingerprints["look"]), self._engine.checkpoints)
         self.score_files = _files([SCORES, *task.graded])
 
     def _require_room(self) -> None:
@@ -150,29 +153,32 @@ class Pipeline:
         """
         return ["results/protocol.json"] if Path(wildcards.out) == self.study.results else []
 
-    def shard_files(self, wildcards: Any) -> list[str]:
-        folders = layout.shard_folders(Path(wildcards.out), self.config)
-        return [f"{folder}/{name}" for folder in folders for name in self.record_files]
-
     def on_start(self) -> None:
         """Only a run that holds Snakemake's lock gets here, so a dry run beside it never stops its server."""
         os.environ["BAKEOFF_OWNER"] = str(os.getpid())
         atexit.register(stop_server, self._folder)
         # Not from `on_error`, which Snakemake does not reach where it cannot write its own records.
         atexit.register(self._explain_failure)
-        jobs = self._engine.jobs_to_run()
-        self._logs = [Path(log).resolve() for job in jobs for log in job.log]
-        for log in self._logs:
-            log.unlink(missing_ok=True)
-        self._reports = [Path(job.wildcards.out) for job in jobs if job.name == "write_report"]
-        runs = [job for job in jobs if job.name == "run_design"]
-        tally = Tally([(Path(job.output[0]).parent, int(job.wildcards.shard)) for job in runs])
-        self._display = Display(tally, Spending(self.study).describe, live=bool(self._terminal))
+        jobs = self._expect_jobs()
+        self._engine.after_checkpoints(self._expect_jobs)
+        self._display = Display(self._tally, Spending(self.study).describe, live=bool(self._terminal))
         atexit.register(self._display.stop)
         self._quiet.on_job = partial(setattr, self._display, "stage")
         self._engine.schedule_at_once()
         if self._server:
             self._server.expect(imports_of(self._hashes, {job.name for job in jobs}))
+
+    def _expect_jobs(self) -> list[Any]:
+        """Those that are to run, and were not known before."""
+        jobs = [job for job in self._engine.jobs_to_run() if job.log and self._folder / job.log[0] not in self._logs]
+        for job in jobs:
+            self._logs[log := self._folder / job.log[0]] = None
+            log.unlink(missing_ok=True)
+            if job.name == "write_report":
+                self._reports.append(Path(job.wildcards.out))
+            elif job.name == "run_design":
+                self._tally.expect(Path(job.output[0]).parent, int(job.wildcards.shard))
+        return jobs
 
     def on_success(self) -> None:
         """The verdict and any failure are printed at exit, so that theirs are the last words and not Snakemake's."""

@@ -22,10 +22,13 @@ def imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list[
             *("httpcore", "bakeoff.episodes.shard", *own_design),
             *(module_name(file) for file in dict.fromkeys(running) if is_shipped(file)),
         ],
+        "take_look": ["bakeoff.pipeline.looks"],
         "replay_tools": ["bakeoff.audit.replay"],
         "score_answers": ["bakeoff.audit.scoring"],
         "analyse_scores": ["bakeoff.analysis.tables"],
         "draw_figures": ["bakeoff.report.figures", "matplotlib.backends.backend_svg"],
         "write_report": ["bakeoff.report.page"],
     }
-    return {stage: names for stage, names in modules.items() if stage in stages}
+    # The jobs of a wave are not known until a look has asked for them.
+    coming = {*stages, *["run_design"] * ("take_look" in stages)}
+    return {stage: names for stage, names in modules.items() if stage in coming}

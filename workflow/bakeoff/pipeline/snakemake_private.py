@@ -1,7 +1,7 @@
 """All that bakeoff needs of Snakemake beyond its documented interface. pyproject.toml bounds the version for it."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 
@@ -27,6 +27,21 @@ class Engine:
 
     def jobs_to_run(self) -> list[Any]:
         return list(self._workflow.dag.needrun_jobs())
+
+    @property
+    def checkpoints(self) -> Any:
+        """The Snakefile's `checkpoints`, which the one that `init` writes does not hand over."""
+        return self._workflow.globals["checkpoints"]
+
+    def after_checkpoints(self, then: Callable[[], object]) -> None:
+        """Each time that a checkpoint has made further jobs known, and before any of them starts."""
+        dag, update = self._workflow.dag, self._workflow.dag.postprocess_after_update
+
+        async def update_and_tell() -> None:
+            await update()
+            then()
+
+        dag.postprocess_after_update = update_and_tell
 
     @property
     def shows_jobs(self) -> bool:

@@ -4,10 +4,7 @@ Imports are inside the functions, because every job pays for what this module im
 """
 
 from dataclasses import asdict
-from itertools import product
 from pathlib import Path
-
-import polars as pl
 
 from bakeoff.core import tables
 from bakeoff.core.files import read_json, write_json, write_text
@@ -26,6 +23,7 @@ READ_USERS_FILES = {
     "check_protocol",
     "write_manifest",
     "run_design",
+    "take_look",
     "replay_tools",
     "score_answers",
 }
@@ -72,7 +70,8 @@ def write_manifest(study: Study, out: Path) -> None:
     from bakeoff.study.manifest import build_manifest
 
     hashes = Fingerprints(study)
-    write_json(out / "manifest.json", build_manifest(hashes, model_warnings(hashes.setup), sent_for_user(study)))
+    manifest = build_manifest(hashes, model_warnings(hashes.setup), sent_for_user(study), with_test=out != study.dev)
+    write_json(out / "manifest.json", manifest)
 
 
 def run_design(study: Study, out: Path, condition: str, design: str, shard: str) -> list[Path]:
@@ -81,27 +80,33 @@ def run_design(study: Study, out: Path, condition: str, design: str, shard: str)
     return run_shard(Fingerprints(study), out, condition, design, int(shard))
 
 
+def take_look(study: Study, look: str) -> list[Path]:
+    """Returns the wave's records, which can be too many for a command line."""
+    from bakeoff.pipeline import looks
+
+    hashes, number = Fingerprints(study), int(look)
+    looks.take_look(hashes.setup, number, hashes.look)
+    return _record_files(study, layout.asked_for(study.results, number - 1)[1] if number else [])
+
+
+def _record_files(study: Study, parts: list[layout.Part]) -> list[Path]:
+    return [table.path(folder) for folder in layout.shard_folders(parts, study.config) for table in tables.RECORDS]
+
+
 def gather_records(study: Study, out: Path) -> list[Path]:
-    """The rows are in the config's order of conditions and designs, whatever the shards were.
+    """Returns its inputs, which can be too many for a command line."""
+    from bakeoff.audit.gather import gathered
 
-    Returns its inputs, which can be too many for a command line.
-    """
-    from bakeoff.audit.money import call_money
-
-    config = study.config
+    in_waves = out != study.dev and Setup(study).in_waves
+    parts = layout.parts_of_waves(out) if in_waves else layout.whole_parts(out, study.config)
     for table in tables.RECORDS:
-        order = ["split", "question_id", "repeat", *(name for name in ("step", "turn") if name in table.columns)]
-        parts = []
-        for condition, design in product(config.condition_names, config.designs):
-            shards = (layout.shard_folder(out, condition, design.name, n, config.shards) for n in range(config.shards))
-            part = pl.concat(map(table.scan, shards)).sort(order)
-            parts.append(
-                part.with_columns(money=call_money(study, condition, design)) if table == tables.MODEL_CALLS else part
-            )
-        table.write(pl.concat(parts, parallel=False), out)
-    first = {design.name: layout.shard_folder(out, BASE, design.name, 0, config.shards) for design in config.designs}
-    write_json(out / "graphs.json", {name: read_json(folder / layout.GRAPH) for name, folder in first.items()})
-    return [table.path(folder) for folder in layout.shard_folders(out, config) for table in tables.RECORDS]
+        table.write(gathered(study, parts, table), out)
+    graphs = {}
+    for design in study.config.designs:
+        first = next(part for part in parts if (part.condition, part.design) == (BASE, design.name))
+        graphs[design.name] = read_json(first.shard(0, study.config.shards) / layout.GRAPH)
+    write_json(out / "graphs.json", graphs)
+    return _record_files(study, parts)
 
 
 def replay_tools(study: Study, out: Path, own_code: bool = True) -> None:
@@ -123,19 +128,16 @@ def score_answers(study: Study, out: Path) -> None:
 def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.analysis.summary import tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
-    from bakeoff.audit.health import with_mishaps
-    from bakeoff.audit.money import with_call_money, with_episode_money, without_partial_money
+    from bakeoff.audit.money import with_call_money, without_partial_money
     from bakeoff.audit.outcomes import outcomes_of
     from bakeoff.study.analysis_plan import AnalysisPlan
 
     config, manifest = study.config, read_json(out / "manifest.json")
-    plan, questions = AnalysisPlan.model_validate(manifest["plan"]), study.table(tables.QUESTIONS)
+    plan, waves = AnalysisPlan.model_validate(manifest["plan"]), manifest.get("waves", {})
     # Priced again, for a published study from before calls had money.
     calls = with_call_money(study, tables.MODEL_CALLS.scan(out))
-    episodes = with_mishaps(tables.EPISODES.read(out), calls, tables.REPLAY.scan(out))
-    table, outcomes = outcomes_of(
-        study, plan, with_episode_money(study, episodes, calls), tables.SCORES.read(out), questions
-    )
+    episodes, scores = tables.EPISODES.read(out), tables.SCORES.read(out)
+    table, outcomes = outcomes_of(study, plan, episodes, scores, calls, tables.REPLAY.scan(out))
     table.write(outcomes, out)
     settings = Settings(
         plan=plan,
@@ -143,8 +145,11 @@ def analyse_scores(study: Study, out: Path) -> None:
         breakdowns=["type", "language"],
         seed=config.seed,
         post_hoc=manifest["preregistration"].get("plan_changed", False),
+        order=layout.order_of_items(study, plan.max_items) if waves else (),
     )
-    for table, frame in analyse(without_partial_money(outcomes), settings):
+    for table in tables.OF_WAVES:
+        table.path(out).unlink(missing_ok=True)
+    for table, frame in analyse(without_partial_money(outcomes, waves.get("unpriced", ())), settings):
         table.write(frame, out)
     tables.NODES.write(tokens_by_node(calls, outcomes), out)
 

@@ -12,6 +12,10 @@ Pair = tuple[str, str]
 
 # In a table from elsewhere, which does not say which designs call a model.
 FLOOR = "retrieval"
+WAVES_VERSION = 1
+"""Of the rule in analysis/waves/, for a freeze. Raise it when the same outcomes can give another look."""
+DECIDE_LOOKS = {"metric", "margin", "alpha", "cost", "stopping", "max_items"}
+"""The keys that a look goes by."""
 BOUNDS = ("below", "at_most", "above", "at_least")
 
 

@@ -37,6 +37,7 @@ class Config(Section):
     tools: list[ToolEntry] | None = None
     tool_timeout: Annotated[float, Field(gt=0, le=1e6)] = 300.0
     ask_doubtful_again: bool = False
+    approve: str | None = None
     scorer: str | None = None
     budget: Budget = Budget()
     repeats: Repeats = Repeats()

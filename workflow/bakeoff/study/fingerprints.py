@@ -13,6 +13,7 @@ from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.files import hash_file, hash_value
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.text import check_size
+from bakeoff.study.analysis_plan import DECIDE_LOOKS
 from bakeoff.study.folder import Study
 from bakeoff.study.model_choices import ChosenModel
 from bakeoff.study.model_use import card_name, cards_of
@@ -26,6 +27,7 @@ from bakeoff.study.versions import Hashes, by_bytes, is_shipped
 _STAGES = [
     "tables",
     "questions",
+    "look",
     "gather",
     "protocol",
     "replay",
@@ -125,10 +127,21 @@ class Fingerprints:
         return hash_value([self.questions, code, model, settings])
 
     @cached_property
-    def gather(self) -> str:
+    def _runs(self) -> str:
         runs = [[c, d, self.run(c, d)] for c in self.config.condition_names for d in self.setup.entries]
         prices = {f"{c} {one.key}": repr(one.prices) for c, one in self.setup.used_models()}
-        return hash_value([runs, prices, self._code("audit.money")])
+        return hash_value([runs, prices, self._code("audit.gather")])
+
+    @cached_property
+    def look(self) -> str:
+        if not self.setup.in_waves:
+            return ""
+        plan = self.setup.preregistration.plan.model_dump(include=DECIDE_LOOKS)
+        return hash_value([self._runs, self._scoring, plan, self._code("pipeline.looks")])
+
+    @cached_property
+    def gather(self) -> str:
+        return hash_value([self._runs, self.look])
 
     @cached_property
     def protocol(self) -> str:
@@ -146,13 +159,16 @@ class Fingerprints:
         return self._code("audit.scoring") | task.by_bytes | {f"scorer {k}": v for k, v in by_bytes(scorer).items()}
 
     @cached_property
+    def _scoring(self) -> list[Any]:
+        return [self.scoring_code, self.setup.scoring_rule, self.task.settings("scores")]
+
+    @cached_property
     def score(self) -> str:
-        settings = [self.setup.scoring_rule, self.task.settings("scores")]
-        return hash_value([self.gather, self.scoring_code, settings])
+        return hash_value([self.gather, self._scoring])
 
     @cached_property
     def analysis_code(self) -> Hashes:
-        return self._code("analysis.tables", "audit.health", "audit.money", "audit.outcomes")
+        return self._code("analysis.tables", "audit.outcomes")
 
     @cached_property
     def analyse(self) -> str:

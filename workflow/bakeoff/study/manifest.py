@@ -11,6 +11,7 @@ from bakeoff.inputs.text import guessed_encodings
 from bakeoff.study.config import MAIN
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.layout import model_card
+from bakeoff.study.look_history import LookHistory
 from bakeoff.study.model_choices import ChosenModel
 from bakeoff.study.model_use import card_name
 from bakeoff.study.privacy import without_texts
@@ -68,12 +69,15 @@ def _user(setup: Setup, sent: dict[str, Any] | None) -> dict[str, Any]:
 
 
 def build_manifest(
-    hashes: Fingerprints, model_warnings: Sequence[str], sent_for_user: dict[str, Any] | None
+    hashes: Fingerprints, model_warnings: Sequence[str], sent_for_user: dict[str, Any] | None, with_test: bool
 ) -> dict[str, Any]:
     study, config, setup = hashes.study, hashes.config, hashes.setup
     conditions = {name: _condition(setup, name) for name in config.condition_names}
     questions = study.table(QUESTIONS)
     texts = [study.question_file, *(study.extended.sources() or {}).values()]
+    preregistration = standing(hashes)
+    if with_test and config.repeats.test:
+        preregistration["deviations"] += LookHistory(study.journal).deviations(setup.in_waves)
     return {
         "format_version": FORMAT,
         "fingerprint": hashes.manifest,
@@ -83,7 +87,8 @@ def build_manifest(
         "task": study.task_name,
         "seed": config.seed,
         "plan": setup.preregistration.plan.model_dump(mode="json"),
-        "preregistration": standing(hashes),
+        "preregistration": preregistration,
+        **({"waves": {"unpriced": setup.unpriced}} if with_test and setup.in_waves else {}),
         "floors": sorted(setup.floors),
         "verifiers": [name for name, entry in setup.entries.items() if entry.verifies],
         "prices": config.prices and config.prices.model_dump(exclude_none=True),

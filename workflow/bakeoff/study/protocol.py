@@ -10,10 +10,11 @@ from bakeoff.core.files import hash_value, read_json
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.designs import BUILT_IN
 from bakeoff.study import sources
+from bakeoff.study.analysis_plan import WAVES_VERSION
 from bakeoff.study.config import BASE, MAIN
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import Study
-from bakeoff.study.layout import model_card
+from bakeoff.study.layout import model_card, order_of_items
 from bakeoff.study.model_choices import ChosenModel
 from bakeoff.study.model_config import Model
 from bakeoff.study.model_use import card_name
@@ -78,6 +79,8 @@ def protocol_hashes(setup: Setup, digest_of: DigestOf) -> Hashes:
         "scoring rule": setup.scoring_rule,
         PLAN: _set(setup.preregistration.plan),
     }
+    if setup.in_waves:
+        parts["waves"] = [WAVES_VERSION, order_of_items(study, setup.preregistration.plan.max_items)]
     if asked["persona"].count():
         parts["simulated user"] = setup.user
     parts |= _model_parts(setup, digest_of)

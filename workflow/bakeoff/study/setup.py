@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_text, hash_value
 from bakeoff.study.config import BASE, MAIN, Budget
 from bakeoff.study.designs import Prompt, resolve_all, user_prompt
@@ -35,6 +36,9 @@ class Setup:
         self.uses_model = len(self.floors) < len(self.entries)
         self.preregistration = read_preregistration(study.path(FILE))
         self.plan_warnings = check_plan(self.preregistration.plan, study)
+        self.in_waves = self.preregistration.plan.in_waves and self.config.repeats.test > 0
+        if self.in_waves and len(self.entries) - len(self.floors) < 2:
+            raise BakeoffError(f"{FILE}: `stopping: waves` chooses among designs, and needs two that call a model")
         for condition, chosen in self.used_models():
             if self.config.limit.money is not None:
                 require_prices(chosen, LIMITED)
@@ -64,6 +68,12 @@ class Setup:
             for chosen in models.all
         }
         return [(condition, chosen) for (condition, _), chosen in found.items()]
+
+    @property
+    def unpriced(self) -> list[str]:
+        """The designs that may call a model without prices, under the base condition."""
+        found = {name: self.models(BASE, name) for name in self.entries}
+        return [name for name, models in found.items() if models and not all(one.prices for one in models.all)]
 
     def idle_conditions(self) -> Iterator[str]:
         """Warnings: the effect of such a condition on such a design is only noise."""

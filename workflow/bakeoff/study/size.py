@@ -10,6 +10,7 @@ from bakeoff.study.config import Budget
 from bakeoff.study.model_choices import ChosenModel
 from bakeoff.study.model_config import Model
 from bakeoff.study.setup import Setup
+from bakeoff.study.wave_order import wave_order
 
 
 def _own_cap(model: Model) -> int | None:
@@ -49,7 +50,10 @@ class Most:
 
 
 def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, int]) -> str:
-    config = setup.config
+    config, in_waves = setup.config, setup.in_waves and repeats["test"]
+    if in_waves:
+        order = wave_order(questions.filter(split="test")["item_id"], config.seed, setup.preregistration.plan.max_items)
+        questions = questions.filter((pl.col("split") != "test") | pl.col("item_id").is_in(order))
     each, with_user = (
         sum(repeats[split] for split in rows["split"]) for rows in (questions, questions.drop_nulls("persona"))
     )
@@ -62,7 +66,8 @@ def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, i
     runs = len(setup.entries) * len(config.condition_names)
     bounds = [(each, Most.within(budget, models)) for budget, models in budgets]
     text = (
-        f"{each * runs:,} episodes, with a budget of {each * sum(budget.tokens for budget, _ in budgets):,} tokens; "
+        f"{'Up to ' if in_waves else ''}{each * runs:,} episodes, "
+        f"with a budget of {each * sum(budget.tokens for budget, _ in budgets):,} tokens; "
         f"at most {_tokens(bounds):,}, since a last call may overshoot by its prompt."
     )
     if with_user:

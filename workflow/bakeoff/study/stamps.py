@@ -13,6 +13,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_value, read_json, write_json
 from bakeoff.core.reads import READS, content_of
 from bakeoff.study.folder import Study
+from bakeoff.study.layout import result_folders
 
 FORMAT = 1
 _FOLDER = "made"
@@ -53,7 +54,7 @@ def stale_outputs(study: Study, fingerprints: Mapping[str, str]) -> set[str]:
     content = cache(lambda name: _content(study.path(name)))
     read = cache(lambda name: content_of(study.folder / name))
     stale, current = {str(path.relative_to(study.folder)) for path in study.results.rglob("*")}, set()
-    for stamp in _stamps(study.results, study.dev):
+    for stamp in _stamps(*result_folders(study)):
         name, value = stamp["fingerprint"]
         stale.update(stamp["outputs"])
         if (

@@ -1,0 +1,161 @@
+"""Studies in waves, through the real Snakemake."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import time
+from collections import Counter
+
+import polars as pl
+import pytest
+
+import bakeoff
+from bakeoff.study.wave_order import wave_order
+from played import asked, plan, play, rates_table
+from scripted import ScriptedModel
+from study_folder import StudyFolder
+
+# `good` and `dear` are always right, but to show that within 20 points takes more than one wave of 20 items.
+TABLE = rates_table(100, good=lambda _: True, dear=lambda _: True, poor=lambda item: item % 10 == 0)
+TOKENS = {"poor": 10, "good": 20, "dear": 30}
+
+
+def in_waves(study, model, **keys):
+    return plan(play(study, model, TABLE, TOKENS), stopping="waves", margin=0.2, **keys)
+
+
+def calls(model):
+    return Counter(asked(request) for request in model.requests)
+
+
+def stopping(study):
+    return {row["design"]: (row["items"], row["reason"]) for row in study.table("stopping").to_dicts()}
+
+
+def decisions(study):
+    return study.timeless(), stopping(study), study.table("looks").to_dicts(), study.table("recommendation").to_dicts()
+
+
+def deviations(study):
+    manifest = json.loads((study.folder / "results/manifest.json").read_text())
+    return [deviation["reason"] for deviation in manifest["preregistration"]["deviations"]]
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    with ScriptedModel() as model:
+        study = in_waves(StudyFolder(tmp_path_factory.mktemp("waves"), model.url), model)
+        study.output, study.calls = study.snakemake(), calls(model)
+    return study
+
+
+@pytest.fixture
+def finished(unbroken, study, model):
+    shutil.copytree(unbroken.folder, study.folder, dirs_exist_ok=True)
+    return in_waves(study, model)
+
+
+@pytest.mark.xdist_group("waves")
+class TestWithAFinishedStudy:
+    def test_each_design_is_asked_the_start_of_the_order_and_no_more(self, unbroken):
+        stopped = stopping(unbroken)
+        assert stopped["poor"] == (20, "hopeless")
+        assert stopped["good"] == (60, "picked")
+        order = wave_order(map(str, range(100)), 0)
+        assert unbroken.calls == Counter((design, id_) for design, (n, _) in stopped.items() for id_ in order[:n])
+        assert re.findall(r"^bakeoff: look (\d) of 5", unbroken.output, re.MULTILINE) == ["1", "2", "3"]
+        assert "Pick good." in unbroken.output
+        assert "140/140 episodes" in unbroken.output
+        assert deviations(unbroken) == []
+        assert unbroken.would_run() == {}
+
+    def test_sigkill_in_a_wave_and_between_two_repeats_only_the_calls_in_flight(self, unbroken, study, model):
+        in_waves(study, model)
+        model.delay = 0.01
+        looks = study.folder / "results/looks"
+        points = [lambda: len(model.requests) >= 25, (looks / "1/look.json").exists, lambda: len(model.requests) >= 110]
+        for reached in points:
+            process = study.start()
+            while not reached():
+                assert process.poll() is None, process.communicate()[0]
+                time.sleep(0.002)
+            os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()
+            study.snakemake("--unlock")
+        study.snakemake()
+        assert decisions(study) == decisions(unbroken)
+        assert calls(model).keys() == unbroken.calls.keys()
+        assert calls(model).total() <= unbroken.calls.total() + 2 * 2
+        assert deviations(study) == []
+
+    def test_a_scorer_fix_asks_before_it_pays_and_pays_only_for_what_never_ran(self, unbroken, finished, model):
+        finished.edit("scorer.py", '("42",)', '("42", "7")')
+        finished.snakemake()
+        assert (model.requests, deviations(finished)) == ([], [])
+
+        finished.edit("scorer.py", '"7"', '"7", "41"')
+        output = finished.snakemake(succeeds=False)
+        assert "goes on with poor, which had stopped. That takes at least 20 and" in output
+        assert model.requests == []
+
+        finished.snakemake("--config", re.search(r"approve=\S+", output)[0])
+        assert stopping(finished)["poor"] == (60, "picked")
+        assert calls(model) == Counter(("poor", id_) for id_ in wave_order(map(str, range(100)), 0)[20:60])
+        (said,) = deviations(finished)
+        assert "the path changed" in said
+        assert "poor after look 1, and picked good" in said
+        assert said in bakeoff.load(finished.folder).verdict
+
+    def test_another_design_and_a_fixed_size_after_a_look_are_deviations(self, finished, model):
+        finished.write("late.md", "late is asked {{ question }}")
+        late = {"name": "late", "use": "direct", "prompts": {"direct": "late.md"}}
+        finished.set(designs=[*finished.config["designs"], late]).snakemake()
+        assert [said.split(". ")[0] for said in deviations(finished)] == ["After look 3, the study gained late"]
+        plan(finished, margin=0.2).snakemake()
+        assert "the study went on at a fixed size" in deviations(finished)[-1]
+        assert finished.table("episodes").height == 400
+        assert not (finished.folder / "results/stopping.parquet").exists()
+
+
+def test_a_larger_maximum_breaks_the_freeze_and_is_shown(study, model):
+    in_waves(study, model, max_items=20).bakeoff("freeze")
+    assert "no design is established" in study.snakemake()
+    study.edit("preregistration.md", "max_items: 20", "max_items: 40")
+    assert "the protocol has changed since: analysis plan; waves" in study.snakemake(succeeds=False)
+    assert len(model.requests) == 60
+    study.bakeoff("deviate", "Nothing was settled.")
+    study.snakemake()
+    assert "After look 1, the maximum went from 20 to 40 items." in " ".join(deviations(study))
+    assert set(calls(model).values()) == {1}
+
+
+def test_conditions_the_floor_and_dev_run_on_what_the_base_condition_reached(study, model):
+    in_waves(study, model).set(shards=2, conditions={"brief": {"budget": {"calls": 1}}}, repeats={"dev": 1})
+    study.edit("questions.csv", "split\n", "split\n900,number 900?,42,dev\n")
+    study.write("notes/a.md", "The number is 42.").set(
+        corpus={"path": "notes"}, designs=[*study.config["designs"], "retrieval"]
+    ).snakemake()
+    ran = study.table("episodes").group_by("split", "condition", "design").agg(pl.col("question_id").sort())
+    order = wave_order(map(str, range(100)), 0)
+    reached = {"good": 60, "dear": 60, "poor": 20, "retrieval": 60}
+    assert ran.height == 2 * 2 * 4
+    for split, _, design, ids in ran.rows():
+        assert ids == (["900"] if split == "dev" else sorted(order[: reached[design]]))
+
+
+def test_waves_need_two_designs(study):
+    assert "needs two that call a model" in plan(study, stopping="waves").snakemake(succeeds=False)
+
+
+def test_gsm8k_is_settled_from_a_quarter_of_the_calls_as_a_replay_settles_it(shared, study, model):
+    file = shared / "outcomes/gsm8k_verifier.csv"
+    table = pl.read_csv(file)
+    plan(play(study, model, table), stopping="waves").set(model={"slots": 8}).snakemake()
+    replayed = bakeoff.compare(file, stopping="waves")
+    assert study.table("recommendation").select("design", "established").row(0) == ("175b_verification", True)
+    assert len(model.requests) <= 0.25 * table.height
+    decided = ["design", "items", "look", "reason"]
+    assert study.table("stopping").select(decided).equals(replayed.table("stopping").select(decided))
+    assert study.table("looks").equals(replayed.table("looks"))

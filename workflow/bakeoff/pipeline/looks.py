@@ -1,0 +1,150 @@
+"""One look of a study in waves: score the last wave, decide which designs go on, and say what is to run."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import pairwise
+
+import polars as pl
+
+from bakeoff.analysis.waves.course import Course, rule_of
+from bakeoff.analysis.waves.rule import Look
+from bakeoff.audit.gather import gathered
+from bakeoff.audit.money import without_partial_money
+from bakeoff.audit.outcomes import outcomes_of
+from bakeoff.audit.scoring import score
+from bakeoff.core import tables
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_value, read_json, write_json
+from bakeoff.core.records import Records
+from bakeoff.core.terminal import say
+from bakeoff.study import layout
+from bakeoff.study.analysis_plan import DECIDE_LOOKS, AnalysisPlan
+from bakeoff.study.config import BASE
+from bakeoff.study.look_history import LookHistory, Setting, Step, Walk
+from bakeoff.study.preregistration import FILE
+from bakeoff.study.setup import Setup, ran_with, replies_by
+
+_REASONS = {
+    "costlier": "the pick is preferred",
+    "hopeless": "unlikely to be shown within the margin",
+    "maximum": "the maximum size",
+}
+
+
+def take_look(setup: Setup, number: int, fingerprint: str) -> None:
+    """Look 0 only asks for the first wave. Each look keeps the outcomes of all waves so far."""
+    study, file = setup.study, layout.look_file(setup.study.results, number)
+    plan = AnalysisPlan(**setup.preregistration.plan.model_dump(include=DECIDE_LOOKS), secondary=[])
+    if len(order := layout.order_of_items(study, plan.max_items)) < 2:
+        raise BakeoffError(f"{FILE}: `stopping: waves` needs at least two test items, and the study has {len(order)}")
+    rule = rule_of(plan, [name for name in setup.entries if name not in setup.floors], len(order), study.config.seed)
+    table = tables.OUTCOMES.plus({} if plan.metric in tables.OUTCOMES.columns else {plan.metric: tables.FLOAT})
+    outcomes = table.from_rows([])
+    if number:
+        wave = _scored(setup, plan, layout.asked_for(study.results, number - 1)[1])
+        before = table.scan(layout.look_file(study.results, number - 1).parent)
+        outcomes = pl.concat([table.conform(before), table.conform(wave)]).collect()
+    course = Course.of(without_partial_money(outcomes, setup.unpriced), order, rule, plan)
+    assert course.last.number == number
+    if number:
+        _record(setup, plan, course, f"path-{fingerprint[:8]}")
+    table.write(outcomes, file.parent)
+    ended = not course.last.running
+    write_json(file, {"ended": ended, "parts": list(_all_parts(setup, course) if ended else _next_parts(course))})
+    say(f"bakeoff: {_describe(course)}")
+
+
+def _scored(setup: Setup, plan: AnalysisPlan, parts: list[layout.Part]) -> pl.DataFrame:
+    study = setup.study
+    episodes, calls, tool_calls, turns = (
+        gathered(study, parts, table)
+        for table in (tables.EPISODES, tables.MODEL_CALLS, tables.TOOL_CALLS, tables.TURNS)
+    )
+    records = Records(study.table(tables.QUESTIONS), episodes.collect(), tool_calls, turns)
+    (table, scores), *_ = score(study, records)
+    no_replay = tables.REPLAY.from_rows([]).lazy()
+    return outcomes_of(study, plan, records.episodes, table.conform(scores).collect(), calls, no_replay)[1]
+
+
+def _spans(course: Course) -> list[str]:
+    return [f"{first}-{end}" for first, end in pairwise((0, *course.rule.sizes))]
+
+
+def _next_parts(course: Course) -> Iterator[tuple[str, str, str]]:
+    return ((_spans(course)[course.last.number], BASE, design) for design in course.last.running)
+
+
+def _all_parts(setup: Setup, course: Course) -> Iterator[tuple[str, str, str]]:
+    """What no look reads runs at the end: a design's other conditions as far as it got, the floors, the dev split."""
+    has_dev = not layout.questions_of(setup.study, setup.study.results / layout.WAVES / layout.DEV_SPAN).is_empty()
+    for _, condition, design in layout.whole_parts(setup.study.results, setup.config):
+        last = course.last_of(design)
+        spans = (
+            _spans(course)[: last.number] if condition == BASE and design not in setup.floors else [f"0-{last.items}"]
+        )
+        yield from ((span, condition, design) for span in [*spans, *[layout.DEV_SPAN] * has_dev])
+
+
+def _ran_with(setup: Setup, design: str) -> str:
+    study = setup.study
+    models = [
+        replies_by(read_json(layout.model_card(study.results, card)), chosen.model.decoding)
+        for card, chosen in setup.cards(BASE, design).items()
+    ]
+    more = [study.extended.protocol(), models, setup.config.repeats.test]
+    return ran_with(setup.design(design), setup.tools, setup.condition(BASE, None), *more)
+
+
+def _record(setup: Setup, plan: AnalysisPlan, course: Course, token: str) -> None:
+    """Stops the study where this path would pay for episodes that an earlier one had spared, until that is approved."""
+    history = LookHistory(setup.study.journal)
+    setting = Setting(
+        designs={design: _ran_with(setup, design) for design in course.rule.designs},
+        items=len(course.order),
+        order=hash_value(course.order),
+        rule=plan.model_dump(include=DECIDE_LOOKS - {"stopping", "max_items"}),
+    )
+    walk = Walk(
+        time=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        setting=setting,
+        steps=[Step(running=list(look.running), pick=look.pick) for look in course.looks],
+        approved=token if setup.config.approve == token else None,
+    )
+    if (revived := history.revived(walk)) and not (walk.approved or history.has_approved(token)):
+        raise BakeoffError(_question(setup, course, revived, token))
+    history.record(walk)
+
+
+def _question(setup: Setup, course: Course, revived: list[str], token: str) -> str:
+    look, config = course.last, setup.config
+
+    def episodes(designs: int, end: int) -> int:
+        asked = setup.study.table(tables.QUESTIONS).filter(pl.col("item_id").is_in(course.order[look.items : end]))
+        return asked.filter(split="test").height * config.repeats.test * designs * len(config.condition_names)
+
+    least, most = episodes(len(revived), course.rule.sizes[look.number]), episodes(len(look.running), len(course.order))
+    return (
+        f"the looks were decided again, and after look {look.number} the study now goes on with {', '.join(revived)}, "
+        f"which had stopped. That takes at least {least:,} and at most {most:,} episodes that have never run, and none "
+        f"of them has been paid for yet. To go on, run the same command with: --config approve={token}"
+    )
+
+
+def _describe(course: Course) -> str:
+    look, sizes = course.last, course.rule.sizes
+    if not look.number:
+        return f"in waves: up to {len(sizes)} look{'s' * (len(sizes) > 1)}, at {', '.join(map(str, sizes))} items"
+    return f"look {look.number} of {len(sizes)}, at {look.items:,} items: {'; '.join(_news(look))}"
+
+
+def _news(look: Look) -> Iterator[str]:
+    if look.pick:
+        yield f"the pick{' so far' * bool(look.running)} is {look.pick}"
+    elif not look.running:
+        yield "no design is established"
+    stopped = [name for name in look.ran if name not in (*look.running, look.pick)]
+    for reason, words in _REASONS.items():
+        if names := [name for name in stopped if look.decided[name][1] == reason]:
+            yield f"stopping {', '.join(names)} ({words})"
+    if look.running:
+        yield f"going on with {', '.join(look.running)}"
