@@ -17,13 +17,13 @@ from played import asked, plan, play, rates_table
 from scripted import ScriptedModel
 from study_folder import StudyFolder
 
-# `good` and `dear` are always right, but to show that within 20 points takes more than one wave of 20 items.
+# `good` and `dear` are always right, but to show that within 15 points takes more than one wave of 20 items.
 TABLE = rates_table(100, good=lambda _: True, dear=lambda _: True, poor=lambda item: item % 10 == 0)
 TOKENS = {"poor": 10, "good": 20, "dear": 30}
 
 
 def in_waves(study, model, **keys):
-    return plan(play(study, model, TABLE, TOKENS), stopping="waves", margin=0.2, **keys)
+    return plan(play(study, model, TABLE, TOKENS), stopping="waves", margin=0.15, **keys)
 
 
 def calls(model):
@@ -113,7 +113,7 @@ class TestWithAFinishedStudy:
         late = {"name": "late", "use": "direct", "prompts": {"direct": "late.md"}}
         finished.set(designs=[*finished.config["designs"], late]).snakemake()
         assert [said.split(". ")[0] for said in deviations(finished)] == ["After look 3, the study gained late"]
-        plan(finished, margin=0.2).snakemake()
+        plan(finished, margin=0.15).snakemake()
         assert "the study went on at a fixed size" in deviations(finished)[-1]
         assert finished.table("episodes").height == 400
         assert not (finished.folder / "results/stopping.parquet").exists()
