@@ -5,7 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 _OF_JOBS = {"workflow_started", "resources_info", "run_info"}
-_OPENING = ("Building DAG", "Updating checkpoint", "Using shell", "Group jobs", "Conda environments", "Singularity containers")
+_OPENING = (
+    "Building DAG",
+    "Updating checkpoint",
+    "Using shell",
+    "Group jobs",
+    "Conda environments",
+    "Singularity containers",
+)
 _STOPPING = ("Terminating processes", "Will exit after")
 
 
