@@ -91,11 +91,11 @@ class TestWithAFinishedStudy:
         assert deviations(study) == []
 
     def test_a_scorer_fix_asks_before_it_pays_and_pays_only_for_what_never_ran(self, unbroken, finished, model):
-        finished.edit("scorer.py", '("42",)', '("42", "7")')
+        finished.edit("scorer.py", '("42",)', '("42", "43")')
         finished.snakemake()
         assert (model.requests, deviations(finished)) == ([], [])
 
-        finished.edit("scorer.py", '"7"', '"7", "41"')
+        finished.edit("scorer.py", '"43"', '"7", "41"')
         output = finished.snakemake(succeeds=False)
         assert "goes on with poor, which had stopped. That takes at least 20 and" in output
         assert model.requests == []
@@ -119,28 +119,26 @@ class TestWithAFinishedStudy:
         assert not (finished.folder / "results/stopping.parquet").exists()
 
 
-def test_a_larger_maximum_breaks_the_freeze_and_is_shown(study, model):
-    in_waves(study, model, max_items=20).bakeoff("freeze")
+def test_the_floor_keeps_to_the_maximum_and_a_larger_one_breaks_the_freeze_and_is_shown(study, model):
+    plan(study, stopping="waves", max_items=2).set(designs=["react", "direct", "retrieval"]).bakeoff("freeze")
     assert "no design is established" in study.snakemake()
-    study.edit("preregistration.md", "max_items: 20", "max_items: 40")
+    assert study.table("scores").filter(split="test").group_by("design").n_unique()["item_id"].to_list() == [2, 2, 2]
+    paid = len(model.requests)
+    study.edit("preregistration.md", "max_items: 2", "max_items: 3")
     assert "the protocol has changed since: analysis plan; waves" in study.snakemake(succeeds=False)
-    assert len(model.requests) == 60
+    assert len(model.requests) == paid
     study.bakeoff("deviate", "Nothing was settled.")
     study.snakemake()
-    assert "After look 1, the maximum went from 20 to 40 items." in " ".join(deviations(study))
-    assert set(calls(model).values()) == {1}
+    assert "After look 1, the maximum went from 2 to 3 items." in " ".join(deviations(study))
+    assert len(model.requests) == study.table("model_calls").height
 
 
-def test_conditions_the_floor_and_dev_run_on_what_the_base_condition_reached(study, model):
+def test_conditions_run_as_far_as_each_design_got_and_dev_runs_whole(study, model):
     in_waves(study, model).set(shards=2, conditions={"brief": {"budget": {"calls": 1}}}, repeats={"dev": 1})
-    study.edit("questions.csv", "split\n", "split\n900,number 900?,42,dev\n")
-    study.write("notes/a.md", "The number is 42.").set(
-        corpus={"path": "notes"}, designs=[*study.config["designs"], "retrieval"]
-    ).snakemake()
+    study.edit("questions.csv", "split\n", "split\n900,number 900?,42,dev\n").snakemake()
     ran = study.table("episodes").group_by("split", "condition", "design").agg(pl.col("question_id").sort())
-    order = wave_order(map(str, range(100)), 0)
-    reached = {"good": 60, "dear": 60, "poor": 20, "retrieval": 60}
-    assert ran.height == 2 * 2 * 4
+    order, reached = wave_order(map(str, range(100)), 0), {"good": 60, "dear": 60, "poor": 20}
+    assert ran.height == 2 * 2 * 3
     for split, _, design, ids in ran.rows():
         assert ids == (["900"] if split == "dev" else sorted(order[: reached[design]]))
 

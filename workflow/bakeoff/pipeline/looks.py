@@ -37,7 +37,8 @@ def take_look(setup: Setup, number: int, fingerprint: str) -> None:
     plan = AnalysisPlan(**setup.preregistration.plan.model_dump(include=DECIDE_LOOKS), secondary=[])
     if len(order := layout.order_of_items(study, plan.max_items)) < 2:
         raise BakeoffError(f"{FILE}: `stopping: waves` needs at least two test items, and the study has {len(order)}")
-    rule = rule_of(plan, [name for name in setup.entries if name not in setup.floors], len(order), study.config.seed)
+    designs = [name for name in setup.entries if name not in setup.floors]
+    rule = rule_of(plan, designs, len(order), study.config.seed, layout.item_sizes(study, order))
     table = tables.OUTCOMES.plus({} if plan.metric in tables.OUTCOMES.columns else {plan.metric: tables.FLOAT})
     outcomes = table.from_rows([])
     if number:
@@ -119,8 +120,12 @@ def _question(setup: Setup, course: Course, revived: list[str], token: str) -> s
     look, config = course.last, setup.config
 
     def episodes(designs: int, end: int) -> int:
-        asked = setup.study.table(tables.QUESTIONS).filter(pl.col("item_id").is_in(course.order[look.items : end]))
-        return asked.filter(split="test").height * config.repeats.test * designs * len(config.condition_names)
+        return (
+            sum(layout.item_sizes(setup.study, course.order[look.items : end]))
+            * config.repeats.test
+            * designs
+            * len(config.condition_names)
+        )
 
     least, most = episodes(len(revived), course.rule.sizes[look.number]), episodes(len(look.running), len(course.order))
     return (

@@ -145,7 +145,8 @@ def analyse_scores(study: Study, out: Path) -> None:
         breakdowns=["type", "language"],
         seed=config.seed,
         post_hoc=manifest["preregistration"].get("plan_changed", False),
-        order=layout.order_of_items(study, plan.max_items) if waves else (),
+        order=(order := layout.order_of_items(study, plan.max_items) if waves else ()),
+        item_sizes=layout.item_sizes(study, order),
     )
     for table in tables.OF_WAVES:
         table.path(out).unlink(missing_ok=True)

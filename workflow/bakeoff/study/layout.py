@@ -1,6 +1,7 @@
 """Where things are under results/."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -73,6 +74,12 @@ def result_folders(study: Study) -> Iterator[Path]:
 
 def order_of_items(study: Study, most: int | None = None) -> list[str]:
     return wave_order(study.table(QUESTIONS).filter(split="test")["item_id"], study.config.seed, most)
+
+
+def item_sizes(study: Study, order: Sequence[str]) -> list[int]:
+    """The number of questions of each of these test items."""
+    sizes = Counter(study.table(QUESTIONS).filter(split="test")["item_id"])
+    return [sizes[item] for item in order]
 
 
 def repeats(study: Study, out: Path) -> dict[str, int]:
