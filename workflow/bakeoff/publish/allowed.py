@@ -34,7 +34,7 @@ _CONFIG = ["name", "note", "credit", "seed", "user_turns", "budget", "repeats", 
 _MANIFEST = [
     *("format_version", "fingerprint", "name", "note", "credit", "task", "seed", "plan", "preregistration", "floors"),
     *("verifiers", "prices", "embeddings", "warnings", "scoring_rule", "repeats", "corpus", "questions"),
-    *("harness", "reader", "scoring", "analysis", "versions"),
+    *("harness", "reader", "scoring", "analysis", "versions", "waves"),
 ]
 
 
