@@ -149,18 +149,34 @@ def power(
     pairs: Annotated[int | None, typer.Option(help="To correct for; default 1, or the pilot's.", min=1)] = None,
     alpha: Annotated[float, typer.Option(callback=_share)] = 0.05,
     power: Annotated[float, typer.Option(callback=_share)] = 0.8,
+    waves: Annotated[
+        bool, typer.Option("--waves", help="The cost and the chance of a pick, in waves and at a fixed size.")
+    ] = False,
+    margin: Annotated[float | None, typer.Option(help="With --waves; default 0.05.", callback=_share)] = None,
+    cost: Annotated[
+        str | None, typer.Option(help="With --waves and a pilot: auto (default), tokens, money or seconds.")
+    ] = None,
+    cost_ratio: Annotated[
+        float | None, typer.Option(help="With --waves and a rate: the dearer design's cost; default 2.", max=10**6)
+    ] = None,
 ) -> None:
-    """The items needed for a gap, the gap that a size can detect, or given both, the power."""
+    """The items needed for a gap, the gap that a size can detect, or given both, the power; or what waves save."""
     from bakeoff.analysis.power import Rates
     from bakeoff.cli.power import Goal, from_pilot, from_rates
+    from bakeoff.cli.power_waves import forecast
 
     goal = Goal(gap, items, alpha, power, pairs)
-    if pilot and disagreement is None:
-        print(*from_pilot(pilot, goal), sep="\n")
-    elif disagreement is not None and not pilot:
-        print(from_rates(Rates(disagreement, questions_per_item, correlation), goal))
-    else:
+    source = pilot if disagreement is None else Rates(disagreement, questions_per_item, correlation)
+    if source is None or (pilot and disagreement is not None):
         raise BakeoffError("give either a pilot, such as results/dev, or a rate, such as --disagreement 0.2")
+    if waves:
+        print(*forecast(source, goal, margin, cost, cost_ratio), sep="\n")
+    elif (margin, cost, cost_ratio) != (None, None, None):
+        raise BakeoffError("--margin, --cost and --cost-ratio go with --waves")
+    elif isinstance(source, Rates):
+        print(from_rates(source, goal))
+    else:
+        print(*from_pilot(source, goal), sep="\n")
 
 
 @app.command()

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from bakeoff.analysis.comparisons import pilot
-from bakeoff.analysis.panel import panels
+from bakeoff.analysis.panel import Panel, panels
 from bakeoff.analysis.power import Pilot, Rates, detectable_gap, items_needed, power
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import OUTCOMES
@@ -54,20 +54,30 @@ def from_rates(rates: Rates, goal: Goal) -> str:
     return _answer(rates, rates.questions_per_item, goal, goal.pairs or 1)
 
 
-def from_pilot(path: Path, goal: Goal) -> Iterator[str]:
+def read_pilot(path: Path) -> tuple[Panel, list[str]]:
+    """With the lines that open an answer."""
     outcomes = read_outcomes([OUTCOMES.path(path) if path.is_dir() else path], {}, ())
-    yield from (f"Warning: {warning}" for warning in outcomes.warnings)
     table = outcomes.table.filter(~pl.col("design").is_in(list(outcomes.floors(FLOOR))), condition=BASE)
     _, panel = next(panels(table, ["split"], "design", 0), ({}, None))
     if panel is None or len(panel.arms) < 2:
         raise BakeoffError(f"{path}: a pilot needs two designs besides {FLOOR}")
-    pairs = list(combinations(range(len(panel.arms)), 2))
     items = len(panel.sizes)
-    yield f"From a pilot of {items} item{'s' * (items != 1)}" + (
+    heading = f"From a pilot of {items} item{'s' * (items != 1)}" + (
         ", which is few: take these as rough." if items < 30 else ":"
     )
+    return panel, [*(f"Warning: {warning}" for warning in outcomes.warnings), heading]
+
+
+def from_pilot(path: Path, goal: Goal) -> Iterator[str]:
+    panel, opening = read_pilot(path)
+    yield from opening
+    pairs = list(combinations(range(len(panel.arms)), 2))
     for a, b in pairs:
         answer = _answer(pilot(panel, "correct", a, b), float(panel.sizes.mean()), goal, goal.pairs or len(pairs))
         yield f"{panel.arms[a]} and {panel.arms[b]}: {answer}"
+    yield from repeats_note(panel)
+
+
+def repeats_note(panel: Panel) -> Iterator[str]:
     if panel.outcomes.height > len(panel.arms) * panel.sizes.sum():
         yield "The pilot's repeats were averaged. A study with fewer repeats is noisier, and may need more items."
