@@ -68,7 +68,7 @@ def _from_pilot(path: Path, rule: Rule, cost: str) -> Iterator[str]:
 def _side_by_side(rule: Rule, draw: Draw, amount: str | None) -> Iterator[str]:
     # A study's time grows with its pairs and its items, and the answer should come in seconds.
     work = len(rule.designs) * (len(rule.designs) - 1) * (rule.most_items + 2000)
-    studies = int(np.clip(round(30_000_000 / work, -2), 200, _MOST_STUDIES))
+    studies = int(np.clip(round(15_000_000 / work, -2), 200, _MOST_STUDIES))
     yield f"Over {studies:,} simulated studies, at a margin of {100 * rule.margin:g} points and alpha {rule.alpha:g}:"
     looks = len(rule.sizes)
     plans = {
