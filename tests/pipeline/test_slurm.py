@@ -67,8 +67,8 @@ def test_waves_give_the_tables_of_a_local_run(study, model, tmp_path):
     local = StudyFolder(tmp_path / "local", model.url)
     for one in (local, study):
         plan(play(one, model, table, {"dear": 30}), stopping="waves", margin=0.2)
-    local.snakemake()
-    assert "SLURM jobid" in study.snakemake(*PROFILE)
+    local.snakemake("results/stopping.parquet")
+    assert "SLURM jobid" in study.snakemake("results/stopping.parquet", *PROFILE)
     assert sorted(study.table("stopping")["look"]) == [1, 2, 2]
     assert study.timeless() == local.timeless()
     assert all(study.table(name).equals(local.table(name)) for name in ("stopping", "looks", "recommendation"))

@@ -135,12 +135,16 @@ def test_the_floor_keeps_to_the_maximum_and_a_larger_one_breaks_the_freeze_and_i
 
 def test_conditions_run_as_far_as_each_design_got_and_dev_runs_whole(study, model):
     in_waves(study, model).set(shards=2, conditions={"brief": {"budget": {"calls": 1}}}, repeats={"dev": 1})
-    study.edit("questions.csv", "split\n", "split\n900,number 900?,42,dev\n").snakemake()
+    study.set(scorer=None, publish={"include_corpus": True})
+    study.edit("questions.csv", "split\n", "split\n900,number 900?,42,dev\n").snakemake("results/dataset")
+    study.bakeoff("rescore", "results/dataset", "--out", "again")
+    assert bakeoff.load(study.folder / "again").table("looks").equals(study.table("looks"))
     ran = study.table("episodes").group_by("split", "condition", "design").agg(pl.col("question_id").sort())
     order, reached = wave_order(map(str, range(100)), 0), {"good": 60, "dear": 60, "poor": 20}
     assert ran.height == 2 * 2 * 3
     for split, _, design, ids in ran.rows():
         assert ids == (["900"] if split == "dev" else sorted(order[: reached[design]]))
+    assert "This is a pilot on the dev split" in study.snakemake("dev")
 
 
 def test_waves_need_two_designs(study):

@@ -17,7 +17,7 @@ from snakemake.exceptions import WorkflowError
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.files import require_writable
-from bakeoff.core.tables import ANALYSIS, NODES, OUTCOMES, RECORDS, SCORES, Table
+from bakeoff.core.tables import ANALYSIS, NODES, OF_WAVES, OUTCOMES, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Tally
 from bakeoff.episodes.spending import Spending
 from bakeoff.models.managed.server import stop_server
@@ -47,7 +47,6 @@ class Pipeline:
 
     name_pattern = NAME
     record_files = _files(RECORDS)
-    analysis_files = _files([OUTCOMES, *ANALYSIS, NODES])
     # The client puts its error stream back once Ctrl-C can no longer print a traceback of its start.
     # With `exec`, a signal to the job reaches it, and not a shell.
     command = "exec 3>&2 2>/dev/null " + shlex.join([sys.executable, "-I", "-S", client.__file__])
@@ -108,7 +107,9 @@ class Pipeline:
         self._cards = {(c, d): cards for c, d, cards in json.loads(os.environ["BAKEOFF_CARDS"])}
         self.config, task = study.config, study.extended
         self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.prepared.items()}
-        self.shards = Shards(study, bool(self.fingerprints["look"]), self._engine.checkpoints)
+        in_waves = bool(self.fingerprints["look"])
+        self.shards = Shards(study, in_waves, self._engine.checkpoints)
+        self.analysis_files = _files([OUTCOMES, *ANALYSIS, NODES, *(OF_WAVES if in_waves else ())])
         self.score_files = _files([SCORES, *task.graded])
 
     def _require_room(self) -> None:

@@ -150,6 +150,9 @@ def analyse_scores(study: Study, out: Path) -> None:
     )
     for table in tables.OF_WAVES:
         table.path(out).unlink(missing_ok=True)
+        if plan.in_waves and out == study.dev:
+            # The rule has the same outputs for every target.
+            table.write(table.from_rows([]), out)
     for table, frame in analyse(without_partial_money(outcomes, waves.get("unpriced", ())), settings):
         table.write(frame, out)
     tables.NODES.write(tokens_by_node(calls, outcomes), out)

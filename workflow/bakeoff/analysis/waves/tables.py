@@ -7,7 +7,6 @@ from itertools import combinations
 
 import polars as pl
 
-from bakeoff.analysis.choice import dominant
 from bakeoff.analysis.costs import Ranking, mean_costs, rank
 from bakeoff.analysis.panel import Panel
 from bakeoff.analysis.recommendation import candidates
@@ -64,7 +63,8 @@ def tables_in_waves(
         label = {"design_a": names[0], "design_b": names[1], "family": "secondary", "post_hoc": group == "unplanned"}
         pair = label | judged(panel, a, b, look, families[floorless], stops, from_looks=tested)
         pair["family"] = "primary" if tested and group == "planned" else "secondary"
-        pairs.append(pair | {"dominant": dominant(pair, summaries[look.number], unmetered)})
+        # No `dominant`: it takes "not shown to be worse" for "no worse", which favours a design that stopped early.
+        pairs.append(pair)
         for metric in others:
             post_hoc = {"post_hoc": group == "unplanned" or metric not in plan.secondary}
             secondary.append(label | post_hoc | described(panel, metric, a, b, look, stops))
