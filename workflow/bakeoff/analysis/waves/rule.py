@@ -20,9 +20,6 @@ from bakeoff.analysis.paired import exact_mcnemar, sign_flip
 from bakeoff.analysis.waves.boundaries import critical_values
 from bakeoff.study.wave_order import look_sizes
 
-VERSION = 1
-"""A freeze pins it. Raise it when the same evidence can give another look."""
-
 Pair = tuple[str, str]
 """A design, and its rival."""
 Reason = Literal["picked", "costlier", "hopeless", "maximum"]
