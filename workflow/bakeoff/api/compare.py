@@ -127,7 +127,7 @@ def compare_files(
         outcomes, settings = waves.outcomes, waves.settings
     else:
         waves, outcomes = None, with_warning_of_waves(outcomes, files)
-    analysed = dict(analyse(outcomes.table, settings, outcomes.left_out))
+    analysed = dict(analyse(outcomes.table, settings, outcomes.unanalysed))
     if waves and waves.stopping is not None:
         analysed[STOPPING] = waves.stopping
     for table in OF_WAVES:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,14 @@ class Outcomes:
     warnings: list[str]
     left_out: pl.DataFrame
     """The rows of questions that some design lacks."""
+    missing: pl.DataFrame = field(default_factory=lambda: OUTCOMES.from_rows([]))
+    """The episodes that a log holds with an error of the infrastructure, and so with no score."""
+    skipped: Sequence[str] = ()
+    """The names of the logs in a folder that had nothing to compare."""
+
+    @property
+    def unanalysed(self) -> pl.DataFrame:
+        return pl.concat([self.left_out, self.missing], how="diagonal_relaxed")
 
     def floors(self, name: str) -> frozenset[str]:
         """A table does not say which designs call a model. One with the floor's name does not, unless it spent."""

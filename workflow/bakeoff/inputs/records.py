@@ -39,7 +39,7 @@ def read_parquet(path: Path, content: bytes, needs: Needs, nesting: Nesting | No
 
 
 def read_json(path: Path, text: str, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
-    documents = _documents(path, text)
+    documents = json_documents(path, text)
     if nesting and (flat := nesting.flatten(documents)):
         return _rows(path, flat, needs)
     return _whole(path, documents[0][1], needs) if len(documents) == 1 else _rows(path, documents, needs)
@@ -79,7 +79,12 @@ def _all(values: Any, kind: type) -> bool:
     return isinstance(values, list) and bool(values) and all(isinstance(value, kind) for value in values)
 
 
-def _documents(path: Path, text: str) -> list[tuple[int, Any]]:
+def is_json(text: str) -> bool:
+    return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text))
+
+
+def json_documents(path: Path | str, text: str) -> list[tuple[int, Any]]:
+    """Each with the line on which it starts."""
     decoder, place, line = json.JSONDecoder(object_pairs_hook=_distinct_keys), 0, 1
     documents: list[tuple[int, Any]] = []
     while found := _START.search(text, place):

@@ -7,7 +7,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.columns import Needs
 from bakeoff.inputs.delimited import read_delimited
 from bakeoff.inputs.nested import Nesting
-from bakeoff.inputs.records import read_json, read_parquet
+from bakeoff.inputs.records import is_json, read_json, read_parquet
 from bakeoff.inputs.rows import FileRow
 from bakeoff.inputs.text import decode, read_bytes
 
@@ -24,8 +24,7 @@ def read_table(path: Path, needs: Needs, nesting: Nesting | None = None) -> list
         raise BakeoffError(f"{path}: an old, locked or compressed file; save it as .xlsx or plain CSV")
     else:
         text = _unfenced(decode(content, path))
-        is_json = re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text)
-        rows = read_json(path, text, needs, nesting) if is_json else read_delimited(path, text, needs)
+        rows = read_json(path, text, needs, nesting) if is_json(text) else read_delimited(path, text, needs)
     if not rows:
         raise BakeoffError(f"{path}: it has no rows")
     return rows

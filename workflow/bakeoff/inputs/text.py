@@ -22,7 +22,7 @@ _AS_BROWSERS_READ = {"iso8859-1": "cp1252", "ascii": "cp1252", "shift_jis": "cp9
 _log = logging.getLogger(__name__)
 
 
-def check_size(path: Path, size: int, limit: int = MOST_BYTES) -> None:
+def check_size(path: Path | str, size: int, limit: int = MOST_BYTES) -> None:
     if size > limit:
         raise BakeoffError(f"{path}: {size / 1e6:,.0f} MB is over the limit of {limit / 1e6:,.0f} MB")
 
