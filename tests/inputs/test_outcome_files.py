@@ -72,7 +72,7 @@ def test_007_and_7_are_two_questions_where_a_design_has_both(read):
         ([f"{HEAD}\nx,007,1\n", f"{HEAD}\ny,7,1\n"], 'b.csv, row 2: question "7" is written "007" in a.csv, row 2'),
         ([f"{HEAD}\nx,7,1\ny,7.0,1\n"], 'row 3: question "7.0" is written "7"'),
         ([f"{HEAD}\nx,1,1\nX,2,1\n"], 'row 3: design "X" is also written "x"'),
-        ([f"{HEAD}\nx,1,0.5\n"], 'row 2: correct is "0.5"'),
+        ([f"{HEAD}\nx,1,1.5\n"], 'row 2: correct is "1.5"'),
         ([f"{HEAD}\nx,1,\n"], "row 2: correct is empty"),
         ([f"{HEAD},tokens\nx,1,1,3.890\n"], "row 2: tokens .* thousands or a decimal"),
         ([f"{HEAD},tokens\nx,1,1,-1\n"], 'row 2: tokens is "-1"'),

@@ -9,13 +9,12 @@ import pytest
 from lxml import html
 from markdown_it import MarkdownIt
 
-from bakeoff.api.compare import compare_files
+from bakeoff.api.compare import compare
 from bakeoff.core import tables
 from bakeoff.report import explorer
 from bakeoff.report.figures import draw_all
 from bakeoff.report.markdown import escape
 from bakeoff.report.page import write_report
-from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.tasks.tables import CORPUS
 
 TWO = {"a": (0.5, 100), "b": (0.6, 900)}
@@ -34,7 +33,7 @@ def markdown(folder):
 
 
 def test_the_published_study_is_reported_with_its_own_figures(shared, tmp_path):
-    compare_files([shared / "study/outcomes.csv"], tmp_path, AnalysisPlan.model_validate({}), {}, [], None, 0)
+    compare(shared / "study/outcomes.csv", tmp_path)
     text = markdown(tmp_path)
     assert "no design is established" in text
     assert "react is the cheapest design not shown to be worse" in text
@@ -186,6 +185,6 @@ def test_a_condition_is_set_against_base_and_repeats_give_pass_k(made):
 def test_a_foreign_table_may_have_any_split_columns_and_error_kinds(tmp_path):
     rows = [f"{design},{n},{n % 2},g{n % 3},kind {n},validation" for design in "ab" for n in range(30)]
     (tmp_path / "t.csv").write_text("\n".join(["design,question_id,correct,row,error_kind,split", *rows]))
-    compare_files([tmp_path / "t.csv"], tmp_path, AnalysisPlan.model_validate({}), {}, [], None, 0)
+    compare(tmp_path / "t.csv", tmp_path)
     assert "a pilot on the validation split" in markdown(tmp_path)
     assert "| (rest) |" in markdown(tmp_path)

@@ -1,4 +1,4 @@
-"""Statistics and a report for any table of per-question outcomes."""
+"""Statistics and a report for any per-question outcomes: tables, other harnesses' logs, or studies' results."""
 
 import atexit
 import shutil
@@ -16,9 +16,13 @@ from bakeoff.api.replay import replay, with_warning_of_waves
 from bakeoff.api.results import Results
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
-from bakeoff.core.metrics import METRICS
-from bakeoff.core.tables import EPISODES, OF_WAVES, OUTCOMES, STOPPING, TEXT
+from bakeoff.core.metrics import METRICS, further_numbers
+from bakeoff.core.tables import EPISODES, FLOAT, OF_WAVES, OUTCOMES, STOPPING, TEXT
+from bakeoff.inputs.logs.log import Choice
 from bakeoff.inputs.outcomes import Outcomes, read_outcomes
+from bakeoff.inputs.outcomes.account import title_of, what_was_read
+from bakeoff.inputs.outcomes.parts import Given
+from bakeoff.inputs.outcomes.traces import write_traces
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
 from bakeoff.study.analysis_plan import FLOOR, AnalysisPlan
@@ -26,6 +30,7 @@ from bakeoff.study.config import Prices
 from bakeoff.study.manifest import FORMAT, versions
 from bakeoff.study.plan_check import check_names
 from bakeoff.study.preregistration import read_preregistration
+from bakeoff.study.stamps import refuse_mixed
 from bakeoff.study.yaml_files import validate
 
 Location = str | PathLike[str]
@@ -41,9 +46,11 @@ def compare(
     baseline: str | None = None,
     prices: tuple[float, float] | None = None,
     seed: int = 0,
+    metric: str | None = None,
+    filter: str | None = None,
     **changes: Any,
 ) -> Results:
-    """As `bakeoff compare`, for a path, several, or a polars or pandas data frame.
+    """As `bakeoff compare`, for a path, several, a mapping from names to paths, or a polars or pandas data frame.
 
     `columns` gives the table's own name for a column of ours. `changes` are keys of the analysis plan, such as
     `margin` or `stopping`. Without `out`, the tables and the report last as long as the process.
@@ -54,7 +61,11 @@ def compare(
     renamed = {ours: theirs for ours, theirs in columns.items() if theirs}
     money = prices and validate(Prices, {"input": prices[0], "output": prices[1]}, "prices")
     folder = Path(out) if out else _scratch()
-    compare_files(_files(outcomes), folder, chosen, renamed, [by] if isinstance(by, str) else by, money, seed)
+    named = [chosen.metric, *chosen.secondary, *(check.measure for check in chosen.checks)]
+    read = read_outcomes(_paths(outcomes), renamed, [by] if isinstance(by, str) else by, Choice(metric, filter), named)
+    if metric or chosen.metric == "correct":
+        chosen = chosen.model_copy(update={"metric": read.metric})
+    _compare(read, folder, chosen, money, seed)
     return Results(folder)
 
 
@@ -70,19 +81,21 @@ def _scratch() -> Path:
     return Path(folder)
 
 
-def _files(outcomes: Any) -> list[Path]:
+def _paths(outcomes: Any) -> list[Given]:
     """A data frame goes through the same reader as a file, and so meets the same checks."""
     if isinstance(outcomes, str | PathLike | list | tuple):
         paths = [outcomes] if isinstance(outcomes, str | PathLike) else outcomes
         if paths and all(isinstance(path, str | PathLike) for path in paths):
-            return [Path(path).expanduser() for path in paths]
+            return [Given.parse(path) for path in paths]
+    if isinstance(outcomes, Mapping) and outcomes and all(isinstance(v, str | PathLike) for v in outcomes.values()):
+        return [Given(Path(path).expanduser(), str(name)) for name, path in outcomes.items()]
     file = _scratch() / "data frame"
     try:
         frame = outcomes.collect() if isinstance(outcomes, pl.LazyFrame) else pl.DataFrame(outcomes)
         frame.write_parquet(file)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise BakeoffError(f"compare takes paths or a data frame, and cannot read this: {error}") from None
-    return [file]
+    return [Given(file)]
 
 
 def _one_source_of_money(outcomes: Outcomes, prices: Prices | None) -> tuple[Outcomes, Prices | None]:
@@ -97,27 +110,22 @@ def _one_source_of_money(outcomes: Outcomes, prices: Prices | None) -> tuple[Out
     return outcomes, prices
 
 
-def compare_files(
-    files: Sequence[Path],
-    out: Path,
-    plan: AnalysisPlan,
-    renamed: Mapping[str, str],
-    by: Sequence[str],
-    prices: Prices | None,
-    seed: int,
-) -> None:
+def _compare(outcomes: Outcomes, out: Path, plan: AnalysisPlan, prices: Prices | None, seed: int) -> None:
+    files = outcomes.files
+    for study in (part.file.parent for part in outcomes.parts if part.is_study):
+        refuse_mixed(study)
     if EPISODES.path(out).exists():
         raise BakeoffError(f"{out} holds a study's results, which would be overwritten; choose another --out")
     if clash := next((file for file in files if file.resolve() == OUTCOMES.path(out).resolve()), None):
         raise BakeoffError(f"{clash} would be overwritten; choose another --out")
-    outcomes = read_outcomes(files, renamed, by)
     outcomes, prices = _one_source_of_money(outcomes, prices)
     designs = outcomes.table["design"].unique().to_list()
     if unknown := next((name for name in plan.named_designs if name not in designs), None):
         raise BakeoffError(
             f'the plan names the design "{unknown}", which is not in the table; {suggest(unknown, designs)}'
         )
-    check_names(plan, METRICS, [], "a table of outcomes")
+    own = dict.fromkeys(further_numbers(outcomes.table), FLOAT)
+    check_names(plan, [*METRICS, *own], [], "a table of outcomes")
     if outcomes.table[plan.metric].has_nulls():
         raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
     floors, priced = outcomes.floors(FLOOR), dict.fromkeys(outcomes.table["condition"].unique(), prices)
@@ -132,14 +140,16 @@ def compare_files(
         analysed[STOPPING] = waves.stopping
     for table in OF_WAVES:
         table.path(out).unlink(missing_ok=True)
-    OUTCOMES.plus(dict.fromkeys(outcomes.breakdowns, TEXT)).write(outcomes.table, out)
+    OUTCOMES.plus(own | dict.fromkeys(outcomes.breakdowns, TEXT)).write(outcomes.table, out)
+    write_traces(outcomes.parts, out)
     for table, frame in analysed.items():
         table.write(frame, out)
     manifest: dict[str, Any] = {
         "format_version": FORMAT,
-        "name": ", ".join(file.name for file in files),
+        "name": title_of(outcomes.parts),
         "seed": seed,
-        "sources": [{"name": file.name, "sha256": hash_file(file)} for file in files],
+        "sources": [{"name": file.name, "sha256": hash_file(file) if file.is_file() else None} for file in files],
+        "read": what_was_read(outcomes.parts),
         "plan": plan.model_dump(mode="json"),
         "floors": sorted(floors),
         "prices": prices and prices.model_dump(exclude_none=True),

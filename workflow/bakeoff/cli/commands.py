@@ -96,8 +96,15 @@ def score(
 
 @app.command()
 def compare(
-    files: Annotated[list[Path], typer.Argument(help="Tables with design, question_id and correct.")],
-    out: Out,
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            help="Logs, tables or results, as files or folders. NAME=PATH names a design.", metavar="PATH..."
+        ),
+    ],
+    out: Out = Path("comparison"),
+    metric: Annotated[str | None, typer.Option(help="The scorer, metric or column to go by.")] = None,
+    filter: Annotated[str | None, typer.Option(help="Of lm-evaluation-harness, such as strict-match.")] = None,
     design: Column = None,
     question_id: Column = None,
     correct: Column = None,
@@ -118,14 +125,14 @@ def compare(
     waves: Annotated[bool, typer.Option("--waves", help="Replay the table as a study that stops early.")] = False,
     max_items: Annotated[int | None, typer.Option(help="With --waves: the most items; default all.", min=2)] = None,
 ) -> None:
-    """Statistics, a verdict and a report for any table of per-question outcomes."""
+    """Statistics, a verdict and a report for another harness's logs, a table of outcomes, or studies' results."""
     from bakeoff.api.compare import compare
     from bakeoff.report.terminal import print_summary
 
     columns = {"design": design, "question_id": question_id, "correct": correct}
     columns |= {"item_id": item_id, "repeat": repeat, "tokens": tokens, "money": money}
     changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test, "cost": cost}
-    changes |= {"stopping": "waves" if waves else None, "max_items": max_items}
+    changes |= {"stopping": "waves" if waves else None, "max_items": max_items, "metric": metric, "filter": filter}
     compare(files, out, columns=columns, by=by or (), plan=plan, baseline=baseline, prices=prices, seed=seed, **changes)
     print_summary(out)
 

@@ -11,7 +11,6 @@ from bakeoff.analysis.comparisons import pilot
 from bakeoff.analysis.panel import Panel, panels
 from bakeoff.analysis.power import Pilot, Rates, detectable_gap, items_needed, power
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.tables import OUTCOMES
 from bakeoff.inputs.outcomes import read_outcomes
 from bakeoff.study.analysis_plan import FLOOR
 from bakeoff.study.config import BASE
@@ -56,7 +55,7 @@ def from_rates(rates: Rates, goal: Goal) -> str:
 
 def read_pilot(path: Path) -> tuple[Panel, list[str]]:
     """With the lines that open an answer."""
-    outcomes = read_outcomes([OUTCOMES.path(path) if path.is_dir() else path], {}, ())
+    outcomes = read_outcomes([path], {}, ())
     table = outcomes.table.filter(~pl.col("design").is_in(list(outcomes.floors(FLOOR))), condition=BASE)
     _, panel = next(panels(table, ["split"], "design", 0), ({}, None))
     if panel is None or len(panel.arms) < 2:

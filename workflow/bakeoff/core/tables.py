@@ -147,6 +147,8 @@ TURNS = Table(
     },
 )
 RECORDS = (EPISODES, MODEL_CALLS, TOOL_CALLS, PLANS, TURNS)
+TRACES = "traces"
+"""The folder in which `bakeoff compare` keeps the questions and records that it read."""
 
 REPLAY = Table("replay", {**KEY_COLUMNS, "step": INT, "tool": TEXT, "matches": BOOL, "replayed": TEXT, "turn": INT})
 SCORES = Table("scores", {**KEY_COLUMNS, "item_id": TEXT, "correct": BOOL, "score": FLOAT, "error_kind": TEXT})

@@ -39,6 +39,11 @@ def blank(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
+def whole_text(text: str) -> str:
+    """JSON can hold half of a character, which no table can."""
+    return text.encode("utf-8", "replace").decode()
+
+
 def unpacked(value: Any) -> Any:
     """A list or mapping that was written into a cell, as JSON, Python or numpy prints it. Else the value itself."""
     if not isinstance(value, str) or not (text := value.strip()).startswith(("[", "{")):
@@ -148,8 +153,8 @@ class FileRow:
             raise self.fault(f"{column} should be one value, found {value!r:.60}")
         if isinstance(value, float):
             value = int(value) if value.is_integer() and abs(value) < 1e16 else format(Decimal(repr(value)), "f")
-        # A Mac writes が as two characters, and JSON can hold half of one.
-        text = unicodedata.normalize("NFC", str(value).encode("utf-8", "replace").decode().replace("\xa0", " "))
+        # A Mac writes が as two characters.
+        text = unicodedata.normalize("NFC", whole_text(str(value)).replace("\xa0", " "))
         return text.replace("\r\n", "\n").replace("\r", "\n").strip().strip("\ufeff\u200b")
 
 
@@ -162,7 +167,7 @@ def value_of(row: FileRow, column: str) -> Any:
         if isinstance(value, list | tuple | set):
             return [plain(inner) for inner in (sorted(value, key=str) if isinstance(value, set) else value)]
         if isinstance(value, str | datetime.date | datetime.time | datetime.timedelta | Decimal | bytes):
-            return str(value).encode("utf-8", "replace").decode()
+            return whole_text(str(value))
         return None if isinstance(value, Unreadable) or blank(value) else value
 
     cell = unpacked(row.cell(column))

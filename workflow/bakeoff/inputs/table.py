@@ -13,17 +13,25 @@ from bakeoff.inputs.text import decode, read_bytes
 
 
 def read_table(path: Path, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
-    content = read_bytes(path)
+    return table_in(path, content := read_bytes(path), text_in(path, content), needs, nesting)
+
+
+def text_in(path: Path, content: bytes) -> str:
+    """Empty for Parquet and for an archive, such as xlsx."""
+    if content.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
+        raise BakeoffError(f"{path}: an old, locked or compressed file; unpack it, or save it as .xlsx or plain CSV")
+    return "" if content.startswith((b"PAR1", b"PK\x03\x04")) else decode(content, path)
+
+
+def table_in(path: Path, content: bytes, text: str, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
     if content.startswith(b"PAR1"):
         rows = read_parquet(path, content, needs, nesting)
     elif content.startswith(b"PK\x03\x04"):
         from bakeoff.inputs.workbook import read_workbook
 
         rows = read_workbook(path, content, needs)
-    elif content.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise BakeoffError(f"{path}: an old, locked or compressed file; save it as .xlsx or plain CSV")
     else:
-        text = _unfenced(decode(content, path))
+        text = _unfenced(text)
         rows = read_json(path, text, needs, nesting) if is_json(text) else read_delimited(path, text, needs)
     if not rows:
         raise BakeoffError(f"{path}: it has no rows")

@@ -6,7 +6,7 @@ from bakeoff.report import setups
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import Figure, Section, Table
 from bakeoff.report.results import ResultsFolder
-from bakeoff.report.sections import designs, pairs, preregistration, records, waves
+from bakeoff.report.sections import designs, pairs, preregistration, records, sources, waves
 from bakeoff.report.verdict import STANDING, Verdict, verdict
 
 SECTIONS = (
@@ -25,6 +25,7 @@ SECTIONS = (
     records.health,
     records.mishaps,
     records.replay,
+    sources.section,
 )
 
 

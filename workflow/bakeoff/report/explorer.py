@@ -52,22 +52,22 @@ class _Records:
 
     def __init__(self, results: ResultsFolder, inputs: Path, chosen: pl.DataFrame) -> None:
         self.results, self.chosen = results, chosen
+        is_comparison = "sources" in results.manifest
+        self.folder = results.folder / tables.TRACES if is_comparison else results.folder
         self.episodes = self._of(tables.EPISODES, "findings", "tokens_estimated", "error")
         self.scores = self._of(tables.SCORES.plus({"extracted": tables.TEXT}), "extracted")
         self.turns = self._of(tables.TURNS, "user", "answer", "state", "simulated")
         self.model_calls = self._of(tables.MODEL_CALLS, *tables.MODEL_CALLS.columns)
         self.tool_calls = self._of(tables.TOOL_CALLS, "step", "node", "tool", "args", "ok", "result", "origin")
         self.sources = results.panels.sources(results, inputs, chosen)
-        # `bakeoff compare` has no inputs, so any that lie in its folder belong to something else.
-        recorded = bool(self.episodes)
-        asked = results.scan(tables.QUESTIONS, inputs).filter(
-            recorded, pl.col("question_id").is_in(chosen["question_id"].implode())
+        asked = results.scan(tables.QUESTIONS, self.folder if is_comparison else inputs).filter(
+            pl.col("question_id").is_in(chosen["question_id"].implode())
         )
         self.questions = {row["question_id"]: row for row in asked.collect().to_dicts()}
 
     def _of(self, table: tables.Table, *columns: str) -> dict[tuple[Any, ...], list[Row]]:
         found = (
-            self.results.scan(table)
+            self.results.scan(table, self.folder)
             .select(list(dict.fromkeys([*KEY, *columns])))
             .filter(pl.col("question_id").is_in(self.chosen["question_id"].unique().implode()))
             .with_columns(pl.col(pl.String).exclude(KEY).str.head(_LENGTHS[0] + 1))

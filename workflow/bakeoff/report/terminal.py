@@ -12,6 +12,7 @@ from bakeoff.report.blocks import Table
 from bakeoff.report.results import ResultsFolder, one_line
 from bakeoff.report.sections.designs import brief_summary
 from bakeoff.report.sections.pairs import brief_pairs
+from bakeoff.report.sections.sources import what_was_read
 from bakeoff.report.sections.waves import stops
 from bakeoff.report.verdict import verdict
 
@@ -36,6 +37,9 @@ def print_summary(out: Path) -> None:
         console.print(Text(one_line(text), style), soft_wrap=True)
 
     found = verdict(results)
+    for table in what_was_read(results):
+        line(table.title, "bold")
+        console.print(_grid(table))
     line()
     for warning in results.warnings:
         line(f"Warning: {warning}", "yellow")

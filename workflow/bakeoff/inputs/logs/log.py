@@ -14,7 +14,8 @@ from typing import Any, Literal
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.inputs.records import is_json, json_documents
-from bakeoff.inputs.text import NO_TEXT, decode, read_bytes
+from bakeoff.inputs.table import text_in
+from bakeoff.inputs.text import read_bytes
 
 
 class NothingToCompareError(BakeoffError):
@@ -34,7 +35,7 @@ class Source:
     @cached_property
     def text(self) -> str:
         """Empty for a folder, an archive or Parquet."""
-        return "" if not self.content or self.content.startswith(NO_TEXT) else decode(self.content, self.path)
+        return text_in(self.path, self.content)
 
     @cached_property
     def documents(self) -> list[Any]:

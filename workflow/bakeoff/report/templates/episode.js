@@ -41,7 +41,7 @@ function turnView(turn) {
   const line = (who, text) => make("p.said", make("b", `${who}: `), textAt(text) || "(no reply)");
   return make(
     "div",
-    line(turn.simulated ? "Simulated user" : "User", turn.user),
+    "user" in turn && line(turn.simulated ? "Simulated user" : "User", turn.user),
     line("Design", turn.answer),
     "state" in turn && textAt(turn.state) !== "null" && folded("State", "", make("pre", textAt(turn.state))),
   );
@@ -56,7 +56,7 @@ function callView(call, index) {
     const result = "result" in call ? block("result") : make("p.small", "The result is not included.");
     return folded(`${index + 1}. ${call.tool}`, detail, long && block("args"), result);
   }
-  const tokens = `${whole(call.tokens_in ?? 0)} in, ${whole(call.tokens_out ?? 0)} out`;
+  const tokens = "tokens_in" in call && `${whole(call.tokens_in)} in, ${whole(call.tokens_out ?? 0)} out`;
   const cached = call.tokens_cached > 0 && `${whole(call.tokens_cached)} cached`;
   const detail = dotted(call.model, tokens, cached, call.tokens_estimated && "estimated", call.cut_short && "cut short", call.failure);
   const body = [block("reply"), block("requested_tools")].filter(Boolean);

@@ -1,0 +1,32 @@
+"""Which harness wrote a file."""
+
+from typing import Protocol
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.inputs.logs.log import Choice, Log, Source
+
+
+class Reader(Protocol):
+    FORMAT: str
+
+    def recognises(self, source: Source) -> bool: ...
+
+    def read(self, source: Source, choice: Choice) -> list[Log]: ...
+
+
+READERS: list[Reader] = []
+HARNESSES = "Inspect AI, lm-evaluation-harness, promptfoo, tau-bench, tau2, SWE-bench or Harbor"
+
+
+def read_logs(source: Source, choice: Choice) -> list[Log] | None:
+    """None if it is no harness's."""
+    if (reader := next((reader for reader in READERS if reader.recognises(source)), None)) is None:
+        return None
+    try:
+        return reader.read(source, choice)
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise BakeoffError(
+            f"{source.path}: it looks like a log of {reader.FORMAT}, but is not as that writes one ({cause!s:.150}). "
+            "If it is whole, export its scores as a table of design, question_id and correct"
+        ) from None

@@ -1,0 +1,87 @@
+"""Records that cannot be paired as they stand."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.tables import KEY, Row
+from bakeoff.inputs.outcomes.cells import unpadded
+from bakeoff.inputs.outcomes.parts import IDENTITY
+from bakeoff.inputs.rows import FileRow
+
+_LISTED = 10
+_REMEDY = "Remove them, or name the column that numbers them with --repeat. To set two files apart, write NAME=PATH."
+
+
+def refuse_conflicts(rows: Sequence[FileRow], records: Sequence[Mapping[str, Any]]) -> None:
+    seen: dict[tuple[Any, ...], FileRow] = {}
+    items: dict[tuple[str, str], str] = {}
+    spellings: dict[str, str] = {}
+    twice = []
+    for row, record in zip(rows, records, strict=True):
+        design, question = record["design"], record["question_id"]
+        if (first := seen.setdefault(tuple(record[name] for name in KEY), row)) is not row:
+            earlier = f"{first.file.name}, row {first.number}"
+            twice.append(f"{row.file}, row {row.number}: duplicate of {earlier} ({design}, {question})")
+        if items.setdefault((record["split"], question), record["item_id"]) != record["item_id"]:
+            raise row.fault(f"question {question} has another item_id in an earlier row")
+        if spellings.setdefault(design.casefold(), design) != design:
+            raise row.fault(f'design "{design}" is also written "{spellings[design.casefold()]}"; use one spelling')
+    if twice:
+        more = [f"and {len(twice) - _LISTED} more"] if len(twice) > _LISTED else []
+        raise BakeoffError("\n".join([*twice[:_LISTED], *more, _REMEDY]))
+
+
+def refuse_respelt_ids(rows: Sequence[FileRow], records: Sequence[Mapping[str, Any]]) -> None:
+    """007 and 7 are two questions only where some design was asked both."""
+    designs: dict[str, set[str]] = defaultdict(set)
+    for record in records:
+        designs[record["question_id"]].add(record["design"])
+    seen: dict[str, tuple[str, FileRow]] = {}
+    for row, record in zip(rows, records, strict=True):
+        question = record["question_id"]
+        other, first = seen.setdefault(unpadded(question).casefold(), (question, row))
+        if designs[other].isdisjoint(designs[question]):
+            raise row.fault(
+                f'question "{question}" is written "{other}" in {first.file.name}, row {first.number}; use one spelling'
+            )
+
+
+def same_question(one: Row, other: Row) -> bool | None:
+    """None where it cannot be told."""
+    if one.get(IDENTITY) and other.get(IDENTITY):
+        return bool(one[IDENTITY] == other[IDENTITY])
+    if not (one.get("question") and other.get("question")):
+        return None
+    words = [unicodedata.normalize("NFKC", record["question"]).split() for record in (one, other)]
+    return words[0] == words[1]
+
+
+def refuse_other_questions(rows: Sequence[FileRow], records: Sequence[Row]) -> None:
+    """A data set that was shuffled or edited between two runs keeps its ids."""
+    seen: dict[tuple[str, str, str], tuple[FileRow, Row]] = {}
+    for row, record in zip(rows, records, strict=True):
+        if not (record.get("question") or record.get(IDENTITY)):
+            continue
+        place, first = seen.setdefault((record["split"], record["condition"], record["question_id"]), (row, record))
+        if first is not record and same_question(first, record) is False:
+            texts = [
+                f"{one['design']} in {at.file}" + _quoted(one, two)
+                for at, one, two in ((place, first, record), (row, record, first))
+            ]
+            raise BakeoffError(
+                f'the id "{record["question_id"]}" names different questions for {" and for ".join(texts)}, so they '
+                "cannot be paired; run both on the same questions in one order, or give each question a lasting id"
+            )
+
+
+def _quoted(record: Row, other: Row) -> str:
+    """The text from just before where it differs from the other."""
+    text, theirs = record.get("question") or "", other.get("question") or ""
+    if text == theirs or not text:
+        return ""
+    same = next((at for at, pair in enumerate(zip(text, theirs, strict=False)) if pair[0] != pair[1]), len(theirs))
+    start = max(0, min(same, len(text)) - 40)
+    return f" ({'…' * bool(start) + text[start : start + 80]!r})"

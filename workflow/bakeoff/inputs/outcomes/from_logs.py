@@ -1,0 +1,108 @@
+"""The outcomes in another harness's log."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.tables import Row
+from bakeoff.inputs.logs.log import Log, LoggedEpisode, NothingToCompareError
+from bakeoff.inputs.outcomes.checks import same_question
+from bakeoff.inputs.outcomes.parts import CREDIT, IDENTITY, Given, Part
+from bakeoff.inputs.rows import FileRow, whole_text
+from bakeoff.study.config import BASE
+
+# Logs round their totals, some to three places.
+_ROUNDING = 0.0006
+
+
+def _record(episode: LoggedEpisode) -> Row:
+    parts = (episode.tokens_in, episode.tokens_out)
+    question_id = whole_text(str(episode.question_id))
+    return {
+        **{"split": "test", "condition": BASE, "design": None, "question_id": question_id, "item_id": question_id},
+        **{name: getattr(episode, name) for name in ("tokens_in", "tokens_out", "money", "seconds")},
+        **{
+            name: text and whole_text(str(text)) for name in ("question", "answer") for text in [getattr(episode, name)]
+        },
+        "repeat": str(episode.repeat),
+        "gold": [whole_text(str(gold)) for gold in episode.gold] or None,
+        "tokens": episode.tokens if None in parts else sum(filter(None, parts)),
+        "mishaps": "missing" if episode.score is None else " ".join(episode.mishaps) or None,
+        "correct": episode.score == 1,
+        CREDIT: episode.score,
+        IDENTITY: episode.identity,
+    }
+
+
+def log_part(given: Given, log: Log) -> Part:
+    scores = [episode.score for episode in log.episodes if episode.score is not None]
+    errors = Counter(episode.error or "no score" for episode in log.episodes if episode.score is None)
+    cause = f"{errors.most_common(1)[0][0]:.150}" if errors else "it has no episodes"
+    if not scores:
+        raise NothingToCompareError(f"{log.path}: no episode has a score ({cause}), so there is nothing to compare")
+    warnings = list(log.warnings)
+    if errors:
+        warnings.append(
+            f"{log.path.name}: {errors.total()} of {len(log.episodes)} episodes have no outcome, and count as missing, "
+            f"not wrong (most often: {cause})"
+        )
+    if log.stated is not None and abs(log.stated - fmean(scores)) > _ROUNDING:
+        warnings.append(
+            f"{log.path.name} states {log.stated:.1%} for {log.metric}, but its {len(scores)} scored episodes give "
+            f"{fmean(scores):.1%}"
+        )
+    rows = [FileRow(log.path, number, {}) for number in range(1, len(log.episodes) + 1)]
+    records = list(map(_record, log.episodes))
+    return Part(given, log.path, log.format, log.metric, rows, records, log, warnings=list(map(whole_text, warnings)))
+
+
+def question_sets(parts: Sequence[Part]) -> dict[str, str]:
+    """For each task of the logs, the first task that asks the same questions under the same ids."""
+    asked: dict[str, dict[str, Row]] = defaultdict(dict)
+    for part in parts:
+        if part.log:
+            asked[part.log.task] |= {record["question_id"]: record for record in part.records}
+    sets: dict[str, str] = {}
+    for task, own in sorted(asked.items()):
+        alike = (
+            other
+            for other in dict.fromkeys(sets.values())
+            if (shared := own.keys() & asked[other].keys())
+            and all(same_question(own[id_], asked[other][id_]) for id_ in shared)
+        )
+        sets[task] = next(alike, task)
+    return sets
+
+
+def join_tasks(parts: Sequence[Part], sets: dict[str, str]) -> None:
+    """Where a design has logs of several tasks, each id gets its task's name, and results are broken down by it."""
+    of_design = defaultdict(set)
+    for part in parts:
+        if part.log:
+            of_design[part.records[0]["design"]].add(sets[part.log.task])
+    if all(len(tasks) == 1 for tasks in of_design.values()):
+        return
+    for part in parts:
+        if part.log and (task := sets[part.log.task]):
+            part.extras = ["task"]
+            for record in part.records:
+                record |= dict.fromkeys(["question_id", "item_id"], f"{task}/{record['question_id']}") | {"task": task}
+
+
+def unlike_metrics(parts: Sequence[Part], sets: dict[str, str]) -> list[str]:
+    """Refuses logs of one task that were read by different metrics, if there is one that they share."""
+    by_task = defaultdict(list)
+    for part in parts:
+        if part.log:
+            by_task[part.format, sets[part.log.task]].append(part.log)
+    warnings = []
+    for logs in by_task.values():
+        if len(files := {log.metric: log.path.name for log in logs}) == 1:
+            continue
+        read = " and ".join(f"{file} by {metric}" for metric, file in files.items())
+        if shared := set.intersection(*({log.metric, *log.other_metrics} for log in logs)):
+            choices = "; ".join(sorted(shared))
+            raise BakeoffError(f"{read} are not scored alike; with --metric or --filter, choose one of: {choices}")
+        warnings.append(f"{read} are not scored alike, so a gap between them may come from the scorers")
+    return warnings

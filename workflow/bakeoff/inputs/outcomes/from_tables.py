@@ -1,0 +1,76 @@
+"""The outcomes in a flat table, or in the results of a study."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import read_json
+from bakeoff.core.metrics import MEASURES
+from bakeoff.core.tables import OUTCOMES, QUESTIONS
+from bakeoff.inputs.columns import NoColumnsError, column_name, no_columns
+from bakeoff.inputs.logs.log import Source
+from bakeoff.inputs.outcomes.cells import read_record, refuse_p_for_pass
+from bakeoff.inputs.outcomes.columns import IDS, MONEY, find_columns, names_in
+from bakeoff.inputs.outcomes.parts import Given, Part, Wanted
+from bakeoff.inputs.outcomes.wide import lengthen
+from bakeoff.inputs.rows import FileRow
+from bakeoff.inputs.table import table_in
+
+
+def _rows(source: Source, named: dict[str, str], alone: bool) -> list[FileRow]:
+    """A header is found by the columns that it must have, so our own names are tried first."""
+    ours = dict.fromkeys(["question_id", "correct", *["design"] * alone, *named])
+    try:
+        return table_in(source.path, source.content, source.text, [[named.get(name, name)] for name in ours])
+    except NoColumnsError as fault:
+        needs = [*([name] for name in named.values()), *[IDS] * ("question_id" not in named)]
+        try:
+            return table_in(source.path, source.content, source.text, needs)
+        except BakeoffError:
+            raise fault from None
+
+
+def table_part(given: Given, source: Source, wanted: Wanted, alone: bool) -> Part:
+    """A table that is `alone` must say which design each row is of."""
+    named, metric = dict(wanted.columns), wanted.choice.metric and column_name(wanted.choice.metric)
+    rows, layout = _rows(source, named, alone), "table"
+    columns = find_columns(rows, named, metric, alone)
+    if "correct" not in columns:
+        may_be_wide = "design" not in columns and (alone or given.name)
+        if not (long := may_be_wide and lengthen(rows, columns, wanted.by)):
+            raise no_columns(source.path, names_in(rows), [["correct"], *[["design"]] * alone])
+        kept = {ours: theirs for ours, theirs in columns.items() if ours in ("question_id", "repeat")}
+        rows, layout = long, "table with a column for each design"
+        columns = find_columns(rows, named | kept, None, alone)
+    present = names_in(rows)
+    asked = dict.fromkeys(filter(None, [metric, *wanted.metrics]))
+    own = [name for name in asked if name in present and name not in (*OUTCOMES.columns, *MEASURES)]
+    for name in (columns["correct"], *own):
+        refuse_p_for_pass(rows, name)
+    taken = {*OUTCOMES.columns, *columns.values(), *own, *MONEY, "no_tool"}
+    # polars would take these for patterns.
+    extras = [name for name in present if name not in taken and name != "*" and not name.startswith("^")]
+    unusable: dict[str, BakeoffError] = {}
+    records = [read_record(row, columns, own, extras, unusable) for row in rows]
+    read = metric if metric in present and metric != "correct" else columns["correct"]
+    return Part(given, source.path, layout, str(read), rows, records, extras=extras, unusable=unusable)
+
+
+def results_in(folder: Path) -> Path | None:
+    """The folder itself, or a study's `results/`, if it holds outcomes."""
+    return next((place for place in (folder, folder / "results") if OUTCOMES.path(place).is_file()), None)
+
+
+def study_part(given: Given, folder: Path, wanted: Wanted) -> Part:
+    """It goes by the study's own metric, unless another is chosen."""
+    if not wanted.choice.metric and (manifest := folder / "manifest.json").is_file():
+        metric = read_json(manifest).get("plan", {}).get("metric")
+        wanted = replace(wanted, choice=replace(wanted.choice, metric=metric))
+    part = table_part(given, Source(OUTCOMES.path(folder)), wanted, alone=True)
+    # The results of the `dev` target share the questions of the folder above.
+    inputs = folder.parent if folder.name == "dev" else folder
+    asked = QUESTIONS.scan_if_there(inputs).select("split", "question_id", "question", "gold").collect()
+    texts = {(split, id_): {"question": text, "gold": gold} for split, id_, text, gold in asked.rows()}
+    for record in part.records:
+        record |= texts.get((record["split"], record["question_id"]), {})
+    return replace(part, format="bakeoff study", is_study=True)

@@ -1,0 +1,164 @@
+"""All the user's paths as one table of outcomes, as the analysis needs it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import polars as pl
+
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.tables import FLOAT, KEY, OUTCOMES, TEXT, Row
+from bakeoff.inputs.columns import column_name
+from bakeoff.inputs.logs.log import Choice
+from bakeoff.inputs.outcomes.checks import refuse_conflicts, refuse_other_questions, refuse_respelt_ids
+from bakeoff.inputs.outcomes.from_logs import join_tasks, question_sets, unlike_metrics
+from bakeoff.inputs.outcomes.gaps import partly_empty, shared_questions, uneven_repeats
+from bakeoff.inputs.outcomes.names import name_designs
+from bakeoff.inputs.outcomes.parts import CREDIT, Given, Part, Wanted
+from bakeoff.inputs.outcomes.sources import find_parts
+
+_MOST_GROUPS = 20
+_SCORE = "score"
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    table: pl.DataFrame
+    breakdowns: list[str]
+    warnings: list[str]
+    left_out: pl.DataFrame
+    """The rows of questions that some design lacks."""
+    missing: pl.DataFrame = field(default_factory=lambda: OUTCOMES.from_rows([]))
+    """The episodes that a log holds with an error of the infrastructure, and so with no score."""
+    skipped: Sequence[str] = ()
+    """The names of the logs in a folder that had nothing to compare."""
+    metric: str = "correct"
+    """The column that was chosen, or that holds the scores if some are partial."""
+    parts: Sequence[Part] = ()
+
+    @property
+    def unanalysed(self) -> pl.DataFrame:
+        return pl.concat([self.left_out, self.missing], how="diagonal_relaxed")
+
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(part.file for part in self.parts))
+
+    def floors(self, name: str) -> frozenset[str]:
+        """A table does not say which designs call a model. One with the floor's name does not, unless it spent."""
+        own = pl.concat([self.table, self.left_out]).filter(pl.col("design").str.split("/").list.last() == name)
+        used = pl.max_horizontal("tokens", "tokens_in", "tokens_out", "model_calls")
+        spent = own.group_by("design").agg(spent=(pl.coalesce(used, "money") > 0).any())
+        return frozenset(spent.filter(~pl.col("spent"))["design"])
+
+    def with_every_test_question(self) -> "Outcomes":
+        """For a table of a study in waves, where a design that stopped does not lack the later ones."""
+        is_test = pl.col("split") == "test"
+        table = pl.concat([self.table, self.left_out.filter(is_test)])
+        _, untrue = shared_questions(table.filter(is_test))
+        warnings = [warning for warning in self.warnings if warning not in untrue]
+        return replace(self, table=table, warnings=warnings, left_out=self.left_out.filter(~is_test))
+
+
+def read_outcomes(
+    paths: Sequence[Path | Given],
+    renamed: Mapping[str, str],
+    by: Sequence[str],
+    choice: Choice | None = None,
+    metrics: Sequence[str] = (),
+) -> Outcomes:
+    """`renamed` gives a table's name for a column of ours, and `metrics` are its own that the analysis plan names.
+
+    Without `by`, each column that groups questions is used.
+    """
+    names = {ours: column_name(theirs) for ours, theirs in renamed.items()}
+    wanted = Wanted(names, [column_name(name) for name in by], choice or Choice(), metrics)
+    found = find_parts([path if isinstance(path, Given) else Given(path) for path in paths], wanted)
+    parts, warnings = found.parts, [f"{name} is left out: {cause}" for name, cause in found.skipped.items()]
+    warnings += [warning for part in parts for warning in part.warnings] + _pair_up(parts)
+
+    records = [record for part in parts for record in part.records]
+    metric = _metric(parts, wanted)
+    shares = [name for name in dict.fromkeys([metric, *metrics]) if name not in OUTCOMES.columns]
+    shares = [name for name in shares if any(isinstance(record.get(name), float) for record in records)]
+    extras = [name for name in dict.fromkeys(name for part in parts for name in part.extras) if name not in shares]
+    unusable = {name: (part.file, fault) for part in reversed(parts) for name, fault in part.unusable.items()}
+    schema = OUTCOMES.plus(dict.fromkeys(shares, FLOAT) | dict.fromkeys(extras, TEXT))
+    # A study's gold is a list, for the explorer alone.
+    unused = dict.fromkeys([*unusable, *(["gold"] if any(part.log or part.is_study for part in parts) else [])])
+    table = schema.from_rows(record | unused for record in records if record[CREDIT] is not None)
+    missing = schema.from_rows(record | unused for record in records if record[CREDIT] is None)
+
+    shared, gaps = shared_questions(table)
+    table, left_out = table.filter(shared), table.filter(~shared)
+    warnings += gaps + uneven_repeats(table) + partly_empty(table)
+    # Warnings go into the report, which must not say where files are.
+    warnings += [
+        f"the column {name} is left out: {file.name}{str(fault).removeprefix(str(file))}"
+        for name, (file, fault) in unusable.items()
+    ]
+    breakdowns = _breakdowns(table, extras, wanted.by)
+    table, left_out, missing = (frame.drop(set(extras) - set(breakdowns)) for frame in (table, left_out, missing))
+    skipped = list(found.skipped)
+    return Outcomes(table, breakdowns, list(dict.fromkeys(warnings)), left_out, missing, skipped, metric, parts)
+
+
+def _pair_up(parts: Sequence[Part]) -> list[str]:
+    """Gives each record its final key, or refuses. Returns warnings."""
+    sets = question_sets(parts)
+    warnings = unlike_metrics(parts, sets)
+    name_designs(parts, sets)
+    join_tasks(parts, sets)
+    for number, part in enumerate(parts):
+        # Each log counts its repeats from the start.
+        for record in part.records if part.log else ():
+            record["repeat"] = f"{number:06}.{record['repeat']:0>12}"
+    rows, records = [row for part in parts for row in part.rows], [one for part in parts for one in part.records]
+    refuse_conflicts(rows, records)
+    refuse_respelt_ids(rows, records)
+    refuse_other_questions(rows, records)
+    _number_repeats(records)
+    return warnings
+
+
+def _metric(parts: Sequence[Part], wanted: Wanted) -> str:
+    """Also puts the scores in that column, for the parts that have no such column of their own."""
+    chosen = {part.metric for part in parts if not part.log and (wanted.choice.metric or part.is_study)}
+    if len(chosen) > 1 and all(part.is_study for part in parts):
+        raise BakeoffError(
+            f"the studies go by different metrics; choose one with --metric: {', '.join(sorted(chosen))}"
+        )
+    metric = column_name(wanted.choice.metric) if chosen and wanted.choice.metric else min(chosen, default="correct")
+    is_partial = any(record[CREDIT] not in (0, 1, None) for part in parts for record in part.records)
+    if is_partial and metric == "correct" and wanted.choice.metric != "correct":
+        metric, filled = _SCORE, parts
+    else:
+        filled = [part for part in parts if part.log and metric not in OUTCOMES.columns]
+    for record in (record for part in filled for record in part.records):
+        record[metric] = record[CREDIT]
+    return metric
+
+
+def _number_repeats(records: Sequence[Row]) -> None:
+    """A repeat may be labelled by its seed or its name; the analysis counts them from 0, the missing ones last."""
+    counts: Counter[tuple[str, ...]] = Counter()
+    for record in sorted(records, key=lambda record: (record[CREDIT] is None, len(record["repeat"]), record["repeat"])):
+        asked = tuple(record[name] for name in KEY if name != "repeat")
+        record["repeat"] = counts[asked]
+        counts[asked] += 1
+
+
+def _breakdowns(table: pl.DataFrame, extras: Sequence[str], by: Sequence[str]) -> list[str]:
+    groupings = [name for name in ("type", "language", *extras) if _groups_questions(table, name)]
+    if unknown := next((name for name in by if name not in groupings), None):
+        raise BakeoffError(
+            f'--by: "{unknown}" is no column with one value for each question; {suggest(unknown, groupings)}'
+        )
+    most = min(_MOST_GROUPS, max(table["question_id"].n_unique() // 2, 2))
+    return list(by) or [name for name in groupings if 1 < table[name].n_unique() <= most]
+
+
+def _groups_questions(table: pl.DataFrame, name: str) -> bool:
+    values = table.group_by("split", "question_id").agg(pl.col(name).n_unique())[name]
+    return table[name].null_count() < table.height and bool((values == 1).all())
