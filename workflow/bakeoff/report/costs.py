@@ -1,6 +1,7 @@
 """The verdict's sentences on what the named designs cost."""
 
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 import polars as pl
 
@@ -72,7 +73,21 @@ def result_and_cost(results: ResultsFolder) -> str:
         span = say.span(say.number(min(ratios.values()), 2), say.number(max(ratios.values()), 2))
         text += f" {who} {verb}{'s' * (len(ratios) == 1)} {span} times {amount}"
         text += ", on the items that each pair ran." if results.items_differ else "."
-    return text
+    return text + _cheapest_by_money(results)
+
+
+def _cheapest_by_money(results: ResultsFolder) -> str:
+    """Only where a reader who goes by tokens would name another."""
+    rows = [results.summary[name] for name in results.contenders if results.has_cost(name)]
+    if results.cost != "money" or results.items_differ or any(row["tokens_mean"] is None for row in rows):
+        return ""
+    cheapest, leanest = (min(rows, key=itemgetter(mean)) for mean in ("money_mean", "tokens_mean"))
+    if cheapest["tokens_mean"] == leanest["tokens_mean"] or cheapest["money_mean"] == leanest["money_mean"]:
+        return ""
+    return (
+        f" Designs are ranked by money: {cheapest['design']} is the cheapest, although it takes more tokens than "
+        f"{leanest['design']}."
+    )
 
 
 def runner_up(results: ResultsFolder) -> str:
