@@ -39,6 +39,12 @@ def test_each_group_of_columns_is_a_design_and_equal_rows_are_repeats(tmp_path, 
     ]
 
 
+def test_a_space_after_each_separator_is_no_part_of_a_cell(tmp_path):
+    (tmp_path / "out.csv").write_text('q, [big] {{q}}, Status, Score, Named Scores\na, "4, surely", PASS, 1.00, \n')
+    [episode] = read(Source(tmp_path / "out.csv"))[0].episodes
+    assert (episode.answer, episode.score) == ("4, surely", 1)
+
+
 def test_a_score_or_a_named_score_can_be_the_metric(tmp_path):
     assert scores(read(saved(tmp_path, TABLE), "score"))["small"] == [0.5, 1]
     assert scores(read(saved(tmp_path, TABLE), "tone"))["big"] == [0.25, None]

@@ -71,6 +71,10 @@ def test_a_users_table_is_not_claimed(tmp_path, table):
     assert not tau_bench.recognises(saved(tmp_path, table))
 
 
+def test_an_id_that_was_saved_with_a_decimal_point_still_pairs(tmp_path):
+    assert read(saved(tmp_path, [entry() | {"task_id": 10.0}])).episodes[0].question_id == "10"
+
+
 def test_a_reward_that_is_no_share_and_an_unknown_metric_are_refused(tmp_path):
     with pytest.raises(BakeoffError, match="task 7: the score is 5"):
         read(saved(tmp_path, [entry(5)]))

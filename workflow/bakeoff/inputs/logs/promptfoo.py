@@ -19,9 +19,9 @@ def recognises(source: Source) -> bool:
 def _summary(document: Any) -> dict[str, Any] | None:
     """The command wraps it, and the library returns it bare."""
     match document:
-        case {"results": {"results": list(), "version": int()} as summary}:
+        case {"results": {"results": list(), "version": _} as summary}:
             return dict(summary)
-        case {"results": list(), "version": int(), "stats": {"successes": _}}:
+        case {"results": list(), "version": _, "stats": {"successes": _}}:
             return dict(document)
     return None
 

@@ -32,7 +32,9 @@ def recognises(source: Source) -> bool:
 
 def _lines(text: str, mark: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(MOST_BYTES)
-    lines = enumerate(csv.reader(io.StringIO(text), delimiter=mark, strict=strict), 1)
+    # A variable may start with a space, which is part of its question's id.
+    spaced = f"{mark} Status{mark} Score" in text
+    lines = enumerate(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=spaced, strict=strict), 1)
     return ((number, cells) for number, cells in lines if "".join(cells).strip())
 
 
@@ -117,7 +119,8 @@ def _number(cell: str | None) -> float | str | None:
 
 
 def _with_doubt(log: Log) -> Log:
-    if len(set(Counter(episode.question_id for episode in log.episodes).values())) == 1:
+    repeats = Counter(episode.question_id for episode in log.episodes)
+    if len(set(repeats.values())) == 1 and all(episode.question for episode in log.episodes):
         return log
     doubt = "rows with the same variables are read as repeats; if their assertions differ, give the JSON output"
     return replace(log, warnings=[*log.warnings, doubt])

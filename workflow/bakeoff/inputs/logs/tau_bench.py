@@ -38,7 +38,7 @@ def _episode(entry: dict[str, Any], place: int, where: str) -> LoggedEpisode:
     messages = conversation(entry.get("traj") or ())
     actions = [call_text(action["name"], action.get("kwargs")) for action in task.get("actions") or ()]
     return LoggedEpisode(
-        question_id=str(entry["task_id"]),
+        question_id=str(entry["task_id"]).removesuffix(".0"),
         score=None if error and not mishap else share(entry["reward"], where),
         repeat=int(entry.get("trial", place)),
         error=error,
