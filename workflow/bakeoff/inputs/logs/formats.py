@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.logs import harbor, promptfoo, promptfoo_csv, swe_bench, tau2, tau_bench
+from bakeoff.inputs.logs import harbor, inspect_ai, lm_eval, promptfoo, promptfoo_csv, swe_bench, tau2, tau_bench
 from bakeoff.inputs.logs.log import Choice, Log, Source
 
 
@@ -15,7 +15,7 @@ class Reader(Protocol):
     def read(self, source: Source, choice: Choice) -> list[Log]: ...
 
 
-READERS: list[Reader] = [harbor, promptfoo, promptfoo_csv, tau_bench, tau2, swe_bench]
+READERS: list[Reader] = [inspect_ai, lm_eval, harbor, promptfoo, promptfoo_csv, tau_bench, tau2, swe_bench]
 HARNESSES = "Inspect AI, lm-evaluation-harness, promptfoo, tau-bench, tau2, SWE-bench or Harbor"
 
 

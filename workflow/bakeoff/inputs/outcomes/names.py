@@ -142,6 +142,8 @@ def _by_file(design: _Design) -> str:
 def _differing(paths: Sequence[Path]) -> list[str]:
     """Each path without what all of them start and end with. One that lies above the others keeps its own name."""
     steps = [[*path.resolve().parent.parts[1:], _stem(path)] for path in paths]
+    if all(own == steps[0] for own in steps):
+        return [own[-1] for own in steps]
     while all(len(own) > 1 for own in steps) and len({own[-1] for own in steps}) == 1:
         steps = [own[:-1] for own in steps]
     if len({own[-1] for own in steps}) == len(steps):
