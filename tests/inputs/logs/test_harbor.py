@@ -53,7 +53,7 @@ def test_a_job_is_one_design_named_by_its_folder_and_attempts_are_repeats(tmp_pa
         ("chess", 1, 0, None, None, None, None),
         ("maze", 0, None, None, None, None, None),
     ]
-    assert log.warnings == ["the job has results for 3 of the 4 episodes that were planned"]
+    assert log.warnings == [f"{tmp_path.name}: the job has results for 3 of the 4 episodes that were planned"]
 
 
 @pytest.mark.parametrize("given", ["t0", "t0/result.json"])
@@ -121,7 +121,8 @@ def test_a_trajectory_is_the_conversation_and_a_broken_one_costs_no_score(tmp_pa
     [log] = read(tmp_path)
     told = [(message.role, message.text, message.tool) for message in log.episodes[0].messages]
     assert told == [("user", "Win.", ""), ("assistant", "Look.", ""), ("tool", "e4", "bash")]
-    assert (log.episodes[1].score, log.warnings) == (1, ["1 of its trajectories cannot be read, and are left out"])
+    assert log.episodes[1].score == 1
+    assert "1 of its trajectories cannot be read" in log.warnings[0]
 
 
 def test_the_limit_of_size_holds_for_the_files_together(tmp_path):

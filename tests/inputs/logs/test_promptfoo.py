@@ -123,7 +123,7 @@ def test_providers_that_promptfoo_ran_together_are_refused(tmp_path):
 def test_its_own_total_is_passed_on_and_lost_rows_are_told(tmp_path):
     heads = [{"provider": "big", "metrics": {"testPassCount": 1, "testFailCount": 2, "testErrorCount": 1}}]
     [log] = logs_of(tmp_path, [row(0)], prompts=heads)
-    assert (log.stated, log.warnings) == (0.25, ["it counts 4 results of big, but holds 1"])
+    assert (log.stated, log.warnings) == (0.25, ["out.json: it counts 4 results of big, but holds 1"])
     with pytest.raises(NothingToCompareError):
         logs_of(tmp_path, [], prompts=heads)
 

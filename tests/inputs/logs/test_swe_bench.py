@@ -30,7 +30,7 @@ def test_the_submitted_instances_are_the_questions(tmp_path):
     log = log_of(tmp_path, REPORT)
     assert (scores(log), log.stated) == ({"a": 1, "b": 0, "c": 0, "d": 0}, 0.25)
     assert log.episodes[3].mishaps == ["no_answer"]
-    assert "4 of the data set's 500" in log.warnings[0]
+    assert "model.run.json: 4 of the data set's 500" in log.warnings[0]
     assert "error for 1 of 4 instances, such as c" in log.warnings[1]
 
 

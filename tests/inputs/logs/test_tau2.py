@@ -88,7 +88,7 @@ def test_simulations_are_read_from_their_own_files_or_else_from_the_index(tmp_pa
 
 def test_an_unfinished_run_says_so(tmp_path):
     log = log_of(tmp_path, simulation(), info=HEAD["info"] | {"num_trials": 4})
-    assert log.warnings == ["it holds 1 of the 4 episodes that were planned"]
+    assert log.warnings == ["run.json: it holds 1 of the 4 episodes that were planned"]
     with pytest.raises(NothingToCompareError, match="no simulations"):
         log_of(tmp_path)
 

@@ -75,6 +75,10 @@ def test_an_id_that_was_saved_with_a_decimal_point_still_pairs(tmp_path):
     assert read(saved(tmp_path, [entry() | {"task_id": 10.0}])).episodes[0].question_id == "10"
 
 
+def test_results_cut_down_to_their_rewards_are_still_read(tmp_path):
+    assert read(saved(tmp_path, [{"task_id": 1, "trial": 0, "reward": 1.0}])).episodes[0].score == 1
+
+
 def test_a_reward_that_is_no_share_and_an_unknown_metric_are_refused(tmp_path):
     with pytest.raises(BakeoffError, match="task 7: the score is 5"):
         read(saved(tmp_path, [entry(5)]))

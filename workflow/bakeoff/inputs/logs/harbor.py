@@ -101,7 +101,7 @@ def read(source: Source, choice: Choice) -> list[Log]:
                 run=str(job.get("id") or ""),
                 other_metrics=sorted(found - {metric}),
                 stated=_stated(job, [trial for trial, _ in group], metric, found) if len(groups) == 1 else None,
-                warnings=[] if logs else warnings,
+                warnings=[] if logs else [f"{path.absolute().name}: {each}" for each in warnings],
             )
             logs.append(log)
     return logs

@@ -123,4 +123,4 @@ def _with_doubt(log: Log) -> Log:
     if len(set(repeats.values())) == 1 and all(episode.question for episode in log.episodes):
         return log
     doubt = "rows with the same variables are read as repeats; if their assertions differ, give the JSON output"
-    return replace(log, warnings=[*log.warnings, doubt])
+    return replace(log, warnings=[*log.warnings, f"{log.path.name}: {doubt}"])

@@ -50,6 +50,7 @@ def logs_of(
                 episodes.append(_episode(row, replace(asked, repeat=repeats[asked.question_id]), metric, where))
                 repeats[asked.question_id] += 1
         stated, warnings = _stated(column, metric)
+        warnings = [f"{path.name}: {each}" for each in warnings]
         if episodes:
             logs.append(
                 Log(harness, path, metric, episodes, design, "", run, sorted(found - {metric}), stated, warnings)

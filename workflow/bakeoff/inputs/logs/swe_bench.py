@@ -56,7 +56,7 @@ def read(source: Source, choice: Choice) -> list[Log]:
         )
     right, counted = report.get("resolved_instances"), report.get("submitted_instances")
     stated = right / counted if right is not None and counted else None
-    return [Log(FORMAT, path, metric, episodes, stated=stated, warnings=warnings)]
+    return [Log(FORMAT, path, metric, episodes, stated=stated, warnings=[f"{path.name}: {each}" for each in warnings])]
 
 
 def _submitted(report: dict[str, Any], path: Path) -> set[str]:

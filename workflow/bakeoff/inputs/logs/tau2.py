@@ -46,6 +46,7 @@ def read(source: Source, choice: Choice) -> list[Log]:
         warnings.append(f"it holds {len(episodes)} of the {planned} episodes that were planned")
     if doubtful := sum(each.get("termination_reason") in _DOUBTFUL for each in simulations):
         warnings.append(f"{' or '.join(_DOUBTFUL)} ended {doubtful} of its episodes, which keep tau2's reward")
+    warnings = [f"{source.path.name}: {each}" for each in warnings]
     domain = (info.get("environment_info") or {}).get("domain_name") or ""
     return [Log(FORMAT, source.path, metric, episodes, _design(info), domain, warnings=warnings)]
 

@@ -16,7 +16,9 @@ def recognises(source: Source) -> bool:
     if not isinstance(entry, dict) or not {"task_id", "reward"} <= entry.keys():
         return False
     kept = [isinstance(entry.get("info"), dict), isinstance(entry.get("traj"), list)]
-    return any(kept) if entry.keys() <= _KEYS else all(kept) and not entry.keys() & _OF_A_TABLE
+    if entry.keys() <= _KEYS:
+        return any(kept) or "trial" in entry
+    return all(kept) and not entry.keys() & _OF_A_TABLE
 
 
 def read(source: Source, choice: Choice) -> list[Log]:
@@ -26,8 +28,8 @@ def read(source: Source, choice: Choice) -> list[Log]:
         _episode(entry, place, f"{source.path}, task {entry['task_id']}") for place, entry in enumerate(entries)
     ]
     missing = sum(episode.score is None for episode in episodes)
-    warning = f"an error stopped {missing} of {len(episodes)} episodes: missing here, and wrong in tau-bench's average"
-    return [Log(FORMAT, source.path, metric, episodes, warnings=[warning] if missing else [])]
+    warning = f"tau-bench's own average counts as wrong the {missing} of its episodes that an error stopped"
+    return [Log(FORMAT, source.path, metric, episodes, warnings=[f"{source.path.name}: {warning}"] if missing else [])]
 
 
 def _episode(entry: dict[str, Any], place: int, where: str) -> LoggedEpisode:
