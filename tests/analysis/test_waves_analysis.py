@@ -160,3 +160,14 @@ def test_hypotheses_compare_on_shared_items(waves, staggered):
     found = waves(*frames, hypotheses=[{"name": name, "all": [check]} for name, check in checks.items()])["hypotheses"]
     assert found["held"].to_list() == [True, True, True, None]
     assert "on the 20 items that all of these ran" in found["evidence"][0][0]
+
+
+@pytest.mark.parametrize("condition", ["base", "other"])
+def test_with_no_pick_a_tie_in_accuracy_goes_to_the_cheaper(analysed, episodes, condition):
+    frames = [
+        episodes(design, [1] * 20, tokens=tokens, condition=under)
+        for under in ("base", "other")
+        for design, tokens in {"dear": 30, "thrifty": 10}.items()
+    ]
+    named = analysed(*frames, plan=WAVES, order=ORDER[:20])["recommendation"].filter(condition=condition)
+    assert named.select("design", "established", "runner_up").row(0) == ("thrifty", False, "dear")

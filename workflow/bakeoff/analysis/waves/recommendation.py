@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
+from math import inf
 
 import polars as pl
 
@@ -22,24 +24,25 @@ _SCORE = "score had it gone the other way"
 def recommend(whole: Panel, examined: pl.DataFrame, ranking: Ranking, stops: Stops) -> Row:
     """Only `base` is looked at. Another condition gets its most accurate design of the last wave, not established."""
     designs, is_base = candidates(whole, stops.floors), whole.outcomes["condition"][0] == BASE
-    choice = _of_course(stops.course) if is_base else _leader(whole.outcomes, stops.plan.metric, designs, stops)
+    leader = partial(_leader, designs=designs, costs=ranking.costs, stops=stops)
+    choice = _of_course(stops.course) if is_base else leader(whole.outcomes, stops.plan.metric)
     worlds = other_ways(examined, _SCORE, [name for name in designs if name != choice.design])
     others = (
-        _of_course(_replay(world, whole.outcomes, stops)) if is_base else _leader(world, _SCORE, designs, stops)
-        for world in worlds
+        _of_course(_replay(world, whole.outcomes, stops)) if is_base else leader(world, _SCORE) for world in worlds
     )
     return asdict(choice) | {"cost": ranking.measure} | robustness(choice, others, examined, ranking)
 
 
-def _by_accuracy(scores: Mapping[str, float]) -> list[str]:
-    return sorted(scores, key=lambda name: (-round(scores[name], 9), name))
+def _by_accuracy(scores: Mapping[str, float], costs: Mapping[str, float]) -> list[str]:
+    return sorted(scores, key=lambda name: (-round(scores[name], 9), costs.get(name, inf), name))
 
 
 def _of_course(course: Course) -> Choice:
     """Where the data end before the looks do, the pick may yet be a design that is still a candidate."""
     last = course.last
     totals, _ = course.evidence.totals(last.ran, last.items)
-    ranked = _by_accuracy(dict(zip(last.ran, totals.sum(axis=1).tolist(), strict=True)))
+    scores = dict(zip(last.ran, totals.sum(axis=1).tolist(), strict=True))
+    ranked = _by_accuracy(scores, course.evidence.costs(last.ran, last.items))
     if last.running:
         return Choice(next(name for name in ranked if name not in last.decided))
     design = last.pick or ranked[0]
@@ -52,11 +55,13 @@ def _of_course(course: Course) -> Choice:
     return Choice(design, bool(last.pick), losses[rival], rival, None if last.pick else ranked[1])
 
 
-def _leader(outcomes: pl.DataFrame, metric: str, designs: Sequence[str], stops: Stops) -> Choice:
+def _leader(
+    outcomes: pl.DataFrame, metric: str, designs: Sequence[str], costs: Mapping[str, float], stops: Stops
+) -> Choice:
     latest = max(stops.look(name).number for name in designs)
     ran = [name for name in designs if stops.look(name).number == latest]
     questions = outcomes.filter(pl.col("design").is_in(ran)).group_by("design", "question_id").agg(pl.mean(metric))
-    first, *rest = _by_accuracy(dict(questions.group_by("design").agg(pl.mean(metric)).rows()))
+    first, *rest = _by_accuracy(dict(questions.group_by("design").agg(pl.mean(metric)).rows()), costs)
     return Choice(first, runner_up=next(iter(rest), None))
 
 
