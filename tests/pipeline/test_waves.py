@@ -147,6 +147,16 @@ def test_conditions_run_as_far_as_each_design_got_and_dev_runs_whole(study, mode
     assert "This is a pilot on the dev split" in study.snakemake("dev")
 
 
+def test_waves_after_a_finished_fixed_size_pay_nothing_and_are_a_deviation(study, model):
+    play(study, model, TABLE.filter(pl.col("question_id").cast(int) < 4), TOKENS).run("analyse_scores")
+    plan(study, stopping="waves").snakemake()
+    assert len(model.requests) == 3 * 4
+    (said,) = deviations(study)
+    assert said.startswith("Waves were chosen after the test split had been scored at a fixed size")
+    study.set(repeats={"test": 2}).snakemake()
+    assert [later.split(". ")[0] for later in deviations(study)[1:]] == ["After look 1, the repeats went from 1 to 2"]
+
+
 def test_waves_need_two_designs(study):
     assert "needs two that call a model" in plan(study, stopping="waves").snakemake(succeeds=False)
 

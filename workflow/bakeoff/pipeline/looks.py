@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
+from pathlib import Path
 
 import polars as pl
 
@@ -49,10 +50,18 @@ def take_look(setup: Setup, number: int, fingerprint: str) -> None:
     assert course.last.number == number
     if number:
         _record(setup, plan, course, f"path-{fingerprint[:8]}")
+    elif not (history := LookHistory(study.journal)).walks and _was_scored_at_fixed_size(study.results, order):
+        history.record_fixed_size()
     table.write(outcomes, file.parent)
     ended = not course.last.running
     write_json(file, {"ended": ended, "parts": list(_all_parts(setup, course) if ended else _next_parts(course))})
     say(f"bakeoff: {_describe(course)}")
+
+
+def _was_scored_at_fixed_size(results: Path, order: list[str]) -> bool:
+    """A run that was stopped before its analysis has shown no score."""
+    seen = tables.OUTCOMES.scan_if_there(results).filter(pl.col("item_id").is_in(order), split="test")
+    return not tables.STOPPING.path(results).exists() and not seen.select("item_id").collect().is_empty()
 
 
 def _scored(setup: Setup, plan: AnalysisPlan, parts: list[layout.Part]) -> pl.DataFrame:
@@ -104,6 +113,8 @@ def _record(setup: Setup, plan: AnalysisPlan, course: Course, token: str) -> Non
         items=len(course.order),
         order=hash_value(course.order),
         rule=plan.model_dump(include=DECIDE_LOOKS - {"stopping", "max_items"}),
+        questions=int(sum(course.rule.item_sizes)),
+        repeats=setup.config.repeats.test,
     )
     walk = Walk(
         time=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
@@ -111,7 +122,7 @@ def _record(setup: Setup, plan: AnalysisPlan, course: Course, token: str) -> Non
         steps=[Step(running=list(look.running), pick=look.pick) for look in course.looks],
         approved=token if setup.config.approve == token else None,
     )
-    if (revived := history.revived(walk)) and not (walk.approved or history.has_approved(token)):
+    if (revived := history.revived(walk)) and not (walk.approved or history.has_approved(walk, token)):
         raise BakeoffError(_question(setup, course, revived, token))
     history.record(walk)
 
@@ -130,8 +141,8 @@ def _question(setup: Setup, course: Course, revived: list[str], token: str) -> s
     least, most = episodes(len(revived), course.rule.sizes[look.number]), episodes(len(look.running), len(course.order))
     return (
         f"the looks were decided again, and after look {look.number} the study now goes on with {', '.join(revived)}, "
-        f"which had stopped. That takes at least {least:,} and at most {most:,} episodes that have never run, and none "
-        f"of them has been paid for yet. To go on, run the same command with: --config approve={token}"
+        f"which had stopped. That takes at least {least:,} and at most {most:,} more episodes; any that has already "
+        f"run is not paid for again. To go on, run the same command with: --config approve={token}"
     )
 
 

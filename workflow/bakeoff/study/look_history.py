@@ -30,6 +30,8 @@ class Setting(BaseModel):
     items: int
     order: str
     rule: dict[str, Any]
+    questions: int | None = None
+    repeats: int | None = None
 
 
 class Walk(BaseModel):
@@ -45,6 +47,10 @@ class Walk(BaseModel):
     def has_episodes_of(self, other: "Walk") -> bool:
         return self.setting.model_dump(exclude={"rule"}) == other.setting.model_dump(exclude={"rule"})
 
+    def follows(self, other: "Walk") -> bool:
+        """Whether the two are one path, as far as both go."""
+        return self.setting == other.setting and all(a == b for a, b in zip(self.steps, other.steps, strict=False))
+
 
 class LookHistory:
     def __init__(self, journal: Path) -> None:
@@ -54,6 +60,7 @@ class LookHistory:
             if stored["format"] > FORMAT:
                 raise BakeoffError(f"{self._path}: written by a newer bakeoff; upgrade bakeoff")
             self.walks = [Walk(**walk) for walk in stored["walks"]]
+            self._after_fixed = bool(stored.get("after_fixed"))
         except (ValueError, KeyError, TypeError):
             raise BakeoffError(
                 f"{self._path}: the file is damaged. Restore it, or delete this one file, which holds no paid call; "
@@ -70,23 +77,35 @@ class LookHistory:
             and walk.waves_of(design) > max(one.waves_of(design) for one in earlier)
         ]
 
-    def has_approved(self, token: str) -> bool:
-        return any(walk.approved == token for walk in self.walks)
+    def has_approved(self, walk: Walk, token: str) -> bool:
+        """The token alone is not enough: it stays the same when a file that the scorer reads changes."""
+        return any(one.approved == token and walk.follows(one) for one in self.walks)
+
+    def record_fixed_size(self) -> None:
+        """That the test split had been scored at a fixed size before the first look."""
+        self._after_fixed = True
+        self._write()
 
     def record(self, walk: Walk) -> None:
         """A walk along the latest path only lengthens it."""
         last = self.walks[-1] if self.walks else None
-        if last and last.setting == walk.setting and all(a == b for a, b in zip(last.steps, walk.steps, strict=False)):
+        if last and walk.follows(last):
             last.steps, last.approved = max(last.steps, walk.steps, key=len), walk.approved or last.approved
         else:
             self.walks.append(walk)
-        write_json(self._path, {"format": FORMAT, "walks": [one.model_dump() for one in self.walks]})
+        self._write()
+
+    def _write(self) -> None:
+        walks = [one.model_dump() for one in self.walks]
+        write_json(self._path, {"format": FORMAT, "after_fixed": self._after_fixed, "walks": walks})
 
     def deviations(self, in_waves: bool) -> list[dict[str, Any]]:
         """For the manifest."""
         found: list[tuple[str | None, str, str]] = [
             (later.time, *change) for earlier, later in pairwise(self.walks) for change in _changes(earlier, later)
         ]
+        if self._after_fixed and in_waves:
+            found.insert(0, (None, "stopping", f"{_AFTER_FIXED} {_PEEKED}"))
         if self.walks and not in_waves:
             found.append((None, "stopping", f"{_after(self.walks[-1])}, the study went on at a fixed size. {_PEEKED}"))
         return [
@@ -96,6 +115,10 @@ class LookHistory:
 
 
 _PEEKED = "The chance of a wrong pick may then be above alpha."
+_AFTER_FIXED = (
+    "Waves were chosen after the test split had been scored at a fixed size, so episodes that count as saved "
+    "may have been paid for."
+)
 
 
 def _after(walk: Walk) -> str:
@@ -110,6 +133,10 @@ def _changes(earlier: Walk, later: Walk) -> Iterator[tuple[str, str]]:
         changes["maximum size"] = f"the maximum went from {old.items:,} to {new.items:,} items"
     elif old.order != new.order:
         changes["order"] = "the items or their order changed"
+    elif old.questions and new.questions and old.questions != new.questions:
+        changes["questions"] = f"the same items went from {old.questions:,} to {new.questions:,} questions"
+    if old.repeats and new.repeats and old.repeats != new.repeats:
+        changes["repeats"] = f"the repeats went from {old.repeats} to {new.repeats}"
     if added := [name for name in new.designs if name not in old.designs]:
         changes["designs added"] = f"the study gained {', '.join(added)}"
     if removed := [name for name in old.designs if name not in new.designs]:
