@@ -223,6 +223,7 @@ def test_the_oldest_layout_is_read_with_tokens_only_where_they_add_up(logged, wh
     results = {"scorer": {"name": "includes"}, "metrics": {"accuracy": {"value": 1.0}}}
     log = logged(old, results=results, stats={"model_usage": {"m/a": whole}})
     assert (log.metric, scores(log), log.stated, log.episodes[0].tokens_in) == ("includes", [1], 1, tokens)
+    assert bool(log.warnings) == (tokens is None)
 
 
 @pytest.mark.parametrize(("reducer", "stated"), [("mean", 0.9), ("max", None)])
@@ -240,6 +241,12 @@ def test_a_design_is_its_model_solver_and_settings(logged):
     plan = {"steps": steps, "config": {"temperature": 0.5, "max_connections": 8}}
     design = logged(sample(), plan=plan, spec={"task_args": {"shots": 5}}).design
     assert list(design.values()) == ["m/a", "chain_of_thought", "shots=5", "temperature=0.5"]
+
+
+def test_a_secret_among_the_settings_stays_out_of_the_design(logged):
+    first, second = (logged(sample(), spec={"task_args": {"api_key": key}}).design for key in ("sk-1", "sk-2"))
+    assert first != second
+    assert "sk-" not in str(first)
 
 
 def test_shuffled_choices_are_one_question_and_other_choices_are_not(logged):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -28,6 +29,7 @@ from bakeoff.inputs.records import MOST_ROWS
 FORMAT = "Inspect AI"
 
 _WORDS = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_SECRET = re.compile("key|token|secret|passw|auth|header|://", re.IGNORECASE)
 _NO_PART_OF_A_DESIGN = ("max_connections", "adaptive_connections", "max_retries", "timeout", "attempt_timeout", "batch")
 
 
@@ -146,7 +148,7 @@ def _stated(entries: list[Any], metric: str, episodes: Sequence[LoggedEpisode]) 
         for name, figure in (entry.get("metrics") or {}).items()
         if name in ("accuracy", "mean") and not (figure.get("params") or figure.get("options"))
     ]
-    if not figures or not isinstance(figures[0], int | float) or math.isnan(figures[0]):
+    if not figures or not isinstance(figures[0], int | float) or not math.isfinite(figures[0]):
         return None
     by_question = defaultdict(list)
     for episode in episodes:
@@ -175,11 +177,12 @@ def _design(header: Any) -> dict[str, str]:
     for part, values in settings.items():
         for key, value in (values or {}).items():
             if value is not None and key not in _NO_PART_OF_A_DESIGN:
-                design[f"{part}.{key}"] = f"{key}={_brief(value)}"
+                design[f"{part}.{key}"] = f"{key}={_brief(key, value)}"
     return design
 
 
-def _brief(value: Any) -> str:
-    """A prompt is too long for a name, so its hash stands for it."""
+def _brief(key: str, value: Any) -> str:
+    """A hash stands for a prompt, which is too long for a name, and for what may be a secret."""
     text = value if isinstance(value, str) else json.dumps(value)
-    return text if len(text) <= 24 and text.isprintable() else identity_of(value)[:6]
+    secret = not isinstance(value, int | float) and _SECRET.search(f"{key} {text}")
+    return text if len(text) <= 24 and text.isprintable() and not secret else identity_of(value)[:6]

@@ -91,7 +91,9 @@ def _calls(events: list[Any]) -> Iterator[tuple[Any, bool]]:
 def _without_events(spec: Any, sample: Any) -> Usage:
     by_model = sample.get("model_usage") or {}
     whole, last = total(by_model.values()), total([_used(sample)])
-    if not by_model or whole[:2] == last[:2]:
+    if not by_model:
+        return whole if last.tokens_in is None else _UNKNOWN
+    if whole[:2] == last[:2]:
         return whole
     others = total(usage for role, usage in (sample.get("role_usage") or {}).items() if role in _OTHER_ROLES)
     if others.tokens_in is not None:
