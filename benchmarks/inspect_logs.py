@@ -2,6 +2,7 @@
 
 Inspect, in an environment of its own, runs two solvers against a scripted loopback server. Its figures are read with
 its own API. The server counts what the grader spent, since Inspect adds that to the agent's tokens.
+An episode that ended in an error is missing, so what Inspect says it spent is taken out too.
 """
 
 import json
@@ -52,10 +53,12 @@ def run_inspect(url: str, folder: Path) -> None:
             )
             where = {"model": "ollama/scripted", "model_base_url": f"{url}/v1", "log_dir": str(folder / run)}
             (log,) = eval(task, display="none", **where, **options)
+            failed = [usage for sample in log.samples if sample.error for usage in sample.model_usage.values()]
             figures.setdefault(run, {})[name] = {
                 "accuracy": log.results.scores[0].metrics["accuracy"].value,
                 "episodes": log.results.completed_samples,
-                "tokens": sum(usage.total_tokens for usage in log.stats.model_usage.values()),
+                "tokens": sum(usage.total_tokens for usage in log.stats.model_usage.values())
+                - sum(usage.total_tokens for usage in failed),
             }
     (folder / "inspect.json").write_text(json.dumps(figures))
 

@@ -151,11 +151,12 @@ def test_a_document_is_the_same_whatever_the_prompt_or_the_version(write):
     assert len({identity(), identity(doc={"question": "Other"}), identity(doc_hash="another image")}) == 3
 
 
-def test_a_generated_reply_is_a_conversation_and_a_failed_extraction_a_mishap(write):
+def test_a_generated_reply_is_a_conversation_and_a_strict_filters_failure_a_mishap(write):
     written = line(arguments=[["Q: Q0", {}]], resps=[["Hm"]], filtered_resps=["[invalid]"], exact_match=0)
     (episode,) = read(write("a.jsonl", written)).episodes
     assert (episode.question, episode.score, episode.mishaps) == ("Q0", 0, ["no_extraction"])
     assert episode.messages == [Message("user", "Q: Q0"), Message("assistant", "Hm")]
+    assert read(write("a.jsonl", written | {"filter": "flexible-extract"})).episodes[0].mishaps == []
 
 
 @pytest.mark.parametrize("document", [{"doc_id": 1, "acc": 1}, {"results": {"results": []}, "version": 3}, [], [[1]]])

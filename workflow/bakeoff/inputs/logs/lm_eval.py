@@ -23,6 +23,7 @@ from bakeoff.inputs.logs.log import (
 
 FORMAT = "lm-evaluation-harness"
 
+_FLEXIBLE = "flexible-extract"
 _USUAL_METRICS = ("acc", "exact_match", "prompt_level_strict_acc", "pass@1", "pass_at_1")
 _NO_METRICS = ("doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics")
 _QUESTION_KEYS = ("question", "Question", "problem", "query", "prompt", "input", "goal", "sentence", "text")
@@ -63,7 +64,7 @@ def _log(path: Path, lines: list[Any], run: Run, task: str, choice: Choice) -> L
     by_filter = _by_filter(lines, run.filters(task))
     # The results file writes the two as "exact_match,strict-match", and so may the user.
     wanted, _, wanted_filter = (choice.metric or "").partition(",")
-    filter_ = choose(path, "filter", by_filter, choice.filter or wanted_filter.strip() or None, ["flexible-extract"])
+    filter_ = choose(path, "filter", by_filter, choice.filter or wanted_filter.strip() or None, [_FLEXIBLE])
     chosen = by_filter[filter_]
     found, shares = _metrics(chosen), _shares(chosen, run, task)
     if found and not shares and not wanted:
@@ -72,7 +73,7 @@ def _log(path: Path, lines: list[Any], run: Run, task: str, choice: Choice) -> L
             "there is nothing to compare"
         )
     metric = choose(path, "metric", found if wanted else shares, wanted or None, _USUAL_METRICS)
-    episodes = [_episode(path, line, metric) for line in chosen]
+    episodes = [_episode(path, line, metric, filter_) for line in chosen]
     if run.lower_is_better(task, metric):
         raise BakeoffError(f"{path}: a lower {metric} is better, so it is no score; choose another with --metric")
     id_, count = Counter(episode.question_id for episode in episodes).most_common(1)[0]
@@ -129,7 +130,7 @@ def _unscored(value: Any) -> bool:
     return value is None or value != value
 
 
-def _episode(path: Path, line: Any, metric: str) -> LoggedEpisode:
+def _episode(path: Path, line: Any, metric: str, filter_: str) -> LoggedEpisode:
     value, doc, target = line.get(metric), line.get("doc"), line.get("target")
     arguments = line.get("arguments") or []
     requests = [list(request.values()) for request in arguments.values()] if isinstance(arguments, dict) else arguments
@@ -149,7 +150,8 @@ def _episode(path: Path, line: Any, metric: str) -> LoggedEpisode:
         identity=_identity(doc, line.get("doc_hash")),
         gold=gold,
         answer=answer,
-        mishaps=["no_extraction"] if answer == "[invalid]" else [],
+        # Where even the flexible filter finds nothing, the reply has no answer that could have been right.
+        mishaps=["no_extraction"] if answer == "[invalid]" and filter_ != _FLEXIBLE else [],
         messages=messages,
     )
 
