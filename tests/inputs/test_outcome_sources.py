@@ -137,7 +137,7 @@ def test_an_error_is_missing_and_a_total_that_differs_is_told():
     assert means(found) == {"a": 0.5, "b": 1}
     assert found.missing.select("design", "question_id", "mishaps").rows() == [("a", "1", "missing")]
     assert [warning for warning in found.warnings if "states" in warning] == [
-        "a.json states 33.3% for match, but its 2 scored episodes give 50.0%"
+        "a.json states 33.3% for match, but its 2 scored episodes give 50.0%: it counts the missing ones as wrong"
     ]
 
 

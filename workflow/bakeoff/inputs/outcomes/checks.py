@@ -71,8 +71,9 @@ def refuse_other_questions(rows: Sequence[FileRow], records: Sequence[Row]) -> N
                 f"{one['design']} in {at.file}" + _quoted(one, two)
                 for at, one, two in ((place, first, record), (row, record, first))
             ]
+            how = "questions, or ones that are graded differently," if record.get(IDENTITY) else "questions"
             raise BakeoffError(
-                f'the id "{record["question_id"]}" names different questions for {" and for ".join(texts)}, so they '
+                f'the id "{record["question_id"]}" names different {how} for {" and for ".join(texts)}, so they '
                 "cannot be paired; run both on the same questions in one order, or give each question a lasting id"
             )
 

@@ -42,6 +42,7 @@ def log_part(given: Given, log: Log) -> Part:
     if not scores:
         raise NothingToCompareError(f"{log.path}: no episode has a score ({cause}), so there is nothing to compare")
     warnings = list(log.warnings)
+    stated_counts_errors = log.stated is not None and abs(log.stated - sum(scores) / len(log.episodes)) <= _ROUNDING
     if errors:
         warnings.append(
             f"{log.path.name}: {errors.total()} of {len(log.episodes)} episodes have no outcome, and count as missing, "
@@ -50,7 +51,7 @@ def log_part(given: Given, log: Log) -> Part:
     if log.stated is not None and abs(log.stated - fmean(scores)) > _ROUNDING:
         warnings.append(
             f"{log.path.name} states {log.stated:.1%} for {log.metric}, but its {len(scores)} scored episodes give "
-            f"{fmean(scores):.1%}"
+            f"{fmean(scores):.1%}{': it counts the missing ones as wrong' * stated_counts_errors}"
         )
     rows = [FileRow(log.path, number, {}) for number in range(1, len(log.episodes) + 1)]
     records = list(map(_record, log.episodes))
