@@ -147,6 +147,15 @@ TURNS = Table(
     },
 )
 RECORDS = (EPISODES, MODEL_CALLS, TOOL_CALLS, PLANS, TURNS)
+REQUESTS = Table(
+    "requests",
+    {**KEY_COLUMNS, **all_of(INT, "step after kept"), "added": pl.List(pl.Struct(all_of(TEXT, "role text")))},
+)
+"""What each model call was sent: the first `kept` messages of the whole request of step `after`, then `added`.
+
+The roles are tools (the definitions and a response schema, placed first), system, user, assistant and tool. Results
+may lack the table, or a call's row, where the request is not known.
+"""
 TRACES = "traces"
 """The folder in which `bakeoff compare` keeps the questions and records that it read."""
 
