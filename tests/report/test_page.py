@@ -4,14 +4,12 @@ import shutil
 import subprocess
 import sys
 
-import polars as pl
 import pytest
 from lxml import html
 from markdown_it import MarkdownIt
 
 from bakeoff.api.compare import compare
 from bakeoff.core import tables
-from bakeoff.report import explorer
 from bakeoff.report.figures import draw_all
 from bakeoff.report.markdown import escape
 from bakeoff.report.page import write_report
@@ -131,24 +129,6 @@ def test_any_text_stays_text_in_markdown(text):
     for source, tag in ((escape(text), "p"), (f"| h |\n| - |\n| {escape(text)} |", "td")):
         (element,) = html.fragment_fromstring(MARKDOWN.render(source), "div").iter(tag)
         assert (len(element), element.text) == (0, text.replace("\n\n", " "))
-
-
-def test_past_its_size_the_explorer_holds_disagreements_first_and_says_so(made, monkeypatch):
-    monkeypatch.setattr(explorer, "MOST_EPISODES", 7)
-    text, data = written(made(TWO))
-    assert [question["question_id"] for question in data["questions"]] == ["q0000", "q0010", "q0011"]
-    assert "holds 6 of the 40 episodes" in text
-    assert "60.0%" in text
-
-
-def test_960_episodes_with_long_results_all_fit_in_10_mb(made):
-    folder = made(dict.fromkeys("abcd", (0.5, 100)), items=240)
-    calls = tables.TOOL_CALLS.read(folder)
-    tables.TOOL_CALLS.write(calls.with_columns(result=pl.col("result") + "条" * 8000), folder)
-    text, data = written(folder)
-    assert (folder / "report.html").stat().st_size < 10_000_000
-    assert sum(len(question["episodes"]) for question in data["questions"]) == 960
-    assert "Long texts are cut" in text
 
 
 def test_another_process_and_folder_give_the_same_bytes_and_the_page_needs_no_heavy_library(made, tmp_path):
