@@ -115,6 +115,20 @@ def test_the_tasks_of_a_design_are_joined_and_their_ids_kept_apart():
     assert set(found.table["question_id"]) == {"sums/0", "sums/1", "laws/0", "laws/1"}
 
 
+def test_a_solver_that_goes_with_the_task_does_not_split_a_model_in_two():
+    for model in "mn":
+        log(f"logs/{model}1.json", asks="Sum", design={"model": model, "solver": "generate"}, task="sums")
+        log(f"logs/{model}2.json", asks="Law", design={"model": model, "solver": "choose"}, task="laws")
+    assert read("logs").table["design"].to_list() == [*"mmmmnnnn"]
+
+
+def test_a_retry_takes_the_place_of_the_run_that_failed():
+    log("logs/1.json", (1, None), design={"model": "m"}, attempt=("x", "2026-01-01"))
+    log("logs/2.json", (1, 0), design={"model": "m"}, attempt=("x", "2026-01-02"))
+    found = read("logs")
+    assert (means(found), found.warnings) == ({"m": 0.5}, ["1.json is left out, since 2.json is its retry"])
+
+
 def test_two_tasks_on_the_same_questions_are_two_designs():
     log("logs/1.json", (1, 1), design={"model": "m"}, task="with_tools")
     log("logs/2.json", (1, 0), design={"model": "m"}, task="without")

@@ -90,6 +90,7 @@ def _log(source: Source, choice: Choice, header: Any, samples: Any) -> Log:
         design=_design(header),
         task=spec["task"].rpartition("/")[2],
         run=spec.get("run_id", ""),
+        attempt=(spec["task_id"], str(spec.get("created"))) if spec.get("task_id") else None,
         other_metrics=sorted(metrics - {metric}),
         stated=_stated(plain, metric, episodes),
         warnings=[f"{source.path.name}: {warning}" for warning in warnings],

@@ -112,6 +112,8 @@ class Log:
     """Ids are unique within it. A design's logs of several tasks are joined."""
     run: str = ""
     """Shared by the logs that one command wrote."""
+    attempt: tuple[str, str] | None = None
+    """Where the harness retries a run into a new log: the id that the tries share, and when this one began."""
     other_metrics: Collection[str] = ()
     """What `metric` could have been, by another `Choice`."""
     stated: float | None = None

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -81,7 +82,21 @@ def _split(parts: _Design, sets: Mapping[str, str]) -> list[_Design]:
     return next((split for split in splits if not any(_overlap(own, sets) for own in split)), splits[-1])
 
 
+def _forget_settings_of_tasks(parts: Sequence[Part], sets: Mapping[str, str]) -> None:
+    """Where each task has its own solver or shots, alike for all who ran it, those are no part of a design."""
+    logs = [part.log for part in parts if part.log]
+    by_task = _grouped(logs, lambda log: sets[log.task])
+    if len(by_task) < 2 or min(map(len, by_task)) < 2:
+        return
+    keys = {key for log in logs for key in log.design}
+    telling = {key for key in keys for own in by_task if len({log.design.get(key) for log in own}) > 1}
+    for part in parts if telling else ():
+        if part.log:
+            part.log = replace(part.log, design={k: v for k, v in part.log.design.items() if k in telling})
+
+
 def _name(parts: Sequence[Part], sets: Mapping[str, str]) -> None:
+    _forget_settings_of_tasks(parts, sets)
     designs = [design for alike in _grouped(parts, _home) for design in _split(alike, sets)]
     labelled = list(zip(designs, _labels(designs), strict=True))
     names: dict[int, str] = {}

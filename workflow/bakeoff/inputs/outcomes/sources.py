@@ -36,7 +36,21 @@ def find_parts(paths: Sequence[Given], wanted: Wanted) -> Found:
             found.parts.append(study_part(given, results, wanted))
         else:
             _add_folder(found, given, wanted, alone=len(paths) == 1 and not given.name)
+    found.parts = _last_attempts(found.parts)
     return found
+
+
+def _last_attempts(parts: Sequence[Part]) -> list[Part]:
+    """A retry's log holds all that the earlier tries finished."""
+    tried = [(part, part.log.attempt) for part in parts if part.log and part.log.attempt]
+    last: dict[tuple[str | None, str], tuple[Part, str]] = {}
+    earlier = set()
+    for part, (run, began) in sorted(tried, key=lambda pair: pair[1][1], reverse=True):
+        kept, latest = last.setdefault((part.given.name, run), (part, began))
+        if began < latest:
+            earlier.add(id(part))
+            kept.warnings.append(f"{part.file.name} is left out, since {kept.file.name} is its retry")
+    return [part for part in parts if id(part) not in earlier]
 
 
 def _add(found: Found, given: Given, logs: Sequence[Log], path: Path) -> None:
