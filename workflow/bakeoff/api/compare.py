@@ -12,12 +12,14 @@ from typing import Any
 import polars as pl
 
 from bakeoff.analysis.tables import Settings, analyse
+from bakeoff.api.gate import baseline_of, run_gate
+from bakeoff.api.pairing import with_namesakes
 from bakeoff.api.replay import replay, with_warning_of_waves
 from bakeoff.api.results import Results
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
 from bakeoff.core.metrics import METRICS, further_numbers
-from bakeoff.core.tables import EPISODES, FLOAT, OF_WAVES, OUTCOMES, STOPPING, TEXT
+from bakeoff.core.tables import EPISODES, FLOAT, GATE, OF_WAVES, OUTCOMES, STOPPING, TEXT
 from bakeoff.inputs.logs.log import Choice
 from bakeoff.inputs.outcomes import Outcomes, read_outcomes
 from bakeoff.inputs.outcomes.account import title_of, what_was_read
@@ -48,16 +50,19 @@ def compare(
     seed: int = 0,
     metric: str | None = None,
     filter: str | None = None,
+    gate: bool = False,
     **changes: Any,
 ) -> Results:
     """As `bakeoff compare`, for a path, several, a mapping from names to paths, or a polars or pandas data frame.
 
     `columns` gives the table's own name for a column of ours. `changes` are keys of the analysis plan, such as
-    `margin` or `stopping`. Without `out`, the tables and the report last as long as the process.
+    `margin` or `stopping`. Without `out`, the tables and the report last as long as the process. With `gate`,
+    the result's `gate` says whether every other design is shown to lose less than the margin to `baseline`.
     """
     planned = (read_preregistration(_existing(plan)).plan if plan else AnalysisPlan()).model_dump()
     changes |= {"pairs": {"baseline": baseline}} if baseline else {}
     chosen = validate(AnalysisPlan, planned | {k: v for k, v in changes.items() if v is not None}, "the options")
+    gated = baseline_of(chosen) if gate else None
     renamed = {ours: theirs for ours, theirs in columns.items() if theirs}
     money = prices and validate(Prices, {"input": prices[0], "output": prices[1]}, "prices")
     folder = Path(out) if out else _scratch()
@@ -65,7 +70,7 @@ def compare(
     read = read_outcomes(_paths(outcomes), renamed, [by] if isinstance(by, str) else by, Choice(metric, filter), named)
     if metric or chosen.metric == "correct":
         chosen = chosen.model_copy(update={"metric": read.metric})
-    _compare(read, folder, chosen, money, seed)
+    _compare(read, folder, chosen, money, seed, gated)
     return Results(folder)
 
 
@@ -110,7 +115,10 @@ def _one_source_of_money(outcomes: Outcomes, prices: Prices | None) -> tuple[Out
     return outcomes, prices
 
 
-def _compare(outcomes: Outcomes, out: Path, plan: AnalysisPlan, prices: Prices | None, seed: int) -> None:
+def _compare(
+    outcomes: Outcomes, out: Path, plan: AnalysisPlan, prices: Prices | None, seed: int, gated: str | None
+) -> None:
+    """`gated` is the baseline of the gate, if one is asked for."""
     files = outcomes.files
     for study in (part.file.parent for part in outcomes.parts if part.is_study):
         refuse_mixed(study)
@@ -120,6 +128,7 @@ def _compare(outcomes: Outcomes, out: Path, plan: AnalysisPlan, prices: Prices |
         raise BakeoffError(f"{clash} would be overwritten; choose another --out")
     outcomes, prices = _one_source_of_money(outcomes, prices)
     designs = outcomes.table["design"].unique().to_list()
+    plan = with_namesakes(plan, outcomes)
     if unknown := next((name for name in plan.named_designs if name not in designs), None):
         raise BakeoffError(
             f'the plan names the design "{unknown}", which is not in the table; {suggest(unknown, designs)}'
@@ -130,6 +139,7 @@ def _compare(outcomes: Outcomes, out: Path, plan: AnalysisPlan, prices: Prices |
         raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
     floors, priced = outcomes.floors(FLOOR), dict.fromkeys(outcomes.table["condition"].unique(), prices)
     settings = Settings(plan, floors, outcomes.breakdowns, priced, seed)
+    gate = None if gated is None else run_gate(outcomes, gated, settings)
     if plan.in_waves:
         waves = replay(outcomes, files, settings)
         outcomes, settings = waves.outcomes, waves.settings
@@ -138,8 +148,10 @@ def _compare(outcomes: Outcomes, out: Path, plan: AnalysisPlan, prices: Prices |
     analysed = dict(analyse(outcomes.table, settings, outcomes.unanalysed))
     if waves and waves.stopping is not None:
         analysed[STOPPING] = waves.stopping
-    for table in OF_WAVES:
-        table.path(out).unlink(missing_ok=True)
+    if gate:
+        analysed[GATE] = gate.table
+    for stale in (*(table.path(out) for table in (*OF_WAVES, GATE)), out / "gate.md"):
+        stale.unlink(missing_ok=True)
     OUTCOMES.plus(own | dict.fromkeys(outcomes.breakdowns, TEXT)).write(outcomes.table, out)
     write_traces(outcomes.parts, out)
     for table, frame in analysed.items():
@@ -159,6 +171,8 @@ def _compare(outcomes: Outcomes, out: Path, plan: AnalysisPlan, prices: Prices |
     }
     if waves:
         manifest["replayed_in_waves"] = waves.stopping is not None
+    if gate:
+        manifest["gate"] = gate.record
     write_json(out / "manifest.json", manifest)
     draw_all(out)
     write_report(out, out)

@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.tables import ANALYSIS, OF_WAVES, RECOMMENDATION, Table
+from bakeoff.core.tables import ANALYSIS, GATE, OF_WAVES, RECOMMENDATION, Row, Table
+from bakeoff.report.gate import gate_record, gate_summary
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.verdict import verdict
 from bakeoff.study.stamps import refuse_mixed
@@ -21,11 +22,18 @@ class Results:
         found = ResultsFolder(self.folder)
         self._verdict = verdict(found)
         self._warnings = [*self._verdict.alarms, *found.warnings]
+        self._gate = gate_record(found)
+        self._gate_lines = [gate.headline, *gate.reasons] if (gate := gate_summary(found)) else []
 
     @property
     def verdict(self) -> str:
         """The headline and its reason, with each warning on a line of its own."""
         return "\n".join([f"{self._verdict.headline} {self._verdict.reason}", *self._warnings])
+
+    @property
+    def gate(self) -> Row | None:
+        """As in verdict.json, with `outcome`, `exit_code` and `designs`. None unless compared with `gate=True`."""
+        return self._gate
 
     @property
     def recommendation(self) -> pl.DataFrame:
@@ -47,17 +55,18 @@ class Results:
         if (stem := name.removesuffix(".parquet")) not in found:
             raise BakeoffError(f'{self.folder} has no table "{name}"; {suggest(name, found)}')
         # With its schema, a column that an earlier bakeoff did not write reads as null.
-        known = {table.name: table for table in (*ANALYSIS, *OF_WAVES)}
+        known = {table.name: table for table in (*ANALYSIS, *OF_WAVES, GATE)}
         return known.get(stem, Table(stem, {})).read(found[stem])
 
     def __repr__(self) -> str:
-        return self.verdict
+        return "\n".join([*self._gate_lines, self.verdict])
 
     def _repr_html_(self) -> str:
         found = self._verdict
         lines = [f"<p>{html.escape(text)}</p>" for text in (found.reason, *self._warnings)]
         points = [f"<li><b>{html.escape(name)}:</b> {html.escape(text)}</li>" for name, text in found.points.items()]
-        return f"<h3>{html.escape(found.headline)}</h3>{''.join(lines)}<ul>{''.join(points)}</ul>"
+        gate = "".join(f"<p><b>{html.escape(text)}</b></p>" for text in self._gate_lines)
+        return f"{gate}<h3>{html.escape(found.headline)}</h3>{''.join(lines)}<ul>{''.join(points)}</ul>"
 
 
 def load(folder: str | PathLike[str] = ".") -> Results:

@@ -114,7 +114,14 @@ def compare(
     money: Column = None,
     by: Annotated[list[str] | None, typer.Option(help="A column to break down by; default: all that fit.")] = None,
     plan: Annotated[Path | None, typer.Option(help="A preregistration.md.", exists=True, dir_okay=False)] = None,
-    baseline: Annotated[str | None, typer.Option(help="Plan only the pairs with this design.")] = None,
+    baseline: Annotated[str | None, typer.Option(help="Plan only the pairs with this design, or this prefix.")] = None,
+    gate: Annotated[
+        bool,
+        typer.Option(
+            "--gate",
+            help="Exit 0 if all are shown to lose less than the margin to the baseline, 3 if one loses more, else 4.",
+        ),
+    ] = False,
     margin: Annotated[float | None, typer.Option(help="Of equivalence; default 0.05.")] = None,
     alpha: Annotated[float | None, typer.Option(help="Default 0.05.")] = None,
     correction: Annotated[str | None, typer.Option(help="bonferroni (default) or holm.")] = None,
@@ -133,8 +140,11 @@ def compare(
     columns |= {"item_id": item_id, "repeat": repeat, "tokens": tokens, "money": money}
     changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test, "cost": cost}
     changes |= {"stopping": "waves" if waves else None, "max_items": max_items, "metric": metric, "filter": filter}
-    compare(files, out, columns=columns, by=by or (), plan=plan, baseline=baseline, prices=prices, seed=seed, **changes)
+    changes |= {"plan": plan, "baseline": baseline, "gate": gate}
+    results = compare(files, out, columns=columns, by=by or (), prices=prices, seed=seed, **changes)
     print_summary(out)
+    if results.gate:
+        raise typer.Exit(results.gate["exit_code"])
 
 
 def _share(value: float | None) -> float | None:

@@ -262,6 +262,19 @@ LOOKS = Table(
 )
 OF_WAVES = (STOPPING, LOOKS)
 """Only a study in waves has these."""
+GATE = Table(
+    "gate",
+    {
+        **all_of(TEXT, "design baseline outcome"),
+        "causes": TEXTS,
+        **all_of(INT, "n items shared episodes missing baseline_missing"),
+        **all_of(FLOAT, "score baseline_score difference difference_low difference_high"),
+        "cost": TEXT,
+        "cost_change": FLOAT,
+        "broke": TEXTS,
+        **all_of(INT, "mended items_needed"),
+    },
+)
 NODES = Table(
     "nodes",
     {

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from bakeoff.report import setups
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import Figure, Section, Table
+from bakeoff.report.gate import GateSummary, gate_summary
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.sections import designs, pairs, preregistration, records, sources, waves
 from bakeoff.report.verdict import STANDING, Verdict, verdict
@@ -34,6 +35,7 @@ class Document:
     name: str
     facts: list[str]
     note: str
+    gate: GateSummary | None
     verdict: Verdict
     warnings: list[str]
     summary: list[Table]
@@ -64,6 +66,7 @@ def compose(results: ResultsFolder) -> Document:
         name=manifest["name"],
         facts=_facts(results),
         note=manifest.get("note") or "",
+        gate=gate_summary(results),
         verdict=found,
         warnings=[*found.alarms, *results.warnings],
         summary=designs.summary(results),

@@ -1,4 +1,4 @@
-"""report.html, one file that needs no network, and report.md and verdict.json beside it."""
+"""report.html, one file that needs no network, and report.md, verdict.json and any gate.md beside it."""
 
 import base64
 import hashlib
@@ -12,7 +12,8 @@ from bakeoff.core.files import read_json, write_text
 from bakeoff.report.document import compose
 from bakeoff.report.explorer import explore
 from bakeoff.report.graphs import lay_out
-from bakeoff.report.markdown import as_markdown
+from bakeoff.report.health import health_alarms
+from bakeoff.report.markdown import as_markdown, gate_as_markdown
 from bakeoff.report.panels import Panels
 from bakeoff.report.results import THEME, ResultsFolder
 from bakeoff.report.verdict_file import write_verdict
@@ -56,5 +57,7 @@ def write_report(out: Path, inputs: Path, panels: Panels | None = None) -> None:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     write_verdict(results, document.verdict, out)
+    if document.gate:
+        write_text(out / "gate.md", gate_as_markdown(document.gate, list(health_alarms(results))))
     write_text(out / "report.md", as_markdown(document))
     write_text(out / "report.html", page)

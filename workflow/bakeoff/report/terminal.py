@@ -9,6 +9,7 @@ from rich.text import Text
 
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import Table
+from bakeoff.report.gate import gate_summary
 from bakeoff.report.results import ResultsFolder, one_line
 from bakeoff.report.sections.designs import brief_summary
 from bakeoff.report.sections.pairs import brief_pairs
@@ -57,3 +58,9 @@ def print_summary(out: Path) -> None:
         console.print(_grid(table))
     line()
     line(f"Report: {out / 'report.html'}")
+    if gate := gate_summary(results):
+        line()
+        console.print(_grid(gate.table))
+        for sentence in (gate.scope, *gate.broke, *gate.reasons):
+            line(f"- {sentence}")
+        line(gate.headline, "bold")

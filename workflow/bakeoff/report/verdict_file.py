@@ -7,6 +7,7 @@ they may quote a user's file.
 from pathlib import Path
 
 from bakeoff.core.files import write_json
+from bakeoff.report.gate import gate_record
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.sections.waves import is_replay
 from bakeoff.report.verdict import Verdict
@@ -28,4 +29,6 @@ def write_verdict(results: ResultsFolder, found: Verdict, out: Path) -> None:
     }
     if results.in_waves:
         content |= {"stopping": list(results.stopping.values()), "replayed_in_waves": is_replay(results)}
+    if gate := gate_record(results):
+        content["gate"] = gate
     write_json(out / "verdict.json", content)

@@ -1,0 +1,150 @@
+"""The gate in plain sentences and one table, and as it stands in verdict.json."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bakeoff.core.gate import EXIT_CODES, FAILED, MOST_MISSING, PASSED, UNDECIDED, UNGATED
+from bakeoff.core.tables import GATE, Row
+from bakeoff.report import wording as say
+from bakeoff.report.blocks import DESIGN, Table, cell, interval, tabulate, text
+from bakeoff.report.results import ResultsFolder
+
+_BESIDE_THE_VERDICT = (
+    "The gate asks only whether a change falls behind its baseline. The verdict below asks which design to pick, cost "
+    "included, on the questions that all designs have, and by a bound that is a little less strict."
+)
+_WORST_FIRST = (FAILED, UNDECIDED, UNGATED, PASSED)
+_MOST_DESIGNS = 20
+_MOST_QUESTIONS = 10
+_LONGEST_ID = 80
+
+
+@dataclass(frozen=True)
+class GateSummary:
+    outcome: str
+    headline: str
+    reasons: list[str]
+    table: Table
+    broke: list[str]
+    scope: str
+    beside_the_verdict: str = _BESIDE_THE_VERDICT
+
+
+def gate_record(results: ResultsFolder) -> Row | None:
+    """None where no gate was asked for."""
+    if not (record := results.manifest.get("gate")):
+        return None
+    return {**record, "exit_code": EXIT_CODES[record["outcome"]], "designs": results.rows(GATE)}
+
+
+def gate_summary(results: ResultsFolder) -> GateSummary | None:
+    if not (gate := gate_record(results)):
+        return None
+    rows = sorted(gate["designs"], key=lambda row: _WORST_FIRST.index(row["outcome"]))
+    shown, margin = rows[:_MOST_DESIGNS], say.margin(results.plan)
+    reasons = [sentence for row in shown if (sentence := " ".join(_reasons(row, margin)))]
+    if skipped := gate["skipped"]:
+        reasons.append(
+            f"Skipped, with nothing to compare: {say.listed(skipped)}. A skipped log may hold a change, so the gate "
+            "cannot pass: run it again, or take it out of the folder."
+        )
+    if rest := len(rows) - len(shown):
+        reasons.append(f"verdict.json has {say.count(rest, 'more design')}.")
+    broke = [_broke(row) for row in shown if row["broke"]]
+    table = _table(shown, results)
+    return GateSummary(gate["outcome"], _headline(gate, margin), reasons, table, broke, _scope(gate, results))
+
+
+def _headline(gate: Row, margin: str) -> str:
+    outcome, baseline = gate["outcome"], gate["baseline"]
+    names = [row["design"] for row in gate["designs"] if row["outcome"] == outcome]
+    subject = f"{say.listed(names, 3)} {'is' if len(names) == 1 else 'are'}"
+    finding = {
+        PASSED: f"{subject} shown to lose less than {margin} to {baseline}",
+        FAILED: f"{subject} shown to lose more than {margin} to {baseline}",
+        UNDECIDED: f"{subject} not shown to lose less than {margin} to {baseline}, nor more",
+    }[outcome]
+    return f"Gate {outcome}: {finding if names else 'a log was skipped'}."
+
+
+def _reasons(row: Row, margin: str) -> Iterator[str]:
+    """For a design that is undecided: why, and what would settle it."""
+    design, baseline, causes = row["design"], row["baseline"], row["causes"]
+    if row["outcome"] == UNGATED:
+        yield f"{design} is new, and so is not gated: the baseline has no design of its name."
+    if row["outcome"] == FAILED:
+        yield f"{design} loses at least {say.points(-row['difference_high'])} points to {baseline}."
+    if row["outcome"] == PASSED and row["difference_high"] < 0:
+        yield f"{design} is behind {baseline}, but by less than {margin}."
+    if "absent" in causes:
+        yield f"There is no {design} to set against {baseline}. Run it, or take {baseline} out of the baseline."
+    if "missing" in causes:
+        yield from _missing(row)
+    if "repeats" in causes:
+        yield "Both are owed as many repeats as either has, so give them the same number."
+    if "spoiled" in causes:
+        yield (
+            f"The set-up spoiled episodes that may flatter {design} against {baseline}, and they count against it. "
+            "Mend what the report's Health section lists, and run those again."
+        )
+    if "items" in causes:
+        yield from _too_few(row, margin)
+
+
+def _missing(row: Row) -> Iterator[str]:
+    counts = {row["design"]: row["missing"], row["baseline"]: row["baseline_missing"]}
+    lacks = [f"{name} lacks {count:,} of {row['episodes']:,} episodes" for name, count in counts.items() if count]
+    yield f"{say.listed(lacks)}, which could have gone either way."
+    if max(counts.values()) / row["episodes"] > MOST_MISSING:
+        yield f"No change passes with over {MOST_MISSING:.0%} missing."
+    yield "Run the missing episodes."
+
+
+def _too_few(row: Row, margin: str) -> Iterator[str]:
+    pair = f"{row['design']} against {row['baseline']}"
+    if row["items_needed"] is None:
+        yield f"The loss of {pair} is so near {margin} that more items are unlikely to settle it."
+    else:
+        yield (
+            f"There are too few items to judge {pair}: about {row['items_needed']:,} in all would give a 90% chance of "
+            "settling it, if the gap is as it looks now."
+        )
+
+
+def _table(rows: Sequence[Row], results: ResultsFolder) -> Table:
+    def cost(row: Row) -> str:
+        return f"{say.percent(row['cost_change'], '+')} {row['cost']}" if row["cost"] else ""
+
+    def missing(column: str, row: Row) -> str:
+        return "" if row["episodes"] is None else f"{row[column]:,} of {row['episodes']:,}" if row[column] else "0"
+
+    numbers = {
+        "Score": cell("score", say.percent),
+        "Baseline": cell("baseline_score", say.percent),
+        "Difference": cell("difference", say.gap),
+        "Bounds": interval("difference", say.gap),
+        "Cost": cost,
+        "Missing": lambda row: missing("missing", row),
+        "Baseline missing": lambda row: missing("baseline_missing", row),
+    }
+    note = (
+        f"Scores are {results.measure} on the questions that both have. The difference and its bounds are in points; "
+        "the bounds cover every question, and allow for whatever is missing."
+    )
+    return tabulate("The gate", rows, {**DESIGN, "Gate": text("outcome")}, numbers, note, folded=False)[0]
+
+
+def _broke(row: Row) -> str:
+    ids = [name if len(name) <= _LONGEST_ID else f"{name[:_LONGEST_ID]}…" for name in row["broke"]]
+    return (
+        f"{row['design']} does better on {say.count(row['mended'], 'question')}, and worse on {len(ids):,}: "
+        f"{say.listed(ids, _MOST_QUESTIONS)}."
+    )
+
+
+def _scope(gate: Row, results: ResultsFolder) -> str:
+    covered = (
+        f"The gate covers {results.measure} on the {say.place(gate)} condition, at alpha {results.plan['alpha']:g}."
+    )
+    others = [f"{group['split']}/{group['condition']}" for group in gate["not_covered"]]
+    return f"{covered} It does not cover {say.listed(others)}." if others else covered
