@@ -86,7 +86,15 @@ def test_a_name_is_the_design_or_stands_before_several():
     log("one/1.json", design={"solver": "react"})
     log("two/1.json", design={"solver": "react"})
     log("two/2.json", design={"solver": "rewoo"})
-    assert list(means(read("main=one", "branch=two"))) == ["main", "branch/react", "branch/rewoo"]
+    log("old/1.json", design={"solver": "direct"})
+    assert list(means(read("main=old", "branch=two"))) == ["main", "branch/react", "branch/rewoo"]
+    assert list(means(read("main=one", "branch=two"))) == ["main/react", "branch/react", "branch/rewoo"]
+
+
+def test_a_design_keeps_its_name_where_the_other_side_has_more():
+    save("a.csv", "design,question_id,correct\nreact,1,1\nrewoo,1,1\n")
+    save("b.csv", "design,question_id,correct\nreact,1,1\n")
+    assert list(means(read("main=a.csv", "branch=b.csv"))) == ["main/react", "main/rewoo", "branch/react"]
 
 
 def test_two_paths_of_one_name_are_repeats():

@@ -112,14 +112,14 @@ class Log:
     """Ids are unique within it. A design's logs of several tasks are joined."""
     run: str = ""
     """Shared by the logs that one command wrote."""
-    attempt: tuple[str, str] | None = None
-    """Where the harness retries a run into a new log: the id that the tries share, and when this one began."""
     other_metrics: Collection[str] = ()
     """What `metric` could have been, by another `Choice`."""
     stated: float | None = None
     """The mean score as the log itself gives it."""
     warnings: Sequence[str] = ()
     """They go into the report, so they name no folder."""
+    attempt: tuple[str, str] | None = None
+    """Where the harness retries a run into a new log: the id that the tries share, and when this one began."""
 
 
 def choose(path: Path, flag: str, found: Collection[str], wanted: str | None, usual: Sequence[str] = ()) -> str:

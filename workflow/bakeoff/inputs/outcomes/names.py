@@ -17,16 +17,25 @@ _Design = list[Part]
 
 def name_designs(parts: Sequence[Part], sets: Mapping[str, str]) -> None:
     """Fills in each record's design. `sets` tells which tasks of the logs ask the same questions."""
-    for scope in _grouped(parts, lambda part: part.given.name):
-        nameless = [part for part in scope if part.records[0]["design"] is None]
-        if name := scope[0].given.name:
-            # The paths of one name are one design, run several times.
-            for own in _grouped(nameless, lambda part: part.given):
-                _name(own, sets)
-            _put_under(name, scope)
-        else:
-            _name(nameless, sets)
-            _tell_studies_apart([part for part in scope if part.is_study])
+    nameless = [part for part in parts if part.records[0]["design"] is None]
+    for own in _grouped(nameless, lambda part: part.given.name and part.given):
+        _name(own, sets)
+    prefixed = [
+        (part.given.name, own) for own in _grouped(parts, lambda part: part.given) if (part := own[0]).given.name
+    ]
+    studies = [part for part in parts if part.is_study and not part.given.name]
+    designs = [design for part in studies for design in _designs([part])]
+    if len(set(designs)) < len(designs):
+        prefixed += zip(_differing([part.file.parent for part in studies]), ([part] for part in studies), strict=True)
+    # A name stands alone for a path's only design, unless another path has that design among several.
+    among_several = {design for _, own in prefixed if len(found := _designs(own)) > 1 for design in found}
+    for name, own in prefixed:
+        for record in (record for part in own for record in part.records):
+            record["design"] = f"{name}/{record['design']}" if record["design"] in among_several else name
+
+
+def _designs(parts: Sequence[Part]) -> set[str]:
+    return {record["design"] for part in parts for record in part.records}
 
 
 def _grouped(things: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]]:
@@ -34,22 +43,6 @@ def _grouped(things: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_
     for thing in things:
         groups[key(thing)].append(thing)
     return list(groups.values())
-
-
-def _put_under(name: str, parts: Sequence[Part]) -> None:
-    several = any(
-        len({record["design"] for part in own for record in part.records}) > 1
-        for own in _grouped(parts, lambda part: part.given)
-    )
-    for record in (record for part in parts for record in part.records):
-        record["design"] = f"{name}/{record['design']}" if several else name
-
-
-def _tell_studies_apart(studies: Sequence[Part]) -> None:
-    designs = [design for part in studies for design in {record["design"] for record in part.records}]
-    if len(set(designs)) < len(designs):
-        for name, part in zip(_differing([part.file.parent for part in studies]), studies, strict=True):
-            _put_under(name, [part])
 
 
 def _home(part: Part) -> Hashable:
