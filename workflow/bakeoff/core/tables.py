@@ -95,7 +95,7 @@ EPISODES = Table(
         "seconds": FLOAT,
         "tokens_estimated": BOOL,
         "findings": TEXTS,
-        **all_of(TEXT, "reader versions error"),
+        **all_of(TEXT, "reader versions error date"),
     },
 )
 MODEL_CALLS = Table(

@@ -13,6 +13,7 @@ import time
 import uuid
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -32,26 +33,42 @@ def read_records(path: Path) -> Iterator[dict[str, Any]]:
                 yield record
 
 
+def _day(nanoseconds: int) -> str:
+    return datetime.fromtimestamp(nanoseconds // 10**9, UTC).date().isoformat()
+
+
+def _day_begun(path: Path) -> str | None:
+    """An earlier bakeoff dated no record, but it too named each file after the time of its first."""
+    time_ns = path.name.partition("-")[0]
+    return _day(int(time_ns)) if time_ns.isdecimal() and len(time_ns) == 19 else None
+
+
 class Journal:
     def __init__(self, folder: Path, questions: Collection[str]) -> None:
         """Only the records of `questions` are held in memory."""
         self._folder = folder
         self._values: dict[str, Any] = {}
         self._hidden: set[str] = set()
+        self._days: dict[str, str | None] = {}
         self.older: set[str] = set()
         """The questions with records from before format 3, when the branches of a graph ran one at a time."""
         self._file: int | None = None
         self._lock = threading.Lock()
         for path in sorted(folder.glob("*.jsonl")):
+            begun = _day_begun(path)
             for key, record in {r["key"]: r for r in read_records(path) if r["question_id"] in questions}.items():
                 if record["format"] < 3:
                     self.older.add(record["question_id"])
                 # Of two jobs that made the same call, the one that began first wins, unless the other knew of it.
                 if record["value"] is not None and (key not in self._values or record.get("replaces")):
-                    self._values[key] = record["value"]
+                    self._values[key], self._days[key] = record["value"], record.get("date", begun)
 
     def get(self, key: str) -> Any:
         return None if key in self._hidden else self._values.get(key)
+
+    def last_day(self, keys: Iterable[str]) -> str | None:
+        """The day, in UTC, on which the latest of these records was written."""
+        return max(filter(None, map(self._days.get, keys)), default=None)
 
     def hide(self, unwanted: Callable[[Any], bool]) -> None:
         """This job no longer finds such values. The files keep them."""
@@ -60,7 +77,8 @@ class Journal:
 
     def put(self, key: str, question_id: str, value: Any) -> None:
         """Safe from the death of this process at once, and from a power cut after `sync`."""
-        record = {"format": FORMAT, "key": key, "question_id": question_id, "value": value}
+        today = _day(time.time_ns())
+        record = {"format": FORMAT, "key": key, "question_id": question_id, "date": today, "value": value}
         body = json.dumps(record | ({"replaces": True} if key in self._values else {})).encode()
         line = b"%08x %s\n" % (zlib.crc32(body), body)
         with self._lock:
@@ -71,7 +89,7 @@ class Journal:
                     line = line[os.write(self._file, line) :]
             except OSError as error:
                 raise BakeoffError(f"{self._folder}: cannot write the journal: {error.strerror}") from None
-            self._values[key] = value
+            self._values[key], self._days[key] = value, today
             self._hidden.discard(key)
 
     def withdraw(self, entries: Iterable[tuple[str, str]]) -> None:

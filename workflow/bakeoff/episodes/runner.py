@@ -144,6 +144,8 @@ class Runner:
         """Here and not in the ledger, so that it also reaches an episode that the journal holds whole."""
         for call in finished["model_calls"]:
             call["model"] = self._models.of_call(call).name
+        day = self._journal.last_day(call.get("journal_key", "") for call in finished["model_calls"])
+        finished["episodes"] = [row | {"date": day} for row in finished["episodes"]]
         doubtful = [call for call in finished["model_calls"] if is_doubtful(call, call["reply"])]
         if doubtful:
             finished["episodes"] = [row | {"findings": [*row["findings"], DOUBTFUL]} for row in finished["episodes"]]

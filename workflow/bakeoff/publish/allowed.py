@@ -18,7 +18,7 @@ from bakeoff.study.sections import is_own
 _LABELS = {
     *tables.KEY,
     *("item_id", "type", "language", "status", "error_kind", "findings", "reader", "versions"),
-    *("node", "tool", "origin", "failure", "mishaps"),
+    *("node", "tool", "origin", "failure", "mishaps", "date"),
 }
 _ANSWERS = {"answer", "extracted"}
 _FINDINGS = [
@@ -30,11 +30,14 @@ _FINDINGS = [
 _DECODING = ["context", "max_output", "temperature", "think", "protocol", "guided"]
 _MODEL = ["use", "prices", "provider", "slots", "timeout", "retry_seconds", *_DECODING]
 _CONDITION = ["tool_failure", "extra_tools", "budget", "prices"]
-_CONFIG = ["name", "note", "credit", "seed", "user_turns", "budget", "repeats", "scoring", "prices", "limit", "shards"]
+_CONFIG = [
+    *("name", "note", "credit", "seed", "user_turns", "budget", "repeats", "scoring"),
+    *("prices", "currency", "limit", "shards"),
+]
 _MANIFEST = [
     *("format_version", "fingerprint", "name", "note", "credit", "task", "seed", "plan", "preregistration", "floors"),
     *("verifiers", "prices", "embeddings", "warnings", "scoring_rule", "repeats", "corpus", "questions"),
-    *("harness", "reader", "scoring", "analysis", "versions", "waves"),
+    *("harness", "reader", "scoring", "analysis", "versions", "waves", "currency"),
 ]
 
 

@@ -42,6 +42,7 @@ class Config(Section):
     budget: Budget = Budget()
     repeats: Repeats = Repeats()
     prices: Prices | None = None
+    currency: Annotated[str, Field(min_length=1, max_length=20)] | None = None
     limit: Limit = Limit()
     publish: Publish = Publish()
     shards: Annotated[int, Field(ge=1, le=1000)] = 4

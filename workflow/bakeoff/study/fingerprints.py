@@ -177,7 +177,7 @@ class Fingerprints:
 
     @cached_property
     def manifest(self) -> str:
-        about = [self.config.name, self.config.note, self.config.attribution]
+        about = [self.config.name, self.config.note, self.config.attribution, self.config.currency]
         return hash_value([self.analyse, about, self._code("study.manifest")])
 
     @cached_property

@@ -92,6 +92,7 @@ def build_manifest(
         "floors": sorted(setup.floors),
         "verifiers": [name for name, entry in setup.entries.items() if entry.verifies],
         "prices": config.prices and config.prices.model_dump(exclude_none=True),
+        "currency": config.currency,
         "warnings": [
             *setup.plan_warnings,
             *setup.idle_conditions(),

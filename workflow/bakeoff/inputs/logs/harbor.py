@@ -102,6 +102,9 @@ def read(source: Source, choice: Choice) -> list[Log]:
                 other_metrics=sorted(found - {metric}),
                 stated=_stated(job, [trial for trial, _ in group], metric, found) if len(groups) == 1 else None,
                 warnings=[] if logs else [f"{path.absolute().name}: {each}" for each in warnings],
+                times=[trial.get("started_at") for trial, _ in group],
+                model=model,
+                dataset=", ".join(sorted({str(trial["source"]) for trial, _ in group if trial.get("source")})),
             )
             logs.append(log)
     return logs

@@ -94,6 +94,7 @@ def _log(source: Source, choice: Choice, header: Any, samples: Any) -> Log:
         other_metrics=sorted(metrics - {metric}),
         stated=_stated(plain, metric, episodes),
         warnings=[f"{source.path.name}: {warning}" for warning in warnings],
+        times=[spec.get("created"), (header.get("stats") or {}).get("completed_at")],
     )
 
 

@@ -91,6 +91,7 @@ def _log(path: Path, lines: list[Any], run: Run, task: str, choice: Choice) -> L
         other_metrics=sorted(every - {_label(metric, filter_)}),
         stated=run.stated(task, metric, filter_),
         warnings=run.gaps(path, task, len(episodes)),
+        times=[run.time],
     )
 
 

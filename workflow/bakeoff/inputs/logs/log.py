@@ -118,6 +118,11 @@ class Log:
     """The mean score as the log itself gives it."""
     warnings: Sequence[str] = ()
     """They go into the report, so they name no folder."""
+    times: Sequence[Any] = ()
+    """When it ran, as the log writes that."""
+    model: str = ""
+    dataset: str = ""
+    """These two are for the reader, where `design` has no `model` or there is no `task`."""
     attempt: tuple[str, str] | None = None
     """Where the harness retries a run into a new log: the id that the tries share, and when this one began."""
 

@@ -1,6 +1,7 @@
 """promptfoo's JSON output, versions 2 and 3."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,8 @@ def read(source: Source, choice: Choice) -> list[Log]:
         columns = _unnumbered(summary["results"])
     providers = (source.first.get("config") or {}).get("providers")
     run = str(source.first.get("evalId") or "")
-    return logs_of(FORMAT, source.path, columns, choice, providers if isinstance(providers, list) else (), run)
+    logs = logs_of(FORMAT, source.path, columns, choice, providers if isinstance(providers, list) else (), run)
+    return [replace(log, times=[summary.get("timestamp")]) for log in logs]
 
 
 def _column(head: Any, row: Result) -> Column:

@@ -48,7 +48,8 @@ def read(source: Source, choice: Choice) -> list[Log]:
         warnings.append(f"{' or '.join(_DOUBTFUL)} ended {doubtful} of its episodes, which keep tau2's reward")
     warnings = [f"{source.path.name}: {each}" for each in warnings]
     domain = (info.get("environment_info") or {}).get("domain_name") or ""
-    return [Log(FORMAT, source.path, metric, episodes, _design(info), domain, warnings=warnings)]
+    times = [each.get("start_time") or results.get("timestamp") for each in simulations]
+    return [Log(FORMAT, source.path, metric, episodes, _design(info), domain, warnings=warnings, times=times)]
 
 
 def _kept_apart(results: dict[str, Any], folder: Path) -> list[Any]:

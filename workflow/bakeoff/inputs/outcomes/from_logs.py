@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.money import DOLLARS
 from bakeoff.core.tables import Row
 from bakeoff.inputs.logs.log import Log, LoggedEpisode, NothingToCompareError
 from bakeoff.inputs.outcomes.checks import same_question
@@ -55,7 +56,8 @@ def log_part(given: Given, log: Log) -> Part:
         )
     rows = [FileRow(log.path, number, {}) for number in range(1, len(log.episodes) + 1)]
     records = list(map(_record, log.episodes))
-    return Part(given, log.path, log.format, log.metric, rows, records, log, warnings=list(map(whole_text, warnings)))
+    warnings = list(map(whole_text, warnings))
+    return Part(given, log.path, log.format, log.metric, rows, records, log, warnings=warnings, currency=DOLLARS)
 
 
 def question_sets(parts: Sequence[Part]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json
 from bakeoff.core.metrics import MEASURES
+from bakeoff.core.money import DOLLARS
 from bakeoff.core.tables import OUTCOMES, QUESTIONS
 from bakeoff.inputs.columns import NoColumnsError, column_name, no_columns
 from bakeoff.inputs.logs.log import Source
@@ -53,7 +54,14 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool) -> Par
     unusable: dict[str, BakeoffError] = {}
     records = [read_record(row, columns, own, extras, unusable) for row in rows]
     read = metric if metric in present and metric != "correct" else columns["correct"]
-    return Part(given, source.path, layout, str(read), rows, records, extras=extras, unusable=unusable)
+    currency = DOLLARS if "money" in columns and _in_dollars(rows, columns["money"]) else None
+    return Part(
+        given, source.path, layout, str(read), rows, records, extras=extras, unusable=unusable, currency=currency
+    )
+
+
+def _in_dollars(rows: list[FileRow], column: str) -> bool:
+    return "usd" in column.split("_") or any(row.text(column).startswith("$") for row in rows)
 
 
 def results_in(folder: Path) -> Path | None:
@@ -63,8 +71,9 @@ def results_in(folder: Path) -> Path | None:
 
 def study_part(given: Given, folder: Path, wanted: Wanted) -> Part:
     """It goes by the study's own metric, unless another is chosen."""
-    if not wanted.choice.metric and (manifest := folder / "manifest.json").is_file():
-        metric = read_json(manifest).get("plan", {}).get("metric")
+    manifest = read_json(folder / "manifest.json") if (folder / "manifest.json").is_file() else {}
+    if not wanted.choice.metric and manifest:
+        metric = manifest.get("plan", {}).get("metric")
         wanted = replace(wanted, choice=replace(wanted.choice, metric=metric))
     part = table_part(given, Source(OUTCOMES.path(folder)), wanted, alone=True)
     # The results of the `dev` target share the questions of the folder above.
@@ -73,4 +82,4 @@ def study_part(given: Given, folder: Path, wanted: Wanted) -> Part:
     texts = {(split, id_): {"question": text, "gold": gold} for split, id_, text, gold in asked.rows()}
     for record in part.records:
         record |= texts.get((record["split"], record["question_id"]), {})
-    return replace(part, format="bakeoff study", is_study=True)
+    return replace(part, format="bakeoff study", is_study=True, currency=manifest.get("currency"))

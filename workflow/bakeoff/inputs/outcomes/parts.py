@@ -62,3 +62,5 @@ class Part:
     unusable: Mapping[str, BakeoffError] = field(default_factory=dict)
     """Columns with a name of ours that hold something else."""
     warnings: list[str] = field(default_factory=list)
+    currency: str | None = None
+    """Of its money, where the file says."""
