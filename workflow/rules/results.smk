@@ -94,14 +94,15 @@ rule export_blueprints:
     input:
         "results/dev/plans.parquet",
         "results/dev/scores.parquet",
+        rules.make_questions.output,
     output:
         "results/blueprints.jsonl",
     log:
         "results/logs/export_blueprints.log",
     localrule: True
     params:
-        pipeline.fingerprint("score"),
+        pipeline.fingerprint("blueprints"),
     message:
-        "Exporting the plans of correct dev episodes"
+        "Exporting the dev split's plans"
     shell:
-        pipeline.stage("export_blueprints", "score")
+        pipeline.stage("export_blueprints", "blueprints")

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from bakeoff.audit.blueprints import check_design
 from bakeoff.audit.trial import first_question, try_scoring
 from bakeoff.core.tables import KEY, QUESTIONS
 from bakeoff.core.tool import Tool
 from bakeoff.episodes.cards import card_of, naming
 from bakeoff.episodes.environment import open_environment
+from bakeoff.episodes.leaks import refuse_leaks
 from bakeoff.episodes.rehearsal import rehearse
 from bakeoff.episodes.spending import Spending
 from bakeoff.models.client import ModelCard
@@ -22,6 +24,8 @@ def check(study: Study) -> Iterator[str]:
     study.fetch()
     setup, config = Setup(study), study.config
     questions, first = study.table(QUESTIONS), first_question(setup)
+    check_design(config)
+    refuse_leaks(setup)
     warnings = [*setup.plan_warnings, *setup.idle_conditions(), *study.extended.warnings(questions)]
     yield from (f"Warning: {warning}" for warning in warnings)
     yield from study.extended.preview(questions)

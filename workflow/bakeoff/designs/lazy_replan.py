@@ -15,9 +15,15 @@ VERSION = 1
 
 
 def build(
-    model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, *, steps: int = 8, replans: int = 2
+    model: BaseChatModel,
+    tools: Sequence[BaseTool],
+    prompts: Prompts,
+    *,
+    steps: int = 8,
+    replans: int = 2,
+    examples: bool = True,
 ) -> Graph:
-    nodes = PlanningNodes(model, tools, prompts, steps)
+    nodes = PlanningNodes(model, tools, prompts, steps, examples)
 
     def worker(state: State) -> Update:
         plan = state["plan"]

@@ -17,9 +17,15 @@ _REPLAN = re.compile(r"^\W*(?:answer\W+)?replan\b\W*(.*)", re.IGNORECASE | re.MU
 
 
 def build(
-    model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, *, steps: int = 8, replans: int = 2
+    model: BaseChatModel,
+    tools: Sequence[BaseTool],
+    prompts: Prompts,
+    *,
+    steps: int = 8,
+    replans: int = 2,
+    examples: bool = True,
 ) -> Graph:
-    nodes = PlanningNodes(model, tools, prompts, steps)
+    nodes = PlanningNodes(model, tools, prompts, steps, examples)
 
     def worker(state: State) -> Update:
         return nodes.worker(state, state["plan"].waves)

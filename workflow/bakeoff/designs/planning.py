@@ -34,8 +34,10 @@ class State(MessagesState, total=False):
 
 
 class PlanningNodes:
-    def __init__(self, model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, steps: int) -> None:
-        self._model, self._prompts, self._steps = model, prompts, steps
+    def __init__(
+        self, model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, steps: int, examples: bool = True
+    ) -> None:
+        self._model, self._prompts, self._steps, self._examples = model, prompts, steps, examples
         self._tools = {tool.name: tool for tool in tools}
         self._signatures = {
             tool.name: Signature(tool.args_schema, **tool.metadata or {})
@@ -46,9 +48,9 @@ class PlanningNodes:
         inputs = {name: r"[-+*/().#E0-9 ]" if name == CALCULATOR else r'[^\x00-\x1f"\\\[\]]' for name in self._tools}
         calls = "|".join(rf"{name}\[{allowed}{{1,80}}\]" for name, allowed in inputs.items())
         line = f"^#E[1-9] = ({calls})$"
-        self._planning = (
-            model.bind(lines={"items": {"type": "string", "pattern": line}, "maxItems": steps}) if tools else model
-        )
+        lines = {"items": {"type": "string", "pattern": line}, "maxItems": steps}
+        # A planner without examples was tuned on plain text, so no protocol may ask it for JSON.
+        self._planning = model.bind(lines=lines) if tools and examples else model
 
     @cached_property
     def _opening(self) -> list[BaseMessage]:
@@ -63,7 +65,8 @@ class PlanningNodes:
             # A tool loop gets these with the tools. Without them the planner would start at a disadvantage.
             rules += _ARGUMENTS + "".join(f"\n{name}: {json.dumps(own[name], ensure_ascii=False)}" for name in own)
         opening: list[BaseMessage] = [SystemMessage(f"{prompts['system']}\n\n{rules}")]
-        shown = prompts.render("plan_example", tools=list(self._tools)) if "plan_example" in prompts else ""
+        has_example = self._examples and "plan_example" in prompts
+        shown = prompts.render("plan_example", tools=list(self._tools)) if has_example else ""
         example, _, plan = shown.partition("\n")
         if plan:
             opening += [HumanMessage(prompts.render("plan_question", question=example, evidence=[])), AIMessage(plan)]

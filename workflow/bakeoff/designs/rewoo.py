@@ -13,8 +13,10 @@ from bakeoff.episodes.templates import Prompts
 VERSION = 1
 
 
-def build(model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, *, steps: int = 8) -> Graph:
-    nodes = PlanningNodes(model, tools, prompts, steps)
+def build(
+    model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, *, steps: int = 8, examples: bool = True
+) -> Graph:
+    nodes = PlanningNodes(model, tools, prompts, steps, examples)
 
     def worker(state: State) -> Update:
         return nodes.worker(state, [[step] for step in state["plan"].steps], blindly=True)

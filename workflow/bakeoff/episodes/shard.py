@@ -9,6 +9,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json, write_json, write_text
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import RECORDS
+from bakeoff.episodes.leaks import refuse_leaks
 from bakeoff.episodes.ledger import Assignment
 from bakeoff.episodes.progress import Reporter
 from bakeoff.episodes.runner import Runner
@@ -26,6 +27,8 @@ def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shar
     study, config, setup = hashes.study, hashes.config, hashes.setup
     if out != study.dev and setup.preregistration.frozen:
         enforce(setup)
+    if out != study.dev:
+        refuse_leaks(setup)
 
     repeats, questions = layout.repeats(study, out), layout.questions_of(study, out)
     if questions.is_empty():

@@ -161,9 +161,10 @@ def analyse_scores(study: Study, out: Path) -> None:
 def export_blueprints(study: Study) -> None:
     from bakeoff.audit.blueprints import blueprints
 
-    lines = blueprints(tables.PLANS.read(study.dev), tables.SCORES.read(study.dev))
+    plans, scores = tables.PLANS.read(study.dev), tables.SCORES.read(study.dev)
+    lines, account = blueprints(study.config, plans, scores, study.table(tables.QUESTIONS))
     write_text(study.results / "blueprints.jsonl", "".join(f"{line}\n" for line in lines))
-    say(f"bakeoff: {len(lines)} plans of correct dev episodes")
+    say(f"bakeoff: {account}")
 
 
 def draw_figures(study: Study, out: Path) -> None:

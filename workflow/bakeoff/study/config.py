@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from bakeoff.core.errors import suggest
-from bakeoff.study.config_parts import MOST_DISTRACTORS, Budget, Condition, Design, Limit, Publish, Repeats
+from bakeoff.study.config_parts import MOST_DISTRACTORS, Blueprints, Budget, Condition, Design, Limit, Publish, Repeats
 from bakeoff.study.model_choices import MAIN, ChosenModel, ChosenModels, ModelChoice, NamedModel, PlacedModel, Prices
 from bakeoff.study.model_config import Model
 from bakeoff.study.question_config import Questions
@@ -44,6 +44,7 @@ class Config(Section):
     prices: Prices | None = None
     currency: Annotated[str, Field(min_length=1, max_length=20)] | None = None
     limit: Limit = Limit()
+    blueprints: Blueprints = Blueprints()
     publish: Publish = Publish()
     shards: Annotated[int, Field(ge=1, le=1000)] = 4
 

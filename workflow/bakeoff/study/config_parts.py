@@ -1,7 +1,7 @@
 """The sections of config.yaml that have no module of their own."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -67,6 +67,15 @@ class Design(Section):
         if isinstance(entry, dict):
             return {"use": entry.get("name", ""), **entry}
         return entry
+
+
+class Blueprints(Section):
+    """Which plans go into results/blueprints.jsonl, and in what form."""
+
+    design: Name | None = None
+    keep: Literal["correct", "evidence"] = "correct"
+    examples: bool = True
+    unused: Literal["keep", "drop"] = "keep"
 
 
 class Publish(Section):

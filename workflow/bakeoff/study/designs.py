@@ -126,10 +126,13 @@ def _prompts(study: Study, design: Design, plugin: Plugin) -> dict[str, Prompt]:
 
 
 def _check_options(entry: Entry, where: str) -> None:
-    """The options of a built-in design are its keyword-only parameters, and all are limits."""
+    """The options of a built-in design are its keyword-only parameters, and all but `examples` are limits."""
     known = sources.parameters(entry.plugin.file, entry.plugin.name, keyword_only=True)
     for name, value in entry.design.options.items():
         if name not in known:
             raise BakeoffError(f'{where} has no option "{name}"; {suggest(name, known)}')
-        if type(value) is not int or value < 1:
+        if name == "examples":
+            if type(value) is not bool:
+                raise BakeoffError(f"{where}: {name} should be true or false, found {value!r}")
+        elif type(value) is not int or value < 1:
             raise BakeoffError(f"{where}: {name} should be a whole number, 1 or more, found {value!r}")

@@ -32,6 +32,7 @@ _STAGES = [
     "protocol",
     "replay",
     "score",
+    "blueprints",
     "analyse",
     "manifest",
     "figures",
@@ -167,6 +168,10 @@ class Fingerprints:
         return hash_value([self.gather, self._scoring])
 
     @cached_property
+    def blueprints(self) -> str:
+        return hash_value([self.score, self.config.blueprints.model_dump(), self._code("audit.blueprints")])
+
+    @cached_property
     def analysis_code(self) -> Hashes:
         return self._code("analysis.tables", "audit.outcomes")
 
@@ -192,7 +197,8 @@ class Fingerprints:
     @cached_property
     def dataset(self) -> str:
         prose = hash_file(self.study.path(FILE)) if self.study.path(FILE).exists() else None
-        return hash_value([self.report, self.config.model_dump_json(), prose, self._code("publish.dataset")])
+        config = self.config.model_dump_json(exclude={"blueprints"})
+        return hash_value([self.report, config, prose, self._code("publish.dataset")])
 
 
 class StudyFingerprints(Fingerprints):
