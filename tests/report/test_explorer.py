@@ -1,14 +1,22 @@
-"""What the explorer is given, with no browser."""
+"""What the explorer is given."""
 
 import json
+import random
+import re
+from collections import Counter
 
-import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from lxml import html
+from playwright.sync_api import expect
 
+import explorer_pages
 from bakeoff.core import tables
 from bakeoff.report import explorer
 from bakeoff.report.links import episodes_link
 from bakeoff.report.page import write_report
+from bakeoff.report.texts import LONGEST, Texts
 
 TWO = {"a": (0.5, 100), "b": (0.6, 900)}
 
@@ -28,13 +36,11 @@ def test_past_its_size_the_explorer_holds_disagreements_first_and_says_so(made, 
     assert "60.0%" in text
 
 
-def test_960_episodes_with_long_results_all_fit_in_10_mb(made):
-    folder = made(dict.fromkeys("abcd", (0.5, 100)), items=240)
-    calls = tables.TOOL_CALLS.read(folder)
-    tables.TOOL_CALLS.write(calls.with_columns(result=pl.col("result") + "条" * 8000), folder)
-    text, data = written(folder)
-    assert (folder / "report.html").stat().st_size < 10_000_000
-    assert sum(len(question["episodes"]) for question in data["questions"]) == 960
+def test_texts_are_cut_before_any_episode_is_left_out(made, monkeypatch):
+    monkeypatch.setattr(explorer, "MOST_BYTES", 200_000)
+    text, data = written(made(TWO, length=8000))
+    assert len(json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode()) <= 200_000
+    assert sum(len(question["episodes"]) for question in data["questions"]) == 40
     assert "Long texts are cut" in text
 
 
@@ -42,3 +48,75 @@ def test_a_link_names_the_kind_and_any_design_and_group():
     assert episodes_link("cut_short") == "#episodes?health=cut_short"
     link = episodes_link("fallback", "a&b +", {"split": "test", "condition": "base"})
     assert link == "#episodes?health=fallback&design=a%26b%20%2B&group=test%20/%20base"
+
+
+def shown(data, number):
+    text = data["texts"][number]
+    return text if isinstance(text, str) else "".join("".join(data["pieces"][slice(*s)]) if s else "✂" for s in text)
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["a", "。", ". ", "\n", "\r", "😀", "\\n", "x" * 70, "y" * 450])).map("".join))
+)
+def test_texts_come_back_as_they_went_in(texts):
+    store = Texts()
+    numbers = [store.add(text) for text in texts]
+    data = dict(zip(("texts", "pieces"), store.stored(LONGEST), strict=True))
+    assert [shown(data, number) for number in numbers] == texts
+
+
+def test_what_is_shown_of_a_result_is_shown_in_a_prompt_that_quotes_it_past_the_cut():
+    result, filler = (
+        "".join(f"Line {n} of the {name} runs on for a good while.\n" for n in range(30)) for name in "AB"
+    )
+    store = Texts()
+    prompt, _ = store.add(filler + result), store.add(result)
+    data = dict(zip(("texts", "pieces"), store.stored(200), strict=True))
+    assert re.fullmatch(r"Line 0 of the B[^✂]*✂Line 0 of the A[^✂]*✂", shown(data, prompt))
+
+
+def test_a_text_past_the_longest_is_marked_as_cut():
+    store = Texts()
+    store.add("x" * (LONGEST + 1))
+    assert shown(dict(zip(("texts", "pieces"), store.stored(LONGEST), strict=True)), 0) == "x" * LONGEST + "✂"
+
+
+@pytest.mark.parametrize("with_calls", [True, False])
+def test_the_episodes_of_each_health_kind_are_those_that_the_analysis_counts(made, with_calls):
+    seeded = random.Random(0)
+
+    def edit(row):
+        return {
+            "status": None if row["design"] == "c" else seeded.choice(["answered", "answered", None, "model_error"]),
+            "error_kind": seeded.choice([None, "no_extraction"]),
+            "mishaps": seeded.choice([None, "cut_short fallback", "unmetered", "user_cut_short"]),
+            **dict.fromkeys(["tokens", "tokens_in"], 0 if row["design"] == "c" else seeded.choice([0, 5, None])),
+            "tokens_out": 0,
+            "model_calls": seeded.choice([0, 1, None]) if with_calls else None,
+        }
+
+    folder = made(TWO | {"c": (0.5, 1), "retrieval": (0.5, 1)}, items=60, edit=edit)
+    episodes = [episode for question in written(folder)[1]["questions"] for episode in question["episodes"]]
+    listed = Counter((episode["design"], kind) for episode in episodes for kind in episode.get("health", ()))
+    assert listed == {(row["design"], row["kind"]): row["episodes"] for row in tables.HEALTH.read(folder).to_dicts()}
+
+
+def test_published_results_say_why_they_have_no_requests(made, rewrite):
+    folder = made(TWO, items=4)
+    rewrite(folder, tables.QUESTIONS, question=None)
+    text, data = written(folder)
+    assert "published without include_corpus" in text
+    assert "published without include_corpus" in data["no_request"]
+
+
+def test_960_episodes_with_long_histories_fit_whole_in_10_mb_and_make_no_request(results_in, browser, tmp_path):
+    prompts = explorer_pages.long_histories(results_in, tmp_path, passages=2000)
+    assert (tmp_path / "report.html").stat().st_size < 10_000_000
+    prompt = prompts.filter(design="d", question_id="q0239")["added"][0][0]["text"]
+    with explorer_pages.watched(browser) as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        expect(page.locator("#count")).to_have_text("960 episodes on 240 questions")
+        expect(page.locator("#lacks")).to_have_count(0)
+        page.fill("#filter-text", "answer q0239 from")
+        page.locator("#questions a").last.click()
+        assert page.locator("[aria-current] .message pre").last.text_content() == prompt
