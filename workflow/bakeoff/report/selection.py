@@ -19,7 +19,8 @@ def _with_health(results: ResultsFolder) -> pl.LazyFrame:
     }
 
     tokens = pl.col("tokens")
-    idle = pl.coalesce(pl.col("model_calls") == 0, (tokens == 0) & (tokens.sum() > 0))
+    any_tokens = bool(results.outcomes.select(tokens.sum()).collect().item())
+    idle = pl.coalesce(pl.col("model_calls") == 0, (tokens == 0) & any_tokens)
     paid = ((tokens > 0) | (pl.col("money") > 0)).fill_null(False)
     answered = pl.col("status").eq_missing("answered") | pl.col("correct")
     answered |= pl.col("status").is_null() & idle.all().over(_ARM)

@@ -6,7 +6,8 @@ const CUT = "[Cut from this report, for its size. The tables hold the whole text
 function textView(selector, number, search) {
   const element = make(selector);
   for (const stretch of stretches(number)) {
-    for (const node of stretch === null ? [make("span.cut", CUT)] : marked(stretch, search.needle)) element.append(node);
+    if (stretch === null) element.append(make("span.cut", CUT));
+    else for (const node of marked(stretch, search.needle)) element.append(node);
   }
   return element;
 }
@@ -20,15 +21,19 @@ function preview(number) {
   return letters.length > 80 ? `${letters.slice(0, 80).join("")}…` : letters.join("");
 }
 
+// A published call of a tool that does not exist has no name.
+const isToolCall = (call) => "ok" in call || "tool" in call;
+
 function troublesOf(call) {
-  if ("ok" in call || "tool" in call) return [ORIGIN[call.origin] ?? (call.ok === false && "failed")];
+  if (isToolCall(call)) return [ORIGIN[call.origin] ?? (call.ok === false && "failed")];
   return [call.cut_short && "cut short", call.failure];
 }
 
 // Says for a closed fold whether these texts hold what is looked for. Of a cut one, it cannot say no.
 function finding(place, numbers, search, saysNo = false) {
-  if (numbers.some(search.inText) && search.needle) return make("span.found.yes", `in the ${place}`);
-  if (numbers.some(isCut)) return make("span.found.unsure", search.needle ? `may be in the cut ${place}` : `${place} cut here`);
+  if (search.needle && numbers.some(search.inText)) return make("span.found.yes", `in the ${place}`);
+  const doubt = search.needle ? `may be in the cut ${place}` : `${place} cut from this report`;
+  if (numbers.some(isCut)) return make("span.found.unsure", doubt);
   return saysNo && search.needle && make("span.found", `not in the ${place}`);
 }
 
@@ -39,7 +44,8 @@ function withFindings(fold, ...findings) {
 
 function messageView([role, text], search) {
   const [title, body] = [Object.hasOwn(ROLES, role) ? ROLES[role] : role, textView("pre", text, search)];
-  return role === "tools" ? folded(title, "", body) : make("div.message", make("span.small", title), body);
+  if (role === "tools") return withFindings(folded(title, "", body), finding("definitions", [text], search));
+  return make("div.message", make("span.small", title), body);
 }
 
 function requestView(episode, call, search) {
@@ -47,7 +53,8 @@ function requestView(episode, call, search) {
   const added = call.added.map((message) => messageView(message, search));
   if (!call.kept) return [make("h6", "Sent: the whole request"), ...added];
   const earlier = episode.calls.findIndex((other) => other.step === call.after) + 1;
-  const shared = `the first ${call.kept === 1 ? "message" : `${call.kept} messages`} of ${earlier ? `call ${earlier}` : "another call"}`;
+  const first = call.kept === 1 ? "message" : `${call.kept} messages`;
+  const shared = `the first ${first} of ${earlier ? `call ${earlier}` : "another call"}`;
   const heading = make("h6", `Sent: ${shared}, ${added.length ? "and then" : "and no more"}`);
   const messages = wholeRequest(episode, call);
   if (!messages) return [heading, ...added, make("p.small", "The earlier part of this request was not recorded.")];
@@ -82,7 +89,8 @@ function modelCallView(episode, call, number, search) {
 function toolCallView(call, number, search) {
   const long = preview(call.args) !== textAt(call.args);
   const args = long ? [make("h6", "Arguments"), textView("pre", call.args, search)] : [];
-  const result = "result" in call ? textView("pre", call.result, search) : make("p.small", "The result is not included.");
+  const result =
+    "result" in call ? textView("pre", call.result, search) : make("p.small", "The result is not included.");
   const detail = dotted(call.node, preview(call.args), ...troublesOf(call));
   return withFindings(
     folded(`${number}. ${call.tool ?? "tool"}`, detail, ...args, make("h6", "Result"), result),
@@ -94,7 +102,7 @@ function toolCallView(call, number, search) {
 function callViews(episode, wanted, search) {
   return (episode.calls ?? []).flatMap((call, index) => {
     if (!wanted(call)) return [];
-    return "ok" in call || "tool" in call ? toolCallView(call, index + 1, search) : modelCallView(episode, call, index + 1, search);
+    return isToolCall(call) ? toolCallView(call, index + 1, search) : modelCallView(episode, call, index + 1, search);
   });
 }
 
@@ -121,7 +129,10 @@ function turnView(episode, turn, index, search) {
 
 // A single turn that only repeats the question and the answer is not shown as a conversation.
 function courseView(question, episode, search) {
-  const adds = (turn, index) => index > 0 || hasState(turn) || ("user" in turn && turn.user !== question.text) ||
+  const adds = (turn, index) =>
+    index > 0 ||
+    hasState(turn) ||
+    ("user" in turn && turn.user !== question.text) ||
     ("answer" in turn && turn.answer !== episode.answer);
   const turns = episode.turns?.some(adds) ? episode.turns : [];
   const rest = callViews(episode, (call) => !turns.some((turn) => turn.turn === call.turn), search);

@@ -64,10 +64,13 @@ function questionView(question, linked, view, search) {
     textView("p.said", question.text, search),
     question.gold && make("p.said", make("b", "Gold: "), question.gold.join(" or ")),
   ];
-  if (view.a === view.b || !pair.every(ran)) return make("div", ...asked, make("div.sides", ...question.episodes.map(card)));
+  if (view.a === view.b || !pair.every(ran)) {
+    return make("div", ...asked, make("div.sides", ...question.episodes.map(card)));
+  }
 
   const side = (episode) => pair.indexOf(episode.design);
-  const chosen = question.episodes.filter((e) => side(e) >= 0).sort((e, f) => e.repeat - f.repeat || side(e) - side(f));
+  const chosen = question.episodes.filter((episode) => side(episode) >= 0);
+  chosen.sort((e, f) => e.repeat - f.repeat || side(e) - side(f));
   const columns = make("div.sides.pair", ...chosen.map(card));
   chosen.forEach((episode, index) => columns.children[index].style.setProperty("--column", side(episode) + 1));
   const others = question.episodes.filter((episode) => side(episode) < 0);

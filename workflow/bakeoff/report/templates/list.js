@@ -49,7 +49,8 @@ function whyFewerThanCounted({ health, design, group }) {
   const all = rows.reduce((sum, row) => sum + row.episodes, 0);
   const held = all && episodesIn(matches({ health, design, group, text: "" }));
   if (held >= all) return "";
-  const counts = `The health table counts ${counted(all, "such episode")}, and the explorer holds ${held ? whole(held) : "none"}.`;
+  const here = held ? whole(held) : "none";
+  const counts = `The health table counts ${counted(all, "such episode")}, and the explorer holds ${here}.`;
   if (health === "missing") return `${counts} A missing episode has no outcome, and so no card.`;
   if (data.cut_down) return `${counts} It is cut down, for its size.`;
   return `${counts} The rest have no card: they have no score, or are on questions that some design lacks.`;
@@ -60,13 +61,18 @@ function whyNoDisagreement(view) {
   const shared = data.questions.filter((q) => (!view.group || groupOf(q) === view.group) && !isNaN(lead(q, view)));
   if (!shared.length) return `${view.a} and ${view.b} have no question in common here.`;
   if (shared.some((question) => Math.abs(lead(question, view)) > 1e-9)) return "";
-  return `${view.a} and ${view.b} never disagree: they score the same on the ${counted(shared.length, "question")} that both ran here.`;
+  const questions = counted(shared.length, "question");
+  return `${view.a} and ${view.b} never disagree: they score the same on the ${questions} that both ran here.`;
 }
 
 function whyFiltered(view, search) {
-  const set = Object.keys(FILTERS).filter((name) => view[name]).map((name) => [`the ${FILTERS[name]} filter “${view[name]}”`, name]);
+  const set = Object.keys(FILTERS)
+    .filter((name) => view[name])
+    .map((name) => [`the ${FILTERS[name]} filter “${view[name]}”`, name]);
   if (isVersus(view)) set.push([`the pair ${view.a} and ${view.b}`, "a"]);
-  const freed = set.map(([label, name]) => [label, episodesIn(matches({ ...view, [name]: "" }, search))]).filter(([, n]) => n);
+  const freed = set
+    .map(([label, name]) => [label, episodesIn(matches({ ...view, [name]: "" }, search))])
+    .filter(([, n]) => n);
   if (!freed.length) return `No episode passes ${set.map(([label]) => label).join(" and ")}.`;
   return ["No episode matches.", ...freed.map(([label, n]) => `Without ${label}, ${whole(n)} would.`)].join(" ");
 }
@@ -74,10 +80,10 @@ function whyFiltered(view, search) {
 function why(view, found, search) {
   const fewer = whyFewerThanCounted(view);
   if (found.length) return fewer;
-  const reason = (isVersus(view) && whyNoDisagreement(view)) || (!fewer.includes("holds none") && whyFiltered(view, search));
+  if (fewer && !matches({ health: view.health, design: view.design, group: view.group, text: "" }).length) return fewer;
   return [
     fewer,
-    reason,
+    (isVersus(view) && whyNoDisagreement(view)) || whyFiltered(view, search),
     search.isTool && "A tool's name does not count where a request only offers the tool.",
     data.cut_down && !fewer && "The explorer is cut down, so an episode that it does not hold may match.",
     view.text && data.texts.some((_, number) => isCut(number)) && "What is cut from long texts is not searched.",
@@ -93,9 +99,10 @@ function listItem({ question, episodes }, view) {
       ariaLabel: `${name}, ${outcome}, on ${question.question_id}`,
     });
   });
+  const group = groups.length > 1 && groupOf(question);
   return make(
     "li",
-    make("p.small", dotted(question.question_id, question.type, question.language, groups.length > 1 && groupOf(question))),
+    make("p.small", dotted(question.question_id, question.type, question.language, group)),
     textAt(question.text) && make("p.asked", textAt(question.text)),
     make("div.chips", ...chips),
   );
