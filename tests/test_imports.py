@@ -25,6 +25,7 @@ MAY_IMPORT = {
     "tasks": {"study", "inputs", "audit", "report"},
     "pipeline": {"study", "designs.BUILT_IN", "models", "episodes", "audit", "analysis", "report", "publish"},
     "api": {"study", "inputs", "analysis", "report"},
+    "distill": {"inputs", "study.training_card", "models.managed"},
     "runtime": {"episodes"},
 }
 NO_IO = {"bakeoff.core.files", "pathlib", "os", "io"}

@@ -41,29 +41,34 @@ def local_files(path: Path) -> list[Path]:
     return files
 
 
-def download(repository: str) -> list[Path]:
+def snapshot(repository: str, patterns: list[str], key: str, otherwise: str = "") -> Path:
+    """The folder with those of a repository's files. `key` says in a message where the user named it."""
     from huggingface_hub import errors, snapshot_download
 
     try:
-        folder = snapshot_download(repository, allow_patterns=[WEIGHTS, *SETTINGS], ignore_patterns=["*/*"])
+        return Path(snapshot_download(repository, allow_patterns=patterns, ignore_patterns=["*/*"]))
     except errors.GatedRepoError as error:
         raise BakeoffError(
-            f'model.name: the Hugging Face repository "{repository}" is gated. '
+            f'{key}: the Hugging Face repository "{repository}" is gated. '
             "Accept its terms on its page, and set HF_TOKEN."
         ) from error
     except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
         raise BakeoffError(
-            f'model.name: "{repository}" is neither a folder in the study nor a Hugging Face repository. '
-            "Check the spelling, and set HF_TOKEN if it is private. "
-            f'For an Ollama model, add its tag: "{repository}:latest".'
+            f'{key}: "{repository}" is neither a folder nor a Hugging Face repository. '
+            f"Check the spelling, and set HF_TOKEN if it is private.{otherwise}"
         ) from error
     except Exception as error:  # the client also lets through the errors of its transports
         cause = " ".join(str(error.__cause__ or error).split())
         raise BakeoffError(
-            f'model.name: could not download "{repository}" from Hugging Face: {cause}\n'
+            f'{key}: could not download "{repository}" from Hugging Face: {cause}\n'
             "Check the name and the network connection, or name a local folder that holds the model."
         ) from error
-    if not (files := _folder_files(Path(folder))):
+
+
+def download(repository: str) -> list[Path]:
+    otherwise = f' For an Ollama model, add its tag: "{repository}:latest".'
+    folder = snapshot(repository, [WEIGHTS, *SETTINGS], "model.name", otherwise)
+    if not (files := _folder_files(folder)):
         raise BakeoffError(
             f'model.name: the Hugging Face repository "{repository}" lacks config.json or {WEIGHTS}. '
             f'If it holds GGUF files, write "hf.co/{repository}:Q4_K_M", with one of its quantisations.'
