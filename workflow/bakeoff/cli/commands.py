@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bakeoff.cli.distill import distill
 from bakeoff.core.errors import BakeoffError, explain_os_error
 
 if TYPE_CHECKING:
@@ -255,6 +256,9 @@ def rescore(folder: Download, out: Out) -> None:
 
     rescore(folder, out)
     print_summary(out)
+
+
+app.command()(distill)
 
 
 def main() -> None:

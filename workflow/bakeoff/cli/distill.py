@@ -29,6 +29,8 @@ def distill(
     """Tune a small planner on plans that worked. After a kill, the same command resumes."""
     # The libraries read these when they are imported.
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    # By default PyTorch's threads spin while they wait for each other, which is very slow on shared cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 

@@ -137,6 +137,9 @@ def _save(model: Any, base: Base, folder: Path) -> None:
     for file in base.settings + base.notices:
         if same_kind or file.name != "config.json":
             shutil.copyfile(file, folder / file.name)
+    # safetensors makes its files private, whatever the umask.
+    for file in folder.glob("*.safetensors"):
+        shutil.copymode(folder / "config.json", file)
 
 
 def tune(
