@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 
 import bakeoff
 from bakeoff.core.bundle import PACKAGE
+from bakeoff.core.tables import KEY
 from bakeoff.designs import BUILT_IN
 from bakeoff.episodes.restore import restore_journal
 from bakeoff.episodes.spending import Spending
@@ -25,7 +26,8 @@ from study_folder import ROOT, StudyFolder
 
 ARCHIVES = sorted((ROOT / "tests/released").glob("*/*.tar.xz"))
 NAMES = [archive.name.partition(".")[0] for archive in ARCHIVES]
-RECORDED = ["corpus", "questions", "episodes", "model_calls", "tool_calls", "plans", "turns", "replay"]
+RECORDED = ["corpus", "questions", "episodes", "model_calls", "tool_calls", "plans", "turns", "requests", "replay"]
+CALL = [*KEY, "step"]
 SCORED = ["shown", "exposure", "citations", "scores", "outcomes", "summary", "nodes", "noise"]
 
 
@@ -61,15 +63,19 @@ def test_a_frozen_study_runs_again_from_its_journal_alone(name, tmp_path):
     study, released = unpack(name, tmp_path)
     shutil.rmtree(study.folder / "results")
     assert_as_released(study.run("analyse_scores").folder / "results", released)
+    assert_frame_equal(study.table("requests").select(CALL), study.table("model_calls").select(CALL))
 
 
 @pytest.mark.parametrize("name", ["statutes_native", "qa_own"])
 def test_a_frozen_study_runs_again_from_its_results_alone(name, tmp_path):
+    """With the requests that its journal would have proved, but for a user's designs, which could send anything."""
+    proved = unpack(name, tmp_path / "with its journal")[0].run("gather_records").table("requests")
     study, released = unpack(name, tmp_path)
     shutil.rmtree(study.folder / "journal")
     loaded = load_study(study.folder)
     restore_journal(loaded, results_without_journal(loaded))
     assert_as_released(study.run("analyse_scores").folder / "results", released)
+    assert_frame_equal(study.table("requests"), proved.filter(~pl.col("design").is_in(["mine", "short", "borrowed"])))
 
 
 @pytest.mark.parametrize("lost", ["nothing", "journal"])
@@ -103,6 +109,7 @@ def test_episodes_that_were_kept_whole_need_no_environment(tmp_path, monkeypatch
     study, released = unpack("own_task", tmp_path)
     monkeypatch.delattr("sqlite3.connect")
     assert_as_released(study.run("analyse_scores").folder / "results", released)
+    assert study.table("requests").height == study.table("model_calls").height
 
 
 def test_what_a_study_has_spent_is_still_read(tmp_path):

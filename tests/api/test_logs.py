@@ -3,6 +3,7 @@
 import json
 import re
 
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
@@ -68,6 +69,21 @@ def test_questions_and_conversations_reach_the_explorer_and_leave_it_with_their_
     ]
     (tmp_path / "t.csv").write_text("design,question_id,correct\na,1,1\nb,1,0\n")
     assert explorer(bakeoff.compare("t.csv", "out").folder)["texts"] == []
+
+
+def test_each_reply_of_a_log_has_the_messages_before_it_as_its_request(tmp_path):
+    logs = [tau_bench(tmp_path / f"{name}.json", [1]) for name in "ab"]
+    entries = json.loads(logs[0].read_text())
+    entries[0]["traj"].insert(0, {"role": "system", "content": "Be kind."})
+    logs[0].write_text(json.dumps(entries))
+    traces = bakeoff.compare(logs, "out").folder / "traces"
+    requests, calls = (pl.read_parquet(traces / f"{t}.parquet").filter(design="a") for t in ("requests", "model_calls"))
+    assert requests.select("step", "after", "kept").rows() == [(2, None, 0), (4, 2, 2)]
+    assert calls["step"].to_list() == [2, 4]
+    assert [[(m["role"], m["text"]) for m in added] for added in requests["added"].to_list()] == [
+        [("system", "Be kind."), ("user", "My order broke ?")],
+        [("assistant", 'refund({"order": 7})'), ("tool", "refunded")],
+    ]
 
 
 def test_a_metric_of_the_tables_own_decides_the_verdict(tmp_path):

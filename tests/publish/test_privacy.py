@@ -118,9 +118,10 @@ def test_no_private_text_is_published(study, model, monkeypatch, task):
     files = published(study)
     assert (holding(files, MARK), holding(files, "48151623"), holding(files, "127.0.0.1")) == ([], [], [])
     assert pl.read_parquet(study.folder / "results/dataset/summary.parquet").equals(study.table("summary"))
-    assert "tool_calls.parquet" not in (answers := holding(published(study, include_answers=True), MARK))
+    answers = holding(published(study, include_answers=True), MARK)
+    assert not {"tool_calls.parquet", "requests.parquet"} & {*answers}
     assert "episodes.parquet" in answers
 
     files = published(study, include_corpus=True)
-    assert "tool_calls.parquet" in holding(files, MARK)
+    assert {"tool_calls.parquet", "requests.parquet"} <= {*holding(files, MARK)}
     assert [holding(files, text) for text in (f"secret-{MARK}", f"error-{MARK}", f"KEY_{MARK}", "48151623")] == [[]] * 4

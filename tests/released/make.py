@@ -5,6 +5,7 @@
 RELEASE is a checkout of the release. Only its commands are used. Every reply is a scripted model's. `6f0b130/` has
 every format at version 1, `journal-2/` the journal at version 2, with episodes that are kept whole, and
 `journal-3/` the journal at version 3, with several models, sampled and parallel calls, and what was spent.
+`journal-4/` has it at version 4, where an episode that is kept whole holds its requests.
 """
 
 import json
@@ -231,6 +232,7 @@ STUDIES = {
         },
     ),
     "own_task": (in_a_shop, {"task": "custom", "designs": ["react", "plan_execute", "rewoo"]}),
+    "with_requests": (in_a_shop, {"task": "custom", "designs": ["react"]}),
     "several_models": (
         on_two_models,
         {

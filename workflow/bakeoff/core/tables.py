@@ -146,7 +146,6 @@ TURNS = Table(
         **all_of(INT, "user_tokens_in user_tokens_out"),
     },
 )
-RECORDS = (EPISODES, MODEL_CALLS, TOOL_CALLS, PLANS, TURNS)
 REQUESTS = Table(
     "requests",
     {**KEY_COLUMNS, **all_of(INT, "step after kept"), "added": pl.List(pl.Struct(all_of(TEXT, "role text")))},
@@ -156,6 +155,7 @@ REQUESTS = Table(
 The roles are tools (the definitions and a response schema, placed first), system, user, assistant and tool. Results
 may lack the table, or a call's row, where the request is not known.
 """
+RECORDS = (EPISODES, MODEL_CALLS, TOOL_CALLS, PLANS, TURNS, REQUESTS)
 TRACES = "traces"
 """The folder in which `bakeoff compare` keeps the questions and records that it read."""
 

@@ -11,6 +11,7 @@ from bakeoff.core.reads import READS, content_of
 from bakeoff.core.tables import Row
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Ledger
+from bakeoff.episodes.requests import request_rows
 
 
 class Finished(TypedDict):
@@ -21,6 +22,8 @@ class Finished(TypedDict):
     tool_calls: list[Row]
     plans: list[Row]
     turns: list[Row]
+    requests: list[Row]
+    """The journal lacks them before format 4, and for an episode that was restored from results."""
     graph: dict[str, Any]
 
 
@@ -67,6 +70,7 @@ def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any],
         elif row:
             calls.append({**key, "step": len(calls), **row})
     model_calls = [call for call in calls if "tool" not in call]
+    sent = {call["step"]: call.pop("sent") for call in model_calls}
     tool_calls = [call for call in calls if "tool" in call]
     episode = {
         **key,
@@ -92,6 +96,7 @@ def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any],
         tool_calls=tool_calls,
         plans=plans,
         turns=[key | turn for turn in turns],
+        requests=request_rows(key, sent),
         graph=graph,
     )
 

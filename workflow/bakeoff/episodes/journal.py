@@ -19,7 +19,7 @@ from typing import Any
 
 from bakeoff.core.errors import BakeoffError
 
-FORMAT = 3
+FORMAT = 4
 
 
 def read_records(path: Path) -> Iterator[dict[str, Any]]:

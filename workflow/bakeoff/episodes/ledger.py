@@ -21,6 +21,7 @@ from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.environment import OpenEnvironment
 from bakeoff.episodes.lanes import LANE, Lane
+from bakeoff.episodes.recording import Recording
 from bakeoff.study.config import Budget
 
 T = TypeVar("T")
@@ -87,6 +88,8 @@ class Ledger:
     budget: Budget
     watch: Callable[[Row], None] | None = None
     environment: OpenEnvironment | None = None
+    recording: Recording | None = None
+    """If set, the episode has finished before, and this gives every reply and result."""
     turns: list[Row] = field(default_factory=list)
     """Those that have ended."""
     findings: list[str] = field(default_factory=list)

@@ -27,6 +27,7 @@ from bakeoff.episodes.json_calling import JsonToolCalling
 from bakeoff.episodes.lanes import LANE
 from bakeoff.episodes.ledger import EpisodeOver, Ledger, Overflow, aside, calls_among, current, nodes, note
 from bakeoff.episodes.metered_tool import record_tool_call
+from bakeoff.episodes.requests import as_sent
 from bakeoff.models.calls import Reply, Request
 
 METERED = "bakeoff"
@@ -134,7 +135,10 @@ class MeteredModel(BaseChatModel):
             ) as cap:
                 raw, key = connection.reply(replace(request, max_output=cap), ledger)
                 reply = calling.decode(raw, asked) if calling and request.schema else raw
-                ledger.record(_row(reply) | {"reply": raw.text, "journal_key": key, "model": connection.name})
+                sent = as_sent(request, connection.model, connection.card)
+                ledger.record(
+                    _row(reply) | {"reply": raw.text, "journal_key": key, "model": connection.name, "sent": sent}
+                )
         except EpisodeOver:
             raise
         except Exception as error:

@@ -39,6 +39,10 @@ IN_HANDED_TOOL = ContextVar("in a handed tool", default=False)
 _CALLER: ContextVar[Caller] = ContextVar("caller")
 
 
+def _as_recorded(args: Mapping[str, Any]) -> str:
+    return json.dumps(args, ensure_ascii=False, sort_keys=True, default=str)
+
+
 def record_tool_call(
     ledger: Ledger,
     name: str,
@@ -51,7 +55,7 @@ def record_tool_call(
     ledger.record(
         {
             "tool": name,
-            "args": json.dumps(args, ensure_ascii=False, sort_keys=True, default=str),
+            "args": _as_recorded(args),
             "ok": result.ok,
             "result": result.text,
             "result_hash": hash_text(result.text),
@@ -153,6 +157,9 @@ class MeteredTool(BaseTool):
         supplied = supply(self.tool, caller, episode.key.design)
         if self.stubbed:
             return "recorded", STUB, 0.0
+        # A tool that asks the model only words a prompt, and that is a request to recover.
+        if ledger.recording and (self.of_environment or not self.model):
+            return "recorded", ledger.recording.result(self.name, _as_recorded(args)), 0.0
         if self.fails(episode.question_id, episode.key.repeat, self.tool, args):
             return "failure", NO_EVIDENCE, 0.0
         if self.of_environment:

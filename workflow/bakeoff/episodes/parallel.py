@@ -25,13 +25,14 @@ def run_together(calls: Sequence[Call]) -> list[ToolResult]:
 def _batches(ledger: Ledger, calls: Sequence[Call]) -> Iterator[list[Call]]:
     """A call to the model joins those before it only if even their worst case leaves it a full allowance.
 
-    A call to the environment goes alone, since what it finds there depends on the order.
+    A call to the environment goes alone, since what it finds there depends on the order. So does each call of a
+    recording that knows its replies only by their order.
     """
     batch: list[Call] = []
     tokens = model_calls = 0
     for tool, args in calls:
         assert isinstance(tool, MeteredTool)
-        if tool.of_environment:
+        if tool.of_environment or (ledger.recording and not ledger.recording.has_keys):
             yield from filter(None, [batch, [(tool, args)]])
             batch, tokens, model_calls = [], 0, 0
             continue

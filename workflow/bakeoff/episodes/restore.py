@@ -10,7 +10,7 @@ from typing import Any
 
 from bakeoff.core.files import read_json, write_text
 from bakeoff.core.records import by_episode, question_of
-from bakeoff.core.tables import EPISODES, QUESTIONS, RECORDS
+from bakeoff.core.tables import EPISODES, QUESTIONS, RECORDS, REQUESTS
 from bakeoff.episodes.finished import journal_key
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Key
@@ -43,7 +43,8 @@ def _restore(study: Study, out: Path, calls: Path) -> None:
     for (condition, design), episodes in EPISODES.read(out).group_by("condition", "design"):
         settings = conditions[condition] | ({"model": None} if design in manifest["floors"] else {})
         setup = ran_with(manifest["designs"][design], manifest["tools"], settings, task)
-        records = {table.name: by_episode(table.scan_if_there(out), episodes) for table in RECORDS}
+        # That release recorded no requests. The job that finds the episode recovers them.
+        records = {t.name: by_episode(t.scan_if_there(out), episodes) for t in RECORDS if t != REQUESTS}
         journal = Journal(calls / condition / design, ())
         for key in map(Key._make, records[EPISODES.name]):
             finished: dict[str, Any] = {

@@ -15,6 +15,7 @@ from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_ke
 from bakeoff.episodes.job_models import Cards, JobModels
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
+from bakeoff.episodes.recovery import Recovery
 from bakeoff.episodes.spending import LimitReached
 from bakeoff.episodes.templates import Prompts
 from bakeoff.episodes.threads import serialise_parsing
@@ -51,6 +52,7 @@ class Runner:
             self._user = SimulatedUser(models.user, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
         self._connections = models.all
         self.assembly = Assembly(study, self._entry, condition, self._journal, models.design)
+        self._recovery = Recovery(study, self._entry, self.assembly, self._budget)
 
         settings = setup.condition(condition, None) | models.default
         self._ran_with = ran_with(
@@ -163,6 +165,8 @@ class Runner:
         user = self._with_user if episode.question.persona else None
         key, finished = self._kept.find(journal_key(episode, [self._ran_with, user], self._read))
         if finished:
+            if finished.get("requests") is None:
+                finished["requests"] = self._recovery.requests(episode, finished)
             return finished
         with open_environment(self._study, episode.question) as environment:
             if environment and not environment.replayable and self._connections:

@@ -58,6 +58,9 @@ def public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
         frame = frame.with_columns(evidence=pl.when(~pl.col("name").is_in(private)).then("evidence"))
     if settings.include_corpus or table in (*tables.ANALYSIS, *tables.OF_WAVES, tables.NODES):
         return frame
+    if table == tables.REQUESTS:
+        # Without their text, the rows would pass for requests that added nothing.
+        return frame.clear()
     allowed = {*_LABELS, *study.extended.public_columns, *(_ANSWERS if settings.include_answers else ())}
     if table == tables.TURNS:
         allowed -= _ANSWERS

@@ -14,12 +14,14 @@ from bakeoff.core.tables import (
     KEY_COLUMNS,
     MODEL_CALLS,
     QUESTIONS,
+    REQUESTS,
     TOOL_CALLS,
     TRACES,
     TURNS,
     Row,
     Table,
 )
+from bakeoff.inputs.logs.chat import call_text
 from bakeoff.inputs.logs.log import Message
 from bakeoff.inputs.outcomes.parts import Part
 from bakeoff.inputs.rows import whole_text
@@ -52,6 +54,22 @@ def _conversation(messages: Sequence[Message]) -> Iterator[tuple[Table, Row]]:
     yield from ((TURNS, turn) for turn in turns)
 
 
+def _requests(messages: Sequence[Message]) -> Iterator[Row]:
+    """Of each reply, all that stands before it in the log. One that opens the log has no known request."""
+    after = None
+    for step, message in enumerate(messages):
+        if step and message.role == "assistant":
+            kept = after or 0
+            added = [{"role": earlier.role, "text": _text(earlier)} for earlier in messages[kept:step]]
+            yield {"step": step, "after": after, "kept": kept, "added": added}
+            after = step
+
+
+def _text(message: Message) -> str:
+    calls = (call_text(name, args) for name, args in message.tool_calls)
+    return whole_text("\n".join(filter(None, [message.text, *calls])))
+
+
 def _of_study(part: Part, table: Table) -> pl.DataFrame:
     """Its own records, under the keys that they have in the comparison."""
     own = pl.DataFrame(
@@ -76,9 +94,10 @@ def write_traces(parts: Sequence[Part], out: Path) -> None:
             key = {name: record[name] for name in KEY}
             for table, row in [(EPISODES, {"error": episode.error}), *_conversation(episode.messages)]:
                 rows[table].append(key | {name: whole_text(v) if isinstance(v, str) else v for name, v in row.items()})
+            rows[REQUESTS] += [key | row for row in _requests(episode.messages)]
     kept = ("split", "question_id", "item_id", "question", "gold")
     found = {QUESTIONS: QUESTIONS.from_rows({name: record[name] for name in kept} for record in asked.values())}
-    for table in (EPISODES, TURNS, MODEL_CALLS, TOOL_CALLS):
+    for table in (EPISODES, TURNS, MODEL_CALLS, TOOL_CALLS, REQUESTS):
         found[table] = pl.concat([table.from_rows(rows[table]), *(_of_study(p, table) for p in parts if p.is_study)])
     for table, frame in found.items():
         if frame.height:
