@@ -44,7 +44,9 @@ def _recorded(files: Sequence[Path]) -> tuple[int, int] | None:
 
 
 def _item_sets(outcomes: Outcomes) -> list[frozenset[str]]:
-    """The different sets of test items that designs have, from the smallest."""
+    """The different sets of test items that designs have, from the smallest. No other harness runs in waves."""
+    if all(part.log for part in outcomes.parts):
+        return []
     base = pl.concat([outcomes.table, outcomes.left_out]).filter(_IS_TEST, condition=BASE)
     return sorted({frozenset(own["item_id"]) for own in base.partition_by("design")}, key=len)
 
@@ -65,7 +67,10 @@ def with_warning_of_waves(outcomes: Outcomes, files: Sequence[Path]) -> Outcomes
         sign = "the designs' items are nested, as they are after a study in waves"
     else:
         return outcomes
-    warning = f"{sign}. A study that stopped on its results breaks the tests and intervals given here; use --waves"
+    warning = (
+        f"{sign}. A study that stopped on its results breaks the tests and intervals given here. "
+        "Such a study cannot be gated; for its verdict, use --waves"
+    )
     return replace(outcomes, warnings=[warning, *outcomes.warnings])
 
 
@@ -110,10 +115,10 @@ def _up_to_the_maximum(outcomes: Outcomes, plan: AnalysisPlan, seed: int) -> tup
             f"max_items is {plan.max_items:,}, but the looks are laid out for the table's {len(every):,} items. If it "
             "is from a study that stopped early, compare the outcomes.parquet in that study's own results folder"
         )
-    found = places(every, outcomes.left_out.filter(_IS_TEST)["item_id"], seed)
+    found = places(every, outcomes.unanalysed.filter(_IS_TEST)["item_id"], seed)
     kept = ~_IS_TEST | pl.col("item_id").is_in([item for item, place in found.items() if place < len(order)])
-    table, left_out = outcomes.table.filter(kept), outcomes.left_out.filter(kept)
-    return replace(outcomes, table=table, left_out=left_out, warnings=warnings), order
+    table, left_out, missing = (frame.filter(kept) for frame in (outcomes.table, outcomes.left_out, outcomes.missing))
+    return replace(outcomes, table=table, left_out=left_out, missing=missing, warnings=warnings), order
 
 
 def _own_order(

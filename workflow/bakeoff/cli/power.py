@@ -53,26 +53,29 @@ def from_rates(rates: Rates, goal: Goal) -> str:
     return _answer(rates, rates.questions_per_item, goal, goal.pairs or 1)
 
 
-def read_pilot(path: Path) -> tuple[Panel, list[str]]:
-    """With the lines that open an answer."""
+def read_pilot(path: Path) -> tuple[Panel, str, list[str]]:
+    """With its metric, as `compare` chooses it, and the lines that open an answer."""
     outcomes = read_outcomes([path], {}, ())
     table = outcomes.table.filter(~pl.col("design").is_in(list(outcomes.floors(FLOOR))), condition=BASE)
     _, panel = next(panels(table, ["split"], "design", 0), ({}, None))
     if panel is None or len(panel.arms) < 2:
         raise BakeoffError(f"{path}: a pilot needs two designs besides {FLOOR}")
-    items = len(panel.sizes)
-    heading = f"From a pilot of {items} item{'s' * (items != 1)}" + (
+    items, metric = len(panel.sizes), outcomes.metric
+    if table[metric].has_nulls():
+        raise BakeoffError(f"{path}: the metric is {metric}, which the pilot does not give for every row")
+    by = f", by {metric}" * (metric != "correct")
+    heading = f"From a pilot of {items} item{'s' * (items != 1)}{by}" + (
         ", which is few: take these as rough." if items < 30 else ":"
     )
-    return panel, [*(f"Warning: {warning}" for warning in outcomes.warnings), heading]
+    return panel, metric, [*(f"Warning: {warning}" for warning in outcomes.warnings), heading]
 
 
 def from_pilot(path: Path, goal: Goal) -> Iterator[str]:
-    panel, opening = read_pilot(path)
+    panel, metric, opening = read_pilot(path)
     yield from opening
     pairs = list(combinations(range(len(panel.arms)), 2))
     for a, b in pairs:
-        answer = _answer(pilot(panel, "correct", a, b), float(panel.sizes.mean()), goal, goal.pairs or len(pairs))
+        answer = _answer(pilot(panel, metric, a, b), float(panel.sizes.mean()), goal, goal.pairs or len(pairs))
         yield f"{panel.arms[a]} and {panel.arms[b]}: {answer}"
     yield from repeats_note(panel)
 

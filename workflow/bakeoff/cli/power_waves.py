@@ -52,10 +52,10 @@ def _from_rates(rates: Rates, rule: Rule, gap: float, cost_ratio: float) -> Iter
 def _from_pilot(path: Path, rule: Rule, cost: str) -> Iterator[str]:
     if cost not in ("auto", *_AMOUNTS):
         raise BakeoffError(f"--cost is auto, tokens, money or seconds, and not {cost!r}")
-    panel, opening = read_pilot(path)
+    panel, metric, opening = read_pilot(path)
     if len(panel.arms) > _MOST_DESIGNS:
         raise BakeoffError(f"{path}: --waves simulates at most {_MOST_DESIGNS} designs; leave some out of the table")
-    sample, measure = pilot_sample(panel, "correct", cost)
+    sample, measure = pilot_sample(panel, metric, cost)
     if measure and np.isnan(sample.bills).all():
         raise BakeoffError(f"{path}: no design has {measure}; choose another --cost")
     yield from opening

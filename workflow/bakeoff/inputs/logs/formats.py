@@ -5,6 +5,7 @@ from typing import Protocol
 from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.logs import harbor, inspect_ai, lm_eval, promptfoo, promptfoo_csv, swe_bench, tau2, tau_bench
 from bakeoff.inputs.logs.log import Choice, Log, Source
+from bakeoff.inputs.logs.screen import screened
 
 
 class Reader(Protocol):
@@ -19,12 +20,20 @@ READERS: list[Reader] = [inspect_ai, lm_eval, harbor, promptfoo, promptfoo_csv, 
 HARNESSES = "Inspect AI, lm-evaluation-harness, promptfoo, tau-bench, tau2, SWE-bench or Harbor"
 
 
+def _is_our_table(source: Source) -> bool:
+    """Rows with our own columns may keep those of the harness that they came from."""
+    row = source.first[0] if isinstance(source.first, list) and source.first else source.first
+    return isinstance(row, dict) and {"question_id", "correct"} <= row.keys()
+
+
 def read_logs(source: Source, choice: Choice) -> list[Log] | None:
     """None if it is no harness's."""
+    if _is_our_table(source):
+        return None
     if (reader := next((reader for reader in READERS if reader.recognises(source)), None)) is None:
         return None
     try:
-        return reader.read(source, choice)
+        return list(map(screened, reader.read(source, choice)))
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise BakeoffError(

@@ -10,6 +10,7 @@ from typing import Any
 from bakeoff.inputs.logs.atif import trajectories
 from bakeoff.inputs.logs.chat import last_reply
 from bakeoff.inputs.logs.folders import documents_in, peek
+from bakeoff.inputs.logs.harbor_job import is_job, is_trial
 from bakeoff.inputs.logs.log import Choice, Log, LoggedEpisode, Message, Source, choose, identity_of, share
 from bakeoff.inputs.logs.settings import told_apart
 
@@ -37,29 +38,24 @@ _INFRASTRUCTURE = re.compile(
 
 def recognises(source: Source) -> bool:
     if not source.path.is_dir():
-        return len(source.documents) == 1 and (_is_trial(source.first) or _is_job(source.first))
+        return len(source.documents) == 1 and (is_trial(source.first) or is_job(source.first))
     own = peek(source.path / "result.json")
-    return _is_trial(own) or _is_job(own) or any(_is_trial(peek(file)) for file in source.path.glob("*/result.json"))
-
-
-def _is_trial(result: Any) -> bool:
-    keys = result.keys() if isinstance(result, dict) else set()
-    return "task_name" in keys and bool(keys & {"verifier_result", "exception_info", "agent_info"})
-
-
-def _is_job(result: Any) -> bool:
-    return isinstance(result, dict) and {"n_total_trials", "stats"} <= result.keys()
+    return is_trial(own) or is_job(own) or any(is_trial(peek(file)) for file in source.path.glob("*/result.json"))
 
 
 def read(source: Source, choice: Choice) -> list[Log]:
     folder = source.path if source.path.is_dir() else source.path.parent
     own = peek(folder / "result.json") if source.path.is_dir() else source.first
-    job = own if _is_job(own) else {}
+    job = own if is_job(own) else {}
     trials: list[tuple[Path | None, Trial]] = (
         [(folder, own)]
-        if _is_trial(own)
-        else [(file.parent, trial) for file, trial in documents_in(folder, "*/result.json").items() if _is_trial(trial)]
+        if is_trial(own)
+        else [(file.parent, trial) for file, trial in documents_in(folder, "*/result.json").items() if is_trial(trial)]
     )
+    if source.only:
+        trials = [
+            (at, trial) for at, trial in trials if at and source.only & {at.resolve(), at.resolve() / "result.json"}
+        ]
     trials = trials or [(None, trial) for trial in job.get("trial_results") or ()]
     trials.sort(key=lambda pair: pair[1].get("started_at") or "")
     found = {key for _, trial in trials for key in _rewards(trial)}

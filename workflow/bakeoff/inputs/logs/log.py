@@ -27,6 +27,8 @@ class Source:
     """A file or a folder, read at most once and within the limits of size and nesting."""
 
     path: Path
+    only: frozenset[Path] = frozenset()
+    """Of a folder, the resolved paths within it that the user chose. If empty, all."""
 
     @cached_property
     def content(self) -> bytes:

@@ -14,6 +14,12 @@ def title_of(parts: Sequence[Part]) -> str:
     return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
 
 
+def _score(part: Part, record: Row) -> float | None:
+    """`correct` is only whether the credit is full."""
+    score: float | None = record.get(CREDIT if part.log or part.metric == "correct" else part.metric, record[CREDIT])
+    return score
+
+
 def what_was_read(parts: Sequence[Part]) -> list[Row]:
     """A row for each format and design, over all its episodes: also those of questions that another design lacks."""
     episodes: dict[tuple[str, str], list[tuple[Part, Row]]] = defaultdict(list)
@@ -23,7 +29,7 @@ def what_was_read(parts: Sequence[Part]) -> list[Row]:
     rows = []
     for (layout, design), own in episodes.items():
         scored = [(part, record) for part, record in own if record[CREDIT] is not None]
-        scores = [record[CREDIT] if part.log else record.get(part.metric, record[CREDIT]) for part, record in scored]
+        scores = [_score(part, record) for part, record in scored]
         tokens = [record["tokens"] for _, record in scored if record.get("tokens") is not None]
         rows.append(
             {

@@ -63,7 +63,12 @@ def read_record(
     record |= {name: read_share(row, name) for name in metrics}
     record["mishaps"] = " ".join([*(record.get("mishaps") or "").split(), *_mishaps(row, extras)]) or None
     if (credit := read_share(row, columns["correct"])) is None:
-        raise row.fault(f"{columns['correct']} is empty; write false for an episode that failed")
+        if not record.get("error"):
+            raise row.fault(
+                f"{columns['correct']} is empty; write false for an episode that failed, or for one that is missing "
+                "give the cause in a column called error"
+            )
+        record["mishaps"] = "missing"
     if record.get("tokens") is None and None not in (parts := (record.get("tokens_in"), record.get("tokens_out"))):
         record["tokens"] = sum(filter(None, parts))
     defaults = {"design": None, "item_id": record["question_id"], "repeat": "0"}

@@ -75,6 +75,8 @@ def refuse_other_questions(rows: Sequence[FileRow], records: Sequence[Row]) -> N
             raise BakeoffError(
                 f'the id "{record["question_id"]}" names different {how} for {" and for ".join(texts)}, so they '
                 "cannot be paired; run both on the same questions in one order, or give each question a lasting id"
+                + ". If the column question holds each design's own prompt, rename it"
+                * bool(row.cells.get("question"))
             )
 
 

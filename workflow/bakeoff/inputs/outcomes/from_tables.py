@@ -1,5 +1,6 @@
 """The outcomes in a flat table, or in the results of a study."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from bakeoff.core.tables import OUTCOMES, QUESTIONS
 from bakeoff.inputs.columns import NoColumnsError, column_name, no_columns
 from bakeoff.inputs.logs.log import Source
 from bakeoff.inputs.outcomes.cells import read_record, refuse_p_for_pass
-from bakeoff.inputs.outcomes.columns import IDS, MONEY, find_columns, names_in
-from bakeoff.inputs.outcomes.parts import Given, Part, Wanted
-from bakeoff.inputs.outcomes.wide import lengthen
+from bakeoff.inputs.outcomes.columns import IDS, find_columns, names_in
+from bakeoff.inputs.outcomes.parts import CREDIT, Given, Part, Wanted
+from bakeoff.inputs.outcomes.wide import design_columns, lengthen, passed_over
 from bakeoff.inputs.rows import FileRow
 from bakeoff.inputs.table import table_in
 
@@ -35,29 +36,40 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool) -> Par
     """A table that is `alone` must say which design each row is of."""
     named, metric = dict(wanted.columns), wanted.choice.metric and column_name(wanted.choice.metric)
     rows, layout = _rows(source, named, alone), "table"
-    columns = find_columns(rows, named, metric, alone)
+    columns, warnings = find_columns(rows, wanted, alone), []
     if "correct" not in columns:
         may_be_wide = "design" not in columns and (alone or given.name)
-        if not (long := may_be_wide and lengthen(rows, columns, wanted.by)):
-            raise no_columns(source.path, names_in(rows), [["correct"], *[["design"]] * alone])
+        if not (designs := may_be_wide and design_columns(rows, columns, wanted.by)):
+            fault = no_columns(source.path, names_in(rows), [["correct"], *[["design"]] * alone])
+            raise NoColumnsError(f"{fault}; name the column of scores with --metric")
+        warnings = passed_over(rows, columns, designs, wanted.by)
         kept = {ours: theirs for ours, theirs in columns.items() if ours in ("question_id", "repeat")}
-        rows, layout = long, "table with a column for each design"
-        columns = find_columns(rows, named | kept, None, alone)
+        rows, layout = lengthen(rows, columns, designs), "table with a column for each design"
+        columns = find_columns(rows, replace(wanted, columns=named | kept), alone)
     present = names_in(rows)
     asked = dict.fromkeys(filter(None, [metric, *wanted.metrics]))
     own = [name for name in asked if name in present and name not in (*OUTCOMES.columns, *MEASURES)]
     for name in (columns["correct"], *own):
         refuse_p_for_pass(rows, name)
-    taken = {*OUTCOMES.columns, *columns.values(), *own, *MONEY, "no_tool"}
+    taken = {*OUTCOMES.columns, *columns.values(), *own, "no_tool"}
     # polars would take these for patterns.
     extras = [name for name in present if name not in taken and name != "*" and not name.startswith("^")]
     unusable: dict[str, BakeoffError] = {}
     records = [read_record(row, columns, own, extras, unusable) for row in rows]
     read = metric if metric in present and metric != "correct" else columns["correct"]
     currency = DOLLARS if "money" in columns and _in_dollars(rows, columns["money"]) else None
-    return Part(
-        given, source.path, layout, str(read), rows, records, extras=extras, unusable=unusable, currency=currency
-    )
+    part = Part(given, source.path, layout, str(read), rows, records, extras=extras, unusable=unusable)
+    return _without_unscored(replace(part, warnings=warnings, currency=currency))
+
+
+def _without_unscored(part: Part) -> Part:
+    """A design whose every episode is missing shares no question with the others."""
+    scored = {record["design"] for record in part.records if record[CREDIT] is not None}
+    if not scored:
+        raise BakeoffError(f"{part.file}: no episode has a score, so there is nothing to compare")
+    kept = [pair for pair in zip(part.rows, part.records, strict=True) if pair[1]["design"] in scored]
+    unscored = sorted({record["design"] for record in part.records} - scored)
+    return replace(part, rows=[row for row, _ in kept], records=[record for _, record in kept], unscored=unscored)
 
 
 def _in_dollars(rows: list[FileRow], column: str) -> bool:
@@ -83,3 +95,10 @@ def study_part(given: Given, folder: Path, wanted: Wanted) -> Part:
     for record in part.records:
         record |= texts.get((record["split"], record["question_id"]), {})
     return replace(part, format="bakeoff study", is_study=True, currency=manifest.get("currency"))
+
+
+def unlike_scores(parts: Sequence[Part]) -> list[str]:
+    """Each table's column of scores is found on its own."""
+    files = {part.metric: part.file.name for part in parts if not part.log and not part.is_study}
+    read = " and ".join(f"{file} by {metric}" for metric, file in files.items())
+    return [f"{read} are not scored alike, so a gap between them may come from the scorers"] if len(files) > 1 else []

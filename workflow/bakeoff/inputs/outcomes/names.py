@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.outcomes.parts import Part
 from bakeoff.inputs.rows import whole_text
 
@@ -32,6 +33,10 @@ def name_designs(parts: Sequence[Part], sets: Mapping[str, str]) -> None:
     for name, own in prefixed:
         for record in (record for part in own for record in part.records):
             record["design"] = f"{name}/{record['design']}" if record["design"] in among_several else name
+    # Otherwise two designs would be taken for repeats of one.
+    unnamed = _designs([part for part in parts if not part.given.name])
+    if both := unnamed & _designs([part for part in parts if part.given.name]):
+        raise BakeoffError(f'"{min(both)}" is a name that you gave, and also that of another design; choose another')
 
 
 def _designs(parts: Sequence[Part]) -> set[str]:
@@ -88,8 +93,20 @@ def _forget_settings_of_tasks(parts: Sequence[Part], sets: Mapping[str, str]) ->
             part.log = replace(part.log, design={k: v for k, v in part.log.design.items() if k in telling})
 
 
+def _join_one_models_tasks(parts: Sequence[Part], sets: Mapping[str, str]) -> None:
+    """A folder with one log of each task, all of one model, holds one design, whatever the tasks' solvers."""
+    logs = [part.log for part in parts if part.log]
+    if len({sets[log.task] for log in logs}) == len(logs) and len({log.design.get("model") for log in logs}) == 1:
+        for part in parts:
+            if part.log and "model" in part.log.design:
+                shared = {k: v for k, v in part.log.design.items() if all(log.design.get(k) == v for log in logs)}
+                part.log = replace(part.log, design=shared)
+
+
 def _name(parts: Sequence[Part], sets: Mapping[str, str]) -> None:
     _forget_settings_of_tasks(parts, sets)
+    for beside in _grouped(parts, lambda part: part.file.resolve().parent):
+        _join_one_models_tasks(beside, sets)
     designs = [design for alike in _grouped(parts, _home) for design in _split(alike, sets)]
     labelled = list(zip(designs, _labels(designs), strict=True))
     names: dict[int, str] = {}

@@ -43,7 +43,7 @@ class Wanted:
     by: Sequence[str] = ()
     choice: Choice = field(default_factory=Choice)
     metrics: Sequence[str] = ()
-    """Further columns to read as shares, where a table has them."""
+    """The plan's metrics, its first before the others. They are read as shares, where a table has them."""
 
 
 @dataclass
@@ -61,6 +61,8 @@ class Part:
     """The file's other columns, as text."""
     unusable: Mapping[str, BakeoffError] = field(default_factory=dict)
     """Columns with a name of ours that hold something else."""
+    unscored: Sequence[str] = ()
+    """The designs that a table names, and has no score for."""
     warnings: list[str] = field(default_factory=list)
     currency: str | None = None
     """Of its money, where the file says."""

@@ -8,11 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.tables import FLOAT, KEY, OUTCOMES, TEXT, Row
+from bakeoff.core.tables import BOOL, FLOAT, KEY, OUTCOMES, TEXT, Row
 from bakeoff.inputs.columns import column_name
 from bakeoff.inputs.logs.log import Choice
 from bakeoff.inputs.outcomes.checks import refuse_conflicts, refuse_other_questions, refuse_respelt_ids
 from bakeoff.inputs.outcomes.from_logs import join_tasks, question_sets, unlike_metrics
+from bakeoff.inputs.outcomes.from_tables import unlike_scores
 from bakeoff.inputs.outcomes.gaps import partly_empty, shared_questions, uneven_repeats
 from bakeoff.inputs.outcomes.names import name_designs
 from bakeoff.inputs.outcomes.parts import CREDIT, Given, Part, Wanted
@@ -76,7 +77,7 @@ def read_outcomes(
     wanted = Wanted(names, [column_name(name) for name in by], choice or Choice(), metrics)
     found = find_parts([path if isinstance(path, Given) else Given(path) for path in paths], wanted)
     parts, warnings = found.parts, [f"{name} is left out: {cause}" for name, cause in found.skipped.items()]
-    warnings += [warning for part in parts for warning in part.warnings] + _pair_up(parts)
+    warnings += found.warnings + [warning for part in parts for warning in part.warnings] + _pair_up(parts)
 
     records = [record for part in parts for record in part.records]
     metric = _metric(parts, wanted)
@@ -107,19 +108,27 @@ def read_outcomes(
 def _pair_up(parts: Sequence[Part]) -> list[str]:
     """Gives each record its final key, or refuses. Returns warnings."""
     sets = question_sets(parts)
-    warnings = unlike_metrics(parts, sets)
+    warnings = unlike_metrics(parts, sets) + unlike_scores(parts)
     name_designs(parts, sets)
     join_tasks(parts, sets)
-    for number, part in enumerate(parts):
-        # Each log counts its repeats from the start.
-        for record in part.records if part.log else ():
-            record["repeat"] = f"{number:06}.{record['repeat']:0>12}"
+    _set_runs_apart(parts)
     rows, records = [row for part in parts for row in part.rows], [one for part in parts for one in part.records]
     refuse_conflicts(rows, records)
     refuse_respelt_ids(rows, records)
     refuse_other_questions(rows, records)
     _number_repeats(records)
     return warnings
+
+
+def _set_runs_apart(parts: Sequence[Part]) -> None:
+    """Each log counts its repeats from the start, and so does each table that the user named."""
+    first: dict[Path, int] = {}
+    for number, part in enumerate(parts):
+        if part.log or part.given.name:
+            # One table that is given twice stays a duplicate.
+            run = number if part.log else first.setdefault(part.file.resolve(), number)
+            for record in part.records:
+                record["repeat"] = f"{run:06}.{record['repeat']:0>12}"
 
 
 def _metric(parts: Sequence[Part], wanted: Wanted) -> str:
@@ -132,12 +141,18 @@ def _metric(parts: Sequence[Part], wanted: Wanted) -> str:
     metric = column_name(wanted.choice.metric) if chosen and wanted.choice.metric else min(chosen, default="correct")
     is_partial = any(record[CREDIT] not in (0, 1, None) for part in parts for record in part.records)
     if is_partial and metric == "correct" and wanted.choice.metric != "correct":
+        if _SCORE in wanted.metrics and (own := next((part for part in parts if _has_other_score(part)), None)):
+            raise BakeoffError(f"{own.file}: the mean of partial credit is called score, as a column is; rename that")
         metric, filled = _SCORE, parts
     else:
-        filled = [part for part in parts if part.log and metric not in OUTCOMES.columns]
+        filled = [part for part in parts if part.log and metric != "correct"]
     for record in (record for part in filled for record in part.records):
-        record[metric] = record[CREDIT]
+        record[metric] = record[CREDIT] == 1 if OUTCOMES.columns.get(metric) == BOOL else record[CREDIT]
     return metric
+
+
+def _has_other_score(part: Part) -> bool:
+    return any(record.get(_SCORE, record[CREDIT]) != record[CREDIT] for record in part.records)
 
 
 def _number_repeats(records: Sequence[Row]) -> None:

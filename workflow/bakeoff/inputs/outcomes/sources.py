@@ -1,11 +1,15 @@
 """From the user's paths to parts. A file is told by its content, and a folder by the files in it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.inputs.columns import NoColumnsError
 from bakeoff.inputs.logs.formats import HARNESSES, read_logs
+from bakeoff.inputs.logs.harbor_job import job_of
 from bakeoff.inputs.logs.log import Log, NothingToCompareError, Source
 from bakeoff.inputs.outcomes.from_logs import log_part
 from bakeoff.inputs.outcomes.from_tables import results_in, study_part, table_part
@@ -20,24 +24,51 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl")
 class Found:
     parts: list[Part] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
-    """The logs of a folder that have nothing to compare, and why."""
+    """What may be a design's, but has nothing to compare, and why."""
+    warnings: list[str] = field(default_factory=list)
 
 
 def find_parts(paths: Sequence[Given], wanted: Wanted) -> Found:
     found = Found()
-    for given in paths:
-        if not given.path.is_dir():
-            source = Source(given.path)
-            if (logs := read_logs(source, wanted.choice)) is None:
-                found.parts.append(table_part(given, source, wanted, alone=len(paths) == 1 and not given.name))
-            else:
-                _add(found, given, logs, given.path)
-        elif results := results_in(given.path):
+    for given, source in _sources(paths):
+        alone = len(paths) == 1 and not given.name
+        if given.path.is_dir() and (results := results_in(given.path)):
             found.parts.append(study_part(given, results, wanted))
+        elif (logs := _logs_in(source, wanted)) is not None:
+            _add(found, given, logs, given.path)
+        elif given.path.is_dir():
+            _add_folder(found, given, wanted, alone)
         else:
-            _add_folder(found, given, wanted, alone=len(paths) == 1 and not given.name)
+            found.parts.append(table_part(given, source, wanted, alone))
     found.parts = _last_attempts(found.parts)
+    for part in found.parts:
+        found.skipped |= {f"{design} in {part.file.name}": "it has no scores" for design in part.unscored}
+    if all(part.log for part in found.parts):
+        read = {part.metric.partition(",")[0] for part in found.parts}
+        unused = [ours for ours, theirs in wanted.columns.items() if ours != "correct" or {theirs} != read]
+        found.warnings += [f"--{ours.replace('_', '-')} is for tables, and is not used for logs" for ours in unused]
     return found
+
+
+def _sources(paths: Sequence[Given]) -> Iterator[tuple[Given, Source]]:
+    """What `job/*` or `job/task*` expands to is one job, and not a design for each of its episodes."""
+    jobs = {given: job and Given(job, given.name) for given in paths for job in [job_of(given.path)]}
+    chosen = defaultdict(set)
+    for given, job in jobs.items():
+        chosen[job].add(given.path.resolve())
+    for given in paths:
+        if not (job := jobs[given]):
+            yield given, Source(given.path)
+        elif only := chosen.pop(job, None):
+            yield job, Source(job.path, frozenset(only))
+
+
+def _logs_in(source: Source, wanted: Wanted) -> list[Log] | None:
+    """A log that is also a flat table may be given with the column of its scores, which is then its metric."""
+    if (column := wanted.columns.get("correct")) and not wanted.choice.metric:
+        with suppress(BakeoffError):
+            return read_logs(source, replace(wanted.choice, metric=column))
+    return read_logs(source, wanted.choice)
 
 
 def _last_attempts(parts: Sequence[Part]) -> list[Part]:
@@ -77,32 +108,62 @@ def _cause(fault: BakeoffError, path: Path) -> str:
 
 
 def _add_folder(found: Found, given: Given, wanted: Wanted, alone: bool) -> None:
-    before, empty, tables = list(found.parts), {}, []
-    pending, met, holds_logs = [given.path], 0, False
+    """Its logs or, if it has none, its tables."""
+    unread: dict[Path, BakeoffError] = {}
+    tables, has_parts = [], False
+    for path, logs in _walk(given.path, wanted):
+        try:
+            if isinstance(logs, NothingToCompareError):
+                raise logs
+            if logs is None:
+                tables.append(path)
+            else:
+                _add(found, given, logs, path)
+                has_parts = True
+        except NothingToCompareError as fault:
+            unread[path] = fault
+    if has_parts:
+        found.warnings += _beside_logs(given.path, tables)
+    elif not unread:
+        for path in tables:
+            try:
+                found.parts.append(table_part(given, Source(path), wanted, alone and len(tables) == 1))
+                has_parts = True
+            except NoColumnsError as fault:
+                unread[path] = fault
+    if not has_parts:
+        nothing = BakeoffError(f"{given.path}: it holds no table, no study's results, and no log of {HARNESSES}")
+        raise next(iter(unread.values()), nothing)
+    found.skipped |= {str(path.relative_to(given.path)): _cause(fault, path) for path, fault in unread.items()}
+
+
+def _walk(folder: Path, wanted: Wanted) -> Iterator[tuple[Path, list[Log] | NothingToCompareError | None]]:
+    """Each log with what it holds, and with None each file that may be a table."""
+    pending, met = list(_inside(folder))[::-1], 0
     while pending:
         path = pending.pop()
         if (met := met + 1) > MOST_FILES:
-            raise BakeoffError(f"{given.path}: over the limit of {MOST_FILES:,} files; name the folder of the logs")
+            raise BakeoffError(f"{folder}: over the limit of {MOST_FILES:,} files; name the folder of the logs")
         try:
-            logs = read_logs(Source(path), wanted.choice) if path.is_dir() or path.suffix in _LOGS else None
-            if logs is not None:
-                _add(found, given, logs, path)
-                holds_logs = True
+            logs = _logs_in(Source(path), wanted) if path.is_dir() or path.suffix.lower() in _LOGS else None
         except NothingToCompareError as fault:
-            empty[path] = fault
+            yield path, fault
             continue
-        if logs is None and path.is_dir():
-            pending += reversed(list(_inside(path)))
-        elif logs is None and path.suffix.lower() in _TABLES:
-            tables.append(path)
-    if holds_logs:
-        found.skipped |= {str(path.relative_to(given.path)): _cause(fault, path) for path, fault in empty.items()}
-    elif empty:
-        raise next(iter(empty.values()))
-    elif not tables:
-        raise BakeoffError(f"{given.path}: it holds no table, no study's results, and no log of {HARNESSES}")
-    else:
-        found.parts = before + [table_part(given, Source(path), wanted, alone and len(tables) == 1) for path in tables]
+        if logs is not None:
+            yield path, logs
+        elif path.is_dir():
+            pending += list(_inside(path))[::-1]
+        elif path.suffix.lower() in _LOGS and (path.suffix == ".eval" or not path.stat().st_size):
+            yield path, NothingToCompareError(f"{path}: it is empty or damaged, so there is nothing to compare")
+        elif path.suffix.lower() in _TABLES:
+            yield path, None
+
+
+def _beside_logs(folder: Path, files: Sequence[Path]) -> list[str]:
+    """Harnesses keep JSON of all kinds beside their logs, but seldom a table."""
+    tables = [str(file.relative_to(folder)) for file in files if file.suffix.lower() not in _LOGS]
+    advice = "a table among logs is read only if it is given by name"
+    return [f"{advice}, so these are left out: {', '.join(tables):.200}"] if tables else []
 
 
 def _inside(folder: Path) -> Iterator[Path]:

@@ -7,46 +7,74 @@ from dataclasses import replace
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import OUTCOMES
 from bakeoff.inputs.outcomes.cells import read_share, refuse_p_for_pass
-from bakeoff.inputs.outcomes.columns import IDS, MONEY, names_in
+from bakeoff.inputs.outcomes.columns import DESIGNS, IDS, MONEY, names_in
 from bakeoff.inputs.rows import FileRow, blank
 
 _OF_A_DESIGN = ("answer", "tokens", "tokens_in", "tokens_out", "seconds", *MONEY)
+_ERRORS = ("error", "err")
 # A cost, or a row's mean, may lie between 0 and 1 too.
 _NO_DESIGN = re.compile(
     r"(.*_)?(answer|tokens?|seconds|latency|time|money|cost|usd|price|mean|average|avg|diff(erence|iculty)?|delta)(_.*)?"
-    r"|gold|target|label|total|sum|weight|temperature"
+    r"|gold|notes?|comments?|errors?|target|label|total|sum|weight|temperature"
 )
+
+
+def _is_score(row: FileRow, name: str) -> bool:
+    try:
+        read_share(row, name)
+    except BakeoffError:
+        return row.text(name).lower() in _ERRORS if isinstance(row.cells[name], str) else False
+    return True
 
 
 def _holds_scores(rows: Sequence[FileRow], name: str) -> bool:
     """By most of its cells, so that a mistyped one is an error and does not hide the design."""
-    filled = [row for row in rows if not blank(row.cells.get(name))]
-    faults = 0
-    for row in filled:
-        try:
-            read_share(row, name)
-        except BakeoffError:
-            faults += 1
-    return faults < len(filled) / 2
+    fits = [_is_score(row, name) for row in rows if not blank(row.cells.get(name))]
+    return sum(fits) > len(fits) / 2
 
 
-def lengthen(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[FileRow]:
-    """A row for each design and question, or none if there are not two such columns. An empty cell gives no row."""
+def _free(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
     taken = {*OUTCOMES.columns, *columns.values(), *IDS, *by}
-    scored = [n for n in names_in(rows) if n not in taken and not _NO_DESIGN.fullmatch(n) and _holds_scores(rows, n)]
-    if len(scored) < 2:
+    return [name for name in names_in(rows) if name not in taken]
+
+
+def design_columns(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
+    """None unless two hold scores. An empty column is a design that did not run."""
+    free = [name for name in _free(rows, columns, by) if not _NO_DESIGN.fullmatch(name)]
+    scored = [name for name in free if _holds_scores(rows, name)]
+    # Where each row names its model, the columns are metrics.
+    if len(scored) < 2 or any(name in free and name not in scored for name in DESIGNS):
         return []
-    designs = {name: name.removesuffix("_correct") for name in scored}
-    own = {*scored, *(f"{design}_{measure}" for design in designs.values() for measure in _OF_A_DESIGN)}
+    return [name for name in free if name in scored or all(blank(row.cells.get(name)) for row in rows)]
+
+
+def passed_over(
+    rows: Sequence[FileRow], columns: Mapping[str, str], designs: Sequence[str], by: Collection[str]
+) -> list[str]:
+    """A warning for the columns of scores whose names alone say that they are no design's."""
+    known = _of_designs(designs)
+    names = [name for name in _free(rows, columns, by) if name not in known and _holds_scores(rows, name)]
+    warning = f"{rows[0].file.name}: not taken for designs, by their names: {', '.join(names):.200}"
+    return [f"{warning}; rename any that is one"] if names else []
+
+
+def _of_designs(designs: Sequence[str]) -> set[str]:
+    return {*designs, *(f"{name.removesuffix('_correct')}_{measure}" for name in designs for measure in _OF_A_DESIGN)}
+
+
+def lengthen(rows: Sequence[FileRow], columns: Mapping[str, str], designs: Sequence[str]) -> list[FileRow]:
+    """A row for each design and question. An empty cell gives a missing episode."""
+    # A cost or an answer that no design's name goes with is not each design's.
+    unshared = {*_of_designs(designs), *_OF_A_DESIGN}
     long = []
-    for column, design in designs.items():
+    for column in designs:
         refuse_p_for_pass(rows, column)
+        design = column.removesuffix("_correct")
         for row in rows:
-            if (score := read_share(row, column)) is not None:
-                # A cost or an answer that no design's name goes with is not each design's.
-                shared = {
-                    name: cell for name, cell in row.cells.items() if name not in own and name not in _OF_A_DESIGN
-                }
+            score = None if row.text(column).lower() in _ERRORS else read_share(row, column)
+            if score is not None or row.text(columns["question_id"]):
+                shared = {name: cell for name, cell in row.cells.items() if name not in unshared}
                 measures = {name: row.cells[key] for name in _OF_A_DESIGN if (key := f"{design}_{name}") in row.cells}
-                long.append(replace(row, cells=shared | measures | {"design": design, "correct": score}))
+                outcome = {"design": design, "correct": score, "error": "no score" if score is None else None}
+                long.append(replace(row, cells=shared | measures | outcome))
     return long
