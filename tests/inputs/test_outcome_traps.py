@@ -203,3 +203,8 @@ def test_logs_that_ended_early_are_not_taken_for_a_study_in_waves():
     assert with_warning_of_waves(found, found.files).warnings == found.warnings
     cut = replay(found, found.files, settings(stopping="waves", max_items=20)).outcomes
     assert set(cut.missing["item_id"]) == set(cut.left_out["item_id"]) < set(found.missing["item_id"])
+
+
+def test_a_fault_in_a_table_with_guessed_columns_is_not_blamed_on_its_columns():
+    with pytest.raises(BakeoffError, match="row 4"):
+        read(save("t.csv", "id,a,b|1,1,0|2,0,1|Total,1,1"))

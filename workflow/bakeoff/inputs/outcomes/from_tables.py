@@ -28,7 +28,7 @@ def _rows(source: Source, named: dict[str, str], alone: bool) -> list[FileRow]:
         needs = [*([name] for name in named.values()), *[IDS] * ("question_id" not in named)]
         try:
             return table_in(source.path, source.content, source.text, needs)
-        except BakeoffError:
+        except NoColumnsError:
             raise fault from None
 
 
