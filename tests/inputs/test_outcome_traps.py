@@ -208,3 +208,19 @@ def test_logs_that_ended_early_are_not_taken_for_a_study_in_waves():
 def test_a_fault_in_a_table_with_guessed_columns_is_not_blamed_on_its_columns():
     with pytest.raises(BakeoffError, match="row 4"):
         read(save("t.csv", "id,a,b|1,1,0|2,0,1|Total,1,1"))
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        ("/home/me/tuned", "tuned"),
+        ("hf//home/me/tuned", "hf/tuned"),
+        ("C:\\Users\\me\\tuned", "tuned"),
+        ("https://me:pw@host/v1?key=abc", "https://host/v1"),
+        ("hf/org/model", "hf/org/model"),
+    ],
+)
+def test_a_designs_name_keeps_no_folder_or_key(model, name):
+    sample = {"id": 1, "input": "q", "scores": {"match": {"value": "C"}}}
+    save("a.json", {"status": "success", "eval": {"task": "t", "model": model}, "samples": [sample]})
+    assert means(read("a.json")) == {name: 1}

@@ -14,6 +14,10 @@ from bakeoff.inputs.rows import whole_text
 _T = TypeVar("_T")
 _Design = list[Part]
 """The parts that hold one design's episodes."""
+_PRIVATE = re.compile(
+    r"(?:^|(?<==)|(?<=[\w/]/))(?<!:/)(?:~?/|[A-Za-z]:\\)(?:[^/\\]+[/\\](?=.))*|(?<=://)[^/@]+@|\?\w+=\S*"
+)
+"""The folders of a local model, and an address's password and query. Names go into the report."""
 
 
 def name_designs(parts: Sequence[Part], sets: Mapping[str, str]) -> None:
@@ -133,7 +137,8 @@ def _facets(design: _Design) -> dict[str, str]:
     if not (log := design[0].log):
         return {}
     tasks = {part.log.task for part in design if part.log}
-    return {**log.design, **({"\0task": log.task} if log.design and len(tasks) == 1 else {})}
+    shown = {key: _PRIVATE.sub("", value) for key, value in log.design.items()}
+    return {**shown, **({"\0task": log.task} if log.design and len(tasks) == 1 else {})}
 
 
 def _labels(designs: Sequence[_Design]) -> list[str]:
