@@ -44,8 +44,9 @@ function withFindings(fold, ...findings) {
 
 function messageView([role, text], search) {
   const [title, body] = [Object.hasOwn(ROLES, role) ? ROLES[role] : role, textView("pre", text, search)];
-  if (role === "tools") return withFindings(folded(title, "", body), finding("definitions", [text], search));
-  return make("div.message", make("span.small", title), body);
+  if (role !== "tools") return make("div.message", make("span.small", title), body);
+  const fold = Object.assign(folded(title, "", body), { className: "definitions" });
+  return withFindings(fold, finding("definitions", [text], search));
 }
 
 function requestView(episode, call, search) {

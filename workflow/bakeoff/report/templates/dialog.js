@@ -1,6 +1,7 @@
 // The dialog that shows one question.
 const dialog = byId("question");
-const folds = () => [...dialog.querySelectorAll(".episode details:not(.whole, .whole details)")];
+// "Expand all" leaves closed what every call repeats.
+const folds = () => [...dialog.querySelectorAll(".episode details:not(.whole, .definitions)")];
 let opened;
 
 function drawQuestion() {
