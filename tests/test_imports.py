@@ -11,6 +11,7 @@ import pytest
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.study import sources
 
+DESIGN_NAMES = ("designs.BUILT_IN", "designs.PLANNING")
 MAY_IMPORT = {
     "core": set(),
     "inputs": {"study.config", "study.question_config", "study.sections"},
@@ -23,7 +24,7 @@ MAY_IMPORT = {
     "report": {"study"},
     "publish": {"study", "report"},
     "tasks": {"study", "inputs", "audit", "report"},
-    "pipeline": {"study", "designs.BUILT_IN", "models", "episodes", "audit", "analysis", "report", "publish"},
+    "pipeline": {"study", *DESIGN_NAMES, "models", "episodes", "audit", "analysis", "report", "publish"},
     "api": {"study", "inputs", "analysis", "report"},
     "distill": {"inputs", "study.training_card", "models.managed"},
     "runtime": {"episodes"},

@@ -43,7 +43,7 @@ def _try(check: Check, outcomes: pl.DataFrame, pairs: pl.DataFrame, floors: froz
     everyone = [name for name in outcomes["design"].unique(maintain_order=True) if name not in floors]
     designs = check.designs or everyone
     try:
-        if check.significant_pairs or check.better or check.equivalent:
+        if check.reads_verdicts:
             return _verdicts(check, pairs.filter(condition=check.condition, metric=check.measure), designs)
         return _by_group(check, outcomes, designs) if check.by else _by_design(check, outcomes, designs)
     except _Undecidable as lack:

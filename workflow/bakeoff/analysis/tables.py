@@ -21,7 +21,7 @@ from bakeoff.analysis.waves.stops import Stops
 from bakeoff.analysis.waves.tables import tables_in_waves
 from bakeoff.core import tables
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.metrics import METRICS, further_numbers
+from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.tables import FLOAT, Row
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import BASE, Prices
@@ -66,7 +66,7 @@ def analyse(
         examined = stops.cut(examined)
     if "tool_calls" in outcomes.columns:
         outcomes = outcomes.with_columns(no_tool=pl.col("tool_calls") == 0)
-    further = further_numbers(outcomes)
+    further = further_numbers(outcomes) | ({GOLD_READ: True} if GOLD_READ in plan.named_metrics else {})
     metrics = [*METRICS, *(name for name, is_share in further.items() if is_share)]
     rows: dict[str, list[Row]] = defaultdict(list)
     for where, panel in panels(outcomes, ["split", "condition"], "design", settings.seed):

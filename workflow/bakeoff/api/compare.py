@@ -18,7 +18,7 @@ from bakeoff.api.replay import replay, with_warning_of_waves
 from bakeoff.api.results import Results
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
-from bakeoff.core.metrics import METRICS, further_numbers
+from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.tables import EPISODES, FLOAT, GATE, OF_WAVES, OUTCOMES, STOPPING, TEXT
 from bakeoff.inputs.logs.log import Choice
 from bakeoff.inputs.outcomes import Outcomes, read_outcomes
@@ -134,7 +134,7 @@ def _compare(
             f'the plan names the design "{unknown}", which is not in the table; {suggest(unknown, designs)}'
         )
     own = dict.fromkeys(further_numbers(outcomes.table), FLOAT)
-    check_names(plan, [*METRICS, *own], [], "a table of outcomes")
+    check_names(plan, [*METRICS, GOLD_READ, *own], [], "a table of outcomes")
     if outcomes.table[plan.metric].has_nulls():
         raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
     floors, priced = outcomes.floors(FLOOR), dict.fromkeys(outcomes.table["condition"].unique(), prices)

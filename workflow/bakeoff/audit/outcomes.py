@@ -5,7 +5,7 @@ import polars as pl
 from bakeoff.audit.health import with_mishaps
 from bakeoff.audit.money import with_episode_money
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.metrics import METRICS, further_numbers
+from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.tables import KEY, OUTCOMES, QUESTIONS, SCORES, Table
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.folder import Study
@@ -43,7 +43,7 @@ def outcomes_of(
     shares = [name for name, is_metric in further_numbers(outcomes).items() if is_metric]
     if plan.metric in further and plan.metric not in shares:
         raise BakeoffError(f'{FILE}: the metric must be a share from 0 to 1, and "{plan.metric}" is not')
-    given = [name for name in (*METRICS, *shares) if outcomes[name].count()]
+    given = [name for name in (*METRICS, GOLD_READ, *shares) if outcomes[name].count()]
     check_names(plan, list(dict.fromkeys([*given, "score"])), list(further), "these scores")
     if lacking := outcomes.filter(pl.col(plan.metric).is_null())["question_id"].to_list():
         raise BakeoffError(

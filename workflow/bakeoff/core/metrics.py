@@ -10,6 +10,8 @@ from bakeoff.core.tables import OUTCOMES
 
 METRICS = ["correct", "grounded", "precise", "exact_match", "f1"]
 """Those that have a column in every table of outcomes."""
+GOLD_READ = "gold_read"
+"""Whether the tools returned all the gold evidence: a measure, and a metric where the analysis plan asks for one."""
 MEASURES = [
     *(name for name, kind in OUTCOMES.columns.items() if kind != pl.String and name not in (*METRICS, "repeat")),
     "no_tool",

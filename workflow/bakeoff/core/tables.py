@@ -275,6 +275,17 @@ GATE = Table(
         **all_of(INT, "mended items_needed"),
     },
 )
+PLANNERS = Table(
+    "planners",
+    {
+        **_GROUP,
+        "design": TEXT,
+        "models": TEXTS,
+        **all_of(INT, "episodes plans gold_episodes"),
+        "constrained": BOOL,
+        **all_of(FLOAT, "sound empty gold_planned gold_read tokens_in_mean tokens_out_mean"),
+    },
+)
 NODES = Table(
     "nodes",
     {

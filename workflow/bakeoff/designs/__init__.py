@@ -12,3 +12,5 @@ BUILT_IN = [
     "llm_compiler",
     "lazy_replan",
 ]
+PLANNING = ["rewoo", "llm_compiler", "lazy_replan"]
+"""Those whose node `planner` writes a `#E` plan."""

@@ -17,7 +17,7 @@ from snakemake.exceptions import WorkflowError
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.files import require_writable
-from bakeoff.core.tables import ANALYSIS, NODES, OF_WAVES, OUTCOMES, RECORDS, SCORES, Table
+from bakeoff.core.tables import ANALYSIS, NODES, OF_WAVES, OUTCOMES, PLANNERS, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Tally
 from bakeoff.episodes.spending import Spending
 from bakeoff.models.managed.server import stop_server
@@ -109,7 +109,7 @@ class Pipeline:
         self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.prepared.items()}
         in_waves = bool(self.fingerprints["look"])
         self.shards = Shards(study, in_waves, self._engine.checkpoints)
-        self.analysis_files = _files([OUTCOMES, *ANALYSIS, NODES, *(OF_WAVES if in_waves else ())])
+        self.analysis_files = _files([OUTCOMES, *ANALYSIS, NODES, PLANNERS, *(OF_WAVES if in_waves else ())])
         self.score_files = _files([SCORES, *task.graded])
 
     def _require_room(self) -> None:

@@ -10,6 +10,7 @@ from bakeoff.core import tables
 from bakeoff.core.files import read_json, write_json, write_text
 from bakeoff.core.records import Records
 from bakeoff.core.terminal import say
+from bakeoff.designs import PLANNING
 from bakeoff.study import layout
 from bakeoff.study.config import BASE, MAIN
 from bakeoff.study.fingerprints import Fingerprints
@@ -126,6 +127,7 @@ def score_answers(study: Study, out: Path) -> None:
 
 
 def analyse_scores(study: Study, out: Path) -> None:
+    from bakeoff.analysis.planners import summarise_planners
     from bakeoff.analysis.summary import tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
     from bakeoff.audit.money import with_call_money, without_partial_money
@@ -156,6 +158,8 @@ def analyse_scores(study: Study, out: Path) -> None:
     for table, frame in analyse(without_partial_money(outcomes, waves.get("unpriced", ())), settings):
         table.write(frame, out)
     tables.NODES.write(tokens_by_node(calls, outcomes), out)
+    planning = [design.name for design in config.designs if design.use in PLANNING]
+    tables.PLANNERS.write(summarise_planners(tables.PLANS.scan(out), calls, outcomes, planning), out)
 
 
 def export_blueprints(study: Study) -> None:

@@ -56,7 +56,7 @@ def public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
         hypotheses = read_preregistration(study.path(FILE)).plan.hypotheses
         private = [h.name for h in hypotheses if any(check.by and check.by not in _LABELS for check in h.all)]
         frame = frame.with_columns(evidence=pl.when(~pl.col("name").is_in(private)).then("evidence"))
-    if settings.include_corpus or table in (*tables.ANALYSIS, *tables.OF_WAVES, tables.NODES):
+    if settings.include_corpus or table in (*tables.ANALYSIS, *tables.OF_WAVES, tables.NODES, tables.PLANNERS):
         return frame
     if table == tables.REQUESTS:
         # Without their text, the rows would pass for requests that added nothing.

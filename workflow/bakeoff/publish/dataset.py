@@ -18,6 +18,7 @@ from bakeoff.study.preregistration import FILE
 _TABLES = (
     *tables.ANALYSIS,
     tables.NODES,
+    tables.PLANNERS,
     tables.OUTCOMES,
     tables.QUESTIONS,
     *tables.RECORDS,

@@ -7,7 +7,7 @@ from bakeoff.report import wording as say
 from bakeoff.report.blocks import Figure, Section, Table
 from bakeoff.report.gate import GateSummary, gate_summary
 from bakeoff.report.results import ResultsFolder
-from bakeoff.report.sections import designs, pairs, preregistration, records, sources, waves
+from bakeoff.report.sections import designs, pairs, planners, preregistration, records, sources, waves
 from bakeoff.report.verdict import STANDING, Verdict, verdict
 
 SECTIONS = (
@@ -15,6 +15,7 @@ SECTIONS = (
     designs.accuracy,
     setups.section,
     pairs.pairs,
+    planners.section,
     designs.nodes,
     designs.errors,
     designs.breakdowns,

@@ -30,6 +30,7 @@ _METRICS = {
     "correct": "accuracy",
     "exact_match": "exact match",
     "f1": "F1",
+    "gold_read": "gold evidence read",
     "grounded": "grounded accuracy",
     "precise": "precise accuracy",
 }

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bakeoff.core.metrics import MEASURES
+from bakeoff.core.metrics import GOLD_READ, MEASURES
 from bakeoff.study.config import BASE
 from bakeoff.study.sections import Section
 
@@ -56,10 +56,10 @@ class Check(Section):
             raise ValueError(f"{forms[0]} takes no bound" if bounded else f"give a bound: {', '.join(BOUNDS)}")
         if self.by and not (self.highest or self.lowest):
             raise ValueError("`by` goes with highest or lowest")
-        if self.significant_pairs or self.better or self.equivalent:
+        if self.reads_verdicts:
             if self.where:
                 raise ValueError(f"{forms[0]} reads the verdicts on all questions, so it takes no `where`")
-            if self.measure in MEASURES:
+            if self.measure in MEASURES and self.measure != GOLD_READ:
                 raise ValueError(f"{forms[0]} reads verdicts, and {self.measure} gets none; use `order` or `ratio`")
         if group := self.difference or self.ratio or self.order or self.better or self.equivalent:
             if len(set(group)) < len(group):
@@ -67,6 +67,10 @@ class Check(Section):
             if self.designs:
                 raise ValueError(f"{forms[0]} names its own designs, so it takes no `designs`")
         return self
+
+    @property
+    def reads_verdicts(self) -> bool:
+        return bool(self.significant_pairs or self.better or self.equivalent)
 
     @property
     def named_designs(self) -> list[str]:
@@ -130,6 +134,11 @@ class AnalysisPlan(Section):
     @property
     def checks(self) -> list[Check]:
         return [check for hypothesis in self.hypotheses for check in hypothesis.all]
+
+    @property
+    def named_metrics(self) -> list[str]:
+        """Those on which it asks for verdicts."""
+        return [self.metric, *self.secondary, *(check.measure for check in self.checks if check.reads_verdicts)]
 
     @property
     def paired_designs(self) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.metrics import MEASURES, METRICS
+from bakeoff.core.metrics import GOLD_READ, MEASURES, METRICS
 from bakeoff.core.tables import BOOL, OUTCOMES
 from bakeoff.core.task import defines
 from bakeoff.study.analysis_plan import AnalysisPlan
@@ -24,7 +24,7 @@ def check_names(plan: AnalysisPlan, metrics: Sequence[str], columns: Sequence[st
 
     `columns` are all that the scores have beyond those of every table of outcomes.
     """
-    known = [*METRICS, *metrics, *columns]
+    known = [*METRICS, GOLD_READ, *metrics, *columns]
     faults = [
         *_unknown(f"metric of {of}", [plan.metric], metrics),
         *_unknown("metric", plan.secondary, known),
@@ -46,7 +46,8 @@ def check_plan(plan: AnalysisPlan, study: Study) -> list[str]:
     designs = [design.name for design in config.designs]
     columns = []
     if metrics is not None and not (config.scorer or defines(study.task, "score")):
-        columns = check_names(plan, metrics, [], f"the {study.task_name} task")
+        has_gold = GOLD_READ in study.extended.score_columns
+        columns = check_names(plan, [*metrics, *[GOLD_READ] * has_gold], [], f"the {study.task_name} task")
     if fault := next(_unknown("design", plan.paired_designs, designs), None):
         raise BakeoffError(fault)
     return [
