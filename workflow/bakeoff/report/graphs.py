@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from bakeoff.report.pinning import ems
 from bakeoff.report.results import one_line
 
 START, END = "__start__", "__end__"
-_STEP, _HEIGHT, _LANE, _LONGEST = 48, 26, 11, 28
+# In pixels. A graph is never scaled down, so its lanes close up until it fits a phone.
+_STEP, _HEIGHT, _FONT, _LONGEST, _PHONE = 48, 26, 12, 200, 356
+_WIDEST_LANE, _NARROWEST_LANE = 11, 4
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,20 @@ def _order(graph: dict[str, Any]) -> list[str]:
 
 def _label(node: str) -> str:
     name = node.strip("_") if node in (START, END) else one_line(node)
-    return name if len(name) <= _LONGEST else f"{name[: _LONGEST - 1]}…"
+    cuts = (f"{name[:keep]}…{name[-keep:]}" for keep in range(min(len(name) // 2, 20), 0, -1))
+    return next(label for label in (name, *cuts) if _FONT * ems(label) <= _LONGEST)
 
 
 def lay_out(graph: dict[str, Any]) -> Layout:
     row = {name: number for number, name in enumerate(_order(graph))}
-    width = 20 + max(sum(7 if c < "\u2e80" else 12 for c in _label(name)) for name in row)
+    width = 16 + round(_FONT * max(ems(_label(name)) for name in row))
     links = sorted(
         ((row[edge["source"]], row[edge["target"]], edge["conditional"]) for edge in graph["edges"]),
         key=lambda link: abs(link[1] - link[0]),
     )
     back, skips = [link for link in links if link[1] <= link[0]], [link for link in links if link[1] > link[0] + 1]
-    left = 2 + _LANE * (len(back) + 1) * bool(back)
+    pitch = max(_NARROWEST_LANE, min(_WIDEST_LANE, (_PHONE - width - 4) // (len(back) + len(skips) + 2)))
+    left = 2 + pitch * (len(back) + 1) * bool(back)
     edges = [
         (f"M{left + width / 2} {a * _STEP + _HEIGHT}V{b * _STEP}", conditional)
         for a, b, conditional in links
@@ -53,7 +58,7 @@ def lay_out(graph: dict[str, Any]) -> Layout:
     for side, x, arcs in ((-1, left, back), (1, left + width, skips)):
         for lane, (a, b, conditional) in enumerate(arcs, 2):
             leaves, arrives = a * _STEP + _HEIGHT / 2 + 5 * side, b * _STEP + _HEIGHT / 2 - 5 * side
-            edges.append((f"M{x} {leaves}h{side * lane * _LANE}V{arrives}H{x}", conditional))
+            edges.append((f"M{x} {leaves}h{side * lane * pitch}V{arrives}H{x}", conditional))
     nodes = [(_label(name), float(number * _STEP), name in (START, END)) for name, number in row.items()]
-    total = left + width + _LANE * (len(skips) + 1) + 2
+    total = left + width + pitch * (len(skips) + 1) + 2
     return Layout(total, (len(row) - 1) * _STEP + _HEIGHT, left, width, _HEIGHT, nodes, edges)

@@ -15,6 +15,7 @@ from bakeoff.report.graphs import lay_out
 from bakeoff.report.health import health_alarms
 from bakeoff.report.markdown import as_markdown, gate_as_markdown
 from bakeoff.report.panels import Panels
+from bakeoff.report.pinning import pins
 from bakeoff.report.results import THEME, ResultsFolder
 from bakeoff.report.verdict_file import write_verdict
 
@@ -25,6 +26,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.globals["pins"] = pins
 
 
 def _inline(path: Path) -> str:
@@ -45,7 +47,7 @@ def write_report(out: Path, inputs: Path, panels: Panels | None = None) -> None:
     document = compose(results)
     figures = [figure.name for section in document.sections for figure in section.figures]
     graphs = read_json(out / "graphs.json") if (out / "graphs.json").exists() else {}
-    script = _TEMPLATES.get_template("explorer.js").render()
+    script = "\n".join(_TEMPLATES.get_template(name).render() for name in ("explorer.js", "print.js"))
     page = _TEMPLATES.get_template("report.html").render(
         document=document,
         colours=results.colours,

@@ -4,20 +4,40 @@ from math import ceil
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from bakeoff.core.tables import LOOKS, Row
 from bakeoff.report import wording as say
-from bakeoff.report.figures.canvas import FONT, INK, PAPER, SOFT, WASH, Drawing, short, tick
+from bakeoff.report.figures.canvas import (
+    EDGE,
+    INK,
+    LEGEND,
+    OVERHANG,
+    PAPER,
+    SOFT,
+    WASH,
+    WIDTH,
+    Drawing,
+    Legend,
+    add_axes,
+    add_legend,
+    span,
+    swatch,
+    write,
+)
+from bakeoff.report.figures.lettering import LEADING, tick, wrap
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.sections.waves import fate
 
-_MOST_PANELS = 12
-# In inches. Narrower than the other figures, so that a phone does not shrink its text.
-_WIDTH, _LEFT, _GUTTER, _RIGHT = 4.5, 0.62, 0.2, 0.14
-_LEGEND, _TITLE, _BODY, _TICKS, _FOOT = 0.3, 0.44, 1.15, 0.28, 0.2
-_PANEL, _BAND = (_WIDTH - _LEFT - _GUTTER - _RIGHT) / 2, _TITLE + _BODY + _TICKS
+_MOST_PANELS, _MOST_MARKED = 12, 5
+# In inches.
+_LEFT, _GUTTER, _SWATCH, _BODY, _TICKS = 0.56, 0.3, 0.16, 1.2, 0.36
+_PANEL = (WIDTH - _LEFT - _GUTTER - OVERHANG) / 2
+_KEY: Legend = {
+    "margin": {"color": INK, "linewidth": 0.8, "linestyle": (0, (3, 2))},
+    "not cleared": {"marker": "o", "markersize": 4, "linestyle": "", "mfc": PAPER},
+    "cleared": {"marker": "o", "markersize": 4, "linestyle": ""},
+}
 
 
 def _points(row: Row) -> float:
@@ -35,7 +55,7 @@ def _scale(axes: Axes, margin: float, bounds: list[float]) -> None:
     ticks = [margin]
     for value in (0, 20, -20, 50, -50, 10, -10, 100, -100, 5, -5):
         apart = abs(warp.transform(ticks) - warp.transform([value])).min()
-        ticks += [value] * bool(bottom <= value <= top and apart > 0.14 * room)
+        ticks += [value] * bool(bottom <= value <= top and apart > 0.17 * room)
     axes.set(yticks=ticks, ylim=(bottom, top))
     axes.yaxis.set_minor_locator(NullLocator())
     axes.axhspan(bottom, margin, color=WASH, linewidth=0, zorder=0)
@@ -44,58 +64,65 @@ def _scale(axes: Axes, margin: float, bounds: list[float]) -> None:
 
 def _panel(axes: Axes, results: ResultsFolder, design: str) -> None:
     stop = results.stopping[design]
-    for rival in results.stopping:
-        looks, colour = results.rows(LOOKS, design=design, rival=rival), results.colours[rival]
-        axes.plot([row["items"] for row in looks], list(map(_points, looks)), color=colour, linewidth=1.2)
+    crowded, rows = len(results.stopping) > _MOST_MARKED, results.rows(LOOKS, design=design)
+    # Among many rivals, the marks would hide each other. The one that holds a design back is what a look turns on.
+    worst = {row["items"]: row for row in sorted(rows, key=lambda row: (not row["cleared"], row["bound"]))}
+    for rival in dict.fromkeys(row["rival"] for row in rows):
+        looks, colour = [row for row in rows if row["rival"] == rival], results.colours[rival]
+        weight, alpha = (0.7, 0.7) if crowded else (1.2, 1)
+        axes.plot([row["items"] for row in looks], list(map(_points, looks)), color=colour, lw=weight, alpha=alpha)
+        looks = [row for row in looks if not crowded or row is worst[row["items"]]]
         for cleared, fill in ((False, PAPER), (True, colour)):
             marked = [row for row in looks if row["cleared"] == cleared]
             xs, ys = [row["items"] for row in marked], list(map(_points, marked))
             axes.plot(xs, ys, "o", color=colour, mfc=fill, markersize=4, zorder=3)
-    axes.set_xlim(0, 1.05 * stop["max_items"])
-    axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10], integer=True))
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(FuncFormatter(tick))
-    axes.tick_params(labelsize=FONT - 0.5)
+    span(axes, 0, 1.05 * stop["max_items"], whole=True)
+    axes.yaxis.set_major_formatter(FuncFormatter(tick))
     axes.grid(True)
-    line = 1 + 0.27 / _BODY
-    axes.plot(0.03, line, "s", color=results.colours[design], markersize=7, transform=axes.transAxes, clip_on=False)
-    axes.text(0.1, line, short(design, 0.78 * _PANEL), weight="bold", va="center", transform=axes.transAxes)
-    end = f"{fate(results, stop)[0]} at look {stop['decided_look']}"
-    axes.text(0, 1 + 0.11 / _BODY, end, color=SOFT, size=FONT - 0.5, va="center", transform=axes.transAxes)
+
+
+def _end(results: ResultsFolder, design: str) -> str:
+    stop = results.stopping[design]
+    return f"{fate(results, stop)[0]} at look {stop['decided_look']}"
 
 
 def draw(results: ResultsFolder) -> Drawing | None:
-    if not results.in_waves:
+    if not results.in_waves or not results.rows(LOOKS):
         return None
     longest = sorted(
         results.stopping, key=lambda name: (name != results.recommendation["design"], -results.items(name))
     )
     drawn = [name for name in results.stopping if name in longest[:_MOST_PANELS]]
-    height = _LEGEND + _BAND * ceil(len(drawn) / 2) + _FOOT
-    figure, bounds = Figure(figsize=(_WIDTH, height)), list(map(_points, results.rows(LOOKS)))
+    room = _PANEL + OVERHANG - 0.02
+    names = {design: wrap(design, room - _SWATCH, 4) for design in drawn}
+    ends = {design: wrap(_end(results, design), room) for design in drawn}
+    head = LEADING * max(len(names[design]) + len(ends[design]) for design in drawn) + 0.08
+    band, top = head + _BODY + _TICKS, LEGEND + LEADING + 0.06
+    height = top + band * ceil(len(drawn) / 2) + 0.1
+    figure, bounds = Figure(figsize=(WIDTH, height)), list(map(_points, results.rows(LOOKS)))
     for number, design in enumerate(drawn):
         line, column = divmod(number, 2)
-        x, y = _LEFT + column * (_PANEL + _GUTTER), height - _LEGEND - line * _BAND - _TITLE - _BODY
-        axes = figure.add_axes((x / _WIDTH, y / height, _PANEL / _WIDTH, _BODY / height))
+        x, y = _LEFT + column * (_PANEL + _GUTTER), top + line * band + head
+        axes = add_axes(figure, x, y, _PANEL, _BODY)
         _scale(axes, 100 * results.plan["margin"], bounds)
         _panel(axes, results, design)
         axes.tick_params(labelleft=column == 0)
-    figure.text((_LEFT + _PANEL + _GUTTER / 2) / _WIDTH, 0.06 / height, "items", ha="center", color=SOFT)
-    label = "may lose, points"
-    figure.text(0.1 / _WIDTH, 0.5 - 0.13 / height, label, rotation=90, ha="center", va="center", color=SOFT)
-    legend = {
-        "margin": Line2D([], [], color=INK, linewidth=0.8, linestyle=(0, (3, 2))),
-        "not cleared": Line2D([], [], color=SOFT, marker="o", markersize=4, linestyle="", mfc=PAPER),
-        "cleared": Line2D([], [], color=SOFT, marker="o", markersize=4, linestyle=""),
-    }
-    look = {"ncols": 3, "borderaxespad": 0, "handletextpad": 0.4, "fontsize": FONT - 0.5}
-    figure.legend(legend.values(), legend, loc="upper right", **look)
+        end = y - 0.08 - LEADING * len(ends[design])
+        name = end - LEADING * len(names[design])
+        swatch(figure, x + 0.05, name, results.colours[design], "s")
+        write(figure, x + _SWATCH, name, names[design])
+        write(figure, x, end, ends[design], color=SOFT)
+    write(figure, _LEFT + _PANEL + _GUTTER / 2, height - 0.22, ["items"], ha="center", color=SOFT)
+    write(figure, EDGE, LEGEND - 0.04, ["may lose, points"], color=SOFT)
+    add_legend(figure, _KEY)
     caption = (
         f"A panel shows the most {results.measure} that its design may lose to each rival, in the rival's colour, at "
         f"each look that both ran. It is cleared once that is under the margin of {say.margin(results.plan)}, or it "
         "is shown to be better, and it stays cleared. A high bound may only mean few items. The scale is stretched "
         "near the margin."
     )
+    if len(results.stopping) > _MOST_MARKED:
+        caption += " Each look has one mark: the highest bound that is not cleared, or else the highest."
     if len(drawn) < len(longest):
         caption += f" These are the {len(drawn)} of {len(longest)} designs that ran longest; looks.parquet holds all."
     return Drawing(figure, "waves", "Each bound by look", caption)

@@ -1,7 +1,8 @@
 """Accuracy by type, language, or whatever else groups the questions."""
 
 from bakeoff.core.tables import BREAKDOWNS
-from bakeoff.report.figures.canvas import Drawing, estimate, rows, short
+from bakeoff.report.figures.canvas import Drawing, estimate, span
+from bakeoff.report.figures.rows import rows
 from bakeoff.report.results import ResultsFolder
 
 _MOST_PANELS = 9
@@ -9,13 +10,14 @@ _MOST_PANELS = 9
 
 def draw(results: ResultsFolder) -> Drawing | None:
     found = results.rows(BREAKDOWNS, **results.headline)
-    if not (groups := list(dict.fromkeys((row["by"], row["value"]) for row in found))):
+    if not any(row["accuracy"] for row in found):
         return None
+    groups = list(dict.fromkeys((row["by"], row["value"]) for row in found))
     drawn, designs = groups[:_MOST_PANELS], list(results.summary)
     panels = [(f"{by}: {value}", f"{results.measure}, %") for by, value in drawn]
-    figure, made = rows([short(name, 1.3) for name in designs], panels, 2 if len(drawn) == 4 else 3, height=0.21)
+    figure, made = rows(designs, panels, 2 if len(drawn) == 4 else 3)
     for (by, value), axes in zip(drawn, made, strict=True):
-        axes.set(xlim=(0, 100), xticks=[0, 50, 100])
+        span(axes, 0, 100)
         for row in results.rows(BREAKDOWNS, **results.headline, by=by, value=value):
             estimate(axes, designs.index(row["design"]), row, "accuracy", results.colours[row["design"]])
     caption = f"Lines are {results.interval}s by item. Descriptive: no test is made within a group.{results.own_items}"

@@ -1,30 +1,29 @@
-"""What the figures share: their style, and a layout in inches that is worked out from the labels.
+"""What the figures share: their style, their axes and their marks.
 
-Matplotlib's own layout engines draw a figure twice over, which would double the time that this stage takes.
+A figure has one layout, as wide as a phone, which the page enlarges a little on a wider screen. It is worked out in
+inches from the labels: Matplotlib's own layout engines draw a figure twice over, which would double this stage's time.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from math import ceil
 from typing import Any
 
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from bakeoff.report.results import THEME, one_line
+from bakeoff.report.figures.lettering import FONT, LEADING, inches, tick
+from bakeoff.report.results import THEME
 
 INK, SOFT, LINE, WASH, PAPER = (THEME[name] for name in ("ink", "soft", "line", "wash", "paper"))
-WIDTH, ROW, FONT = 6.6, 0.25, 9.5
+# In inches. EDGE is kept free at either side, and a tick's label may reach OVERHANG past the end of its axis.
+WIDTH, EDGE, OVERHANG, LEGEND = 4.5, 0.1, 0.14, 0.3
 
 Legend = Mapping[str, Mapping[str, Any]]
 
 _JAPANESE = ("Noto Sans CJK JP", "Hiragino Sans", "IPAexGothic", "IPAGothic", "Arial Unicode MS")
-_TITLE, _AXIS, _GUTTER, _EDGE, _LEGEND = 0.28, 0.52, 0.3, 0.18, 0.3
 
 
 @dataclass(frozen=True)
@@ -54,75 +53,48 @@ def style() -> dict[Any, Any]:
         "grid.color": LINE,
         "grid.linewidth": 0.6,
         "legend.frameon": False,
-        "legend.fontsize": FONT - 1,
         "lines.solid_capstyle": "butt",
         **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
         **{f"{axis}tick.{key}": value for axis in "xy" for key, value in (("color", SOFT), ("major.size", 0))},
-        **{f"{axis}tick.labelsize": FONT - 1 for axis in "xy"},
     }
 
 
-@cache
-def inches(text: str) -> float:
-    """A wide character counts as a full em, whether or not this machine has a font for it."""
-    narrow = "".join(character for character in text if character < "\u2e80")
-    font = font_manager.FontProperties(family="DejaVu Sans", size=FONT)
-    width = text_to_path.get_text_width_height_descent(narrow, font, ismath=False)[0] if narrow else 0
-    return float(width + FONT * (len(text) - len(narrow))) / 72
+def add_axes(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
+    """Here and in `write`, a place is in inches from the figure's top left corner."""
+    total = figure.get_figheight()
+    return figure.add_axes((left / WIDTH, 1 - (top + height) / total, width / WIDTH, height / total))
 
 
-def short(name: str, most: float = 1.6) -> str:
-    """Cut in the middle, since the variants of a design tend to differ at the end."""
-    name = text = one_line(name)
-    keep = min(len(name) // 2, 20)
-    while inches(text) > most and keep > 1:
-        text, keep = f"{name[:keep]}…{name[-keep:]}", keep - 1
-    return text
+def write(figure: Figure, x: float, top: float, lines: Sequence[str], **look: Any) -> None:
+    """Each line is a text of its own, since only that keeps its alignment in a browser's font."""
+    for number, line in enumerate(lines):
+        figure.text(x / WIDTH, 1 - (top + LEADING * (number + 0.78)) / figure.get_figheight(), line, **look)
 
 
-def tick(value: float, _: object = None) -> str:
-    return (f"{value / 1000:g}k" if abs(value) >= 1000 else f"{round(value, 6) + 0:g}").replace("-", "−")
+def swatch(figure: Figure, x: float, top: float, colour: str, marker: str) -> None:
+    """A design's mark, on the line of text that starts at `top`."""
+    y = 1 - (top + LEADING / 2) / figure.get_figheight()
+    figure.add_artist(Line2D([x / WIDTH], [y], color=colour, marker=marker, markersize=6.5))
 
 
-def rows(
-    labels: Sequence[str],
-    panels: Sequence[tuple[str, str]],
-    across: int = 3,
-    legend: Legend | None = None,
-    height: float = ROW,
-    above: float = 0,
-    right: float = 0,
-) -> tuple[Figure, list[Axes]]:
-    """Panels, each given as its title and its axis label, in which label number n stands at y = n.
+def add_legend(figure: Figure, legend: Legend) -> None:
+    handles = [Line2D([], [], **{"color": SOFT, **look}) for look in legend.values()]
+    spacing = {"borderaxespad": 0.1, "handlelength": 1.4, "handletextpad": 0.5, "columnspacing": 1.2}
+    figure.legend(handles, list(legend), loc="upper right", ncols=len(legend), **spacing)
 
-    `above` and `right` are inches left free for the figure's own text.
-    """
-    across = min(across, len(panels))
-    left = max(map(inches, labels)) + 0.22
-    width = (WIDTH - left - right - _EDGE - _GUTTER * (across - 1)) / across
-    body, head = height * len(labels), _TITLE if any(title for title, _ in panels) else 0.06
-    band = head + body + (_AXIS if any(label for _, label in panels) else 0.1)
-    top = above + (_LEGEND if legend else 0)
-    total = top + band * ceil(len(panels) / across)
-    figure, made = Figure(figsize=(WIDTH, total)), []
-    for number, (title, label) in enumerate(panels):
-        line, column = divmod(number, across)
-        x, y = left + column * (width + _GUTTER), total - top - line * band - head - body
-        axes = figure.add_axes((x / WIDTH, y / total, width / WIDTH, body / total))
-        axes.set_ylim(len(labels) - 0.5, -0.5)
-        axes.yaxis.set_visible(False)
-        axes.xaxis.set_major_locator(MaxNLocator(6 if across == 1 else 4, steps=[1, 2, 2.5, 5, 10]))
-        axes.xaxis.set_major_formatter(FuncFormatter(tick))
-        axes.xaxis.grid(True)
-        figure.text((x + width / 2) / WIDTH, (y - 0.38) / total, label, ha="center", color=SOFT, size=FONT - 0.5)
-        figure.text(x / WIDTH, (y + body + 0.08) / total, short(title, 0.9 * width + 0.1), weight="bold")
-        for row, text in enumerate(labels if column == 0 else ()):
-            figure.text((x - 0.12) / WIDTH, (y + body - height * (row + 0.5)) / total, text, ha="right", va="center")
-        made.append(axes)
-    if legend:
-        handles = [Line2D([], [], **{"color": SOFT, **look}) for look in legend.values()]
-        figure.legend(handles, list(legend), loc="upper right", ncols=len(legend), borderaxespad=0.1)
-    return figure, made
+
+def span(axes: Axes, low: float, high: float, *, whole: bool = False, spare: float = 0) -> None:
+    """Sets the x axis, with as many round ticks as have room. `spare` inches stay free to the right of `high`."""
+    width = axes.get_position().width * WIDTH
+    per_inch = (high - low) / (width - spare)
+    for bins in range(6, 0, -1):
+        values = MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1).tick_values(low, high)
+        inside = [(value, (value - low) / per_inch, inches(tick(value)) / 2) for value in values]
+        ticks = [v for v, x, half in inside if low <= v <= high and half - OVERHANG <= x <= width + OVERHANG - half]
+        if (values[1] - values[0]) / per_inch >= 2 * max(half for _, _, half in inside) + 0.1:
+            break
+    axes.set(xticks=ticks, xlim=(low, low + per_inch * width))
+    axes.xaxis.set_major_formatter(FuncFormatter(tick))
 
 
 def estimate(axes: Axes, y: float, row: Mapping[str, Any], stem: str, colour: str, scale: float = 100) -> None:
@@ -133,8 +105,9 @@ def estimate(axes: Axes, y: float, row: Mapping[str, Any], stem: str, colour: st
         axes.plot(scale * row[stem], y, "o", color=colour, markersize=6, clip_on=False, zorder=3)
 
 
-def beside(axes: Axes, x: float, y: float, text: str) -> None:
-    axes.annotate(text, (x, y), (5, 0), textcoords="offset points", va="center", color=SOFT, size=FONT - 1)
+def beside(axes: Axes, x: float, y: float, text: str, gap: float = 3) -> None:
+    """Takes `inches(text)` and `gap` points to the right of x."""
+    axes.annotate(text, (x, y), (gap, 0), textcoords="offset points", va="center", color=SOFT)
 
 
 def margin_band(axes: Axes, margin: float, reach: float) -> None:
@@ -143,4 +116,4 @@ def margin_band(axes: Axes, margin: float, reach: float) -> None:
     for edge in (-margin, margin):
         axes.axvline(100 * edge, color=SOFT, linewidth=0.6, linestyle=(0, (2, 3)), zorder=1)
     axes.axvline(0, color=SOFT, linewidth=0.8, zorder=1)
-    axes.set_xlim(-108 * max(reach, 1.3 * margin), 108 * max(reach, 1.3 * margin))
+    span(axes, -108 * max(reach, 1.3 * margin), 108 * max(reach, 1.3 * margin))

@@ -1,7 +1,8 @@
 """Each design under each condition, against itself under `base`."""
 
 from bakeoff.core.tables import EFFECTS
-from bakeoff.report.figures.canvas import SOFT, Drawing, estimate, margin_band, rows, short
+from bakeoff.report.figures.canvas import SOFT, Drawing, estimate, margin_band, span
+from bakeoff.report.figures.rows import rows
 from bakeoff.report.results import ResultsFolder
 
 _MOST_CONDITIONS = 6
@@ -15,14 +16,14 @@ def draw(results: ResultsFolder) -> Drawing | None:
     ratios = [row["cost_ratio_high"] or row["cost_ratio"] for row in found if row["cost_ratio"] is not None]
     axis_labels = [f"change in {results.measure}, points", *(["tokens, as a multiple of base"] if ratios else [])]
     panels = [("" if column else name, label) for name in drawn for column, label in enumerate(axis_labels)]
-    figure, made = rows([short(name, 1.3) for name in designs], panels, len(axis_labels), height=0.21)
+    figure, made = rows(designs, panels, len(axis_labels))
     reach = max(abs(row[f"difference_{end}"]) for row in found for end in ("low", "high"))
     for number, name in enumerate(drawn):
         change, *costs = made[number * len(axis_labels) :][: len(axis_labels)]
         margin_band(change, results.plan["margin"], reach)
         for cost in costs:
             cost.axvline(1, color=SOFT, linewidth=0.8)
-            cost.set_xlim(0, 1.08 * max(1.2, *ratios))
+            span(cost, 0, 1.08 * max(1.2, *ratios))
         for row in (row for row in found if row["condition"] == name):
             y, colour = designs.index(row["design"]), results.colours[row["design"]]
             estimate(change, y, row, "difference", colour)

@@ -1,7 +1,9 @@
 """The noise floor: what changes when a design is asked a question again."""
 
 from bakeoff.core.tables import NOISE
-from bakeoff.report.figures.canvas import Drawing, beside, rows, short
+from bakeoff.report.figures.canvas import Drawing, beside, span
+from bakeoff.report.figures.lettering import inches
+from bakeoff.report.figures.rows import boxes, rows
 from bakeoff.report.results import ResultsFolder
 
 
@@ -15,11 +17,15 @@ def draw(results: ResultsFolder) -> Drawing | None:
         "wrong to right": [row["flipped_to_right"] / row["pairs"] for row in found],
     }
     known = {name: [100 * (s or 0) for s in shares] for name, shares in measures.items() if None not in shares}
-    figure, made = rows([short(row["design"], 1.3) for row in found], [(name, "% of repeats") for name in known])
+    if not any(map(any, known.values())):
+        return None
+    figure, made = rows([row["design"] for row in found], [(name, "% of repeats") for name in known])
     most = max(5.0, *(max(shares) for shares in known.values()))
     for axes, shares in zip(made, known.values(), strict=True):
-        axes.barh(range(len(found)), shares, 0.6, color=[results.colours[row["design"]] for row in found])
-        axes.set_xlim(0, 1.35 * most)
+        boxes(
+            axes, [(0, share, y) for y, share in enumerate(shares)], [results.colours[row["design"]] for row in found]
+        )
+        span(axes, 0, most, spare=inches("00.0"))
         for y, share in enumerate(shares):
             beside(axes, share, y, f"{share:.3g}" if share >= 10 else f"{share:.2g}")
     caption = (
