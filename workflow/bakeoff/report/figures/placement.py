@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 # The pitch of the places that are tried, a dot's radius, and the space kept round a line.
 _STEP, _DOT, _CLEAR = 0.04, 0.07, 0.035
 # A label further than this from its dot is joined to it by a line.
-_ADJACENT = 0.13
+_ADJACENT = 0.1
 
 
 class Box(NamedTuple):
