@@ -56,7 +56,7 @@ def test_a_pick_that_lacks_questions_which_its_rival_solves_is_not_robust_wherev
     assert results.verdict.startswith("Not robust")
     texts = [written(results, name) for name in ("report.md", "report.html", "verdict.json")]
     for text in (shown, results.verdict, results._repr_html_(), *texts):
-        assert text.index("Not robust") < text.index("missing in 30 of 130 episodes of cheap")
+        assert text.index("Not robust") < text.index("30 of 130 episodes of cheap")
         assert "Pick cheap" not in text
     found = json.loads(texts[-1])
     assert found["recommendation"] == results.recommendation.row(0, named=True)
@@ -213,4 +213,4 @@ def test_where_nothing_is_established_the_cheapest_step_up_is_named_too(compare)
         design("top", 21, 30, tokens=900),
     ]
     results = compare(table(design("cheap", 18, 30, tokens=100), *rivals))
-    assert "The runner-up is next, 6.7 points ahead for 5% more tokens." in results.verdict
+    assert "The runner-up is next, which scored 6.7 points higher and took 5% more tokens." in results.verdict

@@ -37,7 +37,7 @@ def test_the_published_study_is_reported_with_its_own_figures(shared, tmp_path):
     assert "react is the cheapest design not shown to be worse" in text
     assert "All 6 pairs are inconclusive" in text
     assert "53.1 to 65.8" in text
-    assert "| react | draft_verify | 6 | 16 | 14 | 0.0525 | 0.0636 |" in text
+    assert "| draft_verify | react | 16 | 6 | 14 | 0.0525 | 0.0636 |" in text
     assert "| react | plan_execute, supervisor |" in text
     assert all((tmp_path / path).exists() for path in re.findall(r"\]\((figures/.*?)\)", text))
 
@@ -72,7 +72,6 @@ def test_what_the_manifest_and_the_records_warn_of_is_shown(made):
         "note": "A note.",
         "credit": "A credit.",
         "warnings": ["A warning."],
-        "verifiers": ["b"],
         "preregistration": {"status": "frozen", "deviations": [deviation]},
     }
     odd = {"findings": ["unreadable plan"], "tokens_estimated": True, "reader": "before", "gold_support": 0.0}
@@ -83,7 +82,7 @@ def test_what_the_manifest_and_the_records_warn_of_is_shown(made):
     text, _ = written(folder)
     for words in (
         *("A note.", "A credit.", "A warning.", "A scorer was mended.", "not held", "unreadable plan"),
-        *("(b) avoids invented citations by construction", "Tokens estimated", "Support is experimental"),
+        *("Tokens estimated", "Support is experimental"),
         *("differ from the record", "TOOL SAID", "NEW", "older citation reader", "q0003"),
     ):
         assert words in text
@@ -158,7 +157,7 @@ def test_a_condition_is_set_against_base_and_repeats_give_pass_k(made):
 
     folder = made({"a": (0.5, 100)}, groups=[("test", "base", 2), ("test", "down", 1)], edit=fail)
     written(folder)
-    assert "| down | a | worse than base | −50.0 |" in markdown(folder)
+    assert "| down | a | worse than base | 50.0% | 0.0% | −50.0 |" in markdown(folder)
     assert "| base | a | 20 | 100.0% | 0 | 0 | 50.0% | 50.0% |" in markdown(folder)
 
 

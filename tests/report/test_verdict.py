@@ -25,7 +25,7 @@ def test_a_clear_winner_is_picked_though_it_costs_more(made):
 def test_of_equivalent_designs_the_cheaper_is_picked(made):
     text = told(made({"dear": (0.5, 900), "cheap": (0.5, 100)}, items=200))
     assert text.startswith("Pick cheap.")
-    assert "Equivalent within 5 points: dear with cheap." in text
+    assert "Equivalent within 5 points: cheap against dear." in text
 
 
 def test_inconclusive_is_never_worded_as_the_same_and_says_how_many_more_items_would_tell(made):
@@ -63,11 +63,10 @@ def test_the_dev_split_alone_is_a_pilot_and_the_test_split_leads_where_there_is_
 
 def test_a_design_that_wins_by_citing_everything_draws_a_warning(made):
     designs = {"greedy": (0.9, 100), "careful": (0.6, 100)}
-    assert "rank the designs differently" not in told(made(designs))
+    assert "cites extra" not in told(made(designs))
     gamed = made(designs, edit=lambda row: row["design"] == "greedy" and {"precise": False})
-    assert (
-        "greedy adds needless citations more often: counting those answers as wrong, it falls behind careful"
-        in told(gamed)
+    assert "greedy cites extra articles more often: counting those answers as wrong, it falls behind careful" in told(
+        gamed
     )
 
 

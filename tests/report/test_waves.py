@@ -102,7 +102,7 @@ def test_nothing_that_needs_a_fixed_size_is_shown(study):
         r"Pareto|dominance|McNemar|Adjusted p|Clopper|out of reach|More items|None|\| 95% interval", text
     )
     assert "(repeated 95% interval" in text
-    assert f"up to {ran(study, 'retrieval').height} questions · in waves" in text
+    assert f"scored on up to {ran(study, 'retrieval').height} questions" in text
     errors = table_of(compose(ResultsFolder(study)), "Episodes by error kind")
     assert {d: row["Episodes run"] for d, row in errors.items()} == {d: str(ran(study, d).height) for d in DESIGNS}
 
@@ -114,7 +114,7 @@ def test_with_no_pick_the_most_accurate_design_is_named_and_not_the_cheapest(mad
     found = verdict(ResultsFolder(made({"cheap": (0.5, 100), "dear": (0, 900)}, edit=apart, stopping="waves")))
     assert found.headline == "On these data, no design is established."
     assert "dear is the most accurate design of the last wave." in found.reason
-    assert "The runner-up is cheap, 5.0 points behind" in found.reason
+    assert "The runner-up is cheap, which scored 5.0 points lower" in found.reason
     assert found.reason.endswith("In waves, the study ran to its maximum of 20 items and saved nothing.")
 
 
@@ -137,7 +137,7 @@ def test_the_dev_split_is_of_fixed_size_beside_conditions_in_waves(made):
     groups = [(split, condition, 1) for split in ("test", "dev") for condition in ("base", "tight")]
     folder = made({"weak": (0.1, 50), "a": (0.6, 100), "b": (0.6, 200)}, 100, groups, stopping="waves")
     document = compose(ResultsFolder(folder))
-    in_waves, fixed = (table_of(document, f"Pairs: {split} split, tight")["a"].keys() for split in ("test", "dev"))
+    in_waves, fixed = (table_of(document, f"Pairs: {split} split, tight")["b"].keys() for split in ("test", "dev"))
     assert in_waves - fixed == {"Items", "Repeated 95% interval"}
     assert {"Adjusted p", "95% interval"} <= fixed - in_waves
 

@@ -4,7 +4,6 @@ import atexit
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,20 +12,23 @@ import polars as pl
 
 from bakeoff.analysis.tables import Settings, analyse
 from bakeoff.api.gate import baseline_of, run_gate
+from bakeoff.api.money import settle_money
 from bakeoff.api.pairing import with_namesakes
 from bakeoff.api.replay import replay, with_warning_of_waves
 from bakeoff.api.results import Results
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
-from bakeoff.core.tables import EPISODES, FLOAT, GATE, OF_WAVES, OUTCOMES, STOPPING, TEXT
+from bakeoff.core.tables import EPISODES, FLOAT, GATE, OF_WAVES, OUTCOMES, STOPPING, TEXT, Row
 from bakeoff.inputs.logs.log import Choice
 from bakeoff.inputs.outcomes import Outcomes, read_outcomes
 from bakeoff.inputs.outcomes.account import title_of, what_was_read
+from bakeoff.inputs.outcomes.origin import origin_of
 from bakeoff.inputs.outcomes.parts import Given
 from bakeoff.inputs.outcomes.traces import write_traces
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
+from bakeoff.report.sections.preregistration import UNKNOWN
 from bakeoff.study.analysis_plan import FLOOR, AnalysisPlan
 from bakeoff.study.config import Prices
 from bakeoff.study.manifest import FORMAT, versions
@@ -51,6 +53,9 @@ def compare(
     metric: str | None = None,
     filter: str | None = None,
     gate: bool = False,
+    title: str | None = None,
+    note: str | None = None,
+    currency: str | None = None,
     **changes: Any,
 ) -> Results:
     """As `bakeoff compare`, for a path, several, a mapping from names to paths, or a polars or pandas data frame.
@@ -58,6 +63,7 @@ def compare(
     `columns` gives the table's own name for a column of ours. `changes` are keys of the analysis plan, such as
     `margin` or `stopping`. Without `out`, the tables and the report last as long as the process. With `gate`,
     the result's `gate` says whether every other design is shown to lose less than the margin to `baseline`.
+    `title` and `note` head the report. `currency` names the unit of `prices`, or of money whose files do not name it.
     """
     planned = (read_preregistration(_existing(plan)).plan if plan else AnalysisPlan()).model_dump()
     changes |= {"pairs": {"baseline": baseline}} if baseline else {}
@@ -70,7 +76,9 @@ def compare(
     read = read_outcomes(_paths(outcomes), renamed, [by] if isinstance(by, str) else by, Choice(metric, filter), named)
     if metric or chosen.metric == "correct":
         chosen = chosen.model_copy(update={"metric": read.metric})
-    _compare(read, folder, chosen, money, seed, gated)
+    read, money, unit = settle_money(read, money, currency)
+    heading = {"name": (title or "").strip() or title_of(read.parts), "note": note, "currency": unit}
+    _compare(read, folder, chosen, money, seed, gated, heading)
     return Results(folder)
 
 
@@ -103,22 +111,10 @@ def _paths(outcomes: Any) -> list[Given]:
     return [Given(file)]
 
 
-def _one_source_of_money(outcomes: Outcomes, prices: Prices | None) -> tuple[Outcomes, Prices | None]:
-    """Prices and a column of money may be in different currencies, so they are never mixed."""
-    table = outcomes.table
-    if prices and table.drop_nulls(["tokens_in", "tokens_out"]).is_empty():
-        warning = "the prices are not used, since the table has no tokens_in and tokens_out"
-        return replace(outcomes, warnings=[*outcomes.warnings, warning]), None
-    if prices and table["money"].count():
-        warnings = [*outcomes.warnings, "money goes by the given prices, and not by the table's own column"]
-        return replace(outcomes, table=table.with_columns(money=pl.lit(None, pl.Float64)), warnings=warnings), prices
-    return outcomes, prices
-
-
 def _compare(
-    outcomes: Outcomes, out: Path, plan: AnalysisPlan, prices: Prices | None, seed: int, gated: str | None
+    outcomes: Outcomes, out: Path, plan: AnalysisPlan, prices: Prices | None, seed: int, gated: str | None, heading: Row
 ) -> None:
-    """`gated` is the baseline of the gate, if one is asked for."""
+    """`gated` is the baseline of the gate, if one is asked for. `heading` goes into the manifest."""
     files = outcomes.files
     for study in (part.file.parent for part in outcomes.parts if part.is_study):
         refuse_mixed(study)
@@ -126,7 +122,6 @@ def _compare(
         raise BakeoffError(f"{out} holds a study's results, which would be overwritten; choose another --out")
     if clash := next((file for file in files if file.resolve() == OUTCOMES.path(out).resolve()), None):
         raise BakeoffError(f"{clash} would be overwritten; choose another --out")
-    outcomes, prices = _one_source_of_money(outcomes, prices)
     designs = outcomes.table["design"].unique().to_list()
     plan = with_namesakes(plan, outcomes)
     if unknown := next((name for name in plan.named_designs if name not in designs), None):
@@ -158,14 +153,15 @@ def _compare(
         table.write(frame, out)
     manifest: dict[str, Any] = {
         "format_version": FORMAT,
-        "name": title_of(outcomes.parts),
+        **heading,
+        "origin": origin_of(outcomes.parts),
         "seed": seed,
         "sources": [{"name": file.name, "sha256": hash_file(file) if file.is_file() else None} for file in files],
         "read": what_was_read(outcomes.parts),
         "plan": plan.model_dump(mode="json"),
         "floors": sorted(floors),
         "prices": prices and prices.model_dump(exclude_none=True),
-        "preregistration": {"status": "exploratory", "deviations": []},
+        "preregistration": {"status": UNKNOWN, "deviations": []},
         "warnings": outcomes.warnings,
         "versions": versions(),
     }

@@ -8,8 +8,10 @@ import polars as pl
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.tables import ANALYSIS, GATE, OF_WAVES, RECOMMENDATION, Row, Table
+from bakeoff.report.about import about
 from bakeoff.report.gate import gate_record, gate_summary
 from bakeoff.report.results import ResultsFolder
+from bakeoff.report.sections.warnings import shortened
 from bakeoff.report.verdict import verdict
 from bakeoff.study.stamps import refuse_mixed
 
@@ -21,7 +23,8 @@ class Results:
         self.folder = folder.resolve()
         found = ResultsFolder(self.folder)
         self._verdict = verdict(found)
-        self._warnings = [*self._verdict.alarms, *found.warnings]
+        self._warnings = [*self._verdict.alarms, *map(shortened, found.warnings)]
+        self._about = about(found)
         self._gate = gate_record(found)
         self._gate_lines = [gate.headline, *gate.reasons] if (gate := gate_summary(found)) else []
 
@@ -66,7 +69,8 @@ class Results:
         lines = [f"<p>{html.escape(text)}</p>" for text in (found.reason, *self._warnings)]
         points = [f"<li><b>{html.escape(name)}:</b> {html.escape(text)}</li>" for name, text in found.points.items()]
         gate = "".join(f"<p><b>{html.escape(text)}</b></p>" for text in self._gate_lines)
-        return f"{gate}<h3>{html.escape(found.headline)}</h3>{''.join(lines)}<ul>{''.join(points)}</ul>"
+        top = "".join(f"<p><small>{html.escape(text)}</small></p>" for text in self._about)
+        return f"{top}{gate}<h3>{html.escape(found.headline)}</h3>{''.join(lines)}<ul>{''.join(points)}</ul>"
 
 
 def load(folder: str | PathLike[str] = ".") -> Results:

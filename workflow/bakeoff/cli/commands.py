@@ -104,6 +104,8 @@ def compare(
         ),
     ],
     out: Out = Path("comparison"),
+    title: Annotated[str | None, typer.Option(help="The report's title; default: the files' names.")] = None,
+    note: Annotated[str | None, typer.Option(help="Shown under the title, such as what ran and when.")] = None,
     metric: Annotated[str | None, typer.Option(help="The scorer, metric or column to go by.")] = None,
     filter: Annotated[str | None, typer.Option(help="Of lm-evaluation-harness, such as strict-match.")] = None,
     design: Column = None,
@@ -129,6 +131,7 @@ def compare(
     test: Annotated[str | None, typer.Option(help="item (default) or mcnemar.")] = None,
     cost: Annotated[str | None, typer.Option(help="auto (default), tokens, money or seconds.")] = None,
     prices: Annotated[tuple[float, float] | None, typer.Option(help="Of a million tokens, in and out.", min=0)] = None,
+    currency: Annotated[str | None, typer.Option(help="Of the prices or the money, such as USD or EUR.")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     waves: Annotated[bool, typer.Option("--waves", help="Replay the table as a study that stops early.")] = False,
     max_items: Annotated[int | None, typer.Option(help="With --waves: the most items; default all.", min=2)] = None,
@@ -141,7 +144,7 @@ def compare(
     columns |= {"item_id": item_id, "repeat": repeat, "tokens": tokens, "money": money}
     changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test, "cost": cost}
     changes |= {"stopping": "waves" if waves else None, "max_items": max_items, "metric": metric, "filter": filter}
-    changes |= {"plan": plan, "baseline": baseline, "gate": gate}
+    changes |= {"plan": plan, "baseline": baseline, "gate": gate, "title": title, "note": note, "currency": currency}
     results = compare(files, out, columns=columns, by=by or (), prices=prices, seed=seed, **changes)
     print_summary(out)
     if results.gate:

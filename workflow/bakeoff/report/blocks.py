@@ -2,11 +2,31 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 
 Columns = Mapping[str, Callable[[Row], str]]
+
+
+class Linked(str):
+    """Plain text, of which the page makes some parts links. A part is words, or words and their address."""
+
+    parts: list[tuple[str, str]]
+
+    def __new__(cls, *parts: str | tuple[str, str]) -> Self:
+        both = [(part, "") if isinstance(part, str) else part for part in parts]
+        whole = super().__new__(cls, "".join(words for words, _ in both))
+        whole.parts = both
+        return whole
+
+
+def listed_links(links: Sequence[tuple[str, str]], most: int, rest: str) -> list[str | tuple[str, str]]:
+    """The parts of `say.listed`. `rest` is the address for those that are only counted."""
+    shown = [*links[:most], (f"{len(links) - most} more", rest)] if len(links) > most + 1 else links
+    joints = [*[", "] * (len(shown) - 2), *[" and "] * (len(shown) > 1), ""]
+    return [part for pair in zip(shown, joints, strict=True) for part in pair if part]
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def rank_of(results: ResultsFolder, design: str) -> str:
     return "cheapest design of known cost"
 
 
-def _ratio(results: ResultsFolder, rival: str, design: str) -> float | None:
+def cost_ratio(results: ResultsFolder, rival: str, design: str) -> float | None:
     """The rival's cost over the design's, on the questions where both have one."""
     if results.cost is None or not (results.has_cost(rival) and results.has_cost(design)):
         return None
@@ -40,33 +40,47 @@ def _ratio(results: ResultsFolder, rival: str, design: str) -> float | None:
     return 1 / ratio if ratio else None
 
 
+def unit_note(results: ResultsFolder) -> str:
+    """For a table with money whose currency is not known."""
+    if results.currency or all(row["money_mean"] is None for row in results.summary.values()):
+        return ""
+    setting = "the key currency of config.yaml" if results.is_study else "--currency"
+    return f"Money is in the currency of {_source_of_money(results)}; {setting} can name it."
+
+
+def _source_of_money(results: ResultsFolder) -> str:
+    return "the given prices" if results.is_study or results.manifest.get("prices") else "the files that were read"
+
+
+def extra_cost(ratio: float) -> str:
+    """In percent, and without a sign."""
+    change = 100 * abs(ratio - 1)
+    return f"{say.number(change, int(change < 1))}%"
+
+
 def result_and_cost(results: ResultsFolder) -> str:
     design = results.recommendation["design"]
     row = results.summary[design]
     bounds = say.span(say.percent(row["accuracy_low"]), say.percent(row["accuracy_high"]))
-    text = f"{design} reaches {say.percent(row['accuracy'])} {results.measure} ({results.interval} {bounds})"
+    text = f"{design} reaches {say.percent(row['accuracy'])} {results.measure} ({results.interval} {bounds})."
     if results.in_waves:
         text = f"On its {say.count(row['items'], 'item')}, {text}"
     if not results.has_cost(design):
-        if results.recommendation["doubt"] == "unknown_cost" or results.cost:
-            return f"{text}. Its cost is not known."
-        return f"{text}. There are no token counts or money, so cost played no part."
+        if results.recommendation["doubt"] == "unknown_cost" or results.cost or len(results.contenders) == 1:
+            return f"{text} Its cost is not known."
+        return f"{text} There are no token counts or money, so cost played no part."
     if row["tokens_mean"] is not None:
-        text += f" for {say.number(row['tokens_mean'])} tokens an episode"
+        text += f" It uses {say.number(row['tokens_mean'])} tokens per episode"
         if row["tokens_per_correct"] is not None:
-            text += f", or {say.number(row['tokens_per_correct'])} a correct answer"
-    text += "."
+            text += f", or {say.number(row['tokens_per_correct'])} per correct answer"
+        text += "."
     if row["money_mean"] is not None:
-        text += (
-            " At the given prices,"
-            if "task" in results.manifest or results.manifest.get("prices")
-            else " In the table's currency,"
-        )
-        text += f" 1,000 episodes cost {say.money(1000 * row['money_mean'])}."
+        text += f" 1,000 questions would cost {results.money(1000 * row['money_mean'])}"
+        text += "." if results.currency else f", in the currency of {_source_of_money(results)}."
     if results.cost == "seconds":
         text += f" An episode takes {say.number(row['seconds_mean'], 2)} seconds on average."
     rivals = [name for name in results.contenders if name != design]
-    ratios = {name: ratio for name in rivals if (ratio := _ratio(results, name, design)) is not None}
+    ratios = {name: ratio for name in rivals if (ratio := cost_ratio(results, name, design)) is not None}
     if ratios and results.cost:
         verb, amount = _TIMES[results.cost]
         who = "The others" if len(ratios) == len(rivals) > 1 else say.listed(list(ratios))
@@ -96,12 +110,11 @@ def runner_up(results: ResultsFolder) -> str:
         return ""
     theirs, ours = shared_means(results, second, design)
     lead = theirs - ours
-    gap = f"{say.points(abs(lead))} points {'ahead' if lead > 0 else 'behind'}" if round(lead, 9) else "level with it"
-    text = f"The runner-up is {second}, {gap}"
-    if results.cost and (ratio := _ratio(results, second, design)) is not None and ratio != 1:
+    gap = f"{say.points(abs(lead))} points {'higher' if lead > 0 else 'lower'}" if round(lead, 9) else "as high"
+    text = f"The runner-up is {second}, which scored {gap}"
+    if results.cost and (ratio := cost_ratio(results, second, design)) is not None and ratio != 1:
         more, less = _MORE[results.cost]
-        change = 100 * abs(ratio - 1)
-        text += f" for {say.number(change, int(change < 1))}% {more if ratio > 1 else less}"
+        text += f" and took {extra_cost(ratio)} {more if ratio > 1 else less}"
     return f"{text}{on_shared(results, second, design)}."
 
 

@@ -4,12 +4,25 @@ from dataclasses import dataclass, replace
 
 from bakeoff.report import setups
 from bakeoff.report import wording as say
+from bakeoff.report.about import about
 from bakeoff.report.blocks import Figure, Section, Table
 from bakeoff.report.gate import GateSummary, gate_summary
 from bakeoff.report.results import ResultsFolder
-from bakeoff.report.sections import designs, pairs, planners, preregistration, records, sources, waves
-from bakeoff.report.verdict import STANDING, Verdict, verdict
+from bakeoff.report.sections import (
+    conditions,
+    designs,
+    grounds,
+    pairs,
+    planners,
+    preregistration,
+    records,
+    sources,
+    warnings,
+    waves,
+)
+from bakeoff.report.verdict import Verdict, verdict
 
+_STANDING = {"exploratory": "Exploratory", "frozen": "Preregistered", "frozen_after_test": "Frozen after the test run"}
 SECTIONS = (
     waves.section,
     designs.accuracy,
@@ -20,13 +33,14 @@ SECTIONS = (
     designs.errors,
     designs.breakdowns,
     designs.noise,
-    pairs.conditions,
+    conditions.section,
     pairs.other_groups,
     preregistration.hypotheses,
     preregistration.deviations,
     records.health,
     records.mishaps,
     records.replay,
+    warnings.section,
     sources.section,
 )
 
@@ -35,25 +49,22 @@ SECTIONS = (
 class Document:
     name: str
     facts: list[str]
+    about: list[str]
     note: str
     gate: GateSummary | None
     verdict: Verdict
     warnings: list[str]
     summary: list[Table]
+    grounds: list[Table]
     sections: list[Section]
     credit: str
 
 
 def _facts(results: ResultsFolder) -> list[str]:
-    manifest, most = results.manifest, max(results.summary.values(), key=lambda row: row["n"])
-    size = "up to " * results.items_differ + say.count(most["n"], "question")
     facts = [
-        STANDING[manifest["preregistration"]["status"]],
-        say.listed(setups.model_names(results, list(results.summary)), 3) or (manifest.get("model") or {}).get("name"),
-        say.count(len(results.summary), "design"),
-        size if most["n"] == most["items"] else f"{size} on {say.count(most['items'], 'item')}",
+        _STANDING.get(preregistration.standing(results)),
         results.in_waves and ("replayed in waves" if waves.is_replay(results) else "in waves"),
-        say.place(results.headline),
+        f"{say.place(results.headline)} condition" * (results.is_study or len(results.groups) > 1),
     ]
     return [fact for fact in facts if fact]
 
@@ -66,11 +77,13 @@ def compose(results: ResultsFolder) -> Document:
     return Document(
         name=manifest["name"],
         facts=_facts(results),
+        about=about(results),
         note=manifest.get("note") or "",
         gate=gate_summary(results),
         verdict=found,
-        warnings=[*found.alarms, *results.warnings],
+        warnings=[*found.alarms, *warnings.at_the_top(results)],
         summary=designs.summary(results),
+        grounds=grounds.grounds(results),
         sections=[section for section in sections if section.paragraphs or section.figures or section.tables],
         credit=manifest.get("credit") or "",
     )

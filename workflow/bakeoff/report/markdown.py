@@ -49,13 +49,14 @@ def _parts(document: Document) -> Iterator[str]:
     yield f"# {escape(document.name)}"
     yield escape(" · ".join(document.facts))
     yield escape(document.note)
+    yield from map(escape, document.about)
     if document.gate:
         yield from ("## Gate", *_gate(document.gate), escape(document.gate.beside_the_verdict))
     yield "## Verdict"
     yield f"**{escape(verdict.headline)}** {escape(verdict.reason)}"
     yield from (f"> **Warning:** {escape(warning)}" for warning in document.warnings)
     yield "\n".join(f"- **{label}:** {escape(text)}" for label, text in verdict.points.items())
-    yield from _tables(document.summary, "")
+    yield from _tables([*document.summary, *document.grounds], "")
     for section in document.sections:
         yield f"## {escape(section.title)}"
         yield from map(escape, section.paragraphs)

@@ -26,6 +26,9 @@ class SummaryColumn(NamedTuple):
 
 
 class Panels:
+    purpose: ClassVar[str] = ""
+    """What the task asks of a design, in words that follow its name and a colon."""
+    cited: ClassVar[str] = "sources"
     meanings: ClassVar[Mapping[str, str]] = {}
     """A sentence on each metric."""
     error_kinds: ClassVar[Mapping[str, str]] = {}

@@ -11,8 +11,10 @@ import polars as pl
 from bakeoff.core import tables
 from bakeoff.core.files import read_json
 from bakeoff.core.metrics import further_numbers
+from bakeoff.core.money import unit_of
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
+from bakeoff.report.pair_order import with_baseline_second
 from bakeoff.report.panels import ForeignPanels, Panels
 from bakeoff.study.config import BASE
 from bakeoff.study.task_code import built_in_class, built_in_tasks
@@ -54,12 +56,17 @@ class ResultsFolder:
         self.plan: Row = self.manifest["plan"]
         self.measure = metric_name(self.plan["metric"])
         self.floors: list[str] = self.manifest.get("floors") or []
+        self.is_study = self.manifest.get("task") is not None
+        self.currency = unit_of(self.manifest.get("currency"))
         self._rows: dict[str, list[Row]] = {}
 
     @property
     def warnings(self) -> list[str]:
         """Those of guessed encodings stand apart in the manifest: they quote a file, and so are never published."""
         return [*(self.manifest.get("warnings") or ()), *(self.manifest.get("encodings") or ())]
+
+    def money(self, amount: float | None) -> str:
+        return say.money(amount, self.currency)
 
     @cached_property
     def panels(self) -> Panels:
@@ -76,7 +83,11 @@ class ResultsFolder:
 
     def rows(self, table: tables.Table, **where: object) -> list[Row]:
         if table.name not in self._rows:
-            self._rows[table.name] = self.scan(table).collect().to_dicts()
+            found = self.scan(table).collect().to_dicts()
+            if table in (tables.COMPARISONS, tables.SECONDARY) and self.manifest.get("gate"):
+                gated = {(row["design"], row["baseline"]) for row in self.rows(tables.GATE)}
+                found = [with_baseline_second(pair, gated) for pair in found]
+            self._rows[table.name] = found
         return [row for row in self._rows[table.name] if all(row[name] == value for name, value in where.items())]
 
     @property
@@ -94,6 +105,10 @@ class ResultsFolder:
     @property
     def headline(self) -> dict[str, str]:
         return self.groups[0]
+
+    def by_group(self, table: tables.Table) -> list[Row]:
+        """All its rows, the headline's first."""
+        return [row for group in self.groups for row in self.rows(table, **group)]
 
     @cached_property
     def summary(self) -> dict[str, Row]:

@@ -14,11 +14,14 @@ from bakeoff.study.privacy import REMOVED
 _PLAIN = {"default": MAIN, "roles": {}, "named": []}
 
 
+def under(results: ResultsFolder, condition: str) -> Row:
+    """The manifest's settings for a condition. A table of outcomes has none."""
+    return results.manifest if condition == BASE else results.manifest.get("conditions", {}).get(condition, {})
+
+
 def _models(results: ResultsFolder) -> dict[str, Row]:
     """Those of the headline's condition, by key. A table of outcomes has none, nor has an earlier bakeoff's study."""
-    manifest, condition = results.manifest, results.headline["condition"]
-    settings = manifest if condition == BASE else manifest.get("conditions", {}).get(condition, {})
-    return dict(settings.get("models") or {})
+    return dict(under(results, results.headline["condition"]).get("models") or {})
 
 
 def _places(results: ResultsFolder, design: str) -> Row:
@@ -44,8 +47,9 @@ def model_names(results: ResultsFolder, designs: Sequence[str]) -> list[str]:
 
 def _settings(model: Row) -> Row:
     decoding = {**model["decoding"], "protocol": model["model"]["protocol"]}
-    for field, value in decoding.pop("extra_body").items():
-        decoding[f"extra_body.{field}"] = f"value {model['extra_body_values'][field]}" if value == REMOVED else value
+    for field, value in decoding.pop("extra_body", {}).items():
+        number = model["extra_body_values"].get(field)
+        decoding[f"extra_body.{field}"] = f"value {number}" if value == REMOVED and number else value
     return decoding
 
 
@@ -62,6 +66,20 @@ def _differing(models: Sequence[Row]) -> list[str]:
     settings = list(map(_settings, models))
     names = dict.fromkeys(name for one in settings for name in one)
     return [name for name in names if any(one.get(name, ...) != settings[0].get(name, ...) for one in settings)]
+
+
+def model_changes(before: Row, after: Row) -> list[str]:
+    """What a condition makes of a model, a clause for each change."""
+    changes = []
+    if model_name(before) != model_name(after):
+        changes.append(f"{model_name(after)} replaces {model_name(before)}")
+    elif before["model"]["digest"] != after["model"]["digest"]:
+        changes.append(f"{model_name(after)} has other weights or another server")
+    if names := _differing([before, after]):
+        changes.append(f"{model_name(after)} runs with {_written(after, names)} instead of {_written(before, names)}")
+    if before["prices"] != after["prices"]:
+        changes.append(f"{model_name(after)} has {'other' if after['prices'] else 'no'} prices")
+    return changes
 
 
 def _tools(results: ResultsFolder, design: str) -> str:
@@ -121,7 +139,7 @@ def section(results: ResultsFolder) -> Section:
     found = tabulate("Each design's models and tools", rows, {**DESIGN, **shown}, {}, note, folded=False)
     prices = [{"key": key, "name": model_name(one), **(one["prices"] or {})} for key, one in _models(results).items()]
     amounts = {
-        name.replace("_", " ").capitalize(): cell(name, say.money) for name in ("input", "cached_input", "output")
+        name.replace("_", " ").capitalize(): cell(name, results.money) for name in ("input", "cached_input", "output")
     }
     found += tabulate("Prices, for a million tokens", prices, {"Model": text("name"), "Set by": text("key")}, amounts)
     return Section("setups", "What differs besides the graphs", [*filter(None, [what_differs(results)])], found)

@@ -8,12 +8,14 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from bakeoff.report import wording as say
+from bakeoff.report.about import about
 from bakeoff.report.blocks import Table
 from bakeoff.report.gate import gate_summary
 from bakeoff.report.results import ResultsFolder, one_line
 from bakeoff.report.sections.designs import brief_summary
 from bakeoff.report.sections.pairs import brief_pairs
 from bakeoff.report.sections.sources import what_was_read
+from bakeoff.report.sections.warnings import shortened
 from bakeoff.report.sections.waves import stops
 from bakeoff.report.verdict import verdict
 
@@ -38,12 +40,14 @@ def print_summary(out: Path) -> None:
         console.print(Text(one_line(text), style), soft_wrap=True)
 
     found = verdict(results)
+    for paragraph in about(results):
+        line(paragraph, "dim")
     for table in what_was_read(results):
         line(table.title, "bold")
         console.print(_grid(table))
     line()
     for warning in results.warnings:
-        line(f"Warning: {warning}", "yellow")
+        line(f"Warning: {shortened(warning)}", "yellow")
     if note := results.manifest.get("note"):
         line(note, "dim")
     line(found.headline, "bold")

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import permutations
-from operator import sub
 
-from bakeoff.core.tables import SECONDARY, Row
 from bakeoff.report import wording as say
 from bakeoff.report.costs import rank_of, result_and_cost, runner_up, unknown_costs
 from bakeoff.report.floors import against_floors
 from bakeoff.report.health import doubt, health_alarms
 from bakeoff.report.results import ResultsFolder
-from bakeoff.report.sections.preregistration import after_a_look
+from bakeoff.report.sections.conditions import in_the_verdict
+from bakeoff.report.sections.preregistration import UNKNOWN, after_a_look, standing
 from bakeoff.report.sections.waves import in_a_sentence
 from bakeoff.report.setups import what_differs
-from bakeoff.report.shared_items import on_shared, shared_means
+from bakeoff.report.shared_items import on_shared, shared_means, turned_by_precise
+from bakeoff.report.verdict_pairs import cautious_test, settled, still_open
 from bakeoff.study.config import BASE
 
-STANDING = {"exploratory": "Exploratory", "frozen": "Preregistered", "frozen_after_test": "Frozen after the test run"}
 _FEW_ITEMS = 30
 _UNCHECKED = "An earlier bakeoff made these results, and did not check whether the pick is robust. Run or rescore them."
 
@@ -38,10 +36,11 @@ def verdict(results: ResultsFolder) -> Verdict:
         "Result and cost": result_and_cost(results),
         "Besides their graphs": what_differs(results),
         "Against the floor": " ".join(floor.sentence for floor in floors if not floor.headline),
-        "Settled": _shown(results),
-        "Still open": _open(results),
+        "Settled": settled(results),
+        "Still open": still_open(results),
         "To settle it": _more_items(results),
-        "The test": _uneven(results),
+        "Other conditions": in_the_verdict(results),
+        "The test": cautious_test(results),
         "Health": "" if results.has_health else _UNCHECKED,
         "Preregistration": _standing(results),
     }
@@ -64,11 +63,11 @@ def _all_wrong(results: ResultsFolder) -> bool:
 def _headline(results: ResultsFolder, floor: str) -> str:
     """What is not robust says so first, and never tells the reader to pick."""
     pick, also = results.recommendation, f", and {floor}" if floor else ""
-    if _all_wrong(results):
+    if len(results.contenders) == 1:
+        score = say.percent(results.summary[pick["design"]]["accuracy"])
+        finding = f"{pick['design']} reaches {score} {results.measure}{also}."
+    elif _all_wrong(results):
         finding = f"No design{' that calls a model' if results.floors else ''} got a question right{also}."
-    elif len(results.contenders) == 1:
-        kind = "design" if len(results.summary) == 1 else "design that calls a model"
-        finding = f"{pick['design']} is the only {kind}{also}."
     elif not pick["established"]:
         finding = f"On these data, no design is established{also}."
     elif doubt(results):
@@ -81,12 +80,17 @@ def _headline(results: ResultsFolder, floor: str) -> str:
 def _reason(results: ResultsFolder) -> str:
     pick, why = results.recommendation, doubt(results)
     design, sentences = pick["design"], [why[1]] if why else []
+    if len(results.contenders) == 1:
+        kind = "design here" if len(results.summary) == 1 else "design here that calls a model"
+        return " ".join([*sentences, f"{design} is the only {kind}, so this report describes it and makes no choice."])
     if _all_wrong(results):
         sentences.append("Read the episodes before you pick one.")
-    if len(results.contenders) == 1:
-        return " ".join([*sentences, "With no rival to compare it with, no design is established."])
     if not pick["established"]:
         sentences += ["So far no design is established."] * _all_wrong(results)
+        # In waves a design may be clear of its rivals, and still wait for a cheaper one to be decided.
+        if not why and not results.in_waves:
+            margin = say.margin(results.plan)
+            sentences.append(f"No design is shown to be better than, or within {margin} of, all its rivals at once.")
         rank = f"{rank_of(results, design)} not shown to be worse"
         if results.in_waves:
             rank = "most accurate design of the last wave"
@@ -104,57 +108,6 @@ def _reason(results: ResultsFolder) -> str:
     return " ".join(filter(None, [*sentences, runner_up(results), in_a_sentence(results)]))
 
 
-def _names(pair: Row) -> str:
-    return f"{pair['design_a']} with {pair['design_b']}"
-
-
-def _shown(results: ResultsFolder) -> str:
-    beaten: dict[str, list[str]] = {}
-    for pair in results.main_pairs:
-        if (better := say.winner(pair)) is not None:
-            beaten.setdefault(better, []).append(pair["design_b" if better == pair["design_a"] else "design_a"])
-    winners: dict[tuple[str, ...], list[str]] = {}
-    for name in sorted(beaten, key=lambda name: -len(beaten[name])):
-        winners.setdefault(tuple(beaten[name]), []).append(name)
-    sentences = [
-        f"{say.listed(names, 4)} {'is' if len(names) == 1 else 'are each'} better than {say.listed(losers, 4)}."
-        for losers, names in list(winners.items())[:3]
-    ]
-    if rest := sum(len(losers) * len(names) for losers, names in list(winners.items())[3:]):
-        sentences.append(f"There is a winner in {say.count(rest, 'more pair')}.")
-    if equivalent := [_names(pair) for pair in results.main_pairs if pair["verdict"] == "equivalent"]:
-        sentences.append(f"Equivalent within {say.margin(results.plan)}: {say.listed(equivalent, 3)}.")
-    return " ".join(sentences)
-
-
-def _inconclusive(results: ResultsFolder) -> list[Row]:
-    return [pair for pair in results.main_pairs if pair["verdict"] == "inconclusive"]
-
-
-def _open(results: ResultsFolder) -> str:
-    if not (unsettled := len(_inconclusive(results))):
-        return ""
-    total = len(results.main_pairs)
-    if total == 1:
-        subject = "The comparison is"
-    elif unsettled == total:
-        subject = f"All {total} pairs are"
-    else:
-        subject = f"{unsettled} of the {total} pairs {'is' if unsettled == 1 else 'are'}"
-    text = f"{subject} inconclusive: the data neither show a difference nor rule out one of {say.margin(results.plan)}."
-    if any(row["items"] < row["max_items"] for row in results.stopping.values()):
-        text += " Waves stop a design without waiting for its pairs to be settled."
-    return text if results.recommendation["established"] else f"{text} A gap that matters may be there."
-
-
-def _uneven(results: ResultsFolder) -> str:
-    if not (pairs := [_names(pair) for pair in results.main_pairs if pair["p_bound"]]):
-        return ""
-    return (
-        f"Unequal repeats or sizes of items call for a more cautious test, which was used for {say.listed(pairs, 3)}."
-    )
-
-
 def _more_items(results: ResultsFolder) -> str:
     pick = results.recommendation
     if pick["items_needed"] is None:
@@ -168,15 +121,18 @@ def _more_items(results: ResultsFolder) -> str:
 
 
 def _standing(results: ResultsFolder) -> str:
-    standing = results.manifest["preregistration"]
+    record = results.manifest["preregistration"]
     text = {
+        UNKNOWN: "bakeoff compare cannot tell whether this comparison was planned before the results were seen.",
         "exploratory": "Not preregistered, so the study is exploratory: no plan was frozen before the results.",
         "frozen": "Preregistered: the protocol was frozen before the test split ran.",
         "frozen_after_test": "The protocol was frozen after the test split had run, so it is no true preregistration.",
-    }[standing["status"]]
-    if deviations := len(standing["deviations"]):
+    }[standing(results)]
+    if not results.is_study and len(results.summary) == 1:
+        return ""
+    if deviations := len(record["deviations"]):
         text += f" The report lists {say.count(deviations, 'deviation')}."
-    if standing.get("plan_changed"):
+    if record.get("plan_changed"):
         text += " The analysis plan has changed since the freeze, so every comparison is post hoc."
     return text
 
@@ -190,19 +146,10 @@ def _pilot(results: ResultsFolder) -> Iterator[str]:
 
 
 def _rankings(results: ResultsFolder) -> Iterator[str]:
-    """The pair that `precise` turns round most, or that it alone sets a margin apart."""
-    known = "precise" in results.panels.meanings
-    if results.items_differ:
-        known &= bool(results.rows(SECONDARY, **results.headline, metric="precise"))
-    designs = [name for name, row in results.summary.items() if known and row["precise_mean"] is not None]
-    turned = []
-    for a, b in permutations(designs, 2):
-        lead, (own, other) = round(sub(*shared_means(results, a, b)), 9), shared_means(results, a, b, "precise")
-        if lead >= 0 and other - own > (1e-9 if lead else results.plan["margin"]):
-            turned.append((a, b, own, other))
-    if turned:
-        a, b, own, other = max(turned, key=lambda found: found[3] - found[2])
+    if turned := turned_by_precise(results):
+        a, b = turned
+        own, other = map(say.percent, shared_means(results, a, b, "precise"))
         yield (
-            f"{a} adds needless citations more often: counting those answers as wrong, it falls behind "
-            f"{b}, with {say.percent(own)} against {say.percent(other)}{on_shared(results, a, b)}."
+            f"{a} cites extra {results.panels.cited} more often: counting those answers as wrong, it falls behind "
+            f"{b}, with {own} against {other}{on_shared(results, a, b)}."
         )

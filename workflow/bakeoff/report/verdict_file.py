@@ -7,6 +7,7 @@ they may quote a user's file.
 from pathlib import Path
 
 from bakeoff.core.files import write_json
+from bakeoff.core.tables import COMPARISONS
 from bakeoff.report.gate import gate_record
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.sections.waves import is_replay
@@ -24,7 +25,7 @@ def write_verdict(results: ResultsFolder, found: Verdict, out: Path) -> None:
         "warnings": found.alarms,
         **{key: results.plan[key] for key in ("metric", "margin", "alpha")},
         "recommendation": results.recommendation,
-        "pairs": results.pairs,
+        "pairs": results.scan(COMPARISONS).filter(**results.headline).collect().to_dicts(),
         "health": results.health if results.has_health else None,
     }
     if results.in_waves:

@@ -1,6 +1,8 @@
 """Numbers and verdicts as words. A missing number becomes an empty string."""
 
+import re
 from collections.abc import Mapping, Sequence
+from datetime import date
 from math import isfinite
 from typing import TypeGuard
 
@@ -21,6 +23,12 @@ ERROR_KINDS = {
     "answer_miss": "all of the gold text was returned, in full or as a search hit, and the answer is still wrong",
     "unexplained": "wrong, and the records do not say why",
 }
+
+# strftime would go by the locale.
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
 
 
 def _known(value: float | None) -> TypeGuard[float]:
@@ -45,8 +53,21 @@ def percent(share: float | None, sign: str = "") -> str:
     return (text := points(share, sign)) and f"{text}%"
 
 
-def money(value: float | None) -> str:
-    return write_money(value).replace("-", "−") if _known(value) else ""
+def money(value: float | None, currency: str | None = None) -> str:
+    """A sign such as $ stands before the amount, and a code such as EUR after it."""
+    if not _known(value):
+        return ""
+    amount = re.sub(r"(\.\d\d\d*?)0+$", r"\1", write_money(value)).replace("-", "−")
+    if not currency:
+        return amount
+    return f"{amount} {currency}" if currency[-1].isalpha() else f"{currency}{amount}"
+
+
+def days(dates: Sequence[str]) -> str:
+    """When something ran, from its days in ISO form."""
+    first, last = (date.fromisoformat(day) for day in (min(dates), max(dates)))
+    start, end = (f"{day.day} {_MONTHS[day.month - 1]} {day.year}" for day in (first, last))
+    return f"on {start}" if first == last else f"between {start} and {end}"
 
 
 def ratio(value: float | None) -> str:
@@ -81,6 +102,11 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 
 def place(group: Mapping[str, str]) -> str:
     return f"{group['split']} split, {group['condition']}"
+
+
+def pair_name(pair: Row) -> str:
+    """Everywhere, the design that a difference or a ratio is of comes first, and what it is set against second."""
+    return f"{pair['design_b']} against {pair['design_a']}"
 
 
 def winner(pair: Row) -> str | None:

@@ -7,15 +7,22 @@ from bakeoff.core import tables
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, ITEMS, Columns, Section, Table, cell, interval, places, tabulate, text
+from bakeoff.report.costs import unit_note
 from bakeoff.report.results import ResultsFolder
 
 _TENTHS = partial(say.number, digits=1)
 _HUNDREDTHS = partial(say.number, digits=2)
 _FEW_ITEMS = 40
-_RANKED_BY: dict[str | None, Columns] = {
-    "money": {"Money, 1,000 episodes": cell("money_mean", lambda mean: say.money(mean and 1000 * mean))},
-    "seconds": {"Seconds": cell("seconds_mean", _HUNDREDTHS)},
-}
+
+
+def _of_a_thousand(results: ResultsFolder) -> Columns:
+    return {"Cost of 1,000 questions": cell("money_mean", lambda mean: results.money(mean and 1000 * mean))}
+
+
+def _ranked_by(results: ResultsFolder) -> Columns:
+    if results.cost == "seconds":
+        return {"Seconds": cell("seconds_mean", _HUNDREDTHS)}
+    return _of_a_thousand(results) if results.cost == "money" else {}
 
 
 def _accuracy(results: ResultsFolder, in_waves: bool) -> Columns:
@@ -41,12 +48,12 @@ def _overview(results: ResultsFolder, in_waves: bool, own: Columns | None = None
     return {
         **(ITEMS if in_waves else {}),
         **_accuracy(results, in_waves),
-        **(own or {}),
-        **others,
-        "Citations": cell("citations_mean", _TENTHS),
+        **_ranked_by(results),
         "Tokens": cell("tokens_mean", say.number),
         "Per correct": cell("tokens_per_correct", say.number),
-        **_RANKED_BY.get(results.cost, {}),
+        **others,
+        "Citations": cell("citations_mean", _TENTHS),
+        **(own or {}),
     }
 
 
@@ -59,13 +66,14 @@ def summary(results: ResultsFolder) -> list[Table]:
     added = results.panels.summary_columns(results)
     rows = [row | {c.heading: c.shares.get(design) for c in added} for design, row in results.summary.items()]
     floors = [name for name in results.floors if name in results.summary]
-    verifiers = results.manifest.get("verifiers") if rows[0]["invented_mean"] is not None else None
     notes = {
         f"Intervals are by item.{results.own_items}": True,
-        "Tokens are the mean of an episode, input plus output.": results.has_tokens,
+        "Tokens are the mean of an episode, input plus output; per correct is all tokens over the correct answers.": (
+            results.has_tokens
+        ),
+        unit_note(results): results.cost == "money" and not results.currency,
         **{text: rows[0].get(f"{name}_mean") is not None for name, text in results.panels.meanings.items()},
         f"The floor, which calls no model and is never recommended: {say.listed(floors)}.": floors,
-        f"A verifying design ({say.listed(verifiers or [])}) avoids invented citations by construction.": verifiers,
         **{column.footnote: True for column in added},
     }
     note = " ".join(sentence for sentence, applies in notes.items() if applies)
@@ -93,9 +101,10 @@ def accuracy(results: ResultsFolder) -> Section:
         "Tool calls": cell("tool_calls_mean", _TENTHS),
     }
     bills = {
-        "Money an episode": cell("money_mean", say.money),
-        "95% by item": interval("money", say.money),
-        "Money a correct answer": cell("money_per_correct", say.money),
+        **_of_a_thousand(results),
+        "Of an episode": cell("money_mean", results.money),
+        "95% by item": interval("money", results.money),
+        "Of a correct answer": cell("money_per_correct", results.money),
         "Seconds, mean": cell("seconds_mean", _HUNDREDTHS),
         "Seconds, p50": cell("seconds_p50", _HUNDREDTHS),
         "Seconds, p95": cell("seconds_p95", _HUNDREDTHS),
@@ -111,9 +120,7 @@ def accuracy(results: ResultsFolder) -> Section:
     found = [
         *tabulate("Accuracy in full", rows, DESIGN, intervals, why),
         *tabulate("Tokens and calls", rows, DESIGN, costs, methods + few),
-        *tabulate(
-            "Money and latency", rows, DESIGN, bills, f"Money is in the currency of the prices or the table.{few}"
-        ),
+        *tabulate("Money and latency", rows, DESIGN, bills, (unit_note(results) + few).strip()),
     ]
     return Section("accuracy", "Accuracy and cost" if results.cost else "Accuracy", tables=found)
 
@@ -125,7 +132,7 @@ def nodes(results: ResultsFolder) -> Section:
         "Output tokens": cell("tokens_out_mean", say.number),
         "Of those, reasoning": cell("tokens_reasoning_mean", say.number),
         "Model calls": cell("calls_mean", _HUNDREDTHS),
-        "Money": cell("money_mean", say.money),
+        "Money": cell("money_mean", results.money),
     }
     rows = results.rows(tables.NODES, **results.headline)
     words = {**DESIGN, "Node": text("node")}
@@ -165,7 +172,7 @@ def breakdowns(results: ResultsFolder) -> Section:
 
 
 def noise(results: ResultsFolder) -> Section:
-    rows = results.rows(tables.NOISE)
+    rows = results.by_group(tables.NOISE)
     most = max((len(row["pass_k"]) for row in rows), default=0)
 
     def pass_k(k: int, row: Row) -> str:
@@ -190,6 +197,8 @@ def elsewhere(results: ResultsFolder, group: Mapping[str, str]) -> list[Table]:
         note = f"Secondary, and it settles no choice; the rule's fallback here is {pick['design']}."
     if in_waves := results.has_waves(group):
         note = f"Secondary, and it settles no choice; the most accurate design of the last wave is {pick['design']}."
+    if len(results.contenders) == 1:
+        note = "Secondary."
     if pick["robust"] is False:
         note += " That is not robust."
     rows = results.rows(tables.SUMMARY, **group)

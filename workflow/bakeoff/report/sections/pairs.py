@@ -1,4 +1,4 @@
-"""Designs against each other, and each against itself under another condition."""
+"""Designs against each other."""
 
 from functools import partial
 
@@ -6,15 +6,15 @@ from bakeoff.core import tables
 from bakeoff.core.metrics import METRICS
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
-from bakeoff.report.blocks import DESIGN, ITEMS, Columns, Section, Table, cell, interval, places, tabulate, text
+from bakeoff.report.blocks import DESIGN, ITEMS, Columns, Section, Table, cell, interval, tabulate, text
 from bakeoff.report.results import ResultsFolder, metric_name
 from bakeoff.report.sections.designs import elsewhere
-from bakeoff.study.config import BASE
 
-_PAIR: Columns = {"A": text("design_a"), "B": text("design_b")}
-_P: Columns = {"Adjusted p": cell("p_adjusted", say.p_value)}
+_ORDER = "A difference is the first design's score minus the second's, in percentage points."
+_PAIR: Columns = {"This design": text("design_b"), "Against": text("design_a")}
+ADJUSTED_P: Columns = {"Adjusted p": cell("p_adjusted", say.p_value)}
 _RELATIVE: Columns = {"Relative": cell("relative_difference", partial(say.percent, sign="+"))}
-_COST: Columns = {
+RATIOS: Columns = {
     "Token ratio": cell("cost_ratio", say.ratio),
     "Its 95% interval": interval("cost_ratio", partial(say.number, digits=2)),
     "Money ratio": cell("money_ratio", say.ratio),
@@ -22,7 +22,7 @@ _COST: Columns = {
 }
 
 
-def _gap(in_waves: bool, heading: str = "B − A, points") -> Columns:
+def gap_columns(in_waves: bool, heading: str = "Difference, points") -> Columns:
     gap = {heading: cell("difference", say.gap), say.interval(in_waves).capitalize(): interval("difference", say.gap)}
     return {**ITEMS, **gap} if in_waves else gap
 
@@ -37,7 +37,11 @@ _JUDGED: Columns = {**_PAIR, "Verdict": say.pair_verdict, "Standing": _standing}
 def brief_pairs(results: ResultsFolder) -> list[Table]:
     marked = any(_standing(pair) != "primary" for pair in results.main_pairs)
     words = {name: write for name, write in _JUDGED.items() if marked or name != "Standing"}
-    numbers = _gap(True, "B − A") if results.in_waves else {"B − A": cell("difference", say.gap), **_P}
+    numbers = (
+        gap_columns(True, "Difference")
+        if results.in_waves
+        else {"Difference": cell("difference", say.gap), **ADJUSTED_P}
+    )
     return tabulate("Pairs", results.main_pairs, words, numbers)
 
 
@@ -92,8 +96,9 @@ def _other_metrics(rows: list[Row], in_waves: bool, suffix: str = "") -> list[Ta
             f"Pairs on {metric_name(metric)}{suffix}",
             [row for row in rows if row["metric"] == metric],
             _JUDGED if metric in (*METRICS, "score") else higher,
-            {**_gap(in_waves), **_RELATIVE, **_P},
-            "Relative is the difference as a share of A's score." + " In waves, this only describes." * in_waves,
+            {**gap_columns(in_waves), **_RELATIVE, **ADJUSTED_P},
+            "Relative is the difference as a share of the second design's score."
+            + " In waves, this only describes." * in_waves,
         )
     ]
 
@@ -101,20 +106,20 @@ def _other_metrics(rows: list[Row], in_waves: bool, suffix: str = "") -> list[Ta
 def pairs(results: ResultsFolder) -> Section:
     rows = sorted(results.pairs, key=lambda pair: pair not in results.main_pairs)
     relative = _RELATIVE if results.panels.shows_relative_gap or results.plan["metric"] != "correct" else {}
-    verdicts = {**_gap(results.in_waves), **relative, **_P}
+    verdicts = {**gap_columns(results.in_waves), **relative, **ADJUSTED_P}
     if not results.recommendation["established"]:
         verdicts["More items"] = lambda pair: say.number(say.more_items(pair))
     tests = {
-        "Only A": cell("only_a", say.number),
-        "Only B": cell("only_b", say.number),
+        "Won": cell("only_b", say.number),
+        "Lost": cell("only_a", say.number),
         "Lead needed": lambda pair: "" if results.in_waves else say.number(pair["lead_needed"]) or "out of reach",
         "McNemar p": cell("p_mcnemar", say.p_value),
         "By item p": cell("p_item", say.p_value),
         "Corrected interval": interval("corrected", say.gap),
         "Equivalence interval": interval("equivalence", say.gap),
     }
-    note = "Only A and only B count the questions on which that design did better. "
-    ratios = "A ratio is B's mean over A's."
+    note = "Won and lost count the questions on which the first design did better and worse than the second. "
+    ratios = "A ratio is the first design's mean over the second's."
     if results.in_waves:
         note += "Each pair is on the items that both ran, and both intervals are repeated ones."
         ratios += " Each pair is on the items that both ran, and the intervals make no allowance for the looks."
@@ -123,7 +128,7 @@ def pairs(results: ResultsFolder) -> Section:
             "Lead needed is the least gap between those counts that exact McNemar would accept after correction. "
             "These p values are not adjusted."
         )
-    costs = {"B − A, tokens": cell("tokens_difference", partial(say.number, sign="+")), **_COST}
+    costs = {"Difference, tokens": cell("tokens_difference", partial(say.number, sign="+")), **RATIOS}
     if results.cost == "seconds":
         costs["Time ratio"] = cell("seconds_ratio", say.ratio)
         costs["Its 95% interval, time"] = interval("seconds_ratio", partial(say.number, digits=2))
@@ -134,29 +139,7 @@ def pairs(results: ResultsFolder) -> Section:
         *_other_metrics(results.rows(tables.SECONDARY, **results.headline), results.in_waves),
         *_dominance(results),
     ]
-    return Section("pairs", "Design against design", tables=found)
-
-
-def _effect(row: Row) -> str:
-    changes = {"a_better": f"worse than {BASE}", "b_better": f"better than {BASE}"}
-    return changes.get(row["verdict"]) or str(row["verdict"])
-
-
-def conditions(results: ResultsFolder) -> Section:
-    words = {**places(results.groups), **DESIGN, "Verdict": _effect}
-    rows = results.rows(tables.EFFECTS)
-    numbers = {
-        **(ITEMS if any(map(results.has_waves, rows)) else {}),
-        **_gap(all(map(results.has_waves, rows)), "Change, points"),
-        **_P,
-        "Change, tokens": cell("tokens_difference", partial(say.number, sign="+")),
-        **_COST,
-    }
-    note = f"Each design under a condition, minus itself under {BASE}. Secondary, corrected within each condition."
-    if any(map(results.has_waves, rows)):
-        note += " On the test split, each is on the items that it ran, with a repeated interval of the change and no p."
-    found = tabulate(f"Each condition against {BASE}", rows, words, numbers, note)
-    return Section("conditions", "Under other conditions", tables=found)
+    return Section("pairs", "Design against design", [_ORDER] if found else [], found)
 
 
 def other_groups(results: ResultsFolder) -> Section:
@@ -164,7 +147,9 @@ def other_groups(results: ResultsFolder) -> Section:
     for group in results.groups[1:]:
         rows, in_waves = results.rows(tables.COMPARISONS, **group), results.has_waves(group)
         found += elsewhere(results, group)
-        found += tabulate(f"Pairs: {say.place(group)}", rows, _JUDGED, {**_gap(in_waves), **_RELATIVE, **_P, **_COST})
+        found += tabulate(
+            f"Pairs: {say.place(group)}", rows, _JUDGED, {**gap_columns(in_waves), **_RELATIVE, **ADJUSTED_P, **RATIOS}
+        )
         others = [row for row in results.rows(tables.SECONDARY, **group) if not row["post_hoc"]]
         found += _other_metrics(others, in_waves, f": {say.place(group)}")
     return Section("secondary", "Other splits and conditions", tables=found)

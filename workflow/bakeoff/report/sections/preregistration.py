@@ -1,10 +1,28 @@
 """The hypotheses, held or not, and the deviations from the protocol."""
 
+from itertools import permutations
+
 from bakeoff.core.tables import HYPOTHESES, Row
+from bakeoff.report import wording as say
 from bakeoff.report.blocks import Columns, Section, tabulate, text
 from bakeoff.report.results import ResultsFolder
 
 _HELD = {True: "held", False: "not held", None: "undecided"}
+UNKNOWN = "unknown"
+
+
+def standing(results: ResultsFolder) -> str:
+    """`bakeoff compare` knows nothing of how results were planned, although an earlier one wrote `exploratory`."""
+    return str(results.manifest["preregistration"]["status"]) if results.is_study else UNKNOWN
+
+
+def _in_order(results: ResultsFolder, evidence: str) -> str:
+    """The analysis starts its evidence on a pair with the two names, in its own order."""
+    for pair in results.pairs:
+        for one, other in permutations((pair["design_a"], pair["design_b"])):
+            if evidence.startswith(start := f"{one} and {other}: "):
+                return f"{say.pair_name(pair)}: {evidence.removeprefix(start)}"
+    return evidence
 
 
 def hypotheses(results: ResultsFolder) -> Section:
@@ -12,12 +30,14 @@ def hypotheses(results: ResultsFolder) -> Section:
         "Hypothesis": text("name"),
         "Result": lambda row: _HELD[row["held"]],
         "Claim": text("claim"),
-        "Evidence": lambda row: "; ".join(row["evidence"] or ()),
+        "Evidence": lambda row: "; ".join(_in_order(results, evidence) for evidence in row["evidence"] or ()),
     }
     found = tabulate("Hypotheses", results.rows(HYPOTHESES), columns, {}, folded=False)
-    frozen = results.manifest["preregistration"]["status"] == "frozen"
-    caution = ["These were not frozen before the test split ran, so they are exploratory."]
-    return Section("hypotheses", "Hypotheses", caution if found and not frozen else [], found)
+    caution = {
+        "frozen": [],
+        UNKNOWN: ["Whether these were written before the results were seen is not known."],
+    }.get(standing(results), ["These were not frozen before the test split ran, so they are exploratory."])
+    return Section("hypotheses", "Hypotheses", caution if found else [], found)
 
 
 def after_a_look(results: ResultsFolder) -> list[str]:

@@ -5,8 +5,8 @@ import polars as pl
 from bakeoff.core import tables
 from bakeoff.core.tables import KEY, Row
 from bakeoff.report import wording as say
-from bakeoff.report.blocks import DESIGN, Columns, Section, cell, places, tabulate, text
-from bakeoff.report.health import meaning
+from bakeoff.report.blocks import DESIGN, Columns, Linked, Section, cell, places, tabulate, text
+from bakeoff.report.health import link_to, meaning, out_of
 from bakeoff.report.results import ResultsFolder
 
 _LISTED = 50
@@ -21,10 +21,20 @@ def _count(frame: pl.LazyFrame, *by: str, **counts: pl.Expr) -> list[Row]:
 
 
 def health(results: ResultsFolder) -> Section:
-    words = {**places(results.groups), **DESIGN, "Kind": text("kind"), "Meaning": lambda row: meaning(row["kind"])}
-    numbers = {"Episodes": cell("episodes", say.number), "Share": cell("share", say.percent)}
-    rows = results.rows(tables.HEALTH)
-    note = "An episode may count under several kinds. A kind that a design never met has no row."
+    words: Columns = {
+        **places(results.groups),
+        **DESIGN,
+        "Kind": lambda row: Linked((row["kind"], link_to(row))),
+    }
+    numbers: Columns = {
+        "Episodes": cell("episodes", say.number),
+        "Out of": lambda row: say.number(out_of(row)),
+        "Share": cell("share", say.percent),
+    }
+    rows = results.by_group(tables.HEALTH)
+    kinds = dict.fromkeys(row["kind"] for row in rows)
+    meanings = (f"{kind}: {what[0].lower()}{what[1:]}. " for kind in kinds if (what := meaning(kind)))
+    note = f"{''.join(meanings)}An episode may count under several kinds. A kind that a design never met has no row."
     return Section("health", "Health", tables=tabulate("Health", rows, words, numbers, note))
 
 
@@ -58,6 +68,8 @@ def mishaps(results: ResultsFolder) -> Section:
         for row in _count(frame, **counts):
             key = tuple(row[name] for name in _GROUP)
             merged[key] = row | merged.get(key, {})
+    order = [tuple(group.values()) for group in results.groups]
+    merged = {key: row for group in order for key, row in merged.items() if key[:2] == group}
     seen = [name for _, c in counted for name in c if name in always or any(row.get(name) for row in merged.values())]
     columns = {"Episodes": cell("n", say.number), **{name: cell(name, lambda n: say.number(n or 0)) for name in seen}}
     note = "Columns that would hold only zeros are left out."

@@ -8,11 +8,7 @@ from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, Table, cell, tabulate
 from bakeoff.report.results import ResultsFolder
 
-_COSTS: dict[str, tuple[str, Callable[[float | None], str]]] = {
-    "tokens": ("tokens", say.number),
-    "money": ("money", say.money),
-    "seconds": ("episodes' seconds", say.number),
-}
+_COSTS = {"tokens": "tokens", "money": "money", "seconds": "episodes' seconds"}
 
 
 def is_replay(results: ResultsFolder) -> bool:
@@ -80,7 +76,7 @@ def in_a_sentence(results: ResultsFolder) -> str:
     if all(row["items"] == row["max_items"] for row in rows):
         return f"{subject} {end} and saved nothing."
     if (share := _saved(rows, "cost_spent", "cost_full")) is not None:
-        what = _COSTS[last["cost"]][0]
+        what = _COSTS[last["cost"]]
     else:
         share, what = _saved(rows, "episodes", "episodes_full"), "episodes"
     return f"{subject} {end} and saved an estimated {say.percent(share)} of the {what}."
@@ -96,9 +92,10 @@ def _savings(results: ResultsFolder) -> list[Table]:
         "Episodes saved": lambda row: say.percent(_saved([row], "episodes", "episodes_full")),
     }
     if measure := rows[0]["cost"]:
+        write: Callable[[float | None], str] = results.money if measure == "money" else say.number
         numbers |= {
-            measure.title(): cell("cost_spent", _COSTS[measure][1]),
-            f"{measure.title()} at full size": cell("cost_full", _COSTS[measure][1]),
+            measure.title(): cell("cost_spent", write),
+            f"{measure.title()} at full size": cell("cost_full", write),
             f"{measure.title()} saved": lambda row: say.percent(_saved([row], "cost_spent", "cost_full")),
         }
     if is_replay(results):

@@ -15,7 +15,13 @@ _SCORES = SCORES.plus(SCORE_COLUMNS)
 _LISTED = 500
 
 
+def _support(results: ResultsFolder) -> pl.DataFrame:
+    return results.scan(_SCORES).filter("correct", **results.headline).select("design", "gold_support").collect()
+
+
 class StatutePanels(CorpusPanels):
+    purpose = "find the article of a Japanese law that deals with something, and cite it"
+    cited = "articles"
     gold_heading = "Gold"
     shows_gold = False
     error_kinds = {
@@ -28,20 +34,28 @@ class StatutePanels(CorpusPanels):
 
     def summary_columns(self, results: ResultsFolder) -> list[SummaryColumn]:
         """For each design, the share of its scored correct answers that are unsupported."""
-        scored = results.scan(_SCORES).filter("correct", **results.headline).select("design", "gold_support").collect()
+        scored = _support(results)
         if scored["gold_support"].is_null().all():
             return []
         shares = scored.drop_nulls().group_by("design").agg((pl.col("gold_support") < THRESHOLD).mean())
-        footnote = (
-            f"*Unsupported: correct answers whose account of a gold article has support under {THRESHOLD:g}, of those "
-            f"that could be scored ({scored['gold_support'].count():,} of {scored.height:,}). {CAVEAT}"
-        )
+        footnote = "*Unsupported, which is experimental: correct answers that seem to misreport the article."
         return [SummaryColumn("Unsupported*", dict(shares.rows()), footnote)]
 
     def counts(self, results: ResultsFolder) -> list[tuple[pl.LazyFrame, dict[str, pl.Expr]]]:
         return [(results.scan(_SCORES), {"With an unsupported quotation": pl.col("unsupported_quotes") > 0})]
 
     def sections(self, results: ResultsFolder) -> list[Section]:
+        return [*self._calibration(results), *self._older_reader(results)]
+
+    def _calibration(self, results: ResultsFolder) -> list[Section]:
+        support = _support(results)["gold_support"]
+        meaning = (
+            f"Unsupported is the share of correct answers whose account of a gold article has support under "
+            f"{THRESHOLD:g}, of those that could be scored ({support.count():,} of {support.len():,})."
+        )
+        return [Section("support", "The support score", [meaning, CAVEAT])] if support.count() else []
+
+    def _older_reader(self, results: ResultsFolder) -> list[Section]:
         current = results.manifest.get("reader")
         older = results.scan(EPISODES).filter(pl.col("reader") != pl.lit(current, pl.String)).select(KEY).collect()
         if older.is_empty():
