@@ -240,3 +240,13 @@ def test_an_unsupported_architecture_is_named(url, study, real_weights):
     replace_file(folder / "config.json", '{"architectures": ["OddForCausalLM"]}')
     with pytest.raises(BakeoffError, match='unsupported architecture "OddForCausalLM"'):
         provide_model(url, "odd", study)
+
+
+def test_rope_settings_as_transformers_5_saves_them_reach_ollama(url, study, real_weights):
+    folder = link_folder(real_weights, study / "resaved")
+    config = json.loads((folder / "config.json").read_text())
+    del config["rope_theta"], config["rope_scaling"]
+    config["rope_parameters"] = {"rope_theta": 100000, "rope_type": "default"}
+    replace_file(folder / "config.json", json.dumps(config))
+    shown = ask(url, "show", model=provide_model(url, "resaved", study))
+    assert shown["model_info"].get("llama.rope.freq_base") == 100000

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import httpx
 
@@ -59,7 +59,8 @@ def _provide(api: Api, name: str, study: Path) -> str:
         case "path":
             path = study / Path(name).expanduser()
             files = weights.local_files(path)
-            served = _served_name(path.name, _digests(files))
+            # A folder that was once imported without its rope settings must be imported again.
+            served = _served_name(path.name, _digests(files) | _rope_settings(files))
             return _once(api, served, lambda: _import(api, name, served, files))
         case "repository":
             served = _served_name(name.partition("/")[2], name.lower())
@@ -121,12 +122,28 @@ def _import(api: Api, name: str, served: str, files: list[Path]) -> None:
         api.delete(unchecked)
 
 
+def _rope_settings(files: list[Path]) -> dict[str, Any]:
+    """transformers 5 moved these keys into `rope_parameters`. Ollama misses them there, and silently uses defaults."""
+    config = next((json.loads(file.read_bytes()) for file in files if file.name == "config.json"), None)
+    rope = config.get("rope_parameters") if isinstance(config, dict) else None
+    if config is None or not isinstance(rope, dict) or "rope_theta" not in rope:
+        return {}
+    moved = {key: rope.pop(key) for key in ("rope_theta", "partial_rotary_factor") if key in rope}
+    if rope.get("rope_type", "default") != "default":
+        moved["rope_scaling"] = rope
+    return {key: value for key, value in moved.items() if config.get(key) is None}
+
+
 def _upload(api: Api, files: list[Path], template: str | None) -> dict[str, str]:
     digests = _digests(files)
+    added = {
+        "config.json": _rope_settings(files),
+        # Ollama looks for the template only here, while transformers saves it as chat_template.jinja.
+        "tokenizer_config.json": {"chat_template": template} if template else {},
+    }
     for file, (name, digest) in zip(files, digests.items(), strict=True):
-        if name == "tokenizer_config.json" and template:
-            # Ollama looks for the template only here, while transformers saves it as chat_template.jinja.
-            text = json.dumps({**json.loads(file.read_bytes()), "chat_template": template})
+        if keys := added.get(name):
+            text = json.dumps({**json.loads(file.read_bytes()), **keys})
             digests[name] = f"sha256:{hash_text(text)}"
             api.upload(digests[name], [text.encode()])
         else:
