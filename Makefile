@@ -1,6 +1,9 @@
 PYTHON ?= python3
 # `make env EXTRAS=dev,support` also scores English summaries; see docs/support.md.
+# `make env EXTRAS=dev,distill` adds PyTorch, and TORCH_BUILD=+cpu asks for its CPU build; see docs/distill.md.
 EXTRAS ?= dev
+TORCH_BUILD ?=
+TORCH = $(shell grep -o '^torch==[0-9.]*' envs/requirements.txt)$(TORCH_BUILD)
 BIN := .venv/bin
 
 .PHONY: run test env lint pins
@@ -19,12 +22,14 @@ lint: env
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/mypy
 
-env: .venv/installed-$(EXTRAS)
+env: .venv/installed-$(EXTRAS)$(TORCH_BUILD)
 
-.venv/installed-$(EXTRAS): pyproject.toml envs/requirements.txt
+# PyTorch comes through pip, whose configuration says where a machine gets its build. uv does not read that.
+.venv/installed-$(EXTRAS)$(TORCH_BUILD): pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bakeoff needs Python 3.11 or newer: make PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
+	$(if $(findstring distill,$(EXTRAS)),$(BIN)/python -m pip install --quiet --no-deps --no-compile '$(TORCH)')
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint envs/requirements.txt --editable '.[$(EXTRAS)]'
 	touch $@
 
