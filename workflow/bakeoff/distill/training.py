@@ -132,7 +132,7 @@ def _save(model: Any, base: Base, folder: Path) -> None:
     stored = {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(config.get("dtype", config.get("torch_dtype")))
     merged = model.merge_and_unload().to(stored or model.dtype)
     merged.save_pretrained(folder)
-    # transformers rewrites these files in forms that Ollama misreads, such as the rope settings.
+    # The base's own files, since transformers would rewrite them in forms that other programs may not read.
     same_kind = config.get("architectures") == [type(merged).__name__]
     for file in base.settings + base.notices:
         if same_kind or file.name != "config.json":
@@ -146,6 +146,7 @@ def tune(
     base: Base, examples: list[Tokens], held_out: list[Tokens], settings: Settings, checkpoint: Path, folder: Path
 ) -> Outcome:
     """Write the merged model to `folder`."""
+    transformers.logging.disable_progress_bar()
     device, _ = choose_device()
     steps = settings.steps(len(examples))
     say(f"Tuning {base.name} on {device}: {len(examples):,} examples, {len(held_out):,} held out, {steps:,} steps")
