@@ -42,7 +42,8 @@ def test_a_tuned_model_writes_a_plan_in_ollama(extra, real_ollama, real_weights,
         assert (reply["message"]["content"], reply["done_reason"]) == ("#E1 = Calculator[57 + 2]", "stop")
 
         own, plan = ChatFormat(Base("planner", folder, is_repository=False)), lines[0]["messages"][-1]
-        for prompt in ([system, user], [user], [system, user, plan, user, user]):
+        signs = {"role": "user", "content": "It's $1,250.75 (net) -- y=>z?\n\n  1. 民法「第415条」  #E2 * 3 "}
+        for prompt in ([system, user], [signs], [system, user, plan, user, user]):
             example = read_examples(file, write([{"messages": [*prompt, plan]}] * 10).read_bytes())[0]
             sent = chat(prompt, _debug_render_only=True)["_debug_info"]["rendered_template"]
             assert own.prompt(example.prompt) == sent

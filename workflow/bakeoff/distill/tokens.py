@@ -1,18 +1,28 @@
 """An example as the tokens that the model will be sent, and the tokens that it should write."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from jinja2 import TemplateError
+from tokenizers import Regex, Tokenizer, pre_tokenizers
 from transformers import AutoConfig, AutoTokenizer
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import read_json
 from bakeoff.distill.base import Base
 from bakeoff.distill.examples import Example, Message
 
 MARK = "bakeoff-marks-this-place"
 FROM_DISK: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+# Where llama.cpp's "default" pre-tokenizer cuts a text, in turn: at punctuation, as GPT-2 does, and at digits.
+DEFAULT_SPLITS = (
+    r"[\p{P}$+<=>^~|]+",
+    r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
+    r"\p{N}+",
+    r"[0-9]{3}",
+)
 
 
 @dataclass(frozen=True)
@@ -32,11 +42,30 @@ def unusable(base: Base, error: Exception) -> BakeoffError:
     return BakeoffError(f'--base: transformers cannot load "{base.name}": {reason:.300} Check its files.')
 
 
+def _ollamas_tokenizer(file: Path) -> Any:
+    """None where it is the model's own.
+
+    Ollama knows a byte-level tokenizer by its Split pattern. One that has none, such as SmolLM2's, gets the default
+    splits, under which " +" or " $" is two tokens where the model's own tokenizer has one.
+    """
+    own = json.dumps(read_json(file).get("pre_tokenizer")) if file.is_file() else ""
+    if '"ByteLevel"' not in own or '"Split"' in own:
+        return None
+    tokenizer = Tokenizer.from_file(str(file))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    splits = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in DEFAULT_SPLITS]
+    to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*splits, to_bytes])
+    return tokenizer
+
+
 class ChatFormat:
     def __init__(self, base: Base) -> None:
         try:
             config = AutoConfig.from_pretrained(base.folder, **FROM_DISK)
             self.tokenizer: Any = AutoTokenizer.from_pretrained(base.folder, **FROM_DISK)
+            self._ollamas = _ollamas_tokenizer(base.folder / "tokenizer.json")
         except Exception as error:  # the compiled tokenizer raises a bare Exception
             raise unusable(base, error) from error
         self.context: int | None = getattr(config.get_text_config(), "max_position_embeddings", None)
@@ -78,7 +107,8 @@ class ChatFormat:
         prompt, whole = self._encode(text), self._encode(text + example.plan)
         # On its own a plan may gain a leading space; after the prompt it may merge with the prompt's last token.
         plan = whole[len(prompt) :] if whole[: len(prompt)] == prompt else self._encode(example.plan)
-        return Tokens(prompt, [*plan, end])
+        sent = self._ollamas.encode(text, add_special_tokens=False).ids if self._ollamas else prompt
+        return Tokens(sent, [*plan, end])
 
 
 def tokenize(path: Path, examples: list[Example], base: Base, context: int) -> list[Tokens]:
