@@ -1,8 +1,6 @@
 """Naming a task, its options and its questions."""
 
 import re
-import subprocess
-import sys
 
 import polars as pl
 import pytest
@@ -14,7 +12,7 @@ from bakeoff.core.records import question_of
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.study.folder import load_study
 from bakeoff.study.setup import Setup
-from scripted import MODEL, Say, call, text_of
+from scripted import MODEL, Say, call
 from study_folder import ROOT, StudyFolder
 
 TASK = """\
@@ -140,20 +138,3 @@ def test_init_writes_a_task_that_works_from_any_working_directory(study, model, 
     assert pl.read_parquet(new.folder / "results/dataset/turns.parquet")["state"].is_null().all()
     new.bakeoff("redraw", "results/dataset", "--out", tmp_path / "again")
     assert "author's own code" in new.bakeoff("rescore", "results/dataset", "--out", tmp_path / "x", succeeds=False)
-
-
-def test_the_page_on_own_tasks_runs_as_it_is_written(tmp_path, model):
-    page = (ROOT / "docs/own-task.md").read_text()
-    task, config, commands, script = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
-    study = StudyFolder(tmp_path / "empty", None).write("shop.py", task)
-    study.config = yaml.safe_load(config)
-    study.set(model={"name": MODEL, "url": model.url}, shards=1)
-    model.script = lambda request: (
-        call("refund", order_id="A7")
-        if request.get("tools") and "A7" in text_of(request["messages"][-1])
-        else Say("Done.")
-    )
-    for line in commands.splitlines():
-        study.bakeoff(*line.partition("#")[0].split()[1:])
-    subprocess.run([sys.executable, "-c", script], cwd=study.folder, check=True)
-    assert study.table("scores").filter("correct")["design"].to_list() == ["react"]

@@ -3,22 +3,10 @@
 import polars as pl
 
 from bakeoff.core.health import KINDS
+from bakeoff.core.mishaps import mishap_flags
 from bakeoff.core.tables import HEALTH, KEY
 
 _ARM = ["split", "condition", "design"]
-
-
-def _unmetered(episodes: pl.DataFrame, floors: frozenset[str]) -> pl.Expr:
-    """An answer with no model call. A table without `model_calls` shows that by no tokens, where others have some.
-
-    Without `status`, a wrong row that used nothing may be a crash, so it counts only if all of its design's are so.
-    """
-    tokens, calls = pl.col("tokens"), pl.col("model_calls")
-    idle = pl.coalesce(calls == 0, (tokens == 0) & bool(episodes["tokens"].sum()))
-    paid = ((tokens > 0) | (pl.col("money") > 0)).fill_null(False)
-    answered = pl.col("status").eq_missing("answered") | pl.col("correct")
-    answered |= pl.col("status").is_null() & idle.all().over(_ARM)
-    return idle & ~paid & answered & ~pl.col("design").is_in(list(floors))
 
 
 def _gaps(episodes: pl.DataFrame) -> pl.DataFrame:
@@ -51,11 +39,7 @@ def examine(outcomes: pl.DataFrame, left_out: pl.DataFrame, metric: str, floors:
     known = pl.concat(
         [outcomes.with_columns(analysed=True), left_out.with_columns(analysed=False)], how="diagonal_relaxed"
     )
-    recorded = pl.col("mishaps").str.split(" ").list
-    flags = {
-        kind: recorded.contains(kind) | (pl.col("status") == kind) | (pl.col("error_kind") == kind) for kind in KINDS
-    }
-    flags["unmetered"] |= _unmetered(known, floors)
+    flags = mishap_flags(floors)
     flagged = known.select(*KEY, "item_id", "analysed", "correct", score=pl.col(metric).cast(pl.Float64), **flags)
     everything = pl.concat([flagged, _gaps(known)], how="diagonal_relaxed")
     return everything.with_columns(pl.col("analysed", "correct", *KINDS).fill_null(False))

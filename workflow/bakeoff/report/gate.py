@@ -45,7 +45,7 @@ def gate_summary(results: ResultsFolder) -> GateSummary | None:
     reasons = [sentence for row in shown if (sentence := " ".join(_reasons(row, margin)))]
     if skipped := gate["skipped"]:
         reasons.append(
-            f"Skipped, with nothing to compare: {say.listed(skipped)}. A skipped log may hold a change, so the gate "
+            f"Skipped, with nothing to compare: {say.listed(skipped)}. What was skipped may hold a change, so the gate "
             "cannot pass: run it again, or take it out of the folder."
         )
     if rest := len(rows) - len(shown):
@@ -64,7 +64,7 @@ def _headline(gate: Row, margin: str) -> str:
         FAILED: f"{subject} shown to lose more than {margin} to {baseline}",
         UNDECIDED: f"{subject} not shown to lose less than {margin} to {baseline}, nor more",
     }[outcome]
-    return f"Gate {outcome}: {finding if names else 'a log was skipped'}."
+    return f"Gate {outcome}: {finding if names else 'a log or a column was skipped'}."
 
 
 def _reasons(row: Row, margin: str) -> Iterator[str]:

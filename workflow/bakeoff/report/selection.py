@@ -3,7 +3,8 @@
 import polars as pl
 
 from bakeoff.core import tables
-from bakeoff.core.health import KINDS, SPOILING, is_alarming
+from bakeoff.core.health import SPOILING, is_alarming
+from bakeoff.core.mishaps import mishap_flags
 from bakeoff.report.results import ResultsFolder
 
 QUESTION = ["split", "condition", "question_id"]
@@ -12,20 +13,8 @@ _EXAMPLES = 5
 
 
 def _with_health(results: ResultsFolder) -> pl.LazyFrame:
-    """The outcomes with `health`, the kinds under which analysis/health.py counts each."""
-    recorded = pl.col("mishaps").str.split(" ").list
-    met = {
-        kind: recorded.contains(kind) | (pl.col("status") == kind) | (pl.col("error_kind") == kind) for kind in KINDS
-    }
-
-    tokens = pl.col("tokens")
-    any_tokens = bool(results.outcomes.select(tokens.sum()).collect().item())
-    idle = pl.coalesce(pl.col("model_calls") == 0, (tokens == 0) & any_tokens)
-    paid = ((tokens > 0) | (pl.col("money") > 0)).fill_null(False)
-    answered = pl.col("status").eq_missing("answered") | pl.col("correct")
-    answered |= pl.col("status").is_null() & idle.all().over(_ARM)
-    met["unmetered"] |= idle & ~paid & answered & ~pl.col("design").is_in(results.floors)
-
+    """The outcomes with `health`, the kinds of mishap that each met."""
+    met = mishap_flags(results.floors)
     names = pl.concat_list(pl.when(flag).then(pl.lit(kind)) for kind, flag in met.items())
     return results.outcomes.with_columns(health=names.list.drop_nulls())
 
