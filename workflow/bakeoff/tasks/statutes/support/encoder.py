@@ -43,7 +43,7 @@ class Encoder:
             raise BakeoffError(
                 f'support: embeddings need {error.name}. Install the extra: pip install ".[support]" in a clone'
             ) from error
-        self._tokenizer = Tokenizer.from_file(_fetch("tokenizer.json")).compile()
+        self._tokenizer = Tokenizer.from_file(_fetch("tokenizer.json"))
         self._weights: dict[str, Vectors] = load_file(_fetch("model.safetensors"))
 
     def encode(self, text: str) -> Vectors:
