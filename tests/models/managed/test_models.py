@@ -10,9 +10,12 @@ import httpx
 import pytest
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.models.client import ModelCard
+from bakeoff.models.connect import connect
 from bakeoff.models.managed import weights
 from bakeoff.models.managed.models import provide_model, source_of
 from bakeoff.models.managed.server import ensure_server, stop_server
+from bakeoff.study.model_config import Model
 from real import SMALL_MODEL
 
 CHATML = (
@@ -242,7 +245,9 @@ def test_an_unsupported_architecture_is_named(url, study, real_weights):
         provide_model(url, "odd", study)
 
 
-def test_rope_settings_as_transformers_5_saves_them_reach_ollama(url, study, real_weights):
+def test_rope_settings_as_transformers_5_saves_them_reach_ollama_unless_the_study_began_without(
+    url, study, real_weights, capsys
+):
     folder = link_folder(real_weights, study / "resaved")
     config = json.loads((folder / "config.json").read_text())
     del config["rope_theta"], config["rope_scaling"]
@@ -250,3 +255,11 @@ def test_rope_settings_as_transformers_5_saves_them_reach_ollama(url, study, rea
     replace_file(folder / "config.json", json.dumps(config))
     shown = ask(url, "show", model=provide_model(url, "resaved", study))
     assert shown["model_info"].get("llama.rope.freq_base") == 100000
+
+    released = provide_model(url, "resaved", study, mend_rope=False)
+    assert ask(url, "show", model=released)["model_info"].get("llama.rope.freq_base") != 100000
+    model = Model(name="resaved")
+    pinned = digests(url)[released]
+    assert connect(model, study).digest() != pinned
+    assert connect(model, study, ModelCard("resaved", "ollama", pinned, "", "json_schema", None, [])).digest() == pinned
+    assert "lost its rope settings" in capsys.readouterr().err

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bakeoff.models.client import Client, ModelCard
+from bakeoff.models.client import Client, ModelCard, warn
 from bakeoff.models.ollama import OllamaClient
 from bakeoff.models.openai import OpenAIClient
 from bakeoff.study.model_config import Model
@@ -22,4 +22,13 @@ def connect(model: Model, study: Path, card: ModelCard | None = None) -> Client:
     from bakeoff.models.managed.server import ensure_server
 
     url = ensure_server(study, model.slots)
-    return OllamaClient(model, url, provide_model(url, model.name, study), card)
+    client = OllamaClient(model, url, provide_model(url, model.name, study), card)
+    if card and client.digest() != card.digest:
+        earlier = OllamaClient(model, url, provide_model(url, model.name, study, mend_rope=False), card)
+        if earlier.digest() == card.digest:
+            warn(
+                f'this study began with an import of "{model.name}" that lost its rope settings, which makes its '
+                "replies worse. It keeps that import, so that nothing is paid again; a new study gets a sound one."
+            )
+            return earlier
+    return client

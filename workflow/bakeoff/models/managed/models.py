@@ -34,12 +34,15 @@ def source_of(name: str, study: Path) -> Literal["path", "repository", "ollama"]
     return "repository" if re.fullmatch(r"[^/:]+/[^/:]+", name) else "ollama"
 
 
-def provide_model(url: str, name: str, study: Path) -> str:
-    """Make the server at `url` have the model, and return the name that it has there."""
+def provide_model(url: str, name: str, study: Path, *, mend_rope: bool = True) -> str:
+    """Make the server at `url` have the model, and return the name that it has there.
+
+    Without `mend_rope` it is imported as release 6f0b130 did it, and so has the digest that its studies pinned.
+    """
     try:
         # The server is on loopback: it needs no proxy, and none of the time that loading certificates takes.
         with httpx.Client(base_url=url, timeout=TIMEOUT, trust_env=False, verify=False) as client:
-            return _provide(Api(client), name, study)
+            return _provide(Api(client), name, study, mend_rope)
     except httpx.HTTPError as error:
         raise BakeoffError(
             f'lost the Ollama at {url} while getting "{name}": {error}. '
@@ -54,17 +57,17 @@ def provide_model(url: str, name: str, study: Path) -> str:
         raise BakeoffError(f'model.name: cannot read "{name}": {error}. Check its files.') from error
 
 
-def _provide(api: Api, name: str, study: Path) -> str:
+def _provide(api: Api, name: str, study: Path, mend_rope: bool) -> str:
     match source_of(name, study):
         case "path":
             path = study / Path(name).expanduser()
             files = weights.local_files(path)
             # A folder that was once imported without its rope settings must be imported again.
-            served = _served_name(path.name, _digests(files) | _rope_settings(files))
-            return _once(api, served, lambda: _import(api, name, served, files))
+            served = _served_name(path.name, _digests(files) | (_rope_settings(files) if mend_rope else {}))
+            return _once(api, served, lambda: _import(api, name, served, files, mend_rope))
         case "repository":
-            served = _served_name(name.partition("/")[2], name.lower())
-            return _once(api, served, lambda: _import(api, name, served, weights.download(name)))
+            served = _served_name(name.partition("/")[2], name.lower() if mend_rope else [name.lower(), "unmended"])
+            return _once(api, served, lambda: _import(api, name, served, weights.download(name), mend_rope))
         case "ollama":
             _once(api, name, lambda: _pull(api, name))
             require_template(api, name, name)
@@ -102,13 +105,14 @@ def _pull(api: Api, name: str) -> None:
         ) from error
 
 
-def _import(api: Api, name: str, served: str, files: list[Path]) -> None:
+def _import(api: Api, name: str, served: str, files: list[Path], mend_rope: bool) -> None:
     print(f"Importing {name} into Ollama", file=sys.stderr, flush=True)
     template = own_template(files)
     # The model gets its name only once it is checked, so that no interruption leaves a bad one in use.
     unchecked = f"{served}-unchecked"
     try:
-        api.follow("create", f"Importing {name}", model=unchecked, files=_upload(api, files, template))
+        uploaded = _upload(api, files, template, _rope_settings(files) if mend_rope else {})
+        api.follow("create", f"Importing {name}", model=unchecked, files=uploaded)
         require_template(api, unchecked, name)
         compare_templates(api, unchecked, name, template)
         api.post("copy", source=unchecked, destination=served)
@@ -134,10 +138,10 @@ def _rope_settings(files: list[Path]) -> dict[str, Any]:
     return {key: value for key, value in moved.items() if config.get(key) is None}
 
 
-def _upload(api: Api, files: list[Path], template: str | None) -> dict[str, str]:
+def _upload(api: Api, files: list[Path], template: str | None, rope: dict[str, Any]) -> dict[str, str]:
     digests = _digests(files)
     added = {
-        "config.json": _rope_settings(files),
+        "config.json": rope,
         # Ollama looks for the template only here, while transformers saves it as chat_template.jinja.
         "tokenizer_config.json": {"chat_template": template} if template else {},
     }
