@@ -23,7 +23,10 @@ def test_a_share_is_the_score_and_is_correct_at_one(shop):
     assert shop.table("summary").select("accuracy", "correct_mean").rows() == [(1, 1), ((6 * 0.75 + 2 * 0.5) / 8, 0)]
     assert shop.table("comparisons").select("metric", "difference").rows() == [("score", -0.3125)]
     assert shop.table("secondary").select("metric", "difference").rows() == [("correct", -1)]
-    assert "| Design | Score | 95% interval | Correct |" in (shop.folder / "results/report.md").read_text()
+    assert (
+        "| Design | Score | 95% interval | Tokens | Per correct | Correct |"
+        in (shop.folder / "results/report.md").read_text()
+    )
 
 
 def test_named_metrics_are_columns_and_only_shares_are_compared(shop):
