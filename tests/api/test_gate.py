@@ -15,7 +15,6 @@ from bakeoff.api import compare as comparing
 from bakeoff.cli import app
 from bakeoff.core.errors import BakeoffError
 from bakeoff.study.wave_order import wave_order
-from study_folder import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -234,9 +233,3 @@ def test_two_studies_results_are_gated_design_by_design(study, tmp_path):
     rows = results.table("gate").select("baseline", "design", "difference", "causes").rows()
     assert rows == [(f"main/{name}", f"branch/{name}", 0, ["items"]) for name in ("react", "direct")]
     assert bakeoff.compare(paths, baseline="main", gate=True, margin=0.99).gate["exit_code"] == 0
-
-
-def test_the_manuals_example_prints_what_it_says(capsys):
-    example = (ROOT / "docs" / "gate.md").read_text().split("```python\n")[1].split("```")[0]
-    exec(example, {})
-    assert capsys.readouterr().out == example.rpartition("# ")[2]

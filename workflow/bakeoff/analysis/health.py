@@ -39,7 +39,7 @@ def examine(outcomes: pl.DataFrame, left_out: pl.DataFrame, metric: str, floors:
     known = pl.concat(
         [outcomes.with_columns(analysed=True), left_out.with_columns(analysed=False)], how="diagonal_relaxed"
     )
-    flags = mishap_flags(floors)
+    flags = mishap_flags(known.lazy(), floors)
     flagged = known.select(*KEY, "item_id", "analysed", "correct", score=pl.col(metric).cast(pl.Float64), **flags)
     everything = pl.concat([flagged, _gaps(known)], how="diagonal_relaxed")
     return everything.with_columns(pl.col("analysed", "correct", *KINDS).fill_null(False))

@@ -14,7 +14,7 @@ _EXAMPLES = 5
 
 def _with_health(results: ResultsFolder) -> pl.LazyFrame:
     """The outcomes with `health`, the kinds of mishap that each met."""
-    met = mishap_flags(results.floors)
+    met = mishap_flags(results.outcomes, results.floors)
     names = pl.concat_list(pl.when(flag).then(pl.lit(kind)) for kind, flag in met.items())
     return results.outcomes.with_columns(health=names.list.drop_nulls())
 

@@ -45,6 +45,8 @@ def draw(results: ResultsFolder) -> Drawing | None:
     if measure is None or not drawn:
         return _accuracy_alone(results)
     label, scale = _AXES[measure]
+    if measure == "money" and results.currency:
+        label = f"{label}, in {results.currency}"
     ends = {"cost": f"{measure}_mean", "cost_low": f"{measure}_low", "cost_high": f"{measure}_high"}
     designs = [
         row | {end: row[column] and scale * row[column] for end, column in ends.items()}
