@@ -1,6 +1,6 @@
 # The loop at a size for two cores: snakemake --cores 8 --directory small
 name: distilled-planner-small
-note: The corpus and questions are synthetic, and one form of plan serves them all. The teacher is SmolLM2-360M-Instruct.
+note: The corpus and questions are synthetic, and one form of plan serves them all. The plans are by SmolLM2-360M-Instruct.
 task: qa
 questions:
   path: data/questions.jsonl   # written by make_questions.py
@@ -12,7 +12,7 @@ model:                         # the solver
     max_output: 100
     timeout: 900
     extra_body: {options: {num_thread: 1}}   # a planner and the solver work at once
-models:
+models:                        # the teacher's plans are far better unguided
   teacher: {name: HuggingFaceTB/SmolLM2-360M-Instruct, guided: false, <<: *on_two_cores}
   untuned: {name: HuggingFaceTB/SmolLM2-135M-Instruct, <<: *on_two_cores}
   tuned: {name: ./student, <<: *on_two_cores}
@@ -24,6 +24,7 @@ prompts:
 designs:
   - {name: teacher, use: rewoo, roles: {planner: teacher}, options: {steps: 4}}
   - {name: untuned, use: rewoo, roles: {planner: untuned}, options: {steps: 4}}
+  - {name: untuned_free, use: rewoo, roles: {planner: {use: untuned, guided: false}}, options: {steps: 4}}
   - {name: tuned, use: rewoo, roles: {planner: tuned}, options: {steps: 4, examples: false}}
 blueprints: {design: teacher, keep: evidence, examples: false}
 scoring: {embeddings: false}
