@@ -93,6 +93,12 @@ def test_a_metric_of_the_tables_own_decides_the_verdict(tmp_path):
     assert (pair["metric"], pair["difference"], pair["verdict"]) == ("recall", pytest.approx(0.7), "b_better")
 
 
+def test_the_cost_of_a_correct_answer_goes_by_correct_answers_whatever_the_metric(tmp_path):
+    rows = [f"{design},{n},{n % 2},1,100" for design in "ab" for n in range(4)]
+    (tmp_path / "t.csv").write_text("\n".join(["design,question_id,correct,recall,tokens", *rows]))
+    assert bakeoff.compare("t.csv", metric="recall").summary["tokens_per_correct"].to_list() == [200, 200]
+
+
 def test_the_design_that_is_cheapest_by_money_is_named_although_it_takes_more_tokens(shared):
     found = bakeoff.compare(shared / "outcomes/humaneval_scaffolds.csv")
     assert found.recommendation["cost"].item() == "money"

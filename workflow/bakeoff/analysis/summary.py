@@ -60,7 +60,7 @@ def summarise(
 
 
 def _per_correct(mean: float | None, row: Row) -> float | None:
-    return mean / row["accuracy"] if mean is not None and row["accuracy"] else None
+    return mean / row["correct_mean"] if mean is not None and row["correct_mean"] else None
 
 
 def break_down(
