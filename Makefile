@@ -19,7 +19,7 @@ test: lint
 lint: env
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakefmt --check Snakefile workflow/rules studies/*/Snakefile
 	$(BIN)/mypy
 
 env: .venv/installed-$(EXTRAS)$(TORCH_BUILD)
