@@ -12,8 +12,9 @@ run: env
 	$(BIN)/snakemake --cores 8
 
 # Ollama's threads spin while they wait for each other, so beside other tests it runs ten or more times slower.
+# Those of numpy and PyTorch spin too, so the tests that run side by side get one each.
 test: lint
-	$(BIN)/pytest -n 3 --dist loadgroup -m 'not generates'
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 4 --dist loadgroup -m 'not generates'
 	$(BIN)/pytest -m generates
 
 lint: env
