@@ -14,7 +14,7 @@ run: env
 # Ollama's threads spin while they wait for each other, so beside other tests it runs ten or more times slower.
 # Those of numpy and PyTorch spin too, so the tests that run side by side get one each.
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 4 --dist loadgroup -m 'not generates'
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadgroup -m 'not generates'
 	$(BIN)/pytest -m generates
 
 lint: env
@@ -30,8 +30,9 @@ env: .venv/installed-$(EXTRAS)$(TORCH_BUILD)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bakeoff needs Python 3.11 or newer: make PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
-	$(if $(findstring distill,$(EXTRAS)),$(BIN)/python -m pip install --quiet --no-deps --no-compile '$(TORCH)')
+	$(if $(findstring distill,$(EXTRAS)),$(BIN)/python -m pip install --quiet --no-deps '$(TORCH)')
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint envs/requirements.txt --editable '.[$(EXTRAS)]'
+	$(BIN)/python -m compileall -q workflow/bakeoff
 	touch $@
 
 pins:

@@ -64,7 +64,7 @@ class Reader:
 
     def configure(self, changes):
         if (file := self.study.folder / "config.yaml").exists():
-            config = yaml.safe_load(file.read_text()) | changes
+            config = yaml.safe_load(file.read_text()) | changes | {"shards": 1}
             for model in (config["model"], *config.get("models", {}).values()):
                 model.pop("api_key_env", None)
                 model.update(name=MODEL, url=self.url + "/v1" * (model.get("provider") == "openai"))
