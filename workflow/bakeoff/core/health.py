@@ -18,6 +18,7 @@ KINDS = (
     "no_answer",
     "open_question",
     "step_limit",
+    "timeout",
     "budget_exhausted",
     "context_overflow",
     "model_error",

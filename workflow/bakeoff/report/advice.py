@@ -43,6 +43,11 @@ ADVICE = {
         "Raise it (`error` in episodes.parquet names it), unless that is the limit that you will ship with.",
         "Raise it, unless that is the limit that you will ship with.",
     ),
+    "timeout": (
+        "The design ran out of time",
+        "Find what hangs, or raise episode_timeout.",
+        "Find what hangs, or allow more time.",
+    ),
     "missing": (
         "The outcome is missing",
         "Run them.",

@@ -36,6 +36,7 @@ class Config(Section):
     conditions: dict[Name, Condition] = {}
     tools: list[ToolEntry] | None = None
     tool_timeout: Annotated[float, Field(gt=0, le=1e6)] = 300.0
+    episode_timeout: Annotated[float, Field(gt=0, le=1e6)] = 900.0
     ask_doubtful_again: bool = False
     approve: str | None = None
     scorer: str | None = None
