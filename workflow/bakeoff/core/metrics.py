@@ -12,6 +12,8 @@ METRICS = ["correct", "grounded", "precise", "exact_match", "f1"]
 """Those that have a column in every table of outcomes."""
 GOLD_READ = "gold_read"
 """Whether the tools returned all the gold evidence: a measure, and a metric where the analysis plan asks for one."""
+DUST = 1e-6
+"""Scores that are no further apart than this differ by rounding, and are equal."""
 MEASURES = [
     *(name for name, kind in OUTCOMES.columns.items() if kind != pl.String and name not in (*METRICS, "repeat")),
     "no_tool",

@@ -169,9 +169,11 @@ OUTCOMES = Table(
         **all_of(TEXT, "item_id type language status answer error_kind"),
         **all_of(BOOL, "correct precise grounded gold_read invented wrong_citation exact_match"),
         **all_of(FLOAT, "f1 citations tokens tokens_in tokens_out model_calls tool_calls seconds money"),
-        "mishaps": TEXT,
+        **all_of(TEXT, "mishaps stopping model"),
     },
 )
+"""`model` names the models that the episode called, with SEVERAL between them."""
+SEVERAL = " + "
 
 _GROUP = all_of(TEXT, "split condition")
 _ACCURACY = {**all_of(INT, "n items"), **all_of(FLOAT, "accuracy accuracy_low accuracy_high")}
@@ -202,6 +204,7 @@ SUMMARY = Table(
         ),
         **all_of(FLOAT, "correct_mean money_low money_high seconds_mean seconds_low seconds_high"),
         "cost_known": BOOL,
+        "chance": FLOAT,
     },
 )
 COMPARISONS = Table(

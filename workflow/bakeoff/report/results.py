@@ -198,14 +198,10 @@ class ResultsFolder:
 
     @cached_property
     def outcomes(self) -> pl.LazyFrame:
-        """Where a table brings no `error_kind`, its `status` and `invented` give what they can of one."""
+        """Where a table brings no `error_kind`, its `invented` gives what it can of one."""
         kind = (
             pl.when(pl.col("error_kind").is_not_null() | pl.col("correct"))
             .then("error_kind")
-            .when(pl.col("status").is_in(["budget_exhausted", "context_overflow"]))
-            .then(pl.lit("token_excess"))
-            .when(pl.col("status").is_in(["model_error", "no_answer"]))
-            .then(pl.lit("not_answered"))
             .when("invented")
             .then(pl.lit("invented"))
             .otherwise(pl.lit("unexplained"))
