@@ -19,7 +19,8 @@ from bakeoff.api.results import Results
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
-from bakeoff.core.tables import EPISODES, FLOAT, GATE, OF_WAVES, OUTCOMES, STOPPING, TEXT, Row
+from bakeoff.core.output import writing
+from bakeoff.core.tables import FLOAT, GATE, OUTCOMES, STOPPING, TEXT, Row
 from bakeoff.inputs.logs.log import Choice
 from bakeoff.inputs.outcomes import Outcomes, read_outcomes
 from bakeoff.inputs.outcomes.account import title_of, what_was_read
@@ -65,20 +66,22 @@ def compare(
     the result's `gate` says whether every other design is shown to lose less than the margin to `baseline`.
     `title` and `note` head the report. `currency` names the unit of `prices`, or of money whose files do not name it.
     """
-    planned = (read_preregistration(_existing(plan)).plan if plan else AnalysisPlan()).model_dump()
-    changes |= {"pairs": {"baseline": baseline}} if baseline else {}
-    chosen = validate(AnalysisPlan, planned | {k: v for k, v in changes.items() if v is not None}, "the options")
-    gated = baseline_of(chosen) if gate else None
-    renamed = {ours: theirs for ours, theirs in columns.items() if theirs}
-    money = prices and validate(Prices, {"input": prices[0], "output": prices[1]}, "prices")
-    folder = Path(out) if out else _scratch()
-    named = [chosen.metric, *chosen.secondary, *(check.measure for check in chosen.checks)]
-    read = read_outcomes(_paths(outcomes), renamed, [by] if isinstance(by, str) else by, Choice(metric, filter), named)
-    if metric or chosen.metric == "correct":
-        chosen = chosen.model_copy(update={"metric": read.metric})
-    read, money, unit = settle_money(read, money, currency)
-    heading = {"name": (title or "").strip() or title_of(read.parts), "note": note, "currency": unit}
-    _compare(read, folder, chosen, money, seed, gated, heading)
+    folder, paths = Path(out) if out else _scratch(), _paths(outcomes)
+    with writing(folder, "compare", [given.path for given in paths or ()]) as draft:
+        planned = (read_preregistration(_existing(plan)).plan if plan else AnalysisPlan()).model_dump()
+        changes |= {"pairs": {"baseline": baseline}} if baseline else {}
+        chosen = validate(AnalysisPlan, planned | {k: v for k, v in changes.items() if v is not None}, "the options")
+        gated = baseline_of(chosen) if gate else None
+        renamed = {ours: theirs for ours, theirs in columns.items() if theirs}
+        money = prices and validate(Prices, {"input": prices[0], "output": prices[1]}, "prices")
+        named = [chosen.metric, *chosen.secondary, *(check.measure for check in chosen.checks)]
+        by = [by] if isinstance(by, str) else by
+        read = read_outcomes(paths or [_saved(outcomes)], renamed, by, Choice(metric, filter), named)
+        if metric or chosen.metric == "correct":
+            chosen = chosen.model_copy(update={"metric": read.metric})
+        read, money, unit = settle_money(read, money, currency)
+        heading = {"name": (title or "").strip() or title_of(read.parts), "note": note, "currency": unit}
+        _compare(read, draft, chosen, money, seed, gated, heading)
     return Results(folder)
 
 
@@ -94,21 +97,25 @@ def _scratch() -> Path:
     return Path(folder)
 
 
-def _paths(outcomes: Any) -> list[Given]:
-    """A data frame goes through the same reader as a file, and so meets the same checks."""
+def _paths(outcomes: Any) -> list[Given] | None:
     if isinstance(outcomes, str | PathLike | list | tuple):
         paths = [outcomes] if isinstance(outcomes, str | PathLike) else outcomes
         if paths and all(isinstance(path, str | PathLike) for path in paths):
             return [Given.parse(path) for path in paths]
     if isinstance(outcomes, Mapping) and outcomes and all(isinstance(v, str | PathLike) for v in outcomes.values()):
         return [Given(Path(path).expanduser(), str(name)) for name, path in outcomes.items()]
+    return None
+
+
+def _saved(outcomes: Any) -> Given:
+    """A data frame goes through the same reader as a file, and so meets the same checks."""
     file = _scratch() / "data frame"
     try:
         frame = outcomes.collect() if isinstance(outcomes, pl.LazyFrame) else pl.DataFrame(outcomes)
         frame.write_parquet(file)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise BakeoffError(f"compare takes paths or a data frame, and cannot read this: {error}") from None
-    return [Given(file)]
+    return Given(file)
 
 
 def _compare(
@@ -118,10 +125,6 @@ def _compare(
     files = outcomes.files
     for study in (part.file.parent for part in outcomes.parts if part.is_study):
         refuse_mixed(study)
-    if EPISODES.path(out).exists():
-        raise BakeoffError(f"{out} holds a study's results, which would be overwritten; choose another --out")
-    if clash := next((file for file in files if file.resolve() == OUTCOMES.path(out).resolve()), None):
-        raise BakeoffError(f"{clash} would be overwritten; choose another --out")
     designs = outcomes.table["design"].unique().to_list()
     plan = with_namesakes(plan, outcomes)
     if unknown := next((name for name in plan.named_designs if name not in designs), None):
@@ -145,8 +148,6 @@ def _compare(
         analysed[STOPPING] = waves.stopping
     if gate:
         analysed[GATE] = gate.table
-    for stale in (*(table.path(out) for table in (*OF_WAVES, GATE)), out / "gate.md"):
-        stale.unlink(missing_ok=True)
     OUTCOMES.plus(own | dict.fromkeys(outcomes.breakdowns, TEXT)).write(outcomes.table, out)
     write_traces(outcomes.parts, out)
     for table, frame in analysed.items():

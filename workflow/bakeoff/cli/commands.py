@@ -3,11 +3,12 @@
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from bakeoff.cli.distill import distill
 from bakeoff.core.errors import BakeoffError, explain_os_error
@@ -21,6 +22,29 @@ Out = Annotated[Path, typer.Option(help="The folder to write to.", file_okay=Fal
 Directory = Annotated[Path, typer.Option(help="The study's folder.")]
 Download = Annotated[Path, typer.Argument(help="The folder of a published study.")]
 Column = Annotated[str | None, typer.Option(help="The table's own name for this column.", metavar="COLUMN")]
+
+
+class _WithOut(TyperCommand):
+    """A bad flag stops a command before it starts, and must not leave the last run's verdict in `--out` either."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+        try:
+            return super().parse_args(ctx, args)
+        except typer.Exit:
+            raise
+        except Exception:
+            from bakeoff.core.output import discard_earlier
+            from bakeoff.inputs.outcomes.parts import Given
+
+            values = list(zip(["", *words], words, strict=False))
+            default = next(option.default for option in self.params if option.name == "out")
+            out = next((Path(word) for flag, word in reversed(values) if flag == "--out"), default)
+            inputs = [Given.parse(word).path for flag, word in values if flag != "--out"]
+            if isinstance(out, Path):
+                with suppress(BakeoffError, OSError):
+                    discard_earlier(out, str(self.name), inputs)
+            raise
 
 
 @contextmanager
@@ -74,7 +98,7 @@ def ask(
         ask(study, question, design)
 
 
-@app.command()
+@app.command(cls=_WithOut)
 def score(
     file: Annotated[Path, typer.Argument(help="Rows of design, question_id, law, gold and answer.")],
     corpus: Annotated[Path, typer.Option(help="The folder of e-Gov XML files.")],
@@ -84,9 +108,11 @@ def score(
     """Replay and score statute answers that were recorded elsewhere."""
     import polars as pl
 
+    from bakeoff.core.output import writing
     from bakeoff.tasks.statutes.recorded import score_file
 
-    scores = score_file(file, corpus, out, embeddings)
+    with writing(out, "score", [file]) as draft:
+        scores = score_file(file, corpus, draft, embeddings)
     counts = scores.group_by("design", maintain_order=True).agg(
         pl.len(), pl.col("correct", "precise", "invented").sum()
     )
@@ -95,7 +121,7 @@ def score(
     print(f"Wrote scores.parquet, citations.parquet and exposure.parquet to {out}")
 
 
-@app.command()
+@app.command(cls=_WithOut)
 def compare(
     files: Annotated[
         list[str],
@@ -241,23 +267,27 @@ def verify(folder: Download) -> None:
     print(f"All {len(verify(folder))} files match their checksums.")
 
 
-@app.command()
+@app.command(cls=_WithOut)
 def redraw(folder: Download, out: Out) -> None:
     """Draw a published study's figures and report again."""
     from bakeoff.cli.published import redraw
+    from bakeoff.core.output import writing
     from bakeoff.report.terminal import print_summary
 
-    redraw(folder, out)
+    with writing(out, "redraw", [folder]) as draft:
+        redraw(folder, draft)
     print_summary(out)
 
 
-@app.command()
+@app.command(cls=_WithOut)
 def rescore(folder: Download, out: Out) -> None:
     """Replay, score and analyse a published study again, with no model."""
     from bakeoff.cli.published import rescore
+    from bakeoff.core.output import writing
     from bakeoff.report.terminal import print_summary
 
-    rescore(folder, out)
+    with writing(out, "rescore", [folder]) as draft:
+        rescore(folder, draft)
     print_summary(out)
 
 

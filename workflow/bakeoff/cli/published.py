@@ -16,10 +16,7 @@ from bakeoff.tasks.scoring_rule import RELEASED_RULE
 
 
 def _copy(folder: Path, out: Path) -> None:
-    names = verify(folder)
-    if out.exists() and any(out.iterdir()):
-        raise BakeoffError(f"{out} is not empty; choose another --out")
-    for name in names:
+    for name in verify(folder):
         if name.endswith((".parquet", ".json")):
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(folder / name, out / name)

@@ -102,5 +102,3 @@ def write_traces(parts: Sequence[Part], out: Path) -> None:
     for table, frame in found.items():
         if frame.height:
             table.write(frame, out / TRACES)
-        else:
-            table.path(out / TRACES).unlink(missing_ok=True)
