@@ -1,4 +1,4 @@
-"""What users made with a released bakeoff still opens, and is never paid for again. See released/make.py."""
+"""What users made with a released bakeoff still opens, and is not paid for again. See released/make.py."""
 
 import importlib
 import json
@@ -18,30 +18,47 @@ from bakeoff.designs import BUILT_IN
 from bakeoff.episodes.restore import restore_journal
 from bakeoff.episodes.spending import Spending
 from bakeoff.study import sources
+from bakeoff.study.designs import resolve_all
 from bakeoff.study.folder import load_study
+from bakeoff.study.protocol import enforce
+from bakeoff.study.setup import Setup
 from bakeoff.study.tools import offered_names
 from bakeoff.study.upgrade import results_without_journal
 from scripted import ScriptedModel
 from study_folder import ROOT, StudyFolder
 
 ARCHIVES = sorted((ROOT / "tests/released").glob("*/*.tar.xz"))
-NAMES = [archive.name.partition(".")[0] for archive in ARCHIVES]
+NAMES = [f"{archive.parent.name}/{archive.name.partition('.')[0]}" for archive in ARCHIVES]
+OLD_PROMPTS = ROOT / "tests/released/prompts"
 RECORDED = ["corpus", "questions", "episodes", "model_calls", "tool_calls", "plans", "turns", "requests", "replay"]
 CALL = [*KEY, "step"]
 SCORED = ["shown", "exposure", "citations", "scores", "outcomes", "summary", "nodes", "noise"]
 
 
-def unpack(name, folder):
+def with_old_prompts(study):
+    """The changelog's step for going on with the prompts that a study ran with."""
+    designs = []
+    for entry in resolve_all(load_study(study.folder)).values():
+        shipped = {name: file for name, file in entry.prompts.items() if str(file).startswith(str(PACKAGE))}
+        old = {name: OLD_PROMPTS / f"{'qa_' * ('qa' in file.parts[-3:])}{name}.md" for name, file in shipped.items()}
+        prompts = entry.design.prompts | {name: file for name, file in old.items() if file.exists()}
+        designs.append(entry.design.model_dump(mode="json", exclude_unset=True))
+        designs[-1]["prompts"] = {name: str(file) for name, file in prompts.items()}
+    return study.set(designs=designs)
+
+
+def unpack(name, folder, prompts=with_old_prompts):
     """The study, whose server has gone, and a copy of the results that the release made."""
-    with tarfile.open(ARCHIVES[NAMES.index(name)]) as archive:
+    with tarfile.open(ARCHIVES[NAMES.index(name if "/" in name else f"6f0b130/{name}")]) as archive:
         archive.extractall(folder, filter="data")
+    name = name.rpartition("/")[2]
     config = yaml.safe_load((folder / name / "config.yaml").read_text())
     with ScriptedModel() as gone:
         study = StudyFolder(folder / name, None)
     study.config = config
     named = {name: {"url": gone.url} for name in config.get("models", {})}
     study.set(model={"url": gone.url}, models=named or None)
-    return study, shutil.copytree(folder / name / "results", folder / "released")
+    return prompts(study), shutil.copytree(folder / name / "results", folder / "released")
 
 
 def assert_as_released(results, released):
@@ -64,6 +81,22 @@ def test_a_frozen_study_runs_again_from_its_journal_alone(name, tmp_path):
     shutil.rmtree(study.folder / "results")
     assert_as_released(study.run("analyse_scores").folder / "results", released)
     assert_frame_equal(study.table("requests").select(CALL), study.table("model_calls").select(CALL))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_results_open_as_they_are(name, tmp_path):
+    study, released = unpack(name, tmp_path, prompts=lambda study: study)
+    results = bakeoff.load(study.folder)
+    assert results.verdict
+    for file in released.glob("*.parquet"):
+        stored = pl.read_parquet(file)
+        assert_frame_equal(results.table(file.stem).select(stored.columns), stored)
+
+
+def test_a_frozen_study_does_not_take_the_new_prompts_in_silence(tmp_path):
+    study, _ = unpack("c52bb4d/statutes_native", tmp_path, prompts=lambda study: study)
+    with pytest.raises(bakeoff.BakeoffError, match=r"(?s)prompt react of react.*bakeoff deviate"):
+        enforce(Setup(load_study(study.folder)))
 
 
 @pytest.mark.parametrize("name", ["statutes_native", "qa_own"])
@@ -106,14 +139,14 @@ def test_a_restored_episode_does_not_stand_in_for_one_with_another_prompt(tmp_pa
 
 
 def test_episodes_that_were_kept_whole_need_no_environment(tmp_path, monkeypatch):
-    study, released = unpack("own_task", tmp_path)
+    study, released = unpack("journal-2/own_task", tmp_path)
     monkeypatch.delattr("sqlite3.connect")
     assert_as_released(study.run("analyse_scores").folder / "results", released)
     assert study.table("requests").height == study.table("model_calls").height
 
 
 def test_what_a_study_has_spent_is_still_read(tmp_path):
-    study, released = unpack("several_models", tmp_path)
+    study, released = unpack("journal-3/several_models", tmp_path)
     calls, spent = pl.read_parquet(released / "model_calls.parquet"), Spending(load_study(study.folder)).total()
     assert spent.tokens == (calls["tokens_in"] + calls["tokens_out"]).sum()
     assert spent.money == pytest.approx(calls["money"].sum())

@@ -1,4 +1,7 @@
+import json
+
 import polars as pl
+import pytest
 
 from scripted import Say, call, in_turn
 from study_folder import one_episode
@@ -17,13 +20,32 @@ def test_react_is_forced_to_answer_after_eight_turns(study, model):
     assert (episode["answer"], episode["tool_calls"]) == ("第1条", 8)
 
 
+@pytest.mark.parametrize("design", ["react", "draft_verify", "plan_execute", "supervisor"])
+def test_every_tool_loop_is_told_to_reason_before_it_acts(study, model, design):
+    one_episode(study, designs=[design])
+    systems = {request["messages"][0]["content"] for request in model.requests if request.get("tools")}
+    assert len(systems) == 1
+    assert all(words in min(systems) for words in ("Japanese statutes", "write down your reasoning", "call a tool"))
+
+
+def test_without_native_tools_the_reply_has_room_for_a_thought_which_is_kept(study, model):
+    search = {"thought": "I need the article.", "tool": "search_articles", "arguments": {"query": "猫"}}
+    answer = {"thought": "Not 第2条.", "answer": {"article": "第1条", "summary": "猫"}}
+    model.script = in_turn(Say(json.dumps(search)), Say(json.dumps(answer)))
+    episode = one_episode(study, model={"protocol": "json_schema"})
+    fields = [list(choice["properties"]) for choice in model.requests[1]["format"]["anyOf"]]
+    assert ["thought", "tool", "arguments"] in fields and ["thought", "answer"] in fields
+    assert json.loads(model.requests[1]["messages"][-2]["content"]) == search
+    assert "第1条" in episode["answer"] and "第2条" not in episode["answer"]
+
+
 def test_plan_execute_runs_three_steps_at_most_and_passes_results_on(study, model):
     plan = Say("Plan:\n1. one\n2. **two**\n3) three\n4. four")
     model.script = in_turn(plan, SEARCH, Say("first"), Say("second"), Say("third"), Say("第1条"))
     episode = one_episode(study, designs=["plan_execute"])
     assert nodes(study) == ["planner", *["executor"] * 4, "synthesiser"]
     assert study.table("tool_calls")["node"].to_list() == ["executor"]
-    assert all(word in model.requests[-1]["messages"][-1]["content"] for word in ("first", "second", "third"))
+    assert all(word in model.requests[-1]["messages"][-1]["content"] for word in ("one\nfirst", "second", "third"))
     assert (episode["answer"], episode["findings"]) == ("第1条", [])
 
 

@@ -5,7 +5,8 @@
 RELEASE is a checkout of the release. Only its commands are used. Every reply is a scripted model's. `6f0b130/` has
 every format at version 1, `journal-2/` the journal at version 2, with episodes that are kept whole, and
 `journal-3/` the journal at version 3, with several models, sampled and parallel calls, and what was spent.
-`journal-4/` has it at version 4, where an episode that is kept whole holds its requests.
+`journal-4/` has it at version 4, where an episode that is kept whole holds its requests. `c52bb4d/` is that
+release. `prompts/` has the built-in prompts that all of them ran with, where today's differ.
 """
 
 import json

@@ -12,5 +12,6 @@ BUILT_IN = [
     "llm_compiler",
     "lazy_replan",
 ]
+WITHOUT_TOOLS = ["direct", "cot"]
 PLANNING = ["rewoo", "llm_compiler", "lazy_replan"]
 """Those whose node `planner` writes a `#E` plan."""

@@ -18,8 +18,8 @@ class State(MessagesState, total=False):
 
 
 def tool_loop(model: BaseChatModel, tools: Sequence[BaseTool], prompts: Prompts, turns: int) -> Graph:
-    """The model calls tools until it answers; after `turns` turns it must answer without them."""
-    system = SystemMessage(prompts["system"])
+    """The model reasons and calls tools until it answers; after `turns` turns it must answer without them."""
+    system = SystemMessage("\n\n".join(filter(None, [prompts["system"], prompts["react"]])))
     with_tools = model.bind_tools(tools) if tools else answering(model)
     by_name = {tool.name: tool for tool in tools}
 

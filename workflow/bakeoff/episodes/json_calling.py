@@ -45,12 +45,18 @@ class JsonToolCalling:
     prompts: Prompts
     constraints: Constraints | None
 
+    def _thinks(self, request: Request) -> bool:
+        """Whether the model is told to reason before it acts, for which the schema must then leave room."""
+        told = self.prompts.get("react")
+        return bool(told) and any(isinstance(one, SystemMessage) and str(told) in one.text for one in request.messages)
+
     def for_model(self, model: Model) -> "JsonToolCalling":
         return self if model.guided else replace(self, constraints=None)
 
     def encode(self, request: Request, *, answer: bool, lines: Schema | None) -> Request:
         """A call without tools stays free text, unless it is to `answer` or to write `lines` of a given form."""
-        history = [self._as_text(message) for message in request.messages]
+        thinks = self._thinks(request)
+        history = [self._as_text(message, thinks) for message in request.messages]
         if lines and self.constraints:
             history = [_as_lines(m, lines["items"]["pattern"]) if isinstance(m, AIMessage) else m for m in history]
             return replace(
@@ -68,11 +74,11 @@ class JsonToolCalling:
         begun = any(isinstance(message, ToolMessage) for message in request.messages)
         return replace(
             request,
-            messages=[SystemMessage("\n\n".join(system)), *self._example(offered), *turns],
+            messages=[SystemMessage("\n\n".join(system)), *self._example(offered, thinks), *turns],
             tools=(),
             tool_choice=None,
             response_format=None,
-            schema=self._schema(offered, request, begun=begun),
+            schema=self._schema(offered, request, begun=begun, thinks=thinks),
             # A schema allows whitespace after the object, and a small model goes on writing it.
             stop=[*request.stop, "\n\n"] if self.constraints else request.stop,
         )
@@ -85,7 +91,7 @@ class JsonToolCalling:
         value = _parse(parse_partial_json, reply.text) if whole is None else whole
         match value:
             case {"tool": str(name), "arguments": dict(args)} if whole:
-                return replace(reply, text="", tool_calls=[{"name": name, "args": args}])
+                return replace(reply, text=str(value.get("thought", "")), tool_calls=[{"name": name, "args": args}])
             case {"answer": shaped} if asked.response_format and whole:
                 return replace(reply, text=json.dumps(shaped, ensure_ascii=False))
             case {"lines": list(lines)}:
@@ -97,13 +103,16 @@ class JsonToolCalling:
                 return replace(reply, text=self.constraints.render(fields))
         return replace(reply, failure="model_error")
 
-    def _schema(self, offered: Sequence[Schema], request: Request, *, begun: bool) -> Schema:
+    def _schema(self, offered: Sequence[Schema], request: Request, *, begun: bool, thinks: bool) -> Schema:
         opening = self.constraints.first_tools if self.constraints and not begun else ()
         opening = [request.tool_choice] if request.tool_choice else opening
         first = [tool for name in opening for tool in offered if tool["name"] == name][:1]
         choices = [_object({"tool": {"const": t["name"]}, "arguments": self._arguments(t)}) for t in first or offered]
         if not first and not request.must_call:
             choices.append(_object({"answer": self._answer(request.response_format)}))
+        if thinks:
+            # As further choices, since servers put an optional field last, where a thought is of no use.
+            choices += [_object({"thought": {"type": "string"}, **choice["properties"]}) for choice in choices]
         return choices[0] if len(choices) == 1 else {"anyOf": choices}
 
     def _answer(self, response_format: Schema | None) -> Schema:
@@ -125,20 +134,22 @@ class JsonToolCalling:
             }
         )
 
-    def _example(self, offered: Sequence[Schema]) -> list[BaseMessage]:
+    def _example(self, offered: Sequence[Schema], thinks: bool) -> list[BaseMessage]:
         if not self.constraints:
             return []
-        parts = _TURN.split(self.prompts.render("example", tools=[tool["name"] for tool in offered]))
+        parts = _TURN.split(self.prompts.render("example", tools=[tool["name"] for tool in offered], thinks=thinks))
         return [
             (HumanMessage if role == "user" else AIMessage)(text.strip())
             for role, text in zip(parts[1::2], parts[2::2], strict=True)
         ]
 
     @staticmethod
-    def _as_text(message: BaseMessage) -> BaseMessage:
+    def _as_text(message: BaseMessage, thinks: bool) -> BaseMessage:
         if isinstance(message, ToolMessage):
             return HumanMessage(f"Result:\n{message.text}")
         if isinstance(message, AIMessage) and message.tool_calls:
             calls: list[Any] = [{"tool": call["name"], "arguments": call["args"]} for call in message.tool_calls]
+            if thinks and message.text:
+                calls[0] = {"thought": message.text, **calls[0]}
             return AIMessage("\n".join(json.dumps(call, ensure_ascii=False) for call in calls))
         return message
