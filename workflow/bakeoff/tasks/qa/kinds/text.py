@@ -40,6 +40,10 @@ _TOKEN = re.compile(rf"\d+|[{UNSPACED}]|[^\W\d{UNSPACED}]+|\S")
 _LINKS = {"is", "was", "are", "were", "in", "at", "on", "by", "from", "called", "named", "は", "是"}
 _FILLERS = {*_LINKS, "the", "a", "an", "it", "its", "he", "she", "they", "that", "this", "so", "therefore", "of", "s"}
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+_REMARK = re.compile(
+    r"(?:an?|in|from|near|of|with|see|as|per|according to|based on|born|which|who|because|since|not"
+    r"|also (?:known|called)) |[Ss]ources?\b|id |the [a-z]+ (?:of|in) "
+)
 _NO_ANSWER = re.compile(
     r"(?:(?:this|the) (?:question|answer|information) (?:is )?|it is |it |this is |there is )?"
     r"(?:unanswerable|unknown|none|n/a|null|no ?answer"
@@ -114,6 +118,15 @@ def _declines(said: str) -> bool:
     return bool(goes_on and not guesses and (not offers or _NO_ANSWER.match(offers[1])))
 
 
+def _is_remark(bracketed: str, gold: str) -> bool:
+    """Nothing tells `Ghent (Belgium)` from `Ghent (Bruges)`, so brackets must hold what cannot be a second answer."""
+    initials = "".join(word[0] for word in gold.split() if word[0].isupper())
+    is_number = not re.search(r"[^\W\d]", bracketed) and not re.search(r"\d", gold)
+    # Kana after kanji give their reading.
+    is_reading = re.fullmatch("[ぁ-ゖー ]+", bracketed) and re.search("[一-鿿]", gold)
+    return bool(_REMARK.match(bracketed) or is_number or is_reading or bracketed == initials or same(bracketed, gold))
+
+
 def fits(gold: str, question: str) -> bool:
     return True
 
@@ -123,7 +136,9 @@ def judge(answer: str, gold: str, question: str) -> bool | None:
         return same(answer, gold) or None
     if gold == UNANSWERABLE:
         return _declines(plain(answer).casefold().strip("\"'<>[]()")) or None
-    head = without_aside(answer)[0]
+    head, aside = without_aside(answer)
+    if re.match(r" ?[(（]", answer.removeprefix(head)) and not _is_remark(aside, gold):
+        return None
     claims = [head]
     # Where the question names the gold, as in "A or B?", a sentence of its words can say either.
     if not HEDGES.search(head):
