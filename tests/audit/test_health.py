@@ -1,6 +1,7 @@
 """Health, from the records of real studies."""
 
 import json
+import re
 
 import polars as pl
 import pytest
@@ -10,7 +11,8 @@ from bakeoff.audit.health import with_mishaps
 from bakeoff.core import tables
 from bakeoff.core.health import KINDS
 from bakeoff.report.health import meaning
-from scripted import Say, text_of
+from bakeoff.study.folder import load_study
+from scripted import Say, call, refusal, text_of
 
 OWN = """\
 from langchain_core.messages import AIMessage
@@ -56,7 +58,7 @@ def test_replies_that_were_cut_short_do_not_hand_the_pick_to_a_rival(study, mode
 def test_a_design_whose_plans_were_never_read_is_no_robust_pick(study, model):
     model.script = lambda request: Say("Answer: 8" if "You have no tools" in str(request) else "Answer: 7")
     results = run(study, ["rewoo", "cot"], tools=["calculator"])
-    assert health(results) == {("rewoo", "fallback"): 40}
+    assert health(results) == {("rewoo", "fallback"): 40, ("rewoo", "unused_tools"): 40}
     assert results.recommendation["design", "robust"].row(0) == ("rewoo", False)
     assert "fell back to a default in 40 of 40 episodes of rewoo" in results.verdict
 
@@ -69,6 +71,90 @@ def test_a_design_that_goes_round_the_metered_model_is_not_the_cheapest(study, m
     assert health(results) == {("own", "unmetered"): 40}
     assert results.recommendation["design", "cost"].row(0) == ("direct", "money")
     assert "or none at all, in 40 of 40 episodes of own" in results.verdict
+
+
+@pytest.mark.parametrize(
+    ("limits", "is_default"),
+    [({}, True), ({"budget": {"calls": 9}}, True), ({"budget": {"tokens": 24000}}, False)],
+)
+def test_a_budget_that_the_user_never_set_makes_no_pick_robust(study, model, limits, is_default):
+    costly = Say(calls=[("calculator", {"expression": "3 + 4"})], tokens=(12500, 20))
+    model.script = lambda request: (
+        costly if request.get("tools") else Say("Answer: 7" if "9?" not in str(request) else "8")
+    )
+    results = run(study, ["direct", "react"], **limits)
+    assert health(results)["react", "budget_exhausted"] == 40
+    assert health(results).get(("react", "default_limit"), 0) == 40 * is_default
+    assert results.recommendation["design", "established", "robust"].row(0) == ("direct", True, not is_default)
+
+
+@pytest.mark.parametrize(("settings", "is_default"), [({}, True), ({"context": 16384}, False)])
+def test_a_context_that_the_user_never_set_makes_no_pick_robust(study, model, settings, is_default):
+    overflow = refusal(400, "This model's maximum context length is 16384 tokens", code="context_length_exceeded")
+    model.script = lambda request: (
+        overflow if request.get("tools") else Say("Answer: 7" if "9?" not in str(request) else "8")
+    )
+    results = run(study, ["direct", "react"], model={"provider": "openai", "url": f"{model.url}/v1", **settings})
+    assert health(results)["react", "context_overflow"] == 40
+    assert results.recommendation["design", "robust"].row(0) == ("direct", not is_default)
+
+
+AGENT = """\
+from langchain.agents import create_agent
+
+
+def build(model, tools, prompts):
+    return create_agent(model, tools)
+
+
+def without_tools(model, tools, prompts):
+    return create_agent(model, [])
+"""
+
+
+@pytest.mark.parametrize(("calling", "unused"), [((), 40), (("d 1?", "d 2?"), 38), (("0?", "1?", "2?"), 0)])
+def test_a_design_that_hardly_ever_uses_its_tools_is_told_under_the_headline(study, model, calling, unused):
+    def script(request):
+        last = request["messages"][-1]
+        wants = request.get("tools") and last["role"] == "user" and text_of(last).endswith(calling)
+        return call("calculator", expression="3 + 4") if wants else Say("Answer: 7")
+
+    model.script = script
+    own = ["agent.py", {"name": "plain", "use": "agent.py:without_tools"}]
+    results = run(study.write("agent.py", AGENT), ["cot", "react", *own, {"name": "bare", "use": "react", "tools": []}])
+    assert health(results) == ({("react", "unused_tools"): unused, ("agent", "unused_tools"): unused} if unused else {})
+    assert (f"called no tool in {unused} of 40 episodes of react" in results.verdict) == bool(unused)
+
+
+def test_calls_that_come_back_as_text_are_told_and_spoil_the_pick(study, model):
+    written = [
+        '<tool_call>\n{"name": "calculator", "arguments": {"expression": "3 + 4"}}\n</tool_call>',
+        '{"name": "calculator", "parameters": {"expression": "3 + 4"}}',
+        '[TOOL_CALLS]calculator{"expression": "3 + 4"}',
+        '[calculator(expression="3 + 4")]',
+        "Thought: I add them.\nAction: calculator\nAction Input: 3 + 4",
+    ]
+
+    def script(request):
+        number = int(re.search(r"shed (\d+)", str(request))[1])
+        return Say(written[number % 5] if request.get("tools") else f"Answer: {7 + (number < 4)}")
+
+    model.script = script
+    results = run(study, ["direct", "react"])
+    assert health(results)["react", "call_as_text"] == 40
+    assert results.recommendation["design", "robust"].row(0) == ("direct", False)
+    assert "came back as text, and so was not run, in 40 of 40 episodes of react" in results.verdict
+
+
+@pytest.mark.parametrize(("takes", "unreadable"), [("answer", 0), ("extracted", 40)])
+def test_the_built_in_grades_stand_beside_a_scorer_only_if_it_takes_them(study, model, takes, unreadable):
+    model.script = lambda request: Say(
+        "I went to the shed and counted them all.\n- The crates were seven, or so it seemed"
+    )
+    study.write("mine.py", f"def score({takes}):\n    return 'two' in ({takes} or '')\n")
+    results = run(study, ["direct", "cot"], scorer="mine.py:score")
+    assert health(results).get(("cot", "no_extraction"), 0) == unreadable
+    assert results.summary["f1_mean"].count() == results.summary["exact_match_mean"].count() == 2 * bool(unreadable)
 
 
 @pytest.mark.parametrize(
@@ -85,17 +171,18 @@ def test_a_design_that_goes_round_the_metered_model_is_not_the_cheapest(study, m
         ({"findings": ["user_cut_short", "user_turns_exhausted"]}, [], [], "user_cut_short user_turns_exhausted"),
     ],
 )
-def test_the_mishaps_of_an_episode(episode, cuts, replayed, mishaps):
+def test_the_mishaps_of_an_episode(study, episode, cuts, replayed, mishaps):
     key = {"split": "test", "condition": "base", "design": "a", "question_id": "q", "repeat": 0}
     episodes = tables.EPISODES.from_rows([key | {"status": "answered", "findings": []} | episode])
     calls = tables.MODEL_CALLS.from_rows(key | {"step": step, "cut_short": cut} for step, cut in enumerate(cuts))
     replay = tables.REPLAY.from_rows(key | {"matches": matches} for matches in replayed)
-    assert with_mishaps(episodes, calls.lazy(), replay.lazy())["mishaps"].item() == mishaps
+    loaded, requests = load_study(study.set(budget={"tokens": 99}).folder), tables.REQUESTS.from_rows([]).lazy()
+    assert with_mishaps(loaded, episodes, calls.lazy(), requests, replay.lazy())["mishaps"].item() == mishaps
 
 
 @pytest.mark.parametrize(
     ("kind", "robust", "advice"),
-    [("replay_mismatch", False, "repeatable"), ("doubtful_failure", True, "docs/models.md")],
+    [("replay_mismatch", False, "repeatable"), ("doubtful_failure", True, "whose fault")],
 )
 def test_some_kinds_are_told_from_their_first_episode(kind, robust, advice):
     rows = [

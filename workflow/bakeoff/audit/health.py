@@ -4,6 +4,9 @@ import polars as pl
 
 from bakeoff.core.health import IGNORED
 from bakeoff.core.tables import KEY
+from bakeoff.designs import BUILT_IN, WITHOUT_TOOLS
+from bakeoff.study.folder import Study
+from bakeoff.study.tools import offered_names
 
 # The runtime's findings, each of which is a kind by itself.
 _OF_THE_RUNTIME = [
@@ -12,17 +15,71 @@ _OF_THE_RUNTIME = [
     IGNORED,
     "unclear_answer",
     "open_question",
+    "unclear_approval",
     "user_cut_short",
     "user_turns_exhausted",
 ]
 # A plan that was read, and ran without some of its steps. Any other finding of a design is a fallback.
 _OF_A_PLAN = ["plan_too_long", "duplicate_variable", "unknown_tool", "undefined_variable", "cycle", "forward_variable"]
 
+# How the model families write a call, where the server does not take it out of the reply.
+_WRITTEN_CALL = "|".join(
+    [
+        r"<\|?tool_calls?\|?>|<｜tool▁call|\[TOOL_CALLS\]|<\|python_tag\|>|<function[= _]|```tool_(?:code|call)",
+        r"""\{\s*["'](?:name|tool|function)["']:\s*["'][\w.-]+["'],\s*["'](?:arguments|parameters|args)["']:""",
+        r"""\{\s*["']arguments["']:\s*\{.*\},\s*["']name["']:""",
+        r"(?m:^Action: *\w+(?:[\[(]|\s+Action Input:))",
+        r"^\s*\[?\w+\(\w+=.*\)\]?\s*$",
+    ]
+)
+# A design that calls a tool in no more than this share of its episodes hardly uses them.
+_HARDLY_EVER = 0.2
+_ARM = ["split", "condition", "design"]
 
-def with_mishaps(episodes: pl.DataFrame, model_calls: pl.LazyFrame, replay: pl.LazyFrame) -> pl.DataFrame:
+
+def _has_tools(study: Study, requests: pl.LazyFrame) -> pl.Expr:
+    """A user's design is handed the study's tools whether it wants them or not, so there the requests decide."""
+    built_in = [
+        design.name
+        for design in study.config.designs
+        if design.use in BUILT_IN and design.use not in WITHOUT_TOOLS
+        if offered_names(study, design) or (study.has_environment and design.tools is None)
+    ]
+    first = pl.col("added").list.first().struct
+    offers = (first.field("role") == "tools") & first.field("text").str.contains(r'^\{|"tool": \{"const"')
+    own = requests.filter(offers).select("design").unique().collect(engine="streaming")["design"]
+    return pl.col("design").is_in([*built_in, *own])
+
+
+def _met_a_default_limit(study: Study) -> pl.Expr:
+    config, status = study.config, pl.col("status")
+    met = [(status == "timeout") & ("episode_timeout" not in config.model_fields_set)]
+    for condition in config.condition_names:
+        budget, here = config.under(condition).budget, pl.col("condition") == condition
+        spent = pl.when(pl.col("model_calls") >= budget.calls).then(pl.lit("calls")).otherwise(pl.lit("tokens"))
+        met.append(here & (status == "budget_exhausted") & ~spent.is_in(list(budget.model_fields_set)))
+        unset = [
+            design.name
+            for design in config.designs
+            if any(
+                "context" not in one.model.model_fields_set for one in config.models_of(condition, design, False).all
+            )
+        ]
+        met.append(here & (status == "context_overflow") & pl.col("design").is_in(unset))
+    return pl.any_horizontal(met)
+
+
+def with_mishaps(
+    study: Study, episodes: pl.DataFrame, model_calls: pl.LazyFrame, requests: pl.LazyFrame, replay: pl.LazyFrame
+) -> pl.DataFrame:
     """Adds `mishaps`: the kinds, with spaces between them, or null where there is none."""
-    cut = pl.col("cut_short").fill_null(False)
-    calls = model_calls.group_by(KEY).agg(cuts=cut.sum(), last_cut=cut.sort_by("step").last())
+    cut, asks = pl.col("cut_short").fill_null(False), pl.col("requested_tools").is_not_null()
+    calls = model_calls.group_by(KEY).agg(
+        cuts=cut.sum(),
+        last_cut=cut.sort_by("step").last(),
+        asked_for=pl.col("requested_tools").str.count_matches(r'\{"name": ').sum(),
+        written=(pl.col("reply").str.contains(_WRITTEN_CALL) & ~asks & pl.col("failure").is_null()).sum(),
+    )
     differing = replay.filter(~pl.col("matches")).select(KEY).unique().with_columns(differs=True)
     joined = episodes.lazy()
     for part in (calls, differing):
@@ -31,8 +88,13 @@ def with_mishaps(episodes: pl.DataFrame, model_calls: pl.LazyFrame, replay: pl.L
     # The reply with which the budget ran out was cut by the budget, and a higher `max_output` would not help it.
     by_budget = (pl.col("status") == "budget_exhausted") & pl.col("last_cut")
     findings = pl.col("findings").list.eval(pl.element().str.replace(f"^{IGNORED}:.*", IGNORED)).list
+    has_tools, used = _has_tools(study, requests), pl.col("tool_calls") + pl.col("asked_for").fill_null(0) > 0
     happened = {
         "replay_mismatch": pl.col("differs"),
+        # A design may read such calls by itself, and then it runs more tools than the server saw it ask for.
+        "call_as_text": has_tools & (pl.col("written") > 0) & (pl.col("tool_calls") <= pl.col("asked_for")),
+        "unused_tools": has_tools & ~used & (used.mean().over(_ARM) <= _HARDLY_EVER),
+        "default_limit": _met_a_default_limit(study),
         "cut_short": pl.col("cuts") > by_budget.cast(pl.UInt32),
         "fallback": findings.eval(~pl.element().is_in([*_OF_THE_RUNTIME, *_OF_A_PLAN])).list.any(),
         "faulty_plan": findings.eval(pl.element().is_in(_OF_A_PLAN)).list.any(),

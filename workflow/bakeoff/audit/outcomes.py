@@ -6,7 +6,7 @@ from bakeoff.audit.health import with_mishaps
 from bakeoff.audit.money import with_episode_money
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
-from bakeoff.core.tables import KEY, OUTCOMES, QUESTIONS, SCORES, Table
+from bakeoff.core.tables import KEY, OUTCOMES, QUESTIONS, REQUESTS, SCORES, Table
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.folder import Study
 from bakeoff.study.plan_check import check_names
@@ -20,9 +20,10 @@ def outcomes_of(
     scores: pl.DataFrame,
     calls: pl.LazyFrame,
     replay: pl.LazyFrame,
+    requests: pl.LazyFrame | None = None,
 ) -> tuple[Table, pl.DataFrame]:
     """Refuses a plan that names a metric which the scores do not give for every episode."""
-    if taken := next((name for name in ("money", "mishaps") if name in scores.columns), None):
+    if taken := next((name for name in ("money", "mishaps", "stopping") if name in scores.columns), None):
         raise BakeoffError(f'the scorer returns "{taken}", which bakeoff itself records; give yours another name')
     known = {*OUTCOMES.columns, *SCORES.columns, *study.extended.score_columns}
     further = {name: kind for name, kind in scores.schema.items() if name not in known}
@@ -31,7 +32,8 @@ def outcomes_of(
         further = {"score": SCORES.columns["score"], **further}
     table = OUTCOMES.plus(further)
     labels = study.table(QUESTIONS).select("question_id", "type", "language")
-    episodes = with_episode_money(study, with_mishaps(episodes, calls, replay), calls)
+    requests = REQUESTS.from_rows([]).lazy() if requests is None else requests
+    episodes = with_episode_money(study, with_mishaps(study, episodes, calls, requests, replay), calls)
     # A scorer may have an `error` of its own.
     joined = (
         episodes.drop("error", strict=False)

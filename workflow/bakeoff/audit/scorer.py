@@ -31,6 +31,12 @@ def score_with_task(study: Study, records: Records, earlier: pl.DataFrame) -> pl
     return _scores(scorer, study.plugin, "score", records, with_episode=True)
 
 
+def parameters_of(scorer: Plugin) -> Mapping[str, inspect.Parameter]:
+    function = scorer.load()
+    with scorer.locating_errors():
+        return inspect.signature(function).parameters
+
+
 def score_with_scorer(study: Study, records: Records, earlier: pl.DataFrame) -> pl.DataFrame:
     """It takes what it wants by name. The design's name is not on offer, so that no scorer can favour one."""
     plugin = study.scorer
@@ -51,9 +57,7 @@ def score_with_scorer(study: Study, records: Records, earlier: pl.DataFrame) -> 
         }
 
     offered = offer(0, *next(records.each(with_calls=False))).keys() - {"readable"}
-    with plugin.locating_errors():
-        parameters = inspect.signature(function).parameters
-    wanted = [name for name, given in parameters.items() if name in offered or given.default is given.empty]
+    wanted = [name for name, given in parameters_of(plugin).items() if name in offered or given.default is given.empty]
     if unknown := next((name for name in wanted if name not in offered), None):
         raise BakeoffError(
             f'{plugin.file}: {plugin.name} takes "{unknown}", which is not on offer; {suggest(unknown, offered)}'

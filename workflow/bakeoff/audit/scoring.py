@@ -3,12 +3,11 @@
 import polars as pl
 
 from bakeoff.audit.scorer import score_with_scorer, score_with_task
+from bakeoff.core.health import FAILURES
 from bakeoff.core.records import Records
 from bakeoff.core.tables import KEY, SCORES, Table
 from bakeoff.core.task import defines
 from bakeoff.study.folder import Study
-
-_STATUS_KINDS = {"budget_exhausted": "token_excess", "context_overflow": "token_excess", "answered": None}
 
 
 def score(study: Study, records: Records) -> list[tuple[Table, pl.DataFrame]]:
@@ -32,7 +31,7 @@ def score(study: Study, records: Records) -> list[tuple[Table, pl.DataFrame]]:
     scores = scores.with_columns(correct=pl.col("correct").fill_null(False) & answered, score=share)
     with study.plugin.locating_errors():
         scores = task.explain(scores)
-    failure = records.episodes["status"].replace_strict(_STATUS_KINDS, default="not_answered", return_dtype=pl.String)
+    failure = records.episodes["status"].replace_strict(FAILURES, default=None, return_dtype=pl.String)
     scores = SCORES.filled(scores.lazy()).drop("item_id").collect()
     items = records.questions.select("question_id", "item_id")
     scores = scores.with_columns(error_kind=pl.coalesce(failure, "error_kind")).join(

@@ -11,12 +11,16 @@ KINDS = (
     "design_error",
     "unclear_answer",
     "missing",
+    "call_as_text",
+    "unused_tools",
+    "default_limit",
     "cut_short",
     "no_extraction",
     "fallback",
     "faulty_plan",
     "no_answer",
     "open_question",
+    "unclear_approval",
     "step_limit",
     "timeout",
     "budget_exhausted",
@@ -28,14 +32,23 @@ KINDS = (
 )
 """In the order in which they are told."""
 
+FAILURES = {
+    **dict.fromkeys(["budget_exhausted", "context_overflow"], "token_excess"),
+    **dict.fromkeys(["no_answer", "model_error", "step_limit", "timeout", "design_error"], "not_answered"),
+}
+"""Each status but `answered`, with its `error_kind`. Such an episode is wrong, whatever state it left."""
+
 SPOILING = (
     "doubtful_failure",
     "design_error",
     "unclear_answer",
     "missing",
+    "call_as_text",
+    "default_limit",
     "cut_short",
     "no_extraction",
     "fallback",
+    "unclear_approval",
     "user_cut_short",
 )
 """The set-up's doing: a wrong episode with one of these might have been right."""

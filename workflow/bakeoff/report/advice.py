@@ -16,7 +16,7 @@ ADVICE = {
     "doubtful_failure": (
         "A failure that may have been the server's was scored as wrong",
         "An earlier bakeoff put it in the journal; docs/models.md says how to ask again.",
-        "docs/models.md says how to ask again.",
+        "Its error does not say whose fault it was: run it again, or give it a `status` such as design_error.",
     ),
     "ignored_setting": (
         "A setting did not take effect",
@@ -38,6 +38,11 @@ ADVICE = {
         "Give those questions further `turns`, or a `persona`.",
         "Give the user more to say.",
     ),
+    "unclear_approval": (
+        "The user's reply neither approved nor refused",
+        "It did not approve. Have the turn or the persona say a plain yes or no.",
+        "Have the user say a plain yes or no.",
+    ),
     "step_limit": (
         "A limit on steps, turns or calls was reached",
         "Raise it (`error` in episodes.parquet names it), unless that is the limit that you will ship with.",
@@ -52,6 +57,21 @@ ADVICE = {
         "The outcome is missing",
         "Run them.",
         "Run them, or add them as wrong where the design failed.",
+    ),
+    "call_as_text": (
+        "A tool call came back as text, and so was not run,",
+        "Have the server parse this model's tool calls, or set model.protocol to json_schema.",
+        "Have the server parse this model's tool calls.",
+    ),
+    "unused_tools": (
+        "The design had tools, and called no tool",
+        "Its score is that of the model alone: change the prompt, or try a model that calls tools.",
+        "Its score is that of the model alone: change the prompt, or try a model that calls tools.",
+    ),
+    "default_limit": (
+        "A default limit, which the config does not set, ended the work",
+        "Set the budget, model.context or episode_timeout that you will ship with.",
+        "Set the limits that you will ship with.",
     ),
     "cut_short": ("A reply was cut short", "Raise model.max_output.", "Raise the limit on output tokens."),
     "no_extraction": (

@@ -21,8 +21,8 @@ model:
   # provider: openai       # for vLLM, llama.cpp or a hosted service
   # api_key_env: MY_KEY    # the name of the variable that holds its key
   slots: 1                 # requests in flight: what the server runs at once
-  context: 16384
-  max_output: 400
+  # context: 16384
+  # max_output: 400
 
 designs:
   - direct
@@ -31,7 +31,7 @@ designs:
   # - {name: react_short, use: react, options: {turns: 3}}
   # - {name: mine, use: "my_design.py:build"}
 
-budget: {tokens: 24000, calls: 20}   # for one episode
+# budget: {tokens: 24000, calls: 20} # for one episode
 repeats: {dev: 0, test: 1}
 shards: 2                            # jobs for each design
 

@@ -116,13 +116,16 @@ def failing_golds(questions: pl.DataFrame, scoring: Scoring) -> list[str]:
 
 
 def grade(records: Records, scoring: Scoring) -> pl.DataFrame:
-    episodes, once = records.asked, cache(partial(grade_reply, scoring=scoring))
-    graded = pl.DataFrame(
-        [
-            once(reply or "", tuple(golds or ()), question)
-            for reply, golds, question in episodes.select("answer", "gold", "question").iter_rows()
-        ],
-        schema={"extracted": TEXT, "exact_match": BOOL, "f1": FLOAT, "correct": BOOL, "readable": BOOL},
-        orient="row",
-    )
-    return episodes.select(KEY).hstack(graded).with_columns(invented=pl.lit(None, BOOL))
+    once = cache(partial(grade_reply, scoring=scoring))
+    asked = records.asked.select("answer", "gold", "question").iter_rows()
+    return _table(records, [once(reply or "", tuple(golds or ()), question) for reply, golds, question in asked])
+
+
+def ungraded(records: Records) -> pl.DataFrame:
+    return _table(records, [Grade(None, None, None, readable=True)] * records.episodes.height)
+
+
+def _table(records: Records, grades: Sequence[Grade]) -> pl.DataFrame:
+    schema = {"extracted": TEXT, "exact_match": BOOL, "f1": FLOAT, "correct": BOOL, "readable": BOOL}
+    graded = pl.DataFrame(grades, schema=schema, orient="row")
+    return records.episodes.select(KEY).hstack(graded).with_columns(invented=pl.lit(None, BOOL))

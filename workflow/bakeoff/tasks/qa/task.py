@@ -8,6 +8,7 @@ from typing import Any, Self
 import polars as pl
 from pydantic import model_validator
 
+from bakeoff.audit.scorer import parameters_of
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.guidance import Constraints
 from bakeoff.core.records import Records
@@ -45,6 +46,13 @@ class QA(CorpusTask):
     @property
     def _has_scorer(self) -> bool:
         return bool(self.config.scorer) or defines(self, "score")
+
+    @property
+    def _grades_itself(self) -> bool:
+        """Beside a user's scorer, the built-in grades mean something only if that scorer builds on them."""
+        if scorer := self.study.scorer:
+            return bool(parameters_of(scorer).keys() & grading.Grade._fields)
+        return not self._has_scorer
 
     @property
     def _keeps_frozen_questions(self) -> bool:
@@ -139,7 +147,8 @@ class QA(CorpusTask):
         return tools.CONSTRAINTS
 
     def grade(self, records: Records) -> dict[Table, pl.DataFrame]:
-        scores, citations = grading.grade(records, self.scoring), CITATIONS.from_rows([]).drop("exposure")
+        scores = grading.grade(records, self.scoring) if self._grades_itself else grading.ungraded(records)
+        citations = CITATIONS.from_rows([]).drop("exposure")
         return with_exposure(records, scores, citations, grading.evidence(records.questions), tools.shown)
 
     def explain(self, scores: pl.DataFrame) -> pl.DataFrame:
