@@ -104,6 +104,7 @@ def test_a_few_missing_rows_stop_neither_a_pass_nor_a_failure():
         (300, "cut_short", None, range(300, 340), "undecided", ["spoiled"]),
         (300, "cut_short", None, range(40), "passed", []),
         (300, "cut_short", "cut_short", range(300, 340), "passed", []),
+        (300, "cut_short", "design_error", range(300, 340), "undecided", ["spoiled"]),
         (300, "budget_exhausted", None, range(300, 340), "passed", []),
         (300, None, "fallback", range(40), "undecided", ["spoiled"]),
         (300, "fallback", "fallback", range(400), "passed", []),

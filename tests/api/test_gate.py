@@ -219,9 +219,58 @@ def test_a_table_from_a_study_in_waves_is_refused(tmp_path):
     bakeoff.compare(table(design("old"), design("new")), tmp_path, stopping="waves")
     with pytest.raises(BakeoffError, match="is from a study in waves"):
         bakeoff.compare(tmp_path / "outcomes.parquet", baseline="old", gate=True)
+    pl.read_parquet(tmp_path / "outcomes.parquet").write_csv(tmp_path / "exported.csv")
+    with pytest.raises(BakeoffError, match="is from a study in waves"):
+        bakeoff.compare(tmp_path / "exported.csv", baseline="old", gate=True)
+
+
+def test_a_branch_that_adds_questions_is_not_taken_for_waves():
+    """Even where the baseline's are just those that waves would take first."""
     first = [int(item[1:]) for item in wave_order([f"q{q}" for q in range(200)], 0)[:180]]
-    with pytest.raises(BakeoffError, match="new has just the first items of a study in waves"):
-        gate(design("old"), design("new", questions=first))
+    results = gate(design("old", questions=first), design("new"))
+    assert (results.gate["outcome"], results.gate["designs"][0]["baseline_missing"]) == ("undecided", 20)
+    assert "waves" not in results.verdict
+
+
+def with_errors(name, right, error):
+    """`right` of each ten are right, but for the last 80 of 400, which are 0 if there is an `error`."""
+    return [
+        {"design": name, "question_id": f"q{q}", "correct": q % 10 < right and not failed, "error": failed or None}
+        for q in range(400)
+        for failed in [q >= 320 and error]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "missing"),
+    [
+        ("HTTP 429", None, 80),
+        ("HTTP 429", "KeyError: 'plan'", 80),
+        ("something went wrong", "something went wrong", 80),
+        ("KeyError: 'choices'", None, 0),
+    ],
+)
+def test_a_baseline_that_errors_pulled_down_lets_no_worse_change_pass(old, new, missing):
+    row = gate(with_errors("old", 9, old), with_errors("new", 9 if new else 8, new)).gate["designs"][0]
+    assert (row["outcome"], row["baseline_missing"]) == ("undecided", missing)
+
+
+@pytest.mark.parametrize(("error", "outcome"), [("KeyError: 'plan'", "failed"), ("HTTP 503", "undecided")])
+def test_a_changes_own_crashes_count_against_it(error, outcome):
+    assert gate(with_errors("old", 9, None), with_errors("new", 9, error)).gate["outcome"] == outcome
+
+
+@pytest.mark.parametrize(("old", "new", "code"), [(0, 0, 4), (1, 0, 4), (150, 0, 3), (0, 150, 0)])
+def test_nothing_right_passes_no_gate(old, new, code):
+    results = gate(design("old", old), design("new", new))
+    assert results.gate["exit_code"] == code
+    assert summary(results).startswith("**Gate undecided: new is right on no question") == (code == 4)
+
+
+def test_rounding_dust_breaks_no_question():
+    rows = [design(name, correct=score) for name, score in (("old", 0.5), ("new", 0.4999999))]
+    row = gate(*rows).gate["designs"][0]
+    assert (row["outcome"], row["broke"], row["difference"]) == ("passed", [], 0)
 
 
 def test_two_studies_results_are_gated_design_by_design(study, tmp_path):
@@ -231,5 +280,7 @@ def test_two_studies_results_are_gated_design_by_design(study, tmp_path):
     paths = [f"main={study.folder / 'results'}", f"branch={tmp_path / 'branch' / 'results'}"]
     results = bakeoff.compare(paths, baseline="main", gate=True)
     rows = results.table("gate").select("baseline", "design", "difference", "causes").rows()
-    assert rows == [(f"main/{name}", f"branch/{name}", 0, ["items"]) for name in ("react", "direct")]
-    assert bakeoff.compare(paths, baseline="main", gate=True, margin=0.99).gate["exit_code"] == 0
+    causes = {"react": "items", "direct": "nothing_right"}
+    assert rows == [(f"main/{name}", f"branch/{name}", 0, [cause]) for name, cause in causes.items()]
+    wide = bakeoff.compare(paths, baseline="main", gate=True, margin=0.99)
+    assert outcomes(wide) == {"branch/react": "passed", "branch/direct": "undecided"}

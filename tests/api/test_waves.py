@@ -54,23 +54,32 @@ def test_the_flag_takes_a_maximum_and_a_later_fixed_size_leaves_no_waves(tmp_pat
     assert not {"stopping", "looks"} & {path.stem for path in out.iterdir()}
 
 
-@pytest.mark.parametrize("copied", [False, True])
-def test_a_table_that_ran_in_waves_gives_its_looks_again(replayed, tmp_path, copied):
-    file = replayed.folder / "outcomes.parquet"
-    file, options = (shutil.copy(file, tmp_path), {"max_items": 200}) if copied else (file, {})
-    again = bakeoff.compare(file, **WAVES, **options)
-    assert again.table("looks").equals(replayed.table("looks"))
-    assert again.recommendation.equals(replayed.recommendation)
-    assert manifest(again)["replayed_in_waves"] is False
-    assert [warning[:27] for warning in manifest(again)["warnings"]] == ["the 80 items that never ran"]
+@pytest.mark.parametrize("kept", ["in its folder", "as CSV", "in its folder, with no mark"])
+def test_a_table_that_ran_in_waves_gives_its_looks_again(replayed, tmp_path, kept):
+    file = shutil.copytree(replayed.folder, tmp_path / "results") / "outcomes.parquet"
+    if kept == "as CSV":
+        pl.read_parquet(file).write_csv(file := tmp_path / "copy.csv")
+    elif "no mark" in kept:
+        pl.read_parquet(file).drop("stopping").write_parquet(file)
+    asked, unasked = bakeoff.compare(file, **WAVES), bakeoff.compare(file)
+    for again in (asked, unasked):
+        assert again.table("looks").equals(replayed.table("looks"))
+        assert again.recommendation.equals(replayed.recommendation)
+        assert again.table("outcomes")["stopping"].unique().to_list() == ["waves seed=3 max_items=200"]
+        assert manifest(again)["replayed_in_waves"] is False
+    assert [warning[:27] for warning in manifest(asked)["warnings"]] == ["the 80 items that never ran"]
+    assert "study in waves" in unasked.verdict
     with pytest.raises(bakeoff.BakeoffError, match="--seed"):
-        bakeoff.compare(file, stopping="waves", **options)
-    assert "study in waves" in bakeoff.compare(file).verdict
+        bakeoff.compare(file, stopping="waves")
 
 
-def test_a_copy_does_not_say_how_large_its_study_might_have_been(replayed):
-    with pytest.raises(bakeoff.BakeoffError, match="--max-items"):
-        bakeoff.compare(replayed.table("outcomes"), **WAVES)
+def test_a_table_that_ran_in_waves_never_gets_the_tests_of_a_fixed_size(replayed):
+    outcomes = replayed.table("outcomes")
+    with pytest.raises(bakeoff.BakeoffError, match=r"its --plan\. As it is, look"):
+        bakeoff.compare(outcomes.filter(pl.col("item_id").is_in(ITEMS[:100])))
+    fixed = outcomes.filter(design="dear").with_columns(design=pl.lit("other"), stopping=None)
+    with pytest.raises(bakeoff.BakeoffError, match="cannot be set against other episodes"):
+        bakeoff.compare(pl.concat([outcomes, fixed]))
 
 
 def test_a_gap_is_missing_only_before_the_stop():

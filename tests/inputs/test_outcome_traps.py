@@ -8,7 +8,7 @@ import pytest
 
 from bakeoff.analysis.tables import Settings
 from bakeoff.api.gate import run_gate
-from bakeoff.api.replay import replay, with_warning_of_waves
+from bakeoff.api.replay import replay
 from bakeoff.cli.power import Goal, from_pilot
 from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.logs.log import Choice
@@ -200,8 +200,8 @@ def test_logs_that_ended_early_are_not_taken_for_a_study_in_waves():
         ids = [f"q{n}" for n in range(80)]
         save(f"{name}.json", {"submitted_ids": ids, "resolved_ids": ids[:10], "pending_ids": ids[ran:]})
     found = read("a.json", "b.json")
-    assert with_warning_of_waves(found, found.files).warnings == found.warnings
-    cut = replay(found, found.files, settings(stopping="waves", max_items=20)).outcomes
+    assert replay(found, settings()) is None
+    cut = replay(found, settings(stopping="waves", max_items=20)).outcomes
     assert set(cut.missing["item_id"]) == set(cut.left_out["item_id"]) < set(found.missing["item_id"])
 
 

@@ -73,7 +73,11 @@ def test_what_is_not_known_is_not_zero(tmp_path):
 def test_the_reason_for_ending_decides_between_wrong_and_missing(tmp_path, reason, reward, score, mishaps):
     log = log_of(tmp_path, simulation(reason, reward))
     [episode] = log.episodes
-    assert (episode.score, episode.mishaps, bool(episode.error)) == (score, mishaps, score is None)
+    assert (episode.score, episode.mishaps, bool(episode.error)) == (
+        score,
+        mishaps,
+        score is None or reason == "user_error",
+    )
     assert bool(log.warnings) == (reason == "user_error")
 
 

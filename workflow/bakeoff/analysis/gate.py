@@ -12,6 +12,7 @@ from bakeoff.analysis.gate_bound import items_to_decide, least_loss, most_loss
 from bakeoff.analysis.intervals import Floats
 from bakeoff.core.gate import FAILED, MOST_MISSING, PASSED, UNDECIDED
 from bakeoff.core.health import SPOILING, VOIDING
+from bakeoff.core.metrics import DUST
 from bakeoff.core.tables import Row
 from bakeoff.study.analysis_plan import AnalysisPlan
 
@@ -31,8 +32,11 @@ def _questions(examined: pl.DataFrame, baseline: str, design: str) -> pl.DataFra
         scored=scored.sum().cast(pl.Int64),
         total=score.filter(scored).sum(),
         might_rise=(1 - score).filter(scored & pl.any_horizontal(SPOILING)).sum(),
+        **{kind: (1 - score).filter(scored & pl.col(kind)).sum() for kind in SPOILING},
         might_fall=score.filter(scored & pl.any_horizontal(VOIDING)).sum(),
     )
+    # A mishap that both met on a question favours neither. One of another kind, such as a crash, makes up for nothing.
+    unmatched = pl.sum_horizontal((pl.col(f"{kind}_base") - pl.col(kind)).clip(0) for kind in SPOILING)
     own, base = (totals.filter(design=name).drop("design") for name in (design, baseline))
     return (
         examined.select("item_id", "question_id")
@@ -44,8 +48,7 @@ def _questions(examined: pl.DataFrame, baseline: str, design: str) -> pl.DataFra
         .with_columns(
             missing=pl.col("owed") - pl.col("scored"),
             missing_base=pl.col("owed") - pl.col("scored_base"),
-            # A mishap that both met on a question favours neither.
-            spoiled=(pl.col("might_rise_base") - pl.col("might_rise")).clip(0)
+            spoiled=pl.min_horizontal(unmatched, "might_rise_base")
             + (pl.col("might_fall") - pl.col("might_fall_base")).clip(0),
         )
         .sort("item_id", "question_id")
@@ -66,7 +69,8 @@ def _as_scored(questions: pl.DataFrame, plan: AnalysisPlan, changes: int) -> Row
     )
     if both.is_empty():
         return {"shared": 0, "broke": [], "mended": 0}
-    both = both.with_columns(loss=(pl.col("baseline_score") - pl.col("score")).round(12))
+    loss = pl.col("baseline_score") - pl.col("score")
+    both = both.with_columns(loss=pl.when(loss.abs() > DUST).then(loss.round(12)).otherwise(0.0))
     row = both.select(pl.mean("score", "baseline_score"), difference=0 - pl.mean("loss"), shared=pl.len()).to_dicts()[0]
     row["broke"] = both.filter(pl.col("loss") > 0).sort(-pl.col("loss"), "question_id")["question_id"].to_list()
     row["mended"] = int((both["loss"] < 0).sum())
@@ -98,13 +102,16 @@ def judge(examined: pl.DataFrame, baseline: str, design: str, plan: AnalysisPlan
     too_few, lacking = row.pop("too_few", False), max(row["missing"], row["baseline_missing"]) / row["episodes"]
     if low > plan.margin:
         return row | {"outcome": FAILED, "causes": [], "items_needed": None}
-    if high < plan.margin and lacking <= MOST_MISSING:
+    # Two runs with nothing right are alike, but most likely because the scorer or the set-up is broken.
+    nothing_right = questions["scored"].sum() > 0 and not (questions["total"] > DUST).any()
+    if high < plan.margin and lacking <= MOST_MISSING and not nothing_right:
         return row | {"outcome": PASSED, "causes": [], "items_needed": None}
     causes = {
+        "nothing_right": nothing_right,
         "missing": lacking > 0,
         "repeats": _unlike_repeats(questions),
         "spoiled": spoiled.any(),
-        "items": too_few,
+        "items": too_few and not nothing_right,
     }
     return row | {"outcome": UNDECIDED, "causes": [cause for cause, found in causes.items() if found]}
 

@@ -14,7 +14,7 @@ from bakeoff.analysis.tables import Settings, analyse
 from bakeoff.api.gate import baseline_of, run_gate
 from bakeoff.api.money import settle_money
 from bakeoff.api.pairing import with_namesakes
-from bakeoff.api.replay import replay, with_warning_of_waves
+from bakeoff.api.replay import replay
 from bakeoff.api.results import Results
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
@@ -138,11 +138,8 @@ def _compare(
     floors, priced = outcomes.floors(FLOOR), dict.fromkeys(outcomes.table["condition"].unique(), prices)
     settings = Settings(plan, floors, outcomes.breakdowns, priced, seed)
     gate = None if gated is None else run_gate(outcomes, gated, settings)
-    if plan.in_waves:
-        waves = replay(outcomes, files, settings)
+    if waves := replay(outcomes, settings):
         outcomes, settings = waves.outcomes, waves.settings
-    else:
-        waves, outcomes = None, with_warning_of_waves(outcomes, files)
     analysed = dict(analyse(outcomes.table, settings, outcomes.unanalysed))
     if waves and waves.stopping is not None:
         analysed[STOPPING] = waves.stopping
@@ -156,10 +153,10 @@ def _compare(
         "format_version": FORMAT,
         **heading,
         "origin": origin_of(outcomes.parts),
-        "seed": seed,
+        "seed": settings.seed,
         "sources": [{"name": file.name, "sha256": hash_file(file) if file.is_file() else None} for file in files],
         "read": what_was_read(outcomes.parts),
-        "plan": plan.model_dump(mode="json"),
+        "plan": settings.plan.model_dump(mode="json"),
         "floors": sorted(floors),
         "prices": prices and prices.model_dump(exclude_none=True),
         "preregistration": {"status": UNKNOWN, "deviations": []},

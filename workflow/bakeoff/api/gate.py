@@ -11,16 +11,13 @@ from bakeoff.analysis.health import examine
 from bakeoff.analysis.panel import Panel
 from bakeoff.analysis.tables import Settings
 from bakeoff.api.pairing import pair_up
+from bakeoff.api.replay import waves_in
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.gate import UNDECIDED, UNGATED
-from bakeoff.core.tables import GATE, OUTCOMES, STOPPING, Row
+from bakeoff.core.tables import GATE, Row
 from bakeoff.inputs.outcomes import Outcomes
 from bakeoff.study.analysis_plan import AnalysisPlan, Baseline, Pair
 from bakeoff.study.config import BASE
-from bakeoff.study.wave_order import wave_order
-
-# Fewer items than this can be the first in the order of waves by chance.
-_LEAST_WAVE = 20
 
 
 def baseline_of(plan: AnalysisPlan) -> str:
@@ -41,7 +38,11 @@ class Gate:
 
 def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
     """On the split and condition of the verdict."""
-    _refuse_waves(outcomes, settings.seed)
+    if stopped := next((file for waves, file in waves_in(outcomes).items() if waves), None):
+        raise BakeoffError(
+            f"{stopped} is from a study in waves, which stopped on its results, and --gate holds for a fixed size; "
+            "run it with `stopping: fixed`"
+        )
     plan, table = settings.plan, priced(outcomes.table, settings.prices)
     everything = examine(table, outcomes.unanalysed, plan.metric, settings.floors)
     pairing = pair_up(baseline, outcomes)
@@ -65,19 +66,6 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
     record = {"outcome": overall(rows, outcomes.skipped), "baseline": baseline, **where}
     record |= {"not_covered": [group for group in groups if group != where], "skipped": list(outcomes.skipped)}
     return Gate(GATE.from_rows(rows), record)
-
-
-def _refuse_waves(outcomes: Outcomes, seed: int) -> None:
-    """Nested sets of items are not enough, since a run that died halfway leaves them too, and that is missing rows."""
-    advice = "which stopped on its results, and --gate holds for a fixed size; run it with `stopping: fixed`"
-    for file in outcomes.files:
-        if file == OUTCOMES.path(file.parent) and STOPPING.path(file.parent).exists():
-            raise BakeoffError(f"{file.parent} is from a study in waves, {advice}")
-    test = pl.concat([outcomes.table, outcomes.left_out]).filter(split="test")
-    order = wave_order(test["item_id"], seed)
-    for design, items in test.group_by("design", maintain_order=True).agg(pl.col("item_id").unique()).rows():
-        if _LEAST_WAVE <= len(items) <= len(order) - _LEAST_WAVE and set(items) == set(order[: len(items)]):
-            raise BakeoffError(f"{design} has just the first items of a study in waves, {advice}")
 
 
 def _cost(panel: Panel, pair: Pair, unmetered: Collection[str], plan: AnalysisPlan) -> Row:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -17,7 +16,8 @@ from bakeoff.core.tables import OUTCOMES, QUESTIONS, STOPPING
 from bakeoff.inputs.outcomes import Outcomes
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import BASE
-from bakeoff.study.wave_order import look_sizes, wave_order
+from bakeoff.study.wave_order import Waves, wave_order
+from bakeoff.study.yaml_files import validate
 
 _LEAST_WAVE = 20
 _IS_TEST = pl.col("split") == "test"
@@ -31,68 +31,65 @@ class Replay:
     """With the true cost of the full size. None if the table itself ran in waves, and so does not hold it."""
 
 
-def _recorded(files: Sequence[Path]) -> tuple[int, int] | None:
-    """The maximum size and the seed, if the table still lies among the results of a study in waves."""
-    for file in files:
-        folder, manifest = file.parent, file.parent / "manifest.json"
-        if file == OUTCOMES.path(folder) and STOPPING.path(folder).exists() and manifest.exists():
-            try:
-                return STOPPING.read(folder)["max_items"][0], int(json.loads(manifest.read_bytes())["seed"])
-            except (ValueError, LookupError, TypeError):
-                raise BakeoffError(f"{folder}: the record of its waves is damaged; run the study again") from None
-    return None
+def _stored(file: Path) -> Waves | None:
+    """An earlier release did not mark the outcomes, but the results beside them tell."""
+    folder, manifest = file.parent, file.parent / "manifest.json"
+    if file != OUTCOMES.path(folder) or (stopping := STOPPING.scan_if_there(folder).collect()).is_empty():
+        return None
+    try:
+        return Waves(int(json.loads(manifest.read_bytes())["seed"]), stopping["max_items"][0])
+    except (OSError, ValueError, LookupError, TypeError):
+        raise BakeoffError(f"{folder}: the record of its waves is damaged; run the study again") from None
 
 
-def _item_sets(outcomes: Outcomes) -> list[frozenset[str]]:
-    """The different sets of test items that designs have, from the smallest. No other harness runs in waves."""
-    if all(part.log for part in outcomes.parts):
-        return []
-    base = pl.concat([outcomes.table, outcomes.left_out]).filter(_IS_TEST, condition=BASE)
-    return sorted({frozenset(own["item_id"]) for own in base.partition_by("design")}, key=len)
+def waves_in(outcomes: Outcomes) -> dict[Waves | None, Path]:
+    """How the test episodes were run, each way with a file of it. None stands for a fixed size."""
+    found: dict[Waves | None, Path] = {}
+    for part in outcomes.parts:
+        cells = {record.get("stopping") for record in part.records if record["split"] == "test"}
+        found |= {Waves.parse(cell) or _stored(part.file): part.file for cell in cells}
+    return found
 
 
-def _is_staggered(sets: Sequence[frozenset[str]]) -> bool:
-    """Whether each set holds the one before, and their sizes are those of some study's looks."""
-    sizes = {len(items) for items in sets}
-    if len(sets) < 2 or min(sizes) < _LEAST_WAVE or not all(few < more for few, more in pairwise(sets)):
-        return False
-    return any(sizes <= set(look_sizes(most)) for most in range(max(sizes), 10 * min(sizes) + 1))
+def replay(outcomes: Outcomes, settings: Settings) -> Replay | None:
+    """If the plan asks for waves, or the table ran in them: the tests of a fixed size do not hold for such a one."""
+    ways = waves_in(outcomes)
+    if not (recorded := next(filter(None, ways), None)):
+        return _replay(outcomes, settings, None) if settings.plan.in_waves else None
+    origin = f"{ways[recorded]} is from a study in waves, which stopped on its results"
+    if len(ways) > 1:
+        raise BakeoffError(f"{origin}, so it cannot be set against other episodes; run them with `stopping: fixed`")
+    if settings.plan.in_waves:
+        return _replay(outcomes, settings, recorded)
+    try:
+        plan = validate(AnalysisPlan, settings.plan.model_dump() | {"stopping": "waves"}, "the options")
+        warning = f"this table is from a study in waves, so it is analysed in waves, with its seed {recorded.seed}"
+        outcomes = replace(outcomes, warnings=[warning, *outcomes.warnings])
+        return _replay(outcomes, replace(settings, plan=plan, seed=recorded.seed), recorded)
+    except BakeoffError as error:
+        raise BakeoffError(f"{origin}; give all of its outcomes, and its --plan. As it is, {error}") from None
 
 
-def with_warning_of_waves(outcomes: Outcomes, files: Sequence[Path]) -> Outcomes:
-    """For an analysis of a fixed size."""
-    if _recorded(files):
-        sign = "this table is from a study in waves"
-    elif _is_staggered(_item_sets(outcomes)):
-        sign = "the designs' items are nested, as they are after a study in waves"
-    else:
-        return outcomes
-    warning = (
-        f"{sign}. A study that stopped on its results breaks the tests and intervals given here. "
-        "Such a study cannot be gated; for its verdict, use --waves"
-    )
-    return replace(outcomes, warnings=[warning, *outcomes.warnings])
-
-
-def replay(outcomes: Outcomes, files: Sequence[Path], settings: Settings) -> Replay:
+def _replay(outcomes: Outcomes, settings: Settings, recorded: Waves | None) -> Replay:
     plan, seed = settings.plan, settings.seed
     if outcomes.table.filter(_IS_TEST).is_empty():
         raise BakeoffError("waves are of the test split, and the table has none; leave out --waves")
-    recorded, sets = _recorded(files), _item_sets(outcomes)
-    if ran_in_waves := bool(recorded or _is_staggered(sets)):
-        outcomes, order = outcomes.with_every_test_question(), _own_order(sets, recorded, plan, seed)
+    if recorded:
+        outcomes = outcomes.with_every_test_question()
+        order = _own_order(outcomes.table, recorded, plan, seed)
     else:
         outcomes, order = _up_to_the_maximum(outcomes, plan, seed)
     test, warnings = priced(outcomes.table, settings.prices).filter(_IS_TEST), list(outcomes.warnings)
-    sizes = (_planned_sizes(files, order, seed) if recorded else []) or _item_sizes(test)
+    sizes = (_planned_sizes(outcomes.files, order, seed) if recorded else []) or _item_sizes(test)
     if never_ran := len(order) - len(sizes):
         warnings.append(f"the {never_ran:,} items that never ran are taken to have as many questions as the others")
     settings = replace(settings, order=order, item_sizes=sizes)
     stops = Stops.of(test, order, plan, settings.floors, seed, sizes)
-    stopping = None if ran_in_waves else STOPPING.from_rows(stopping_rows(stops, stops.cut(test), full=test))
+    stopping = None if recorded else STOPPING.from_rows(stopping_rows(stops, stops.cut(test), full=test))
     if len(stops.course.rule.sizes) == 1:
         warnings.append(f"fewer than {2 * _LEAST_WAVE} items make a single wave, so nothing can stop early")
-    return Replay(replace(outcomes, table=stops.cut(outcomes.table), warnings=warnings), settings, stopping)
+    table = Waves(seed, len(order)).mark(stops.cut(outcomes.table))
+    return Replay(replace(outcomes, table=table, warnings=warnings), settings, stopping)
 
 
 def _item_sizes(test: pl.DataFrame) -> list[int]:
@@ -112,8 +109,7 @@ def _up_to_the_maximum(outcomes: Outcomes, plan: AnalysisPlan, seed: int) -> tup
     order, warnings = every[: plan.max_items], list(outcomes.warnings)
     if plan.max_items and plan.max_items > len(every):
         warnings.append(
-            f"max_items is {plan.max_items:,}, but the looks are laid out for the table's {len(every):,} items. If it "
-            "is from a study that stopped early, compare the outcomes.parquet in that study's own results folder"
+            f"max_items is {plan.max_items:,}, but the looks are laid out for the table's {len(every):,} items"
         )
     found = places(every, outcomes.unanalysed.filter(_IS_TEST)["item_id"], seed)
     kept = ~_IS_TEST | pl.col("item_id").is_in([item for item, place in found.items() if place < len(order)])
@@ -121,24 +117,13 @@ def _up_to_the_maximum(outcomes: Outcomes, plan: AnalysisPlan, seed: int) -> tup
     return replace(outcomes, table=table, left_out=left_out, missing=missing, warnings=warnings), order
 
 
-def _own_order(
-    sets: Sequence[frozenset[str]], recorded: tuple[int, int] | None, plan: AnalysisPlan, seed: int
-) -> list[str]:
+def _own_order(table: pl.DataFrame, recorded: Waves, plan: AnalysisPlan, seed: int) -> list[str]:
     """Any other seed or size would give looks that the study never had, on items that its results selected."""
-    order = wave_order(frozenset().union(*sets), seed)
-    if recorded:
-        most, own_seed = recorded
-        if seed != own_seed:
-            raise BakeoffError(f"this table is from a study in waves with the seed {own_seed}; give --seed {own_seed}")
-        if plan.max_items and plan.max_items < most:
-            raise BakeoffError(f"this table is from a study in waves of up to {most:,} items; leave out max_items")
-    else:
-        most = plan.max_items or 0
-        if not all(items == set(order[: len(items)]) and len(items) in look_sizes(most) for items in sets):
-            raise BakeoffError(
-                "the designs' items are nested, as they are after a study in waves. To replay one, give its --seed, "
-                "and as --max-items the max_items of its stopping table. If it is none, remove the questions that "
-                "some design lacks"
-            )
+    own_seed, most = recorded
+    if seed != own_seed:
+        raise BakeoffError(f"this table is from a study in waves with the seed {own_seed}; give --seed {own_seed}")
+    if plan.max_items and plan.max_items < most:
+        raise BakeoffError(f"this table is from a study in waves of up to {most:,} items; leave out max_items")
+    order = wave_order(table.filter(_IS_TEST, condition=BASE)["item_id"], seed)
     # The items that never ran have no names here, but their number sets the looks.
     return order + [f"\0{place}" for place in range(len(order), most)]

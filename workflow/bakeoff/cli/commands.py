@@ -28,7 +28,7 @@ class _WithOut(TyperCommand):
     """A bad flag stops a command before it starts, and must not leave the last run's verdict in `--out` either."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+        words = [part for word in map(str, args) for part in (word.split("=", 1) if word.startswith("--") else [word])]
         try:
             return super().parse_args(ctx, args)
         except typer.Exit:

@@ -64,6 +64,8 @@ def _headline(gate: Row, margin: str) -> str:
         FAILED: f"{subject} shown to lose more than {margin} to {baseline}",
         UNDECIDED: f"{subject} not shown to lose less than {margin} to {baseline}, nor more",
     }[outcome]
+    if names and all("nothing_right" in row["causes"] for row in gate["designs"] if row["design"] in names):
+        finding = f"{subject} right on no question"
     return f"Gate {outcome}: {finding if names else 'a log or a column was skipped'}."
 
 
@@ -78,6 +80,8 @@ def _reasons(row: Row, margin: str) -> Iterator[str]:
         yield f"{design} is behind {baseline}, but by less than {margin}."
     if "absent" in causes:
         yield f"There is no {design} to set against {baseline}. Run it, or take {baseline} out of the baseline."
+    if "nothing_right" in causes:
+        yield f"{design} has nothing right, which passes no gate. Check its answers, and the scorer."
     if "missing" in causes:
         yield from _missing(row)
     if "repeats" in causes:

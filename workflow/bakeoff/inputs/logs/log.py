@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.metrics import DUST
 from bakeoff.inputs.records import is_json, json_documents
 from bakeoff.inputs.table import text_in
 from bakeoff.inputs.text import read_bytes
@@ -145,10 +146,10 @@ def choose(path: Path, flag: str, found: Collection[str], wanted: str | None, us
 
 
 def share(value: Any, where: str) -> float:
-    """A score, which must be true, false or a number from 0 to 1."""
-    if not isinstance(value, int | float) or not 0 <= value <= 1:
+    """A score, which must be true, false or a number from 0 to 1. Rounding does not keep it from full credit."""
+    if not isinstance(value, int | float) or not -DUST <= value <= 1 + DUST:
         raise BakeoffError(f"{where}: the score is {value!r:.60}, and only a share from 0 to 1 can be compared")
-    return float(value)
+    return float(round(value) if abs(value - round(value)) <= DUST else value)
 
 
 def identity_of(asked: Any) -> str:

@@ -26,7 +26,7 @@ def screened(log: Log) -> Log:
     episodes = [
         replace(
             _with_possible_costs(episode),
-            error=episode.error and _public(episode.error),
+            error=episode.error and public(episode.error),
             messages=list(map(_with_possible_costs, episode.messages)),
         )
         for episode in log.episodes
@@ -45,7 +45,7 @@ def _with_possible_costs(costly: _Costly) -> _Costly:
     return costly
 
 
-def _public(error: str) -> str:
+def public(error: str) -> str:
     for mask, pattern in _PRIVATE.items():
         error = pattern.sub(mask, error)
     return error

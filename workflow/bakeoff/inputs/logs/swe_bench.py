@@ -37,11 +37,12 @@ def read(source: Source, choice: Choice) -> list[Log]:
         # With --instance_ids, the harness lists every prediction as submitted and tests only some.
         errors |= dict.fromkeys(submitted - _ids(report, *_OUTCOMES), "submitted but not evaluated")
     empty = _ids(report, "empty_patch_ids", "no_generation")
+    failed = _ids(report, "error_ids", "failed_ids") - resolved - empty - errors.keys()
     episodes = [
         LoggedEpisode(
             question_id=name,
             score=None if name in errors else float(name in resolved),
-            error=errors.get(name),
+            error="the evaluation ended in an error" if name in failed else errors.get(name),
             mishaps=["no_answer"] if name in empty else [],
         )
         for name in sorted(submitted)
@@ -49,7 +50,7 @@ def read(source: Source, choice: Choice) -> list[Log]:
     warnings = []
     if (total := report.get("total_instances") or 0) > len(submitted):
         warnings.append(f"{len(submitted)} of the data set's {total} instances were submitted, and only those count")
-    if failed := _ids(report, "error_ids", "failed_ids") - resolved - empty - errors.keys():
+    if failed:
         warnings.append(
             f"the evaluation ended in an error for {len(failed)} of {len(submitted)} instances, such as {min(failed)}. "
             "They count as wrong, as in SWE-bench: the report does not say whether the patch or the machine failed"

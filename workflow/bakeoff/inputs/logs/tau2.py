@@ -78,7 +78,7 @@ def _episode(simulation: dict[str, Any], place: int, tasks: dict[str, Any], path
     if reason == "infrastructure_error" or (reward is None and reason not in _MISHAPS):
         score, error = None, text_of((simulation.get("info") or {}).get("error")) or f"no reward ({reason})"
     else:
-        score, error = share(reward or 0, f"{path}, task {question_id}"), None
+        score, error = share(reward or 0, f"{path}, task {question_id}"), reason if reason in _DOUBTFUL else None
     chat = simulation.get("messages") or ()
     # The greeting, and a history that the task starts from, were not written by the model and have no usage.
     paid = [message for message in chat if message.get("role") == "assistant" and message.get("usage")]

@@ -7,8 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.health import KINDS
+from bakeoff.core.health import FAILURES, KINDS
+from bakeoff.core.metrics import DUST
 from bakeoff.core.tables import BOOL, OUTCOMES, TEXT, Row
+from bakeoff.inputs.logs.log import share
+from bakeoff.inputs.outcomes.failures import MISSING, kind_of
 from bakeoff.inputs.outcomes.parts import CREDIT
 from bakeoff.inputs.rows import FileRow
 from bakeoff.study.config import BASE
@@ -30,8 +33,8 @@ def read_share(row: FileRow, column: str) -> float | None:
     with suppress(BakeoffError):
         return None if (flag := row.flag(column)) is None else float(flag)
     with suppress(BakeoffError):
-        if (amount := row.amount(column)) is not None and amount <= 1:
-            return amount
+        if (amount := row.amount(column)) is not None and amount <= 1 + DUST:
+            return share(amount, column)
     raise row.fault(f'{column} is "{text:.40}"; write true or false, yes or no, C or I, or a share from 0 to 1')
 
 
@@ -46,6 +49,7 @@ def read_record(
     columns: Mapping[str, str],
     metrics: Collection[str],
     extras: Sequence[str],
+    error: str,
     unusable: dict[str, BakeoffError],
 ) -> Row:
     """`columns` has the file's name for each of ours, and `metrics` are the table's own. Adds to `unusable`."""
@@ -61,14 +65,23 @@ def read_record(
                 raise
             unusable.setdefault(ours, fault)
     record |= {name: read_share(row, name) for name in metrics}
-    record["mishaps"] = " ".join([*(record.get("mishaps") or "").split(), *_mishaps(row, extras)]) or None
-    if (credit := read_share(row, columns["correct"])) is None:
-        if not record.get("error"):
-            raise row.fault(
-                f"{columns['correct']} is empty; write false for an episode that failed, or for one that is missing "
-                "give the cause in a column called error"
-            )
-        record["mishaps"] = "missing"
+    mishaps = [*(record.get("mishaps") or "").split(), *_mishaps(row, extras)]
+    credit = read_share(row, columns["correct"])
+    if failure := FAILURES.get(record.get("status") or ""):
+        # As in a study, where such an episode is wrong whatever state it left.
+        credit, record["error_kind"] = 0.0, record.get("error_kind") or failure
+        zeroed = [name for name in metrics if name in ("score", columns["correct"]) or record[name] is None]
+        record |= dict.fromkeys(zeroed, 0.0)
+    if credit is None and not error:
+        raise row.fault(
+            f"{columns['correct']} is empty; write false for an episode that failed, or for one that is missing "
+            "give the cause in a column called error"
+        )
+    if error and credit != 1:
+        is_own = bool(failure) or not FAILURES.keys().isdisjoint(mishaps)
+        mishaps += filter(None, [kind := MISSING if credit is None else kind_of(error, is_own)])
+        credit = None if kind == MISSING else credit
+    record["mishaps"] = MISSING if credit is None else " ".join(dict.fromkeys(mishaps)) or None
     if record.get("tokens") is None and None not in (parts := (record.get("tokens_in"), record.get("tokens_out"))):
         record["tokens"] = sum(filter(None, parts))
     defaults = {"design": None, "item_id": record["question_id"], "repeat": "0"}
@@ -100,7 +113,7 @@ def _cell(row: FileRow, ours: str, theirs: str) -> Any:
     if ours == "money" and isinstance(cell := row.cells.get(theirs), str):
         row = replace(row, cells={theirs: cell.strip().removeprefix("$")})
     amount = row.amount(theirs, whole=ours.startswith("tokens"))
-    if ours == "f1" and (amount or 0) > 1:
+    if ours == "f1" and (amount or 0) > 1 + DUST:
         raise row.fault("f1 should be between 0 and 1")
     return amount
 

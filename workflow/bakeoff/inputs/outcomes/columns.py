@@ -29,7 +29,7 @@ def find_columns(rows: Sequence[FileRow], wanted: Wanted, alone: bool) -> dict[s
     present, named = names_in(rows), wanted.columns
     filled = {name for row in rows for name, cell in row.cells.items() if not blank(cell)}
     # With `--design condition`, that column holds designs and no longer conditions.
-    claimed = {name for name in named.values() if OUTCOMES.columns.get(name) == TEXT} - {"item_id"}
+    claimed = {name for name in named.values() if OUTCOMES.columns.get(name) == TEXT} - {"item_id", "model"}
     found = {name: name for name in OUTCOMES.columns if name in filled - claimed - {"money"}}
     found |= {name: name for name in ("design", "question_id", "correct") if name in present}
     free = [name for name in present if name in filled and name not in named.values()]

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.health import FAILURES
 from bakeoff.core.money import DOLLARS
 from bakeoff.core.tables import Row
 from bakeoff.inputs.logs.log import Log, LoggedEpisode, NothingToCompareError
 from bakeoff.inputs.outcomes.checks import same_question
+from bakeoff.inputs.outcomes.failures import DOUBTFUL, MISSING, kind_of
+from bakeoff.inputs.outcomes.origin import model_of
 from bakeoff.inputs.outcomes.parts import CREDIT, IDENTITY, Given, Part
 from bakeoff.inputs.rows import FileRow, whole_text
 from bakeoff.study.config import BASE
@@ -17,7 +20,18 @@ from bakeoff.study.config import BASE
 _ROUNDING = 0.0006
 
 
-def _record(episode: LoggedEpisode) -> Row:
+def _mishaps(episode: LoggedEpisode) -> list[str]:
+    """A harness may score an episode although it logged an error."""
+    if episode.score is None:
+        return [MISSING]
+    kind = kind_of(episode.error, bool(episode.mishaps)) if episode.error and episode.score < 1 else None
+    # Each reader has already left out the scores that it knows to be void.
+    return [*episode.mishaps, *filter(None, [DOUBTFUL if kind == MISSING else kind])]
+
+
+def _record(episode: LoggedEpisode, model: str | None) -> Row:
+    mishaps = _mishaps(episode)
+    failure = next(filter(None, map(FAILURES.get, mishaps)), None)
     parts = (episode.tokens_in, episode.tokens_out)
     question_id = whole_text(str(episode.question_id))
     return {
@@ -29,7 +43,9 @@ def _record(episode: LoggedEpisode) -> Row:
         "repeat": str(episode.repeat),
         "gold": [whole_text(str(gold)) for gold in episode.gold] or None,
         "tokens": episode.tokens if None in parts else sum(filter(None, parts)),
-        "mishaps": "missing" if episode.score is None else " ".join(episode.mishaps) or None,
+        "mishaps": " ".join(mishaps) or None,
+        "error_kind": None if episode.score == 1 else failure,
+        "model": model,
         "correct": episode.score == 1,
         CREDIT: episode.score,
         IDENTITY: episode.identity,
@@ -55,7 +71,8 @@ def log_part(given: Given, log: Log) -> Part:
             f"{fmean(scores):.1%}{': it counts the missing ones as wrong' * stated_counts_errors}"
         )
     rows = [FileRow(log.path, number, {}) for number in range(1, len(log.episodes) + 1)]
-    records = list(map(_record, log.episodes))
+    model = model_of(log)
+    records = [_record(episode, model) for episode in log.episodes]
     warnings = list(map(whole_text, warnings))
     return Part(given, log.path, log.format, log.metric, rows, records, log, warnings=warnings, currency=DOLLARS)
 

@@ -1,5 +1,6 @@
 """The outcomes in a flat table, or in the results of a study."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +9,13 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json
 from bakeoff.core.metrics import MEASURES
 from bakeoff.core.money import DOLLARS
-from bakeoff.core.tables import OUTCOMES, QUESTIONS
+from bakeoff.core.tables import OUTCOMES, QUESTIONS, Row
 from bakeoff.inputs.columns import NoColumnsError, column_name, no_columns
 from bakeoff.inputs.logs.log import Source
-from bakeoff.inputs.outcomes.cells import read_record, refuse_p_for_pass
+from bakeoff.inputs.logs.screen import public
+from bakeoff.inputs.outcomes.cells import read_record, read_share, refuse_p_for_pass
 from bakeoff.inputs.outcomes.columns import IDS, find_columns, names_in
+from bakeoff.inputs.outcomes.failures import ERRORS, error_columns, error_in
 from bakeoff.inputs.outcomes.parts import CREDIT, Given, Part, Wanted
 from bakeoff.inputs.outcomes.wide import design_columns, lengthen, passed_over
 from bakeoff.inputs.rows import FileRow
@@ -32,7 +35,7 @@ def _rows(source: Source, named: dict[str, str], alone: bool) -> list[FileRow]:
             raise fault from None
 
 
-def table_part(given: Given, source: Source, wanted: Wanted, alone: bool) -> Part:
+def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_study: bool = False) -> Part:
     """A table that is `alone` must say which design each row is of."""
     named, metric = dict(wanted.columns), wanted.choice.metric and column_name(wanted.choice.metric)
     rows, layout = _rows(source, named, alone), "table"
@@ -55,11 +58,31 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool) -> Par
     # polars would take these for patterns.
     extras = [name for name in present if name not in taken and name != "*" and not name.startswith("^")]
     unusable: dict[str, BakeoffError] = {}
-    records = [read_record(row, columns, own, extras, unusable) for row in rows]
+    # A study's scorer may have an `error` of its own, and its failures are in `status` and `mishaps`.
+    free = [] if is_study else [name for name in present if name not in (*own, *named.values(), columns["correct"])]
+    telling = error_columns(rows, free)
+    extras = [name for name in extras if name in wanted.by or not (name in telling and ERRORS.fullmatch(name))]
+    errors = [error_in(row, telling) for row in rows]
+    records = [read_record(row, columns, own, extras, error, unusable) for row, error in zip(rows, errors, strict=True)]
+    warnings += _not_as_scored(rows, records, errors, columns["correct"])
     read = metric if metric in present and metric != "correct" else columns["correct"]
     currency = DOLLARS if "money" in columns and _in_dollars(rows, columns["money"]) else None
     part = Part(given, source.path, layout, str(read), rows, records, extras=extras, unusable=unusable)
     return _without_unscored(replace(part, warnings=warnings, currency=currency))
+
+
+def _not_as_scored(rows: Sequence[FileRow], records: Sequence[Row], errors: Sequence[str], column: str) -> list[str]:
+    """Warnings for the episodes whose error or status overrules their score."""
+    scores = [(read_share(row, column), record[CREDIT]) for row, record in zip(rows, records, strict=True)]
+    name, warnings = rows[0].file.name, []
+    if void := Counter(e for e, (own, read) in zip(errors, scores, strict=True) if own is not None and read is None):
+        warnings.append(
+            f"{name}: {void.total()} of {len(rows)} episodes have an error of the infrastructure, and count as "
+            f"missing, not wrong (most often: {public(void.most_common(1)[0][0]):.150})"
+        )
+    if ended := sum(bool(own) and read == 0 for own, read in scores):
+        warnings.append(f"{name}: {ended} episodes have a score, but the status of a failure, and count as wrong")
+    return warnings
 
 
 def _without_unscored(part: Part) -> Part:
@@ -87,7 +110,7 @@ def study_part(given: Given, folder: Path, wanted: Wanted) -> Part:
     if not wanted.choice.metric and manifest:
         metric = manifest.get("plan", {}).get("metric")
         wanted = replace(wanted, choice=replace(wanted.choice, metric=metric))
-    part = table_part(given, Source(OUTCOMES.path(folder)), wanted, alone=True)
+    part = table_part(given, Source(OUTCOMES.path(folder)), wanted, alone=True, is_study=True)
     # The results of the `dev` target share the questions of the folder above.
     inputs = folder.parent if folder.name == "dev" else folder
     asked = QUESTIONS.scan_if_there(inputs).select("split", "question_id", "question", "gold").collect()

@@ -7,6 +7,7 @@ from typing import Any
 
 from bakeoff.core.files import read_json
 from bakeoff.core.tables import EPISODES, Row
+from bakeoff.inputs.logs.log import Log
 from bakeoff.inputs.outcomes.parts import Part
 from bakeoff.inputs.rows import whole_text
 
@@ -25,12 +26,15 @@ def _without_folders(name: str) -> str:
     return path.name if path.root or name.startswith((".", "~")) else name
 
 
+def model_of(log: Log) -> str | None:
+    model = log.model or log.design.get("model") or log.design.get("provider")
+    # A promptfoo provider may be an address, with a key in it.
+    return _without_folders(whole_text(str(model))) if model and "://" not in str(model) else None
+
+
 def _of(part: Part) -> dict[str, Iterable[Any]]:
     if log := part.log:
-        model = log.model or log.design.get("model") or log.design.get("provider")
-        # A promptfoo provider may be an address, with a key in it.
-        models = [] if "://" in (model or "") else [model]
-        return {"tasks": [log.task or log.dataset], "models": models, "days": map(_day, log.times)}
+        return {"tasks": [log.task or log.dataset], "models": [model_of(log)], "days": map(_day, log.times)}
     if not (part.is_study and (file := part.file.with_name("manifest.json")).is_file()):
         return {}
     if "task" not in (manifest := read_json(file)):

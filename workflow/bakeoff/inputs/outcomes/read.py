@@ -165,7 +165,7 @@ def _number_repeats(records: Sequence[Row]) -> None:
 
 
 def _breakdowns(table: pl.DataFrame, extras: Sequence[str], by: Sequence[str]) -> list[str]:
-    groupings = [name for name in ("type", "language", *extras) if _groups_questions(table, name)]
+    groupings = [name for name in ("type", "language", "model", *extras) if _groups_questions(table, name)]
     if unknown := next((name for name in by if name not in groupings), None):
         raise BakeoffError(
             f'--by: "{unknown}" is no column with one value for each question; {suggest(unknown, groupings)}'

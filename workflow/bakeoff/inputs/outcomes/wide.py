@@ -10,11 +10,12 @@ from bakeoff.inputs.outcomes.cells import read_share, refuse_p_for_pass
 from bakeoff.inputs.outcomes.columns import DESIGNS, IDS, MONEY, names_in
 from bakeoff.inputs.rows import FileRow, blank
 
-_OF_A_DESIGN = ("answer", "tokens", "tokens_in", "tokens_out", "seconds", *MONEY)
+_OF_A_DESIGN = ("answer", "tokens", "tokens_in", "tokens_out", "seconds", "error", "status", *MONEY)
 _ERRORS = ("error", "err")
 # A cost, or a row's mean, may lie between 0 and 1 too.
 _NO_DESIGN = re.compile(
     r"(.*_)?(answer|tokens?|seconds|latency|time|money|cost|usd|price|mean|average|avg|diff(erence|iculty)?|delta)(_.*)?"
+    r"|.*_(error|status)"
     r"|gold|notes?|comments?|errors?|target|label|total|sum|weight|temperature"
 )
 
@@ -35,7 +36,7 @@ def _holds_scores(rows: Sequence[FileRow], name: str) -> bool:
 
 def _free(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
     taken = {*OUTCOMES.columns, *columns.values(), *IDS, *by}
-    return [name for name in names_in(rows) if name not in taken]
+    return [name for name in names_in(rows) if name not in taken - {"model"}]
 
 
 def design_columns(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
@@ -53,7 +54,7 @@ def passed_over(
 ) -> list[str]:
     """A warning for the columns of scores whose names alone say that they are no design's."""
     known = _of_designs(designs)
-    names = [name for name in _free(rows, columns, by) if name not in known and _holds_scores(rows, name)]
+    names = [name for name in _free(rows, columns, by) if name not in (*known, "error") and _holds_scores(rows, name)]
     warning = f"{rows[0].file.name}: not taken for designs, by their names: {', '.join(names):.200}"
     return [f"{warning}; rename any that is one"] if names else []
 
@@ -65,7 +66,7 @@ def _of_designs(designs: Sequence[str]) -> set[str]:
 def lengthen(rows: Sequence[FileRow], columns: Mapping[str, str], designs: Sequence[str]) -> list[FileRow]:
     """A row for each design and question. An empty cell gives a missing episode."""
     # A cost or an answer that no design's name goes with is not each design's.
-    unshared = {*_of_designs(designs), *_OF_A_DESIGN}
+    unshared = {*_of_designs(designs), *_OF_A_DESIGN} - {"error"}
     long = []
     for column in designs:
         refuse_p_for_pass(rows, column)
@@ -75,6 +76,6 @@ def lengthen(rows: Sequence[FileRow], columns: Mapping[str, str], designs: Seque
             if score is not None or row.text(columns["question_id"]):
                 shared = {name: cell for name, cell in row.cells.items() if name not in unshared}
                 measures = {name: row.cells[key] for name in _OF_A_DESIGN if (key := f"{design}_{name}") in row.cells}
-                outcome = {"design": design, "correct": score, "error": "no score" if score is None else None}
+                outcome = {"design": design, "correct": score} | ({"error": "no score"} if score is None else {})
                 long.append(replace(row, cells=shared | measures | outcome))
     return long

@@ -1,0 +1,96 @@
+"""Whose failure an episode's error was: the infrastructure's, the design's, or not to be told."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.inputs.logs.chat import overflowed
+from bakeoff.inputs.rows import FileRow, blank, unpacked
+
+MISSING, DOUBTFUL = "missing", "doubtful_failure"
+
+ERRORS = re.compile(
+    r"((api|llm|model|run|provider|request|infra|is|has|had)_?)?(err(or(s|ed)?)?|exception)"
+    r"([_.]?(message|msg|text|info|details?|reason))?|traceback"
+)
+"""The names of the columns that hold an error."""
+# These may as well hold a grader's labels, so only a failure that is plainly named counts.
+_LABELS = re.compile(
+    r"((http|run)_)?status(_?code)?|(error|exception)[_.]?(type|kind|code|class|name)|(finish|stop|failure)_reason"
+)
+_NO_ERROR = re.compile(
+    r"\W*(|none|null|nil|undefined|nan|na|n/a|false|falsch|faux|f|no|n|0([.,]0+)?|(200 )?ok|200(\.0+)?|success|"
+    r"no[ _](errors?|exceptions?)|なし)\W*",
+    re.IGNORECASE,
+)
+_CODES = r"(40[1-48]|429|50[0234]|52\d)"
+_OF_THE_INFRASTRUCTURE = re.compile(
+    rf"^{_CODES}\b(?![.,]0*[1-9])|(http|status|code|error|returned|got)\W{{0,4}}{_CODES}\b"
+    r"|rate.?limit|too.?many.?requests|throttl|quota|overloaded|resource.?exhausted|credit balance"
+    r"|service.?unavailable|bad.?gateway|(server|api|apistatus|network|ssl|provider).?(error|failure)|infra(structure)?[\W_]"
+    r"|connect(ion)?.?(error|reset|refused|aborted|closed|failed)|disconnected|econn|etimedout|socket hang up"
+    r"|(api|read|connect(ion)?|request|gateway).?time(d.)?out|unauthori[sz]ed|authentication|api.?key",
+    re.IGNORECASE,
+)
+_OF_THE_DESIGN = re.compile(
+    r"(Key|Index|Value|Type|Name|Attribute|Syntax|Indentation|ZeroDivision|Recursion|UnboundLocal|Reference|Range"
+    r"|NotImplemented|JSONDecode|Validation)Error\b|OutputParser"
+    r"|(?i:(could not|failed to|unable to) parse|pars(e|ing).error|invalid.json|(agent|design).(crash|error))"
+)
+_AT_ITS_LIMIT = re.compile(r"(?i)GraphRecursion|(step|turn|iteration|recursion).limit|max(imum)?.(step|turn|iteration)")
+_OF_A_GRADER = re.compile(
+    r"(?i)AssertionError|^\W*(failed\W*)?(assert|expected\b|(wrong|incorrect)(.answer|.output|$)|mismatch|tests?.failed)"
+)
+
+
+def kind_of(error: str, is_own: bool = False) -> str | None:
+    """The mishap of an episode that is not right. None where the error adds nothing to that, as a grader's remark.
+
+    `is_own` says that its status or its harness already counts the failure against the design.
+    """
+    if overflowed(error):
+        return None if is_own else "context_overflow"
+    is_own = is_own or bool(_OF_A_GRADER.search(error))
+    own = "step_limit" if _AT_ITS_LIMIT.search(error) else "design_error" if _OF_THE_DESIGN.search(error) else None
+    if _OF_THE_INFRASTRUCTURE.search(error):
+        return DOUBTFUL if own or is_own else MISSING
+    return None if is_own else own or DOUBTFUL
+
+
+def error_columns(rows: Sequence[FileRow], names: Collection[str]) -> list[str]:
+    """Those of `names` that may tell of a failure. An `error` of numbers such as 0.25 or 12 is a measure."""
+
+    def is_measure(name: str) -> bool:
+        texts = {text for row in rows if (text := _text(row, name))}
+        are_numbers = all(re.fullmatch(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", text) for text in texts)
+        return are_numbers and not all(re.fullmatch(r"(1|[45]\d\d)([.,]0+)?", text) for text in texts)
+
+    return [name for name in names if _LABELS.fullmatch(name) or (ERRORS.fullmatch(name) and not is_measure(name))]
+
+
+def error_in(row: FileRow, columns: Sequence[str]) -> str:
+    """Empty where there was none, however that is written."""
+    told = (
+        text
+        for name in columns
+        if (text := _text(row, name))
+        and (
+            ERRORS.fullmatch(name)
+            or _OF_THE_INFRASTRUCTURE.search(text)
+            or re.fullmatch("error(ed)?|exception|crash(ed)?", text, re.IGNORECASE)
+        )
+    )
+    return " ".join(sorted(told, key=len, reverse=True))
+
+
+def _text(row: FileRow, name: str) -> str:
+    cell = unpacked(row.cells.get(name))
+    if isinstance(cell, dict | list):
+        # Parquet fills a struct that is absent with nulls.
+        parts = cell.values() if isinstance(cell, dict) else cell
+        return " ".join(str(part) for part in parts if not blank(part) and not _NO_ERROR.fullmatch(str(part)))
+    try:
+        text = row.text(name)
+    except BakeoffError:
+        text = str(cell)
+    return "" if _NO_ERROR.fullmatch(text) else text
