@@ -2,10 +2,12 @@
 
     python benchmarks/calibration.py [--studies 2000] [FIGURE...]
 
-A cell is the worst case over the worlds and layouts; --all prints every case.
+A cell is the worst case over the worlds and layouts; --all prints every case. The exit status is 1 if
+wrong picks, an accuracy's coverage or the advice miss their targets, which are meant for the full number of studies.
 """
 
 import argparse
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,12 +16,12 @@ from itertools import combinations, product
 import numpy as np
 from scipy import special
 
-from bakeoff.analysis.bound import Moments, upper_bound
-from bakeoff.analysis.choice import choose
+from bakeoff.analysis.bound import SHARE_OF_ALPHA, Moments, upper_bound
+from bakeoff.analysis.choice import advise, choose
 from bakeoff.analysis.intervals import (
     Floats,
     difference_interval,
-    korn_graubard,
+    korn_graubard_ends,
     log_t_interval,
     log_t_ratio_interval,
 )
@@ -160,7 +162,7 @@ def misleads(case: Case, totals: Floats, sizes: Floats) -> bool:
 
 def wrong_picks(case: Case, totals: Floats, sizes: Floats, to_best: Moments) -> int:
     """How many studies of a batch `misleads` would find, asking it only where the bounds do not tell."""
-    alpha, cheap = PLAN.alpha / (totals.shape[1] - 1), slice(totals.shape[1] - 1)
+    alpha, cheap = SHARE_OF_ALPHA * PLAN.alpha / (totals.shape[1] - 1), slice(totals.shape[1] - 1)
     ahead = -to_best.mean * to_best.items > np.sqrt(to_best.squares)
     studies, designs = np.nonzero(((upper_bound(to_best, alpha) < PLAN.margin) | ahead)[:, cheap])
     own = totals[studies, designs + 1]
@@ -190,7 +192,11 @@ def _holds(interval: tuple[float | None, float | None], truth: float) -> bool:
 
 def accuracy_coverage(case: Case) -> Floats:
     def at(accuracy: float) -> Floats:
-        return case.shares([accuracy], lambda totals, sizes: _holds(korn_graubard(totals[0], sizes), accuracy))
+        counts = np.zeros(len(case.items))
+        for batch, (column, n) in ((b, size) for b in case.batches([accuracy]) for size in enumerate(case.items)):
+            low, high = korn_graubard_ends(batch[:, 0, :n], case.sizes[:n])
+            counts[column] += ((low <= accuracy) & (accuracy <= high)).sum()
+        return counts / case.studies
 
     return np.minimum(at(0.05), at(0.55))
 
@@ -252,14 +258,15 @@ class Figure:
     """The share of --studies that it gets."""
     items: Sequence[int] = SIZES
     rows: Sequence[str] = ("",)
+    target: tuple[float, float] = (0, 1)
 
 
 _OF_ITEMS = ("one", "two", "unequal items", "lopsided items")
 FIGURES = [
-    Figure(wrong_pick, np.max, effort=2.5, rows=[f", {k} designs" for k in DESIGNS]),
+    Figure(wrong_pick, np.max, effort=5, rows=[f", {k} designs" for k in DESIGNS], target=(0, PLAN.alpha)),
     Figure(false_equivalent, np.max, effort=5),
     Figure(false_better, np.max, items=SIZES[:5]),
-    Figure(accuracy_coverage, np.min, items=SIZES[:5]),
+    Figure(accuracy_coverage, np.min, effort=10, items=SIZES[:5], target=(0.95, 1)),
     Figure(difference_coverage, np.min, items=SIZES[:5]),
     Figure(cost_coverage, np.min, ["log-normal"], _OF_ITEMS, effort=2),
     Figure(cost_ratio_coverage, np.min, ["log-normal"], _OF_ITEMS, effort=2),
@@ -267,14 +274,46 @@ FIGURES = [
 ]
 
 
+# Independent designs, cheapest first, and the items. Then how often each is named, in percent, and the mean loss, in
+# points, as a simulation that was written apart from this code gave them.
+ADVICE = [
+    ((45, 62, 68, 72, 77), 40, (0, 5, 14, 27, 55), 3.3),
+    ((50, 55, 60, 60), 120, (2, 11, 46, 42), 0.7),
+    ((60, 60, 60, 60), 600, (56, 26, 13, 4), 0.0),
+]
+
+
+def named(percents: Sequence[int], items: int, studies: int) -> tuple[Floats, float]:
+    """How often the advice names each design, in percent, and the points that following it loses on average."""
+    random, truth, counts = np.random.default_rng(0), np.array(percents), np.zeros(len(percents))
+    costs = {str(number): float(number) for number in range(len(truth))}
+    for _ in range(studies):
+        right = (random.random((len(truth), items)) < truth[:, None] / 100).astype(float)
+        counts[int(advise(dict(zip(costs, right, strict=True)), np.ones(items), costs, PLAN.margin).design)] += 1
+    return 100 * counts / studies, float((truth.max() - truth) @ counts / studies)
+
+
+def show_advice(studies: int) -> int:
+    """Returns the number of rows that miss. The tolerance is two standard errors of the gap between simulations."""
+    misses = 0
+    print("\n| accuracies | items | studies | named, in percent | mean loss, in points |\n" + "|---" * 5 + "|")
+    for percents, items, expected, expected_loss in ADVICE:
+        shares, loss = named(percents, items, studies)
+        is_missed = bool(np.abs(shares - expected).max() > 3 or abs(loss - expected_loss) > 0.3)
+        cells = [", ".join(f"{value:.0f}" for value in row) for row in (percents, shares)]
+        print(f"| {cells[0]} | {items} | {studies:,} | {cells[1]} | {loss:.1f}{' MISSED' * is_missed} |", flush=True)
+        misses += is_missed
+    return misses
+
+
 def main() -> None:
     figures = {figure.measure.__name__: figure for figure in FIGURES}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("figures", nargs="*", metavar="FIGURE", help=", ".join(figures))
+    parser.add_argument("figures", nargs="*", metavar="FIGURE", help=", ".join([*figures, "advice"]))
     parser.add_argument("--studies", type=int, default=2000)
     parser.add_argument("--all", action="store_true")
     options = parser.parse_args()
-    if unknown := set(options.figures) - set(figures):
+    if unknown := set(options.figures) - {*figures, "advice"}:
         parser.error(f"unknown figure {min(unknown)}")
 
     def show(name: str, figure: Figure, studies: int, shares: Floats) -> None:
@@ -283,14 +322,19 @@ def main() -> None:
             print(f"| {name}{suffix} | {studies:,} | {' | '.join(cells)} |", flush=True)
 
     print(f"| percent | studies | {' | '.join(f'{n:,} items' for n in SIZES)} |\n" + "|---" * (len(SIZES) + 2) + "|")
-    for name in options.figures or figures:
+    chosen, misses = options.figures or [*figures, "advice"], 0
+    for name in (name for name in chosen if name in figures):
         figure, found = figures[name], []
         studies = max(round(options.studies * figure.effort), 1)
         for world, layout in product(figure.worlds, figure.layouts):
             found.append(np.atleast_2d(figure.measure(Case(world, layout, studies, figure.items))))
             if options.all:
                 show(f"{world}, {layout}", figure, studies, found[-1])
-        show(name, figure, studies, figure.worst(found, axis=0))
+        show(name, figure, studies, worst := figure.worst(found, axis=0))
+        misses += int(((worst < figure.target[0]) | (worst > figure.target[1])).sum())
+    if "advice" in chosen:
+        misses += show_advice(2 * options.studies)
+    sys.exit(f"{misses} figures missed their targets" if misses else 0)
 
 
 if __name__ == "__main__":

@@ -16,9 +16,11 @@ from pathlib import Path
 
 import numpy as np
 
+from bakeoff.analysis.choice import advise
 from bakeoff.analysis.panel import Panel
+from bakeoff.analysis.power import Rates
 from bakeoff.analysis.waves.rule import Rule
-from bakeoff.analysis.waves.simulation import Draw, Sample, pilot_sample, simulate
+from bakeoff.analysis.waves.simulation import Draw, Sample, pilot_sample, simulate, two_designs
 from bakeoff.inputs.outcomes import read_outcomes
 
 MARGIN = ALPHA = 0.05
@@ -95,6 +97,12 @@ def behind_on_large_items(lead: float) -> Case:
     return Case(name, len(LOPSIDED), draw, {"a": 0.6 - MARGIN, "b": 0.6}, {"a": 1, "b": 2})
 
 
+def always_apart(items: int) -> Case:
+    """Just one of two designs is right on each item, which is where the bound is least safe."""
+    draw = two_designs(("a", "b"), Rates(1.0), MARGIN, 2)
+    return Case("47.5, 52.5, never alike", items, draw, {"a": 0.475, "b": 0.525}, {"a": 1, "b": 2})
+
+
 def real(path: Path, items: int | None = None, expected: Sequence[float | None] = ()) -> Case:
     """Resampled by item, with replacement."""
     sample, measure = pilot_sample(Panel(read_outcomes([path], {}, ()).table, "design", 0), "correct", "auto")
@@ -128,6 +136,8 @@ def hard(_: Path | None) -> Iterator[Case]:
     yield simulated(BEHIND, "slips", 200, layout="3 repeats", repeats=[3] * 4)
     yield simulated(BEHIND, "slips", 200, layout="1, 1, 10 and 10 repeats", repeats=[1, 1, 10, 10])
     yield simulated([55, 60], "mixed", 600, layout="1 and 10 repeats", repeats=[1, 10])
+    yield simulated([55, 60], "slips", 2000)
+    yield always_apart(2000)
     # Too small for most studies to end with a pick.
     yield simulated(BEHIND, "mixed", 120)
 
@@ -138,7 +148,7 @@ def savings(data: Path | None) -> Iterator[Case]:
 
 
 def measure(case: Case, studies: int, one_look: bool = False) -> dict[str, float]:
-    """In percent. With no pick, waves name the last wave's most accurate; a fixed size, the cheapest unbeaten."""
+    """In percent."""
     truth, rule = case.accuracies, Rule(tuple(case.accuracies), case.items, MARGIN, ALPHA)
     within = [name for name in truth if max(truth.values()) - truth[name] < MARGIN - 1e-9]
     ideal, counts, spent, full = min(within, key=case.costs.__getitem__), Counter[str](), 0.0, 0.0
@@ -148,13 +158,13 @@ def measure(case: Case, studies: int, one_look: bool = False) -> dict[str, float
         counts["false better"] += any(truth[winner] <= truth[loser] for winner, loser in look.better)
         if look.pick:
             counts.update(established=1, ideal=look.pick == ideal, wrong=look.pick not in within)
-        elif one_look:
-            unbeaten = [name for name in truth if all(loser != name for _, loser in look.better)]
-            costs = sample.costs(unbeaten, case.items) or case.costs
-            counts["named wrong"] += min(unbeaten, key=costs.__getitem__) not in within
         else:
-            scores, _ = sample.totals(look.ran, look.items)
-            counts["named wrong"] += look.ran[scores.sum(axis=1).argmax()] not in within
+            scores, sizes = sample.totals(rule.designs, look.items)
+            reached = np.array([ending.items[name] for name in rule.designs])
+            totals = np.where(np.arange(look.items) < reached[:, None], scores, np.nan)
+            costs = {name: cost for name, n in ending.items.items() for cost in sample.costs([name], n).values()}
+            advice = advise(dict(zip(rule.designs, totals, strict=True)), sizes, costs, MARGIN)
+            counts["named wrong"] += advice.design not in within
     return {column: 100 * counts[column] / studies for column in COLUMNS} | {"used": 100 * spent / full}
 
 

@@ -59,6 +59,18 @@ def test_intervals_of_accuracy_cover(figure, world):
     assert 1 - getattr(calibration, figure)(Case(world, "two", 800, (120,))).min() <= at_most(0.06, 800)
 
 
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_interval_of_an_accuracy_covers_where_items_are_unequal(world):
+    assert calibration.accuracy_coverage(Case(world, "unequal items", 4000, (120,))).min() >= 0.95
+
+
+def test_the_advice_seldom_names_a_design_that_is_far_behind():
+    percents, items, expected, expected_loss = calibration.ADVICE[0]
+    shares, loss = calibration.named(percents, items, 500)
+    assert shares == pytest.approx(expected, abs=7)
+    assert loss == pytest.approx(expected_loss, abs=0.7)
+
+
 @pytest.mark.parametrize("layout", ["one", "lopsided items"])
 @pytest.mark.parametrize("figure", ["cost_coverage", "cost_ratio_coverage"])
 def test_intervals_of_cost_cover(figure, layout):

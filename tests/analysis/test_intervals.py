@@ -40,11 +40,12 @@ def test_asking_each_item_twice_with_the_same_result_adds_nothing(right):
     assert korn_graubard(sums, np.full(120, 2.0)) == pytest.approx(tuple(expected), abs=0.001)
 
 
-def test_accuracy_over_unequal_items_rests_on_the_cluster_robust_variance():
+def test_accuracy_over_unequal_items_rests_on_the_cluster_robust_variance_and_one_unseen_large_item():
     random = np.random.default_rng(0)
     right = (random.random(len(ITEMS)) < random.random(60)[ITEMS]).astype(float)
     share = right.mean()
-    effective = share * (1 - share) / clustered(right).bse[0] ** 2
+    pseudo = np.average(SIZES, weights=SIZES) / SIZES.mean()
+    effective = share * (1 - share) / (clustered(right).bse[0] ** 2 + (pseudo**2 - 1) / (60 * 59))
     effective *= (stats.t.ppf(0.975, len(right) - 1) / stats.t.ppf(0.975, 59)) ** 2
     expected = sm.stats.proportion_confint(share * effective, effective, method="beta")
     assert korn_graubard(np.bincount(ITEMS, right), SIZES) == pytest.approx(expected)

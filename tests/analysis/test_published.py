@@ -78,9 +78,11 @@ def test_dominance(table):
 
 def test_no_design_is_established(table):
     choice = table("recommendation").row(0, named=True)
-    assert (choice["design"], choice["established"], choice["loss_against"]) == ("react", False, "supervisor")
-    assert 0.11 < choice["max_loss"] < 0.13
-    assert (choice["runner_up"], choice["robust"]) == ("draft_verify", True)
+    assert (choice["design"], choice["established"], choice["loss_against"]) == ("draft_verify", False, "supervisor")
+    assert 0.08 < choice["max_loss"] < 0.09
+    assert (choice["runner_up"], choice["robust"]) == ("supervisor", True)
+    chances = {"react": 0.34, "draft_verify": 0.88, "supervisor": 0.97, "plan_execute": 0.63}
+    assert dict(table("summary").select("design", "chance").rows()) == pytest.approx(chances, abs=0.01)
 
 
 def test_the_items_needed_establish_a_design_in_nine_of_ten_resampled_studies(table):

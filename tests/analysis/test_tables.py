@@ -176,7 +176,8 @@ def test_an_effect_is_a_design_under_a_condition_minus_itself_under_base(episode
         (400, {"cheap": 60, "dear": 0}, "dear", True),
         (400, {"cheap": 60, "middle": 1, "dear": 0}, "middle", True),
         (2000, {"cheap": 20, "dear": 0}, "cheap", True),
-        (40, {"cheap": 30, "middle": 2, "dear": 0}, "middle", False),
+        (40, {"cheap": 30, "middle": 0, "dear": 0}, "middle", False),
+        (40, {"cheap": 30, "middle": 2, "dear": 0}, "dear", False),
         (20, {"cheap": 0, "dear": 0}, "cheap", False),
         (400, {"retrieval": 0, "cheap": 0, "dear": 0}, "cheap", True),
     ],
@@ -193,7 +194,7 @@ def test_the_recommendation_is_the_cheapest_design_within_the_margin(
 
 
 def test_one_lucky_equivalence_among_several_designs_establishes_nothing(episodes, analysed):
-    cheap, dear = episodes("cheap", wrong_on(range(12), 400), tokens=1), episodes("dear", [1] * 400, tokens=9)
+    cheap, dear = episodes("cheap", wrong_on(range(11), 400), tokens=1), episodes("dear", [1] * 400, tokens=9)
     others = [episodes(design, wrong_on(range(20), 400), tokens=5) for design in "ab"]
     assert first(analysed(cheap, dear)["recommendation"])["design"] == "cheap"
     assert first(analysed(cheap, dear, *others)["recommendation"])["design"] == "dear"

@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 from typer.testing import CliRunner
 
 import bakeoff
@@ -206,11 +208,123 @@ def test_a_settled_pick_comes_with_no_advice_to_add_items(compare):
     assert "more item" not in written(results).lower()
 
 
-def test_where_nothing_is_established_the_cheapest_step_up_is_named_too(compare):
-    rivals = [
-        design("worse", 17, 30, tokens=102),
-        design("next", 20, 30, tokens=105),
-        design("top", 21, 30, tokens=900),
-    ]
-    results = compare(table(design("cheap", 18, 30, tokens=100), *rivals))
-    assert "The runner-up is next, which scored 6.7 points higher and took 5% more tokens." in results.verdict
+in_both_ways = pytest.mark.parametrize("stopping", ["fixed", "waves"])
+
+
+def by_design(results, name):
+    return dict(results.summary.select("design", name).rows())
+
+
+@in_both_ways
+def test_the_advice_goes_by_the_chances_and_not_by_what_a_small_study_cannot_show(compare, stopping):
+    results = compare("advice_far_behind", stopping=stopping)
+    assert pick(results, "design", "established", "runner_up") == ("team", False, "verify")
+    assert "team is the likeliest to be within 5 points of the best: its chance is 78%, against 44%" in results.verdict
+    assert "The runner-up is verify, which scored 5.0 points lower and took 40% fewer tokens." in results.verdict
+
+
+def test_the_chance_of_one_of_two_designs_is_a_normal_tail(compare):
+    results = compare(table(design("a", 20, 40, tokens=1), design("b", 23, 40, tokens=9), design("retrieval", 40, 40)))
+    error = np.sqrt(40 * np.var([1] * 3 + [0] * 37) + 4) / 40
+    expected = {"a": stats.norm.cdf(0.05, 0.075, error), "b": stats.norm.cdf(0.05, -0.075, error), "retrieval": None}
+    assert by_design(results, "chance") == pytest.approx(expected, abs=0.01)
+
+
+def test_a_design_that_stopped_early_has_a_chance_from_the_items_that_it_ran(compare):
+    close = [design(name, 60, 100, tokens=1, correct=lambda q, n=n: q % 5 != n) for n, name in enumerate("ab")]
+    results = compare(table(design("poor", 5, 100, tokens=1), *close), stopping="waves")
+    assert by_design(results, "items")["poor"] == 20
+    assert by_design(results, "chance")["poor"] < 0.01 < 0.5 < by_design(results, "chance")["a"]
+
+
+def test_the_pick_spends_nine_tenths_of_alpha(compare):
+    """Between designs that never differ, only the pseudo-items and the step of continuity are left of the bound."""
+    (loss,) = pick(compare(table(design("a", tokens=1), design("b", tokens=9))), "max_loss")
+    assert loss == pytest.approx(stats.t.isf(0.045, 203) * np.sqrt(4 / 203 / 204) + 0.7 / 200)
+
+
+def test_rounding_errors_beside_three_real_differences_find_none(compare):
+    assert compare("rounding_dust").comparisons.select("p_item", "only_a", "only_b").row(0) == (1, 1, 2)
+
+
+@in_both_ways
+@pytest.mark.parametrize("dust", [1e-10, 1e-7, 5e-7])
+def test_rounding_dust_is_a_tie(compare, stopping, dust):
+    def scored(name, more, tokens):
+        return [{"design": name, "question_id": q, "score": q % 3 / 3 + more, "tokens": tokens} for q in range(60)]
+
+    results = compare(table(scored("cheap", 0, 1), scored("dusty", dust, 9)), stopping=stopping)
+    assert results.comparisons.select("verdict", "difference", "only_b").row(0) == ("inconclusive", 0, 0)
+    assert pick(results, "design", "established") == ("cheap", False)
+
+
+@in_both_ways
+def test_nothing_right_is_no_pick(compare, stopping):
+    results = compare("nothing_right", stopping=stopping)
+    assert pick(results, "established", "robust", "doubt", "items_needed") == (False, False, "nothing_right", None)
+    assert results.verdict.startswith("No design got a question right. So there is no pick.")
+    assert "must choose" not in written(results)
+
+
+@in_both_ways
+@pytest.mark.parametrize("questions", [30, 400])
+def test_a_design_with_nothing_right_is_not_named_beside_one_that_has_little(compare, stopping, questions):
+    little = design("little", 0, questions, tokens=9, correct=lambda q: q % 100 == 0)
+    assert pick(compare(table(design("none", 0, questions, tokens=1), little), stopping=stopping))[0] == "little"
+
+
+@in_both_ways
+def test_tokens_of_two_models_are_no_price(compare, stopping):
+    results = compare("tokens_of_two_models", stopping=stopping)
+    assert pick(results, "robust", "doubt") == (False, "no_prices")
+    assert results.verdict.startswith("Not robust: the choice of frontier rests on tokens")
+    assert "cheapest design" not in results.verdict
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "options"),
+    [
+        ({"model": "big"}, {"model": "big"}, {}),
+        ({"model": "big", "money": 2}, {"model": "small", "money": 1}, {}),
+        ({"model": "big"}, {"model": "small", "right": 60}, {}),
+        ({"model": "big"}, {"model": "small"}, {"cost": "tokens"}),
+    ],
+    ids=["one model", "money", "no price could change the pick", "the plan goes by tokens"],
+)
+def test_a_pick_that_needs_no_further_prices_is_robust(compare, one, other, options):
+    assert pick(compare(table(design("a", tokens=1, **one), design("b", tokens=9, **other)), **options), "robust")[0]
+
+
+@in_both_ways
+@pytest.mark.parametrize("more", [{}, {"model_calls": 0}, {"model_calls": 2}, {"status": "design_error", "right": 0}])
+def test_a_design_that_shows_no_usage_has_a_null_cost_in_every_table(compare, stopping, more):
+    given = table(design("own", tokens=0, money=0, **more), design("react", tokens=9, money=0.1))
+    results = compare(given, stopping=stopping)
+    for rows in (results.summary, results.table("outcomes")):
+        assert set(rows.filter(design="own").select(pl.col("^(tokens|money).*$")).row(0)) == {None}
+    assert results.comparisons.select("cost_ratio", "money_ratio", "tokens_difference").row(0) == (None,) * 3
+    assert pick(results)[0] == "react"
+
+
+def test_a_floor_costs_nothing(compare):
+    results = compare(table(design("retrieval", tokens=0, money=0), design("react", tokens=9, money=0.1)))
+    assert (by_design(results, "tokens_mean")["retrieval"], by_design(results, "money_mean")["retrieval"]) == (0, 0)
+
+
+@pytest.mark.parametrize("money", [0, lambda q: 0.2 * (q < 20)])
+def test_money_of_zero_beside_tokens_is_unknown_where_others_paid(compare, money):
+    results = compare(table(design("unpriced", tokens=5, money=money), design("paid", tokens=9, money=0.1)))
+    assert by_design(results, "money_mean")["unpriced"] in (None, pytest.approx(0.2))
+    assert pick(results, "cost", "robust", "doubt") == ("tokens", False, "no_prices")
+
+
+def test_a_pick_that_is_the_dearest_says_what_its_lead_costs(compare):
+    text = compare("dearest_is_best").verdict
+    assert "It scored 30.0 points higher than small, at 20 times the tokens." in text
+    assert "cheapest" not in text
+
+
+def test_an_open_pair_does_not_take_back_the_pick(compare):
+    text = written(compare("pick_beside_inconclusive"))
+    assert "is not settled, but the pick does not need that: react is shown to lose less than 5 points" in text
+    assert "comparison is inconclusive" not in text

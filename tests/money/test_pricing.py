@@ -55,7 +55,7 @@ def test_the_pick_goes_by_money_and_not_by_tokens(finished):
         {"rewoo": 0.0024, "mixed": 0.0222, "rewoo_big": 0.042, "warm": 0.14}
     )
     assert finished.table("recommendation").select("design", "cost").rows() == [("rewoo", "money")]
-    assert "poor measure" not in report(finished)
+    assert "no price" not in report(finished)
 
 
 def test_the_report_and_the_manifest_say_what_differs(finished):
@@ -86,7 +86,7 @@ def test_a_call_without_prices_leaves_money_unknown_and_the_report_distrusts_tok
     assert pair.table("outcomes").filter(design="escalate")["money"].to_list() == [None, *[approx(SMALL_CALL)] * 3]
     assert by_design(pair.table("summary"), "money_mean") == {"direct": approx(SMALL_CALL), "escalate": None}
     assert pair.table("recommendation").select("design", "cost").rows() == [("escalate", "tokens")]
-    assert f"a poor measure: the design with the fewest may be the dearest. Give prices for {BIG}." in report(pair)
+    assert f"no price: the design with the fewest may be the dearest. Give prices for {BIG}." in report(pair)
 
     model.stop()
     big.stop()

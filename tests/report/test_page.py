@@ -34,7 +34,7 @@ def test_the_published_study_is_reported_with_its_own_figures(shared, tmp_path):
     compare(shared / "study/outcomes.csv", tmp_path)
     text = markdown(tmp_path)
     assert "no design is established" in text
-    assert "react is the cheapest design not shown to be worse" in text
+    assert "draft_verify is the cheapest design that is likely" in text
     assert "All 6 pairs are inconclusive" in text
     assert "53.1 to 65.8" in text
     assert "| draft_verify | react | 16 | 6 | 14 | 0.0525 | 0.0636 |" in text

@@ -4,6 +4,7 @@ import pytest
 
 import bakeoff
 from bakeoff.core import tables
+from bakeoff.report.page import write_report
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.terminal import print_summary
 from bakeoff.report.verdict import verdict
@@ -32,14 +33,16 @@ def test_inconclusive_is_never_worded_as_the_same_and_says_how_many_more_items_w
     folder = made({"dear": (0.6, 900), "cheap": (0.5, 100)})
     text, needed = told(folder), tables.RECOMMENDATION.read(folder)["items_needed"].item()
     assert "no design is established" in text
-    assert "cheap is the cheapest design not shown to be worse. It may lose up to" in text
+    assert (
+        "If you must choose now, dear is the cheapest design that is likely to be within 5 points of the best" in text
+    )
     assert f"About {needed - 20:,} more items, on top of these 20" in text
     assert not re.search("same|equal|no difference|quivalent", text)
 
 
 def test_without_tokens_nothing_is_called_cheapest(made):
     text = told(made({"a": (0.5, None), "b": (0.6, None)}))
-    assert "b is the most accurate design not shown to be worse" in text
+    assert "b is the most accurate design that is likely" in text
     assert "cheapest" not in text
 
 
@@ -92,11 +95,21 @@ def test_the_terminal_ends_with_the_table_and_the_path_and_obeys_no_markup(made,
     assert not set(shown) & {"\x1b", "\x9b"}
 
 
+def test_advice_that_was_stored_without_chances_is_not_repeated(made):
+    folder = made({"cheap": (0.5, 100), "dear": (0.6, 900)})
+    tables.SUMMARY.read(folder).drop("chance").write_parquet(tables.SUMMARY.path(folder))
+    tables.OUTCOMES.read(folder).drop("model").write_parquet(tables.OUTCOMES.path(folder))
+    write_report(folder, folder)
+    text = (folder / "report.md").read_text()
+    assert "by a rule that is no longer used: run or rescore" in text
+    assert "If you must choose" not in text
+
+
 def test_results_of_an_earlier_release_are_told_as_unchecked(made):
     folder = made({"cheap": (0.2, 100), "good": (0.9, 500)})
     tables.HEALTH.path(folder).unlink()
     for table, added in ((tables.RECOMMENDATION, ["robust", "doubt", "cost"]), (tables.SUMMARY, ["cost_known"])):
         table.read(folder).drop(added).write_parquet(table.path(folder))
-    assert told(folder).startswith("Pick good. good is the cheapest")
+    assert told(folder).startswith("Pick good. good is shown to be")
     assert "did not check whether the pick is robust" in told(folder)
     assert bakeoff.load(folder).recommendation["robust"].to_list() == [None]

@@ -107,13 +107,13 @@ def test_nothing_that_needs_a_fixed_size_is_shown(study):
     assert {d: row["Episodes run"] for d, row in errors.items()} == {d: str(ran(study, d).height) for d in DESIGNS}
 
 
-def test_with_no_pick_the_most_accurate_design_is_named_and_not_the_cheapest(made):
+def test_with_no_pick_the_chances_name_a_design(made):
     def apart(row):
         return row["design"] == "dear" and {"correct": row["question_id"] >= "q0009"}
 
     found = verdict(ResultsFolder(made({"cheap": (0.5, 100), "dear": (0, 900)}, edit=apart, stopping="waves")))
     assert found.headline == "On these data, no design is established."
-    assert "dear is the most accurate design of the last wave." in found.reason
+    assert "dear is the likeliest to be within 5 points of the best" in found.reason
     assert "The runner-up is cheap, which scored 5.0 points lower" in found.reason
     assert found.reason.endswith("In waves, the study ran to its maximum of 20 items and saved nothing.")
 

@@ -15,6 +15,8 @@ from bakeoff.analysis.intervals import Floats, Interval, item_values, pseudo_ite
 # In items. At the usual half, enumeration finds sizes where a gap of five points passes more often than alpha.
 _CONTINUITY = 0.7
 _LARGEST_Z = 30.0
+# For a pick or a gate. At alpha itself, a design that is a margin behind can pass in over 5% of studies.
+SHARE_OF_ALPHA = 0.9
 
 
 @dataclass(frozen=True)

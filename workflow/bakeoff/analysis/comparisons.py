@@ -22,10 +22,9 @@ def verdict(difference: float, p_adjusted: float, equivalence: tuple[float, floa
 
 def contrast(panel: Panel, metric: str, a: int, b: int, plan: AnalysisPlan) -> Row:
     """All that a verdict needs."""
-    scores = panel.questions(metric)
-    assert scores is not None
+    scores = panel.scores(metric)
     differences = (scores[:, b] - scores[:, a]).round(12)
-    sums, sizes = panel.item_sums(differences), panel.sizes
+    sums, sizes = panel.leads(metric, a, b), panel.sizes
     only_a, only_b = int((differences < 0).sum()), int((differences > 0).sum())
     row: Row = {"metric": metric, "n": len(scores), "items": len(sizes), "only_a": only_a, "only_b": only_b}
     row["difference"] = round(float(differences.mean()), 12)

@@ -9,8 +9,12 @@ import polars as pl
 from bakeoff.analysis.intervals import log_t_interval, log_t_ratio_interval
 from bakeoff.analysis.panel import Panel
 from bakeoff.core.metrics import COST_RATIOS
-from bakeoff.core.tables import Row
+from bakeoff.core.mishaps import mishap_flags
+from bakeoff.core.tables import Row, models_named
 from bakeoff.study.config import Prices
+
+_ARM = ["split", "condition", "design"]
+_TOKENS = ["tokens", "tokens_in", "tokens_out"]
 
 
 def priced(outcomes: pl.DataFrame, by_condition: Mapping[str, Prices | None]) -> pl.DataFrame:
@@ -21,6 +25,31 @@ def priced(outcomes: pl.DataFrame, by_condition: Mapping[str, Prices | None]) ->
         if prices
     ]
     return outcomes.with_columns(money=pl.coalesce("money", *bills))
+
+
+def without_false_zeros(outcomes: pl.DataFrame, floors: Collection[str]) -> pl.DataFrame:
+    """Tokens and money are null for an unmetered episode, and for a design that shows none at all. A floor's 0 is true.
+
+    The zeros may be the only sign that an episode was unmetered, so that goes into its `mishaps`.
+    """
+    unmetered = mishap_flags(outcomes.lazy(), floors)["unmetered"].fill_null(False)
+    untold = unmetered & ~pl.col("mishaps").str.contains("unmetered").fill_null(False)
+    used = (pl.max_horizontal(_TOKENS) > 0).any().over(_ARM) | pl.col("design").is_in(list(floors))
+    paid = (pl.col("money") > 0).any().over(_ARM)
+    return outcomes.with_columns(
+        pl.when(used & ~unmetered).then(pl.col(_TOKENS)),
+        money=pl.when((used | paid) & ~unmetered).then("money"),
+        mishaps=pl.when(untold)
+        .then(pl.concat_str("mishaps", pl.lit("unmetered"), separator=" ", ignore_nulls=True))
+        .otherwise("mishaps"),
+    )
+
+
+def of_metered_designs(outcomes: pl.DataFrame, floors: Collection[str]) -> pl.DataFrame:
+    """For means and ratios. One unmetered episode leaves its whole design's tokens and money unknown."""
+    outcomes = without_false_zeros(outcomes, floors)
+    unmetered = pl.col("mishaps").str.contains("unmetered").any().over(_ARM)
+    return outcomes.with_columns(pl.when(~unmetered).then(pl.col(*_TOKENS, "money")))
 
 
 def mean_cost(panel: Panel, measure: str, arm: int) -> Row:
@@ -67,6 +96,14 @@ def mean_costs(panel: Panel, measure: str, designs: Sequence[str]) -> dict[str, 
     rows = shared if shared.any() else slice(None)
     # Rounded, so that the order of a sum cannot break a tie.
     return {name: float(f"{np.nanmean(values[rows]):.12g}") for name, values in columns.items()}
+
+
+def lacks_prices(outcomes: pl.DataFrame, ranking: Ranking) -> bool:
+    """Whether designs are ranked by tokens that need not cost alike: of several models, or with money for some."""
+    if ranking.measure != "tokens" or len(ranking.costs) < 2:
+        return False
+    own = outcomes.filter(pl.col("design").is_in(list(ranking.costs)))
+    return len(models_named(own)) > 1 or (own["model"].has_nulls() and bool((own["money"] > 0).any()))
 
 
 def rank(panel: Panel, designs: Sequence[str], unmetered: Collection[str], wanted: str) -> Ranking:

@@ -3,10 +3,12 @@
 import operator
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from math import isclose
 from typing import Any
 
 import polars as pl
 
+from bakeoff.core.metrics import DUST
 from bakeoff.study.analysis_plan import BOUNDS, AnalysisPlan, Check
 
 Finding = tuple[bool | None, str]
@@ -80,12 +82,16 @@ def _means(check: Check, outcomes: pl.DataFrame, by: str, needed: Sequence[str])
     return means
 
 
+def _is_below(low: float, high: float) -> bool:
+    return low < high and not isclose(low, high, rel_tol=DUST)
+
+
 def _is_extreme(check: Check, means: dict[str, float]) -> bool:
     """A tie is not a win."""
     name, sign = (check.highest, 1) if check.highest else (check.lowest or "", -1)
     if len(means) < 2:
         raise _Undecidable(f"there is nothing to set {name} against")
-    return all(sign * means[name] > sign * value for other, value in means.items() if other != name)
+    return all(_is_below(sign * value, sign * means[name]) for other, value in means.items() if other != name)
 
 
 def _shared_items(outcomes: pl.DataFrame) -> tuple[pl.DataFrame, str]:
@@ -108,7 +114,7 @@ def _by_design(check: Check, outcomes: pl.DataFrame, designs: list[str]) -> Find
     where = "".join(f", {column} {str(value).lower()}" for column, value in check.where.items())
     evidence = f"{check.measure}{where}{scope}: {_listed({name: means[name] for name in names})}"
     if check.order:
-        return all(low < high for low, high in pairwise(values)), evidence
+        return all(_is_below(low, high) for low, high in pairwise(values)), evidence
     if extreme:
         return _is_extreme(check, means), evidence
     if check.spread:

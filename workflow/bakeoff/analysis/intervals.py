@@ -19,11 +19,15 @@ _LOPSIDED = 2
 _WIDEST_LOG = 50
 
 
+def _binomial_ends(successes: Floats, trials: Floats, level: float) -> tuple[Floats, Floats]:
+    tail, failures = (1 - level) / 2, trials - successes
+    low = np.where(successes > 0, special.betaincinv(successes, failures + 1, tail), 0.0)
+    return low, np.where(failures > 0, special.betaincinv(successes + 1, failures, 1 - tail), 1.0)
+
+
 def clopper_pearson(successes: float, trials: float, level: float = 0.95) -> Interval:
     """Clopper and Pearson (1934). The counts may be fractions, as they are once repeats are averaged."""
-    tail = (1 - level) / 2
-    low = special.betaincinv(successes, trials - successes + 1, tail) if successes > 0 else 0.0
-    high = special.betaincinv(successes + 1, trials - successes, 1 - tail) if successes < trials else 1.0
+    low, high = _binomial_ends(np.asarray(successes, dtype=float), np.asarray(trials, dtype=float), level)
     return float(low), float(high)
 
 
@@ -50,17 +54,25 @@ def korn_graubard(sums: Floats, sizes: Floats, level: float = 0.95, pseudo: floa
 
     `pseudo` is the least size of a pseudo-item, for a study whose large items may be yet to come.
     """
-    items, questions = len(sums), float(sizes.sum())
-    share = float(sums.sum()) / questions
+    low, high = korn_graubard_ends(sums, sizes, level, pseudo)
+    return float(low), float(high)
+
+
+def korn_graubard_ends(sums: Floats, sizes: Floats, level: float = 0.95, pseudo: float = 0.0) -> tuple[Floats, Floats]:
+    """The same for many studies at once, with the items along the last axis."""
+    items, questions, pseudo = len(sizes), sizes.sum(), max(pseudo, float(pseudo_item(sizes)))
+    share = sums.sum(axis=-1) / questions
     # Kish's (1965) number, which holds even if the questions of an item are always all right or all wrong.
-    effective = items / (pseudo := max(pseudo, float(pseudo_item(sizes))))
-    if 0 < share < 1 and items > 1 and pseudo <= _LOPSIDED:
-        variance = item_values(sums, sizes).var(ddof=1) / items
-        effective = share * (1 - share) / variance if variance > 1e-15 else questions
+    effective = np.full_like(share, items / pseudo)
+    if items > 1 and pseudo <= _LOPSIDED:
+        # Where sizes differ, a sample often lacks the rare large item that goes the other way, so one is added.
+        variance = (item_values(sums, sizes).var(axis=-1) * items + pseudo**2 - 1) / (items * (items - 1))
+        seen = np.where(variance > 1e-15, share * (1 - share) / variance.clip(1e-15), questions)
         upper = (1 + level) / 2
-        effective *= (special.stdtrit(questions - 1, upper) / special.stdtrit(items - 1, upper)) ** 2
-    effective = min(effective, questions)
-    return clopper_pearson(share * effective, effective, level)
+        seen *= (special.stdtrit(questions - 1, upper) / special.stdtrit(items - 1, upper)) ** 2
+        effective = np.where((share > 0) & (share < 1), seen, effective)
+    effective = np.minimum(effective, questions)
+    return _binomial_ends(share * effective, effective, level)
 
 
 def _t_half_width(values: Floats, level: float) -> float:

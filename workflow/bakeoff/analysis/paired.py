@@ -12,6 +12,7 @@ from scipy import special
 
 from bakeoff.analysis.bound import bound_test
 from bakeoff.analysis.intervals import Floats, is_lopsided
+from bakeoff.core.metrics import DUST
 
 _MOST_STATES = 200_000
 _DRAWS = 20_000
@@ -36,17 +37,21 @@ def sign_flip(differences: Floats, seed: int = 0) -> float:
     It is exact where the differences are simple fractions, as they are for right-or-wrong scores at any
     number of repeats. For others, such as F1, the signs are drawn 20,000 times.
     """
-    differences = differences[np.abs(differences) > 1e-12]
+    differences = differences[np.abs(differences) > _dust_of(differences)]
     if (steps := _whole_steps(differences)) is not None:
         return exact_sign_flip(tuple(sorted(Counter(np.abs(steps).tolist()).items())), abs(int(steps.sum())))
     return _drawn_sign_flip(differences.astype(float).tobytes(), seed)
+
+
+def _dust_of(differences: Floats) -> float:
+    return DUST * float(np.abs(differences).max(initial=1))
 
 
 # Asking whether a pick is robust tests the same pair several times.
 @lru_cache(maxsize=256)
 def _drawn_sign_flip(packed: bytes, seed: int) -> float:
     differences = np.frombuffer(packed)
-    random, observed = np.random.default_rng(seed), abs(differences.sum()) - 1e-9
+    random, observed = np.random.default_rng(seed), abs(differences.sum()) - _dust_of(differences) * len(differences)
     batches = (random.integers(2, size=(_DRAWS // 40, len(differences))) * 2.0 - 1 for _ in range(40))
     return (1 + sum(int((np.abs(signs @ differences) >= observed).sum()) for signs in batches)) / (1 + _DRAWS)
 

@@ -9,6 +9,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bakeoff.analysis.intervals import Floats
+from bakeoff.core.metrics import DUST
+
+
+def without_dust(scores: Floats) -> Floats:
+    """Along the last axis, scores that differ only by rounding all become the lowest of them."""
+    order = scores.argsort(axis=-1)
+    rising = np.take_along_axis(scores, order, axis=-1)
+    is_dust = np.diff(rising, axis=-1, prepend=-np.inf) <= DUST
+    firsts = np.maximum.accumulate(np.where(is_dust, 0, np.arange(scores.shape[-1])), axis=-1)
+    return np.take_along_axis(np.take_along_axis(rising, firsts, axis=-1), order.argsort(axis=-1), axis=-1)
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,8 @@ class Panel:
 
     def _by_question(self, value: pl.Expr) -> Floats:
         parts = self.outcomes.group_by(self.by, "question_id").agg(value=value).partition_by(self.by, as_dict=True)
-        aligned = (self._questions.join(parts[arm,], on="question_id", maintain_order="left") for arm in self.arms)
+        asked = self._questions
+        aligned = (asked.join(parts[arm,], on="question_id", how="left", maintain_order="left") for arm in self.arms)
         return np.column_stack([frame["value"].cast(pl.Float64).to_numpy() for frame in aligned])
 
     @cached_property
@@ -58,10 +69,22 @@ class Panel:
             self._means[measure] = self._by_question(pl.col(measure).cast(pl.Float64).mean())
         return self._means[measure]
 
-    def questions(self, measure: str) -> Floats | None:
-        """The same, but None unless every episode has the measure."""
-        whole = measure in self.outcomes.columns and not self.outcomes[measure].has_nulls()
-        return self.partial(measure) if whole else None
+    def is_whole(self, measure: str) -> bool:
+        return measure in self.outcomes.columns and not self.outcomes[measure].has_nulls()
+
+    @cached_property
+    def _scores(self) -> dict[str, Floats]:
+        return {}
+
+    def scores(self, metric: str) -> Floats:
+        """The same for a metric, with ties where two arms differ only by rounding."""
+        if metric not in self._scores:
+            self._scores[metric] = without_dust(self.partial(metric))
+        return self._scores[metric]
+
+    def totals(self, metric: str, arms: Sequence[str]) -> Floats:
+        """Each item's total score, with a row an arm; NaN where the arm did not run the item."""
+        return np.array([self.item_sums(self.scores(metric)[:, self.arms.index(name)]) for name in arms])
 
     def known_items(self, known: NDArray[np.bool_], *columns: Floats) -> list[Floats]:
         """Each column's totals over the known questions of each item that has any, and then how many those are."""
@@ -74,9 +97,8 @@ class Panel:
 
     def leads(self, metric: str, a: int, b: int) -> Floats:
         """Each item's total of arm b minus arm a."""
-        scores = self.questions(metric)
-        assert scores is not None
-        return self.item_sums(scores[:, b] - scores[:, a])
+        sums = self.item_sums(self.scores(metric)[:, b] - self.scores(metric)[:, a])
+        return np.where(np.abs(sums) > DUST, sums, 0.0)
 
 
 def panels(outcomes: pl.DataFrame, within: Sequence[str], by: str, seed: int) -> Iterator[tuple[dict[str, str], Panel]]:

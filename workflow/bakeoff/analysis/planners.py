@@ -50,6 +50,6 @@ def summarise_planners(
             gold_planned=pl.when(gold.is_not_null()).then(gold & ~pl.col("empty")).mean(),
         )
         .join(spent, on=_GROUP, how="left", maintain_order="left")
-        .with_columns((pl.col("tokens_in", "tokens_out").fill_null(0) / episodes).name.suffix("_mean"))
+        .with_columns((pl.col("tokens_in", "tokens_out") / episodes).name.suffix("_mean"))
     )
     return PLANNERS.conform(found).collect()

@@ -6,9 +6,9 @@ from dataclasses import asdict
 import numpy as np
 import polars as pl
 
-from bakeoff.analysis.choice import Choice, choose
+from bakeoff.analysis.choice import Choice, choose, has_any_right
 from bakeoff.analysis.comparisons import winners, wins_in
-from bakeoff.analysis.costs import Ranking
+from bakeoff.analysis.costs import Ranking, lacks_prices
 from bakeoff.analysis.intervals import Floats
 from bakeoff.analysis.panel import Panel
 from bakeoff.analysis.settling import items_to_settle
@@ -21,10 +21,9 @@ def candidates(panel: Panel, floors: frozenset[str]) -> list[str]:
     return [name for name in panel.arms if name not in floors] or panel.arms
 
 
-def _totals(panel: Panel, metric: str, floors: frozenset[str]) -> dict[str, Floats]:
-    scores = panel.questions(metric)
-    assert scores is not None
-    return {name: panel.item_sums(scores[:, panel.arms.index(name)]) for name in candidates(panel, floors)}
+def totals_of(panel: Panel, metric: str, floors: frozenset[str]) -> dict[str, Floats]:
+    designs = candidates(panel, floors)
+    return dict(zip(designs, panel.totals(metric, designs), strict=True))
 
 
 def recommend(
@@ -35,21 +34,23 @@ def recommend(
     plan: AnalysisPlan,
     floors: frozenset[str],
 ) -> Row:
-    """`examined` is what analysis.health.examine gives for this split and condition."""
-    totals = _totals(panel, plan.metric, floors)
+    """`examined` is what analysis.health.examine gives for this split and condition. The row has `chances` too."""
+    totals = totals_of(panel, plan.metric, floors)
     choice = choose(totals, panel.sizes, ranking.costs, wins_in(pairs), plan)
     row = asdict(choice) | {"cost": ranking.measure}
-    if not choice.established and len(totals) > 1:
+    if not choice.established and choice.chances:
         row["items_needed"] = items_to_settle(np.array(list(totals.values())), panel.sizes, plan)
     others = (
-        choose(_totals(world, plan.metric, floors), world.sizes, ranking.costs, winners(world, plan, floors), plan)
+        choose(totals_of(world, plan.metric, floors), world.sizes, ranking.costs, winners(world, plan, floors), plan)
         for outcomes in other_ways(examined, plan.metric, [name for name in totals if name != choice.design])
         for world in [Panel(outcomes, "design", panel.seed)]
     )
-    return row | robustness(choice, others, examined, ranking)
+    return row | robustness(choice, others, panel, examined, ranking, plan)
 
 
-def robustness(choice: Choice, others: Iterable[Choice], examined: pl.DataFrame, ranking: Ranking) -> Row:
+def robustness(
+    choice: Choice, others: Iterable[Choice], panel: Panel, examined: pl.DataFrame, ranking: Ranking, plan: AnalysisPlan
+) -> Row:
     """`others` are the choices that the outcomes of `other_ways` give."""
 
     def differs(other: Choice) -> bool:
@@ -57,10 +58,14 @@ def robustness(choice: Choice, others: Iterable[Choice], examined: pl.DataFrame,
 
     other = next(filter(differs, others), None)
     unmetered = examined.filter(design=choice.design)["unmetered"].any()
+    # No price could make a pick of a design that is all but surely a margin behind.
+    cost_matters = any(chance >= plan.alpha for name, chance in choice.chances.items() if name != choice.design)
     doubts = {
         "spoiled": other is not None,
         "replay_mismatch": examined["replay_mismatch"].any(),
+        "nothing_right": not has_any_right(panel.scores(plan.metric)[:, panel.arms.index(choice.design)]),
         "unknown_cost": unmetered or (ranking.measure is not None and choice.design not in ranking.costs),
+        "no_prices": cost_matters and plan.cost == "auto" and lacks_prices(panel.outcomes, ranking),
     }
     doubt = next((name for name, found in doubts.items() if found), None)
     return {"robust": doubt is None, "doubt": doubt, "alternative": other and other.design}

@@ -8,6 +8,7 @@ import polars as pl
 from scipy import special
 
 from bakeoff.analysis.panel import Panel
+from bakeoff.core.metrics import DUST
 
 
 def pass_hat_k(successes: np.ndarray, repeats: np.ndarray, k: int) -> float:
@@ -17,7 +18,8 @@ def pass_hat_k(successes: np.ndarray, repeats: np.ndarray, k: int) -> float:
 
 def noise(panel: Panel, metric: str) -> Iterator[dict[str, Any]]:
     """Each repeat of a question is set against the one before it."""
-    ordered = panel.outcomes.sort("repeat", maintain_order=True).with_columns(right=pl.col(metric) == 1)
+    is_right = pl.col(metric).cast(pl.Float64) >= 1 - DUST
+    ordered = panel.outcomes.sort("repeat", maintain_order=True).with_columns(right=is_right)
     answer = pl.col("answer") if "answer" in ordered.columns else pl.lit(None, pl.String)
     ordered = ordered.with_columns(text=answer).with_columns(
         pl.col("right", "text").shift().over("design", "question_id").name.suffix("_before")

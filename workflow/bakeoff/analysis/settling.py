@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from bakeoff.analysis.bound import Moments, upper_bound
+from bakeoff.analysis.bound import SHARE_OF_ALPHA, Moments, upper_bound
 from bakeoff.analysis.intervals import Floats, item_values
 from bakeoff.study.analysis_plan import AnalysisPlan
 
@@ -34,7 +34,7 @@ def items_to_settle(totals: Floats, sizes: Floats, plan: AnalysisPlan) -> int | 
         study = replace(losses.grown(size), mean=losses.mean + noise / np.sqrt(size))
         # The sign-flip test's normal limit, with a step of continuity.
         wins = size * study.mean + study.pseudo < better * np.sqrt(study.squares + size * study.mean**2)
-        cleared = wins | (upper_bound(study, plan.alpha / (designs - 1)) < plan.margin)
+        cleared = wins | (upper_bound(study, SHARE_OF_ALPHA * plan.alpha / (designs - 1)) < plan.margin)
         return float(cleared.all(axis=2).any(axis=1).mean())
 
     low, high = items, items + 1

@@ -25,8 +25,7 @@ Method = Callable[[Floats, Floats], Interval]
 
 
 def _accuracy(panel: Panel, metric: str, arm: int, interval: Method) -> Row:
-    scores = panel.questions(metric)
-    assert scores is not None
+    scores = panel.scores(metric)
     low, high = interval(panel.item_sums(scores[:, arm]), panel.sizes)
     counts = {"n": len(scores), "items": len(panel.sizes)}
     return {**counts, "accuracy": scores[:, arm].mean(), "accuracy_low": low, "accuracy_high": high}
@@ -44,8 +43,7 @@ def summarise(
         row = {"design": design, "episodes": own.height, **_accuracy(panel, metric, arm, interval)}
         row["accuracy_cp_low"], row["accuracy_cp_high"] = clopper_pearson(row["accuracy"] * row["n"], row["n"])
         for measure in (*MEANS.split(), *further):
-            values = panel.questions(measure)
-            row[f"{measure}_mean"] = None if values is None else values[:, arm].mean()
+            row[f"{measure}_mean"] = panel.partial(measure)[:, arm].mean() if panel.is_whole(measure) else None
         for measure in COST_COLUMNS:
             row |= mean_cost(panel, measure, arm)
         for measure in ("tokens", "money"):

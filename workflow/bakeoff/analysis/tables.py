@@ -9,7 +9,7 @@ import polars as pl
 from bakeoff.analysis import hypotheses
 from bakeoff.analysis.choice import dominant
 from bakeoff.analysis.comparisons import compare_designs, compare_family
-from bakeoff.analysis.costs import priced, rank
+from bakeoff.analysis.costs import of_metered_designs, priced, rank
 from bakeoff.analysis.health import count_mishaps, examine
 from bakeoff.analysis.panel import Panel, panels
 from bakeoff.analysis.recommendation import candidates, recommend
@@ -64,6 +64,7 @@ def analyse(
         stops = Stops.of(test, settings.order, plan, floors, settings.seed, settings.item_sizes)
         stops.refuse_other_items(test)
         examined = stops.cut(examined)
+    outcomes = of_metered_designs(outcomes, floors)
     if "tool_calls" in outcomes.columns:
         outcomes = outcomes.with_columns(no_tool=pl.col("tool_calls") == 0)
     further = further_numbers(outcomes) | ({GOLD_READ: True} if GOLD_READ in plan.named_metrics else {})
@@ -108,15 +109,16 @@ def _of_fixed_size(
     unmetered = set(examined.filter("unmetered")["design"])
     ranking = rank(panel, candidates(panel, floors), unmetered, plan.cost)
     summary = {row["design"]: row for row in summarise(panel, plan.metric, further)}
-    for design in candidates(panel, floors):
-        summary[design]["cost_known"] = design in ranking.costs
     pairs = compare_designs(panel, plan.metric, plan, floors, primary)
-    others = [m for m in metrics if m != plan.metric and panel.questions(m) is not None]
+    pick = recommend(panel, pairs, examined, ranking, plan, floors)
+    for design in candidates(panel, floors):
+        summary[design] |= {"cost_known": design in ranking.costs, "chance": pick["chances"].get(design)}
+    others = [m for m in metrics if m != plan.metric and panel.is_whole(m)]
     return {
         tables.SUMMARY: summary.values(),
-        tables.COMPARISONS: [pair | {"dominant": dominant(pair, summary, unmetered)} for pair in pairs],
+        tables.COMPARISONS: [pair | {"dominant": dominant(pair, summary)} for pair in pairs],
         tables.SECONDARY: [row for m in others for row in compare_designs(panel, m, plan, floors, primary=False)],
-        tables.RECOMMENDATION: [recommend(panel, pairs, examined, ranking, plan, floors)],
+        tables.RECOMMENDATION: [pick],
         tables.BREAKDOWNS: break_down(panel, plan.metric, settings.breakdowns),
     }
 

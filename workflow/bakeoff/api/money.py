@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 
+from bakeoff.analysis.costs import without_false_zeros
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.money import unit_of
+from bakeoff.core.tables import OUTCOMES
 from bakeoff.inputs.outcomes import Outcomes
+from bakeoff.study.analysis_plan import FLOOR
 from bakeoff.study.config import Prices
 
 
@@ -15,10 +18,27 @@ def _without_money(outcomes: Outcomes, warning: str) -> Outcomes:
     return replace(outcomes, table=table, warnings=[*outcomes.warnings, warning])
 
 
+def _with_true_costs(outcomes: Outcomes) -> Outcomes:
+    """A harness writes 0 for a model whose price it lacks. Only a study's 0 is from a price that the user stated."""
+    floors, money = outcomes.floors(FLOOR), pl.col("money")
+    stated = {
+        record["design"]
+        for part in outcomes.parts
+        if part.file == OUTCOMES.path(part.file.parent) and part.file.with_name("manifest.json").is_file()
+        for record in part.records
+    }
+    used = pl.max_horizontal("tokens", "tokens_in", "tokens_out") > 0
+    is_false = (money == 0) & (used | (money.sum().over("design") == 0)) & (money > 0).any()
+    is_false &= ~pl.col("design").is_in([*stated, *floors])
+    table = without_false_zeros(outcomes.table, floors)
+    return replace(outcomes, table=table.with_columns(money=pl.when(is_false).then(None).otherwise(money)))
+
+
 def settle_money(
     outcomes: Outcomes, prices: Prices | None, currency: str | None
 ) -> tuple[Outcomes, Prices | None, str | None]:
     """Returns the outcomes, the prices if they are used, and the currency if it is known."""
+    outcomes = _with_true_costs(outcomes)
     table, given = outcomes.table, unit_of(currency)
     if prices and not table.drop_nulls(["tokens_in", "tokens_out"]).is_empty():
         if table["money"].count():

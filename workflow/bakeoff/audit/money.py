@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from bakeoff.core.tables import KEY
+from bakeoff.core.tables import KEY, SEVERAL
 from bakeoff.study.config import Design
 from bakeoff.study.folder import Study
 from bakeoff.study.model_use import labels
@@ -34,16 +34,25 @@ def with_call_money(study: Study, calls: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def with_episode_money(study: Study, episodes: pl.DataFrame, calls: pl.LazyFrame) -> pl.DataFrame:
-    """One call without a price leaves its episode's money unknown. No call at all costs 0, where there are prices."""
+    """Adds `money` and `model`. One call without a price leaves the money unknown, and no call at all adds up to 0."""
     money = pl.col("money")
     # Rounded, since the order of a sum depends on how the file was read.
     total = pl.when(money.null_count() == 0).then(money.sum().round_sig_figs(12))
-    bills = calls.group_by(KEY).agg(money=total, called=True).collect()
+    # Without the role that `labels` adds to a name which a design has twice.
+    models = pl.col("model").drop_nulls().str.replace(r" \([^()]*\)$", "").unique().sort()
+    named = models.str.join(SEVERAL).replace("", None)
+    bills = calls.group_by(KEY).agg(money=total, model=named, called=True).collect()
     priced = [name for name in study.config.condition_names if study.config.main(name).prices]
     has_prices = pl.col("condition").is_in(priced) | (money.count().over("condition") > 0)
     free = pl.col("called").is_null() & has_prices
     joined = episodes.join(bills, on=KEY, how="left", maintain_order="left")
     return joined.with_columns(money=pl.when(free).then(0.0).otherwise(money)).drop("called")
+
+
+def without_idle_tokens(episodes: pl.LazyFrame, floors: Collection[str]) -> pl.LazyFrame:
+    """A design that made no metered call may have reached a model by another way, so its tokens are unknown."""
+    is_metered = (pl.col("model_calls") > 0).any().over(_GROUP) | pl.col("design").is_in(list(floors))
+    return episodes.with_columns(pl.when(is_metered).then(pl.col("tokens", "tokens_in", "tokens_out")))
 
 
 def without_partial_money(outcomes: pl.DataFrame, unpriced: Collection[str] = ()) -> pl.DataFrame:

@@ -175,6 +175,11 @@ OUTCOMES = Table(
 """`model` names the models that the episode called, with SEVERAL between them."""
 SEVERAL = " + "
 
+
+def models_named(outcomes: pl.DataFrame) -> list[str]:
+    return sorted({model for models in outcomes["model"].drop_nulls().unique() for model in models.split(SEVERAL)})
+
+
 _GROUP = all_of(TEXT, "split condition")
 _ACCURACY = {**all_of(INT, "n items"), **all_of(FLOAT, "accuracy accuracy_low accuracy_high")}
 _CONTRAST = {

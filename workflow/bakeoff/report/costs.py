@@ -1,7 +1,7 @@
 """The verdict's sentences on what the named designs cost."""
 
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
+from operator import itemgetter, sub
 
 import polars as pl
 
@@ -25,6 +25,8 @@ def rank_of(results: ResultsFolder, design: str) -> str:
     if not results.has_cost(design):
         return "most accurate design"
     if all(map(results.has_cost, results.contenders)):
+        if results.cost == "tokens" and len(results.models) > 1:
+            return "leanest design in tokens"
         return "fastest design" if results.cost == "seconds" else "cheapest design"
     return "cheapest design of known cost"
 
@@ -38,6 +40,25 @@ def cost_ratio(results: ResultsFolder, rival: str, design: str) -> float | None:
     if pair["design_a"] == design:
         return ratio
     return 1 / ratio if ratio else None
+
+
+def cheaper_rivals(results: ResultsFolder) -> list[str]:
+    design = results.recommendation["design"]
+    ratios = {name: cost_ratio(results, name, design) for name in results.contenders if name != design}
+    return [name for name, ratio in ratios.items() if ratio is not None and ratio < 1]
+
+
+def price_of_the_lead(results: ResultsFolder, cheaper: Sequence[str]) -> str:
+    """What the pick gains over the best of the cheaper designs, and what that costs."""
+    design = results.recommendation["design"]
+    leads = {name: sub(*shared_means(results, design, name)) for name in cheaper}
+    rival = min(leads, key=leads.__getitem__, default=None)
+    if rival is None or leads[rival] <= 0 or not (ratio := cost_ratio(results, design, rival)):
+        return ""
+    return (
+        f"It scored {say.points(leads[rival])} points higher than {rival}{on_shared(results, design, rival)}, at "
+        f"{say.number(ratio, 2).removesuffix('.00')} times the {results.cost}."
+    )
 
 
 def unit_note(results: ResultsFolder) -> str:
@@ -130,14 +151,20 @@ def unknown_costs(results: ResultsFolder) -> Iterator[str]:
     priced = [name for name in metered if results.summary[name]["money_mean"]]
     models = {name: models_of(results, name) for name in metered}
     by_default = results.plan.get("cost") == "auto"
-    if results.cost == "tokens" and len(metered) > 1 and len(names := model_names(results, metered)) > 1:
+    names = results.models or model_names(results, metered)
+    if results.cost == "tokens" and len(metered) > 1 and len(names) > 1:
         unpriced = {model_name(one): None for found in models.values() for one in found if not one["prices"]}
-        remedy = f"Give prices for {say.listed(list(unpriced))}." if unpriced else "Set the plan's cost to money."
-        if by_default and not unpriced:
+        if unpriced:
+            remedy = f"Give prices for {say.listed(list(unpriced))}."
+        elif by_default and not results.is_study:
+            remedy = "Give a column money, with what each episode cost at its own model's prices."
+        elif by_default:
             remedy = "Give prices above zero, or set the plan's cost to seconds."
+        else:
+            remedy = "Set the plan's cost to money."
         yield (
             f"The designs are ranked by tokens, but call different models ({say.listed(names)}). Tokens of different "
-            f"models are a poor measure: the design with the fewest may be the dearest. {remedy}"
+            f"models are no price: the design with the fewest may be the dearest. {remedy}"
         )
     elif results.cost == "tokens" and by_default and priced:
         yield "Money is not known for every design, so they are ranked by tokens, which may be priced very differently."

@@ -71,4 +71,8 @@ def doubt(results: ResultsFolder) -> tuple[str, str] | None:
     return {
         "replay_mismatch": ("tools replayed differently", "The same episodes could score otherwise another time."),
         "unknown_cost": (f"the cost of {design} is not known", dearer),
+        "no_prices": (
+            f"the choice of {design} rests on tokens, and those of different models are no price",
+            "With prices for every design, another may be the cheapest.",
+        ),
     }.get(pick["doubt"])

@@ -10,7 +10,7 @@ import polars as pl
 
 from bakeoff.core import tables
 from bakeoff.core.files import read_json
-from bakeoff.core.metrics import further_numbers
+from bakeoff.core.metrics import DUST, further_numbers
 from bakeoff.core.money import unit_of
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
@@ -161,6 +161,21 @@ class ResultsFolder:
         return [design for design in self.summary if design not in self.floors] or list(self.summary)
 
     @cached_property
+    def nothing_right(self) -> bool:
+        return not any(self.summary[name]["accuracy"] > DUST for name in self.contenders)
+
+    @cached_property
+    def chances(self) -> dict[str, float]:
+        """Empty where there is nothing to choose, and for results that an earlier bakeoff analysed."""
+        return {design: row["chance"] for design, row in self.summary.items() if row["chance"] is not None}
+
+    @cached_property
+    def models(self) -> list[str]:
+        """Those that the designs with a cost called."""
+        costed = pl.col("design").is_in(list(filter(self.has_cost, self.contenders)))
+        return tables.models_named(self.outcomes.filter(costed, **self.headline).select("model").collect())
+
+    @cached_property
     def has_health(self) -> bool:
         """False for results that an earlier bakeoff analysed."""
         return self.recommendation["robust"] is not None
@@ -173,7 +188,8 @@ class ResultsFolder:
     def cost(self) -> str | None:
         """The measure by which designs were ranked. An earlier bakeoff knew only tokens."""
         measure: str | None = self.recommendation["cost"]
-        return measure if self.has_health else "tokens" if self.has_tokens else None
+        all_have_tokens = all(row["tokens_mean"] is not None for row in self.summary.values())
+        return measure if self.has_health else "tokens" if all_have_tokens else None
 
     def has_cost(self, design: str) -> bool:
         row = self.summary[design]
@@ -188,7 +204,7 @@ class ResultsFolder:
 
     @cached_property
     def has_tokens(self) -> bool:
-        return all(row["tokens_mean"] is not None for row in self.summary.values())
+        return any(row["tokens_mean"] is not None for row in self.summary.values())
 
     @cached_property
     def colours(self) -> dict[str, str]:

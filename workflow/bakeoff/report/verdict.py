@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bakeoff.report import wording as say
-from bakeoff.report.costs import rank_of, result_and_cost, runner_up, unknown_costs
+from bakeoff.report.costs import cheaper_rivals, price_of_the_lead, rank_of, result_and_cost, runner_up, unknown_costs
 from bakeoff.report.floors import against_floors
 from bakeoff.report.health import doubt, health_alarms
 from bakeoff.report.results import ResultsFolder
@@ -16,7 +16,7 @@ from bakeoff.report.shared_items import on_shared, shared_means, turned_by_preci
 from bakeoff.report.verdict_pairs import cautious_test, settled, still_open
 from bakeoff.study.config import BASE
 
-_FEW_ITEMS = 30
+_FEW_ITEMS, _LIKELY = 30, 0.8
 _UNCHECKED = "An earlier bakeoff made these results, and did not check whether the pick is robust. Run or rescore them."
 
 
@@ -32,11 +32,12 @@ class Verdict:
 
 def verdict(results: ResultsFolder) -> Verdict:
     floors = list(against_floors(results))
+    is_void = results.nothing_right and len(results.contenders) > 1
     points = {
-        "Result and cost": result_and_cost(results),
+        "Result and cost": "" if is_void else result_and_cost(results),
         "Besides their graphs": what_differs(results),
         "Against the floor": " ".join(floor.sentence for floor in floors if not floor.headline),
-        "Settled": settled(results),
+        "Settled": "" if is_void else settled(results),
         "Still open": still_open(results),
         "To settle it": _more_items(results),
         "Other conditions": in_the_verdict(results),
@@ -56,17 +57,13 @@ def verdict(results: ResultsFolder) -> Verdict:
     return Verdict(headline, _reason(results), alarms, {label: text for label, text in points.items() if text})
 
 
-def _all_wrong(results: ResultsFolder) -> bool:
-    return not any(results.summary[name]["accuracy"] for name in results.contenders)
-
-
 def _headline(results: ResultsFolder, floor: str) -> str:
     """What is not robust says so first, and never tells the reader to pick."""
     pick, also = results.recommendation, f", and {floor}" if floor else ""
     if len(results.contenders) == 1:
         score = say.percent(results.summary[pick["design"]]["accuracy"])
         finding = f"{pick['design']} reaches {score} {results.measure}{also}."
-    elif _all_wrong(results):
+    elif results.nothing_right:
         finding = f"No design{' that calls a model' if results.floors else ''} got a question right{also}."
     elif not pick["established"]:
         finding = f"On these data, no design is established{also}."
@@ -83,29 +80,45 @@ def _reason(results: ResultsFolder) -> str:
     if len(results.contenders) == 1:
         kind = "design here" if len(results.summary) == 1 else "design here that calls a model"
         return " ".join([*sentences, f"{design} is the only {kind}, so this report describes it and makes no choice."])
-    if _all_wrong(results):
-        sentences.append("Read the episodes before you pick one.")
+    if results.nothing_right:
+        sentences.append("So there is no pick. Read the episodes, and check the scorer and the gold answers.")
+        return " ".join(filter(None, [*sentences, in_a_sentence(results)]))
+    margin = say.margin(results.plan)
     if not pick["established"]:
-        sentences += ["So far no design is established."] * _all_wrong(results)
         # In waves a design may be clear of its rivals, and still wait for a cheaper one to be decided.
         if not why and not results.in_waves:
-            margin = say.margin(results.plan)
             sentences.append(f"No design is shown to be better than, or within {margin} of, all its rivals at once.")
-        rank = f"{rank_of(results, design)} not shown to be worse"
-        if results.in_waves:
-            rank = "most accurate design of the last wave"
-        sentences.append(f"If you must choose now, {design} is the {rank}.")
+        sentences.append(_advice(results))
     else:
         others = "every other that calls a model" if results.floors else "every other"
-        sentences.append(
-            f"{'As scored, ' if why else ''}{design} is the {rank_of(results, design)} shown to be within "
-            f"{say.margin(results.plan)} of, or better than, {others}."
-        )
+        shown = f"shown to be within {margin} of, or better than, {others}"
+        if len(cheaper := cheaper_rivals(results)) == len(results.contenders) - 1:
+            claim = f"{design} is {shown}, and no {'faster' if results.cost == 'seconds' else 'cheaper'} design is."
+        else:
+            claim = f"{design} is the {rank_of(results, design)} {shown}."
+        sentences += [f"As scored, {claim}" if why else claim, price_of_the_lead(results, cheaper)]
     if loss := pick["max_loss"]:
         sentences.append(
             f"It may lose up to {say.points(loss)} points of {results.measure}, against {pick['loss_against']}."
         )
     return " ".join(filter(None, [*sentences, runner_up(results), in_a_sentence(results)]))
+
+
+def _advice(results: ResultsFolder) -> str:
+    design, margin = results.recommendation["design"], say.margin(results.plan)
+    if not results.chances:
+        return f"An earlier bakeoff named {design}, by a rule that is no longer used: run or rescore for advice."
+    own = results.chances[design]
+    likeliest = sorted(results.chances, key=lambda name: -results.chances[name])
+    if own < _LIKELY and design == likeliest[0]:
+        rank = "likeliest"
+    else:
+        rank = f"{rank_of(results, design)} that is {'likely' if own >= _LIKELY else 'nearly as likely as any'}"
+    rivals = [f"{say.chance(results.chances[name])} for {name}" for name in likeliest if name != design]
+    return (
+        f"If you must choose now, {design} is the {rank} to be within {margin} of the best: its chance is "
+        f"{say.chance(own)}, against {say.listed(rivals, 4)}."
+    )
 
 
 def _more_items(results: ResultsFolder) -> str:

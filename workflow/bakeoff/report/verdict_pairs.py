@@ -37,16 +37,20 @@ def still_open(results: ResultsFolder) -> str:
     if not (unsettled := len(_inconclusive(results))):
         return ""
     total = len(results.main_pairs)
-    if total == 1:
-        subject = "The comparison is"
-    elif unsettled == total:
-        subject = f"All {total} pairs are"
+    pick, margin = results.recommendation, say.margin(results.plan)
+    share = f"all {total} pairs" if unsettled == total else f"{unsettled} of the {total} pairs"
+    if pick["established"] and not results.nothing_right:
+        which = "Which design" if total == 1 else f"In {share}, which design"
+        text = (
+            f"{which} is the more accurate is not settled, but the pick does not need that: {pick['design']} is shown "
+            f"to lose less than {margin} to any rival."
+        )
     else:
-        subject = f"{unsettled} of the {total} pairs {'is' if unsettled == 1 else 'are'}"
-    text = f"{subject} inconclusive: the data neither show a difference nor rule out one of {say.margin(results.plan)}."
+        subject = "The comparison is" if total == 1 else f"{share.capitalize()} {'is' if unsettled == 1 else 'are'}"
+        text = f"{subject} inconclusive: the data neither show a difference nor rule out one of {margin}."
     if any(row["items"] < row["max_items"] for row in results.stopping.values()):
         text += " Waves stop a design without waiting for its pairs to be settled."
-    return text if results.recommendation["established"] else f"{text} A gap that matters may be there."
+    return text if pick["established"] else f"{text} A gap that matters may be there."
 
 
 def cautious_test(results: ResultsFolder) -> str:

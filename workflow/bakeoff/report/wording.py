@@ -53,6 +53,13 @@ def percent(share: float | None, sign: str = "") -> str:
     return (text := points(share, sign)) and f"{text}%"
 
 
+def chance(share: float | None) -> str:
+    """It is an approximation, so it never reads as certain."""
+    if not _known(share):
+        return ""
+    return "under 1%" if share < 0.005 else "over 99%" if share >= 0.995 else f"{share:.0%}"
+
+
 def money(value: float | None, currency: str | None = None) -> str:
     """A sign such as $ stands before the amount, and a code such as EUR after it."""
     if not _known(value):

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
-from bakeoff.analysis.costs import mean_costs, rank
+from bakeoff.analysis.costs import mean_costs, rank, without_false_zeros
 from bakeoff.analysis.health import examine
 from bakeoff.analysis.intervals import Floats
 from bakeoff.analysis.panel import Panel
@@ -47,13 +46,13 @@ class TableEvidence:
     def _panel(self, designs: Sequence[str], items: int) -> Panel:
         if (key := (frozenset(designs), items)) not in self._panels:
             rows = self._outcomes.filter(pl.col("design").is_in(designs), pl.col("wave_place") < items)
-            self._panels[key] = Panel(rows.sort("design", "question_id", "repeat"), "design", self._rule.seed)
+            rows = without_false_zeros(rows, ()).sort("design", "question_id", "repeat")
+            self._panels[key] = Panel(rows, "design", self._rule.seed)
         return self._panels[key]
 
     def totals(self, designs: Sequence[str], items: int) -> tuple[Floats, Floats]:
         panel = self._panel(designs, items)
-        scores = panel.partial(self._plan.metric)
-        return np.array([panel.item_sums(scores[:, panel.arms.index(name)]) for name in designs]), panel.sizes
+        return panel.totals(self._plan.metric, designs), panel.sizes
 
     def equal_repeats(self, pair: Pair, items: int) -> bool:
         first, second = self._panel(pair, items).repeats.T

@@ -1,16 +1,13 @@
 """The recommendation of one condition of a study in waves, and whether it is robust."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
-from math import inf
+from dataclasses import asdict, dataclass, replace
 
 import polars as pl
 
-from bakeoff.analysis.choice import Choice
+from bakeoff.analysis.choice import Choice, advise
 from bakeoff.analysis.costs import Ranking
 from bakeoff.analysis.panel import Panel
-from bakeoff.analysis.recommendation import candidates, other_ways, robustness
+from bakeoff.analysis.recommendation import candidates, other_ways, robustness, totals_of
 from bakeoff.analysis.waves.course import Course
 from bakeoff.analysis.waves.rule import Rule
 from bakeoff.analysis.waves.stops import Stops, places
@@ -22,47 +19,34 @@ _SCORE = "score had it gone the other way"
 
 
 def recommend(whole: Panel, examined: pl.DataFrame, ranking: Ranking, stops: Stops) -> Row:
-    """Only `base` is looked at. Another condition gets its most accurate design of the last wave, not established."""
-    designs, is_base = candidates(whole, stops.floors), whole.outcomes["condition"][0] == BASE
-    leader = partial(_leader, designs=designs, costs=ranking.costs, stops=stops)
-    choice = _of_course(stops.course) if is_base else leader(whole.outcomes, stops.plan.metric)
-    worlds = other_ways(examined, _SCORE, [name for name in designs if name != choice.design])
+    """Only `base` is looked at, so another condition gets advice alone. The row has `chances` too."""
+    plan, is_base = stops.plan, whole.outcomes["condition"][0] == BASE
+
+    def chosen(panel: Panel, metric: str, course: Course | None) -> Choice:
+        advice = advise(totals_of(panel, metric, stops.floors), panel.sizes, ranking.costs, plan.margin)
+        # Where the data end before the looks do, a cheaper design may yet take the pick's place.
+        return _of_course(course, advice) if course and advice.chances and not course.last.running else advice
+
+    choice = chosen(whole, plan.metric, stops.course if is_base else None)
+    rivals = [name for name in candidates(whole, stops.floors) if name != choice.design]
     others = (
-        _of_course(_replay(world, whole.outcomes, stops)) if is_base else leader(world, _SCORE) for world in worlds
+        chosen(Panel(world, "design", whole.seed), _SCORE, _replay(world, whole.outcomes, stops) if is_base else None)
+        for world in other_ways(examined, _SCORE, rivals)
     )
-    return asdict(choice) | {"cost": ranking.measure} | robustness(choice, others, examined, ranking)
+    return asdict(choice) | {"cost": ranking.measure} | robustness(choice, others, whole, examined, ranking, plan)
 
 
-def _by_accuracy(scores: Mapping[str, float], costs: Mapping[str, float]) -> list[str]:
-    return sorted(scores, key=lambda name: (-round(scores[name], 9), costs.get(name, inf), name))
-
-
-def _of_course(course: Course) -> Choice:
-    """Where the data end before the looks do, the pick may yet be a design that is still a candidate."""
+def _of_course(course: Course, advice: Choice) -> Choice:
     last = course.last
-    totals, _ = course.evidence.totals(last.ran, last.items)
-    scores = dict(zip(last.ran, totals.sum(axis=1).tolist(), strict=True))
-    ranked = _by_accuracy(scores, course.evidence.costs(last.ran, last.items))
-    if last.running:
-        return Choice(next(name for name in ranked if name not in last.decided))
-    design = last.pick or ranked[0]
+    choice = Choice(last.pick, established=True, chances=advice.chances) if last.pick else advice
+    design = choice.design
     losses = {
         rival: last.cleared.get((design, rival), min(course.last_of(design, rival).bounds[design, rival], 1.0))
         for rival in course.rule.designs
         if rival != design
     }
     rival = max(losses, key=losses.__getitem__)
-    return Choice(design, bool(last.pick), losses[rival], rival, None if last.pick else ranked[1])
-
-
-def _leader(
-    outcomes: pl.DataFrame, metric: str, designs: Sequence[str], costs: Mapping[str, float], stops: Stops
-) -> Choice:
-    latest = max(stops.look(name).number for name in designs)
-    ran = [name for name in designs if stops.look(name).number == latest]
-    questions = outcomes.filter(pl.col("design").is_in(ran)).group_by("design", "question_id").agg(pl.mean(metric))
-    first, *rest = _by_accuracy(dict(questions.group_by("design").agg(pl.mean(metric)).rows()), costs)
-    return Choice(first, runner_up=next(iter(rest), None))
+    return replace(choice, max_loss=losses[rival], loss_against=rival)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from typing import Literal, Protocol
 import numpy as np
 from scipy import special
 
-from bakeoff.analysis.bound import Moments, upper_bound
+from bakeoff.analysis.bound import SHARE_OF_ALPHA, Moments, upper_bound
+from bakeoff.analysis.choice import has_any_right
 from bakeoff.analysis.intervals import Floats, is_lopsided
 from bakeoff.analysis.paired import exact_mcnemar, sign_flip
 from bakeoff.analysis.waves.boundaries import critical_values
@@ -22,7 +23,7 @@ from bakeoff.study.wave_order import look_sizes
 
 Pair = tuple[str, str]
 """A design, and its rival."""
-Reason = Literal["picked", "costlier", "hopeless", "maximum"]
+Reason = Literal["picked", "costlier", "hopeless", "nothing_right", "maximum"]
 
 
 class Evidence(Protocol):
@@ -94,11 +95,12 @@ class Rule:
 
     @property
     def clearing_level(self) -> float:
-        return self.alpha / (len(self.designs) - 1)
+        """A single look is a fixed size. Several looks stay under alpha without giving up a share of it."""
+        return (SHARE_OF_ALPHA if len(self.sizes) == 1 else 1) * self.alpha / (len(self.designs) - 1)
 
     @property
     def better_level(self) -> float:
-        return self.clearing_level / len(self.designs)
+        return self.alpha / (len(self.designs) - 1) / len(self.designs)
 
     @property
     def start(self) -> Look:
@@ -135,7 +137,7 @@ def next_look(rule: Rule, evidence: Evidence, before: Look) -> Look:
     lacking = {name: {other for other in ran if other != name and (name, other) not in cleared} for name in candidates}
     far = {pair for pair, is_far in zip(pairs, _out_of_reach(rule, moments), strict=True) if is_far}
 
-    shown = [name for name in candidates if not lacking[name]]
+    shown = [name for name in candidates if not lacking[name] and has_any_right(totals[ran.index(name)])]
     pick, picked_on = before.pick, items if before.pick in ran else before.picked_on
     if shown:
         newest = _cheapest(evidence, sorted(shown), items)
@@ -150,6 +152,8 @@ def next_look(rule: Rule, evidence: Evidence, before: Look) -> Look:
             decided[name] = number, "picked"
         elif name in shown or (pick and _cheapest(evidence, [pick, name], picked_on) == pick):
             decided[name] = number, "costlier"
+        elif not lacking[name]:
+            decided[name] = number, "nothing_right"
         elif items == rule.most_items:
             decided[name] = number, "maximum"
         elif any((name, other) in far for other in lacking[name]):

@@ -58,7 +58,7 @@ def pilot_sample(panel: Panel, metric: str, cost: str) -> tuple[Sample, str | No
     """With the measure of cost. A question without a cost gets its design's mean."""
     examined = examine(panel.outcomes, panel.outcomes.clear(), metric, frozenset())
     ranking = rank(panel, panel.arms, examined.filter("unmetered")["design"].to_list(), cost)
-    scores = np.array([panel.item_sums(column) for column in panel.partial(metric).T])
+    scores = panel.totals(metric, panel.arms)
     bills = np.full(scores.shape, np.nan)
     for name, mean in ranking.costs.items():
         row = panel.arms.index(name)
@@ -69,13 +69,13 @@ def pilot_sample(panel: Panel, metric: str, cost: str) -> tuple[Sample, str | No
 
 
 def two_designs(designs: Pair, rates: Rates, gap: float, cost_ratio: float) -> Draw:
-    """The first is `gap` behind and costs 1 a question. The rule reads only differences, so ties score nothing."""
+    """The first is `gap` behind and costs 1 a question. Both are right wherever neither is ahead."""
     values, chances = rates.at(gap)
 
     def draw(random: np.random.Generator, items: int) -> Sample:
         sizes = np.full(items, float(rates.questions_per_item))
         leads = np.rint(random.choice(values, items, p=chances) * sizes)
-        return Sample(designs, np.maximum([-leads, leads], 0), sizes, np.outer([1, cost_ratio], sizes))
+        return Sample(designs, sizes - np.maximum([leads, -leads], 0), sizes, np.outer([1, cost_ratio], sizes))
 
     return draw
 
@@ -85,7 +85,12 @@ class Ending:
     sample: Sample
     look: Look
     """The last."""
-    spent: float
+    items: Mapping[str, int]
+    """The number that each design ran."""
+
+    @property
+    def spent(self) -> float:
+        return self.sample.spent(self.items)
 
 
 def simulate(rule: Rule, draw: Draw, studies: int) -> Iterator[Ending]:
@@ -96,4 +101,4 @@ def simulate(rule: Rule, draw: Draw, studies: int) -> Iterator[Ending]:
         # Items of one size tell the rule nothing that its first wave does not.
         planned = replace(rule, item_sizes=tuple(sample.sizes.tolist())) if np.ptp(sample.sizes) else rule
         looks = list(follow(planned, sample))
-        yield Ending(sample, looks[-1], sample.spent({name: look.items for look in looks for name in look.ran}))
+        yield Ending(sample, looks[-1], {name: look.items for look in looks for name in look.ran})

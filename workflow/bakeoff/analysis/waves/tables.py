@@ -51,8 +51,7 @@ def tables_in_waves(
         known = {"cost_known": design in costs if design in designs else None}
         summary.append(summaries[look.number][design] | known | dict.fromkeys(("accuracy_cp_low", "accuracy_cp_high")))
 
-    columns = whole.outcomes.columns
-    others = [m for m in metrics if m != plan.metric and m in columns and not whole.outcomes[m].has_nulls()]
+    others = [m for m in metrics if m != plan.metric and whole.is_whole(m)]
     families = Counter(floors.isdisjoint(pair) for pair in combinations(whole.arms, 2))
     pairs: list[Row] = []
     secondary: list[Row] = []
@@ -70,10 +69,11 @@ def tables_in_waves(
             secondary.append(label | post_hoc | described(panel, metric, a, b, look, stops))
 
     intervals = {design: partial(stops.accuracy_interval, look) for design, look in looks.items()}
+    pick = recommend(whole, examined, Ranking(measure, costs), stops)
     return {
-        tables.SUMMARY: summary,
+        tables.SUMMARY: [row | {"chance": pick["chances"].get(row["design"])} for row in summary],
         tables.COMPARISONS: pairs,
         tables.SECONDARY: sorted(secondary, key=lambda row: others.index(row["metric"])),
-        tables.RECOMMENDATION: [recommend(whole, examined, Ranking(measure, costs), stops)],
+        tables.RECOMMENDATION: [pick],
         tables.BREAKDOWNS: break_down(whole, plan.metric, breakdowns, intervals),
     }

@@ -48,6 +48,7 @@ def _overview(results: ResultsFolder, in_waves: bool, own: Columns | None = None
     return {
         **(ITEMS if in_waves else {}),
         **_accuracy(results, in_waves),
+        "Chance": cell("chance", say.chance),
         **_ranked_by(results),
         "Tokens": cell("tokens_mean", say.number),
         "Per correct": cell("tokens_per_correct", say.number),
@@ -68,6 +69,7 @@ def summary(results: ResultsFolder) -> list[Table]:
     floors = [name for name in results.floors if name in results.summary]
     notes = {
         f"Intervals are by item.{results.own_items}": True,
+        f"Chance is that of being within {say.margin(results.plan)} of the best: advice, and no test.": results.chances,
         "Tokens are the mean of an episode, input plus output; per correct is all tokens over the correct answers.": (
             results.has_tokens
         ),
@@ -194,12 +196,13 @@ def elsewhere(results: ResultsFolder, group: Mapping[str, str]) -> list[Table]:
     pick = results.rows(tables.RECOMMENDATION, **group)[0]
     note = f"Secondary. Here the rule picks {pick['design']}."
     if not pick["established"]:
-        note = f"Secondary, and it settles no choice; the rule's fallback here is {pick['design']}."
-    if in_waves := results.has_waves(group):
-        note = f"Secondary, and it settles no choice; the most accurate design of the last wave is {pick['design']}."
+        note = f"Secondary, and it settles no choice; the advice here is {pick['design']}."
+    if pick["doubt"] == "nothing_right":
+        note = "Secondary, and no design got a question right."
+    in_waves = results.has_waves(group)
     if len(results.contenders) == 1:
         note = "Secondary."
-    if pick["robust"] is False:
+    if pick["doubt"] not in (None, "nothing_right"):
         note += " That is not robust."
     rows = results.rows(tables.SUMMARY, **group)
     return tabulate(

@@ -62,6 +62,7 @@ def _beside_the_pick(results: ResultsFolder) -> list[Table]:
         "Its lead, points": cell("lead", say.gap),
         f"Times the {results.cost}": cell("ratio", say.ratio),
         "That is": extra,
+        f"{pick} takes, times": lambda row: say.ratio(1 / row["ratio"]) if row["ratio"] and row["ratio"] < 1 else "",
     }
     rows = [beside(design) for design in results.summary if design != pick]
     note = f"Scores are {results.measure}, on the items that both ran."

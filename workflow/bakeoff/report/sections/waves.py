@@ -20,9 +20,10 @@ def fate(results: ResultsFolder, row: Row) -> tuple[str, str]:
     margin, most = say.margin(results.plan), say.count(row["max_items"], "item")
     design, pick = row["design"], results.recommendation["design"]
     if row["reason"] != "costlier":
-        return row["reason"], {
+        return row["reason"].replace("_", " "), {
             "picked": f"shown to be within {margin} of, or better than, every rival",
             "hopeless": f"unlikely to be shown within {margin} of every rival by {most}",
+            "nothing_right": "it got no question right",
             "maximum": f"not shown to be within {margin} of every rival by {most}",
         }[row["reason"]]
     if results.cost is None or not (results.has_cost(design) or results.has_cost(pick)):
