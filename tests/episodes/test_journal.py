@@ -82,4 +82,5 @@ def test_a_record_of_format_1_is_found_again(study, model):
     study.set(questions={"path": "q.csv"}, designs=["direct"], prompts={"system": "s.md", "direct": "d.md"})
     study.write("journal/calls/base/direct/1-a.jsonl", RECORD_1)
     episode = one_episode(study)
-    assert (episode["answer"], episode["tokens"], episode["seconds"], model.requests) == ("Answer: so", 10, 1.5, [])
+    assert (episode["answer"], episode["tokens"], model.requests) == ("Answer: so", 10, [])
+    assert episode["seconds"] >= 1.5

@@ -26,7 +26,7 @@ def test_three_branches_overlap_and_are_recorded_in_the_graphs_order(graphs, nam
     graphs.reply_to = lambda request: (all_three.wait(), reply_to(request))[1]
     calls = graphs.using(name).run().table("model_calls")
     assert calls.select("step", "reply").rows() == [(0, "a0"), (1, "b0"), (2, "c0")]
-    assert graphs.episodes()[name]["seconds"] == pytest.approx(calls["seconds"].max())
+    assert graphs.episodes()[name]["seconds"] >= calls["seconds"].max()
 
 
 def test_they_never_exceed_the_slots(graphs, model):

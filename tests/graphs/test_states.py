@@ -68,10 +68,38 @@ def test_an_interrupt_is_a_question_that_the_next_turn_answers(graphs):
     assert ("asking", "open_question") in graphs.health()
 
 
-def test_only_a_plain_yes_approves_a_call(graphs):
-    graphs.talking(*(["Write.", said] for said in ("Yes, please.", "No.", "Yes, but not today."))).using(
-        "approved"
-    ).run()
+APPROVING = ["Yes, please.", "Yes, no problem.", "はい。", '{"decisions": [{"type": "approve"}]}']
+REFUSING = ["No.", "no, thanks", '{"type": "reject"}']
+UNCLEAR = ["OK, cancel that.", "Yes, but not today.", "Yes, cancel that.", "Yes?", "Sure... never."]
+FINDINGS = [[]] * len(APPROVING + REFUSING) + [["unclear_approval"]] * len(UNCLEAR)
+BARE = """\
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
+
+def build(model, tools, prompts):
+    def work(state):
+        reply, name = interrupt("Send it?"), interrupt("To whom?")
+        return {"messages": [model.invoke(name), ("ai", f"{'sent' if reply else 'kept'}: {reply}")]}
+
+    return StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()
+"""
+
+
+def test_a_bare_interrupt_gives_the_text_which_is_true_only_if_it_approves(graphs):
+    graphs.talking(*(["Write.", said, "Ann"] for said in APPROVING + REFUSING + UNCLEAR))
+    episodes = graphs.write("d.py", BARE).set(designs=["d.py"]).run().table("episodes")
+    by_number = episodes.sort(episodes["question_id"].str.slice(1).cast(int))
+    expected = [f"sent: {said}" for said in APPROVING] + [f"kept: {said}" for said in REFUSING + UNCLEAR]
+    assert by_number["answer"].to_list() == expected
+    assert by_number["findings"].to_list() == FINDINGS
+
+
+def test_only_a_stated_decision_or_a_plain_yes_approves_a_call(graphs):
+    edit = '{"type": "edit", "edited_action": {"name": "write", "args": {"word": "y"}}}'
+    replies = [*APPROVING, *REFUSING, *UNCLEAR, edit]
+    graphs.talking(*(["Write.", said] for said in replies)).using("approved").run(through="analyse_scores")
     turns = graphs.table("turns")
     assert set(turns.filter(turn=0)["answer"]) == {'May I call write with {"word": "x"}? Say yes or no.'}
-    assert [json.loads(state) for state in turns.filter(turn=1)["state"]] == [["x"], [], []]
+    written = {said: json.loads(state) for said, state in turns.filter(turn=1).select("user", "state").rows()}
+    assert written == {said: ["x"] * (said in APPROVING) for said in replies} | {edit: ["y"]}
+    assert ("approved", "unclear_approval") in graphs.health()

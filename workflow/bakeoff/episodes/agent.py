@@ -18,6 +18,7 @@ from bakeoff.episodes.langgraph_private import (
     parts,
     unwrapped,
 )
+from bakeoff.episodes.memory import keep_in_memory
 from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.episodes.state_keys import StateKeys
 from bakeoff.study.config import Design
@@ -49,6 +50,7 @@ class Agent:
         for each in graphs:
             # A breakpoint asks nothing.
             each.interrupt_before_nodes = each.interrupt_after_nodes = ()
+            keep_in_memory(each)
         awaited = any(is_async(part) for part in found if not isinstance(part, MeteredTool))
         asks = _INTERRUPTS.search(source) or any("interrupt" in graph_accessors(each.tool.function) for each in tools)
         return cls(

@@ -3,7 +3,8 @@
 import inspect
 import json
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable
@@ -18,8 +19,8 @@ from bakeoff.episodes.json_calling import JsonToolCalling
 from bakeoff.episodes.lanes import LANE
 from bakeoff.episodes.langgraph_private import main_graph
 from bakeoff.episodes.ledger import current
+from bakeoff.episodes.memory import for_all_episodes, holds_state
 from bakeoff.episodes.metered_model import MeteredModel
-from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.episodes.templates import Prompts
 from bakeoff.episodes.toolbox import Toolbox
 from bakeoff.study.designs import Entry
@@ -35,6 +36,9 @@ class Built(NamedTuple):
     tools_fail: bool
     begun_serially: Collection[str]
     """The questions whose journalled calls are found again only if the branches run one at a time."""
+    for_episode: Callable[[], Agent]
+    """`agent`, or one that is built afresh where an episode could change it."""
+    timeout: float
 
 
 class Assembly:
@@ -68,10 +72,10 @@ class Assembly:
         told = json.dumps([[tool.name, tool.description, tool.schema] for tool in own])
         with self._lock:
             if told not in self._built:
-                self._built[told] = self._build(self._toolbox.offered(own))
+                self._built[told] = self._build(own)
             return self._built[told]
 
-    def _build(self, tools: list[MeteredTool]) -> Built:
+    def _build(self, of_environment: list[Tool]) -> Built:
         plugin, design = self._entry.plugin, self._entry.design
         build = plugin.load()
         named = (
@@ -80,22 +84,38 @@ class Assembly:
             else {}
         )
         on_request = {"models": named, **self._study.extended.design_arguments(_running)}
-        with plugin.locating_errors():
+
+        def compile_graph(tools: list[Any]) -> Runnable[Any, Any]:
             wanted = {name: value for name, value in on_request.items() if name in inspect.signature(build).parameters}
-            graph = build(self._model, tools, self._prompts, **wanted | design.options)
+            graph = build(self._model, tools, self._prompts, **wanted | deepcopy(design.options))
             graph = run_async(graph) if inspect.iscoroutine(graph) else graph
             if not isinstance(graph, Runnable):
                 found = type(graph).__name__
                 raise BakeoffError(
                     f"{plugin.file}: {plugin.name} should return graph.compile(), but returned a {found}"
                 )
+            return graph
+
+        def afresh() -> Agent:
+            with self._lock, plugin.locating_errors():
+                tools = self._toolbox.offered(of_environment)
+                return Agent.of(compile_graph(tools), design, tools, source)
+
+        tools = self._toolbox.offered(of_environment)
+        with plugin.locating_errors(), for_all_episodes():
+            graph = compile_graph(tools)
             drawn = graph.get_graph()
             self._check_roles(graph)
             source = "\n".join(file.read_text(encoding="utf-8", errors="replace") for file in plugin.own_files)
             agent = Agent.of(graph, design, tools, source)
         edges = [{"source": e.source, "target": e.target, "conditional": e.conditional} for e in drawn.edges]
         outline = {"nodes": list(drawn.nodes), "edges": edges}
-        return Built(agent, outline, plugin.locating_errors, self._tools_fail, self._journal.older)
+        handed = [self._model, tools, *tools, self._prompts, *on_request.values(), *named.values()]
+        changes = not plugin.built_in and holds_state(graph, {str(file.resolve()) for file in plugin.own_files}, handed)
+        for_episode, timeout = afresh if changes else lambda: agent, self._study.config.episode_seconds
+        return Built(
+            agent, outline, plugin.locating_errors, self._tools_fail, self._journal.older, for_episode, timeout
+        )
 
     def _check_roles(self, graph: Runnable[Any, Any]) -> None:
         if not (self._models and self._models.roles):

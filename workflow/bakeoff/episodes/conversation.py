@@ -1,13 +1,19 @@
 """One episode, turn by turn: the user speaks, and the design's graph answers."""
 
 import re
+from collections.abc import Callable
+from concurrent.futures import wait
 from contextvars import copy_context
+from functools import partial
+from time import monotonic
 
+from bakeoff.core.loop import OWNER, owned_thread, start_thread
 from bakeoff.episodes.assembly import Built
 from bakeoff.episodes.design_errors import status_after
 from bakeoff.episodes.dialogue import Dialogue, Said
 from bakeoff.episodes.lanes import LANE
 from bakeoff.episodes.ledger import CURRENT, EpisodeOver, Ledger
+from bakeoff.episodes.memory import COPIES
 from bakeoff.episodes.user import SimulatedUser, user_turns
 from bakeoff.episodes.watcher import WATCHER, Watcher
 
@@ -24,6 +30,7 @@ def converse(built: Built, ledger: Ledger, user: SimulatedUser | None, watcher: 
         CURRENT.set(ledger)
         LANE.set(ledger.root)
         WATCHER.set(watcher(ledger, built.tools_fail))
+        COPIES.set({})
         return _turns(built, ledger, user)
 
     ledger.one_at_a_time = ledger.episode.question_id in built.begun_serially
@@ -31,7 +38,7 @@ def converse(built: Built, ledger: Ledger, user: SimulatedUser | None, watcher: 
 
 
 def _turns(built: Built, ledger: Ledger, user: SimulatedUser | None) -> str:
-    dialogue, environment, said = Dialogue(built.agent, ledger), ledger.environment, Said("")
+    dialogue, environment, said = Dialogue(built.for_episode(), ledger), ledger.environment, Said("")
     for turn in user_turns(ledger, user):
         said, ended = _turn(built, ledger, dialogue, turn["user"])
         found = {"state": environment.state(), "replayable": environment.replayable} if environment else {}
@@ -48,17 +55,15 @@ def _turns(built: Built, ledger: Ledger, user: SimulatedUser | None) -> str:
 
 def _turn(built: Built, ledger: Ledger, dialogue: Dialogue, text: str) -> tuple[Said, str | None]:
     """With the status, if the episode breaks off."""
-    said, failure = Said(""), None
-    try:
-        said = dialogue.reply_to(text)
-    except (Exception, SystemExit) as error:
-        failure = error
-    ledger.settle()
+    said, failure = _in_time(built.timeout, ledger, partial(dialogue.reply_to, text))
     # A design's own handling of an outage or of a spent budget may fail in turn, or pass for an answer.
     if ledger.fatal:
         raise ledger.fatal from None
     if ledger.exhausted:
         return Said(""), "budget_exhausted"
+    if ledger.owner.abandoned:
+        ledger.error = f"episode_timeout: {built.timeout:g} seconds outside model calls and waits"
+        return Said(""), "timeout"
     if failure:
         return Said(""), status_after(failure, built.guard, ledger)
     if _AT_A_LIMIT.match(said.answer):
@@ -67,6 +72,30 @@ def _turn(built: Built, ledger: Ledger, dialogue: Dialogue, text: str) -> tuple[
     failed = (call.get("failure") for call in ledger.calls)
     quoted = next((status for status in failed if status and str(EpisodeOver(status)) in said.answer), None)
     return (Said(""), quoted) if quoted else (said, None)
+
+
+def _in_time(limit: float, ledger: Ledger, reply: Callable[[], Said]) -> tuple[Said, BaseException | None]:
+    """The reply or its failure. It is made on a thread of its own, which is left behind once the time is up."""
+
+    def run() -> Said:
+        OWNER.set(ledger.owner)
+        try:
+            with owned_thread():
+                return reply()
+        finally:
+            ledger.settle()
+
+    outcome, pause = start_thread(run), min(limit / 20, 0.25)
+    while not outcome.done():
+        began = monotonic()
+        wait([outcome], pause)
+        if not outcome.done() and ledger.is_working():
+            # A machine that was suspended has not worked meanwhile.
+            ledger.worked += min(monotonic() - began, pause + 1)
+            if ledger.worked > limit:
+                ledger.abandon()
+                return Said(""), None
+    return (Said(""), failure) if (failure := outcome.exception()) else (outcome.result(), None)
 
 
 def _silence(ledger: Ledger) -> str:

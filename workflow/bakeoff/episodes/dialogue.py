@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, conver
 from langchain_core.runnables import RunnableConfig
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import add_messages
 from langgraph.types import Command, Interrupt
 
@@ -14,7 +15,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
 from bakeoff.core.loop import run_async
 from bakeoff.episodes.agent import Agent
-from bakeoff.episodes.interrupts import question_in, resume_with
+from bakeoff.episodes.interrupts import KeepingReplies, question_in, resume_with
 from bakeoff.episodes.langgraph_private import CACHE, SAVER, SIDE_BY_SIDE
 from bakeoff.episodes.ledger import USER_TURN, Ledger
 from bakeoff.episodes.state_keys import MESSAGES, WHOLE
@@ -33,26 +34,26 @@ class Dialogue:
         self._unasked: list[Interrupt] = []
         self._answers: dict[str, Any] = {}
         self._before_asking: list[BaseMessage] = []
-        self._saver = InMemorySaver(serde=agent.saver.serde) if agent.saver else None
+        self._saver = InMemorySaver(serde=KeepingReplies(agent.saver.serde)) if agent.saver else None
         self._thread = {"thread_id": hash_value(ledger.episode.key)[:32]}
         self._earlier: Mapping[str, Any] = {}
         serial = ledger.one_at_a_time or (getattr(agent.graph, "config", None) or {}).get("max_concurrency") == 1
         # With a shared cache, an episode would get another's replies for nothing.
         cache: dict[str, Any] = {CACHE: InMemoryCache()} if agent.caches else {}
         self._settings = cache | ({} if serial else SIDE_BY_SIDE)
-        # What it finds in a store depends on the other episodes.
+        # A store's items carry the time, and a database may have changed.
         ledger.repeats &= not agent.stores
 
     def reply_to(self, text: str) -> Said:
         if self._unasked:
             asked = self._unasked.pop(0)
-            self._answers[asked.id] = resume_with(asked.value, text)
+            self._answers[asked.id] = resume_with(asked, text)
             if self._unasked:
                 return Said("", question_in(self._unasked[0].value))
             answers, self._answers = self._answers, {}
             return self._said(self._run(Command(resume=answers)), resumed_with=text)
         if self._agent.interrupts and not self._agent.saver:
-            self._saver = InMemorySaver()
+            self._saver = InMemorySaver(serde=KeepingReplies(JsonPlusSerializer()))
         self._earlier, self._before_asking = self._versions(), []
         self._history.append(HumanMessage(text, id=f"{USER_TURN}{len(self._ledger.turns)}"))
         return self._said(self._run(self._agent.keys.state(self._history[-1:] if self._agent.saver else self._history)))
@@ -62,7 +63,11 @@ class Dialogue:
         graph, saver = self._agent.graph, {SAVER: self._saver} if self._saver else {}
         # Threads inside a node, such as those of ToolNode and `batch`, have no lanes, and so must take turns.
         config = RunnableConfig(max_concurrency=1, configurable=self._thread | self._settings | saver)
-        state = run_async(graph.ainvoke(given, config)) if self._agent.awaited else graph.invoke(given, config)
+        with self._ledger.timed():
+            if self._agent.awaited:
+                state = run_async(self._ledger.owner.as_task(graph.ainvoke(given, config)))
+            else:
+                state = graph.invoke(given, config)
         if self._agent.keys.inputs.get(WHOLE) and isinstance(state, list):
             return {MESSAGES: state}
         if not (self._earlier and isinstance(state, Mapping)):

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from bakeoff.core.files import hash_value
 from bakeoff.core.reads import READS, content_of
@@ -13,9 +13,11 @@ from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.requests import request_rows
 
+_NOTICEABLE = 1.0
+
 
 class Finished(TypedDict):
-    """The journal stores these fields by name. All but `graph` are named after their tables."""
+    """The journal stores these fields by name. All but the last two are named after their tables."""
 
     episodes: list[Row]
     model_calls: list[Row]
@@ -25,6 +27,8 @@ class Finished(TypedDict):
     requests: list[Row]
     """The journal lacks them before format 4, and for an episode that was restored from results."""
     graph: dict[str, Any]
+    timed_out_after: NotRequired[float]
+    """Under a higher `episode_timeout`, the episode runs again."""
 
 
 def journal_key(episode: Assignment, ran_with: object, also: Collection[str] = ()) -> str:
@@ -58,7 +62,8 @@ class KeptEpisodes:
         self._journal.put(key, finished["episodes"][0]["question_id"], {**finished, "read": read})
 
 
-def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any], stamp: Row) -> Finished:
+def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any], stamp: Row, code: str) -> Finished:
+    """`code` is a hash of all that can make the episode slower or faster, beside its calls."""
     key = ledger.episode.key._asdict()
     calls: list[Row] = []
     plans, findings = [], []
@@ -82,7 +87,7 @@ def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any],
         "model_calls": len(model_calls),
         "tool_calls": len(tool_calls),
         "distractor_calls": sum(call["origin"] == "distractor" for call in tool_calls),
-        "seconds": _seconds(ledger, journal),
+        "seconds": _seconds(ledger, journal, code),
         "tokens_estimated": any(call["tokens_estimated"] for call in model_calls),
         "findings": findings + ledger.findings,
         "error": ledger.error,
@@ -101,10 +106,18 @@ def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any],
     )
 
 
-def _seconds(ledger: Ledger, journal: Journal) -> float:
-    """The time of the first run through these very calls."""
+def _seconds(ledger: Ledger, journal: Journal, code: str) -> float:
+    """The time of the first run of this code through these very calls."""
+    seconds = ledger.root.clock
+    if ledger.owner.abandoned:
+        return seconds
     calls = [call.get("journal_key") or call["result_hash"] for call in ledger.calls]
-    key = hash_value([ledger.episode.key, "seconds", calls])
-    if (seconds := journal.get(key)) is None:
-        journal.put(key, ledger.episode.question_id, seconds := ledger.root.clock)
-    return float(seconds)
+    key = hash_value([ledger.episode.key, "seconds with the design's own", calls])
+    if stored := journal.get(key):
+        if stored["code"] == code:
+            return float(stored["seconds"])
+    # Earlier releases stored the time of the calls alone. It stands unless the design proves to take time of its own.
+    elif (of_calls := journal.get(hash_value([ledger.episode.key, "seconds", calls]))) is not None:
+        seconds = float(of_calls) if seconds < of_calls + _NOTICEABLE else seconds
+    journal.put(key, ledger.episode.question_id, {"seconds": seconds, "code": code})
+    return seconds

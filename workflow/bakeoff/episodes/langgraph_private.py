@@ -21,6 +21,7 @@ from langgraph._internal._constants import (
 from langgraph.constants import START
 from langgraph.pregel import Pregel
 
+from bakeoff.core.loop import owned_thread
 from bakeoff.episodes.lanes import Lane
 from bakeoff.episodes.ledger import Ledger, current
 from bakeoff.episodes.state_keys import WHOLE
@@ -53,7 +54,7 @@ def _in_thread(ledger: Ledger, lane: Lane, run: Callable[[], Any]) -> Future[Any
 
     def serve() -> None:
         try:
-            with ledger.running(lane):
+            with ledger.running(lane), owned_thread():
                 result = run()
         except BaseException as error:
             ledger.await_others(lane)
@@ -75,7 +76,7 @@ def _as_task(ledger: Ledger, lane: Lane, run: Callable[[], Any]) -> asyncio.Futu
             await asyncio.to_thread(ledger.await_others, lane)
             raise
 
-    return asyncio.shield(serve())
+    return asyncio.shield(ledger.owner.as_task(serve()))
 
 
 SIDE_BY_SIDE: dict[str, Any] = {CONFIG_KEY_RUNNER_SUBMIT: lambda: _submit}

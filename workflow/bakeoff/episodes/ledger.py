@@ -16,7 +16,7 @@ from langchain_core.runnables import ensure_config
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
-from bakeoff.core.loop import on_a_loop
+from bakeoff.core.loop import Owner, on_a_loop
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.environment import OpenEnvironment
@@ -82,6 +82,9 @@ class _Flight(NamedTuple):
     most_tokens: Callable[[], int]
 
 
+_BEGAN: ContextVar[float | None] = ContextVar("the clock as a metered call began", default=None)
+
+
 @dataclass
 class Ledger:
     episode: Assignment
@@ -94,7 +97,7 @@ class Ledger:
     """Those that have ended."""
     findings: list[str] = field(default_factory=list)
     """The runtime's. A design's own are among the rows of its lanes."""
-    root: Lane = field(default_factory=Lane)
+    root: Lane = field(default_factory=lambda: Lane(stops=1))
     tokens: int = 0
     model_calls: int = 0
     repeats: bool = True
@@ -106,12 +109,20 @@ class Ledger:
     exhausted: bool = False
     error: str | None = None
     """The design's exception, where one ended the episode."""
+    worked: float = 0.0
+    """The seconds that count towards `episode_timeout`."""
+    owner: Owner = field(init=False)
+    """Of the threads and tasks that run the design."""
     changed: threading.Condition = field(default_factory=threading.Condition)
     _asked: Counter[Hashable] = field(default_factory=Counter)
     _flights: list[_Flight] = field(default_factory=list)
     _by_arrival: list[Row] = field(default_factory=list)
     _overtaken: bool = False
+    _calls_begun: int = 0
     _effects: threading.RLock = field(default_factory=threading.RLock)
+
+    def __post_init__(self) -> None:
+        self.owner = Owner(self._held_up)
 
     @property
     def rows(self) -> list[Row]:
@@ -127,6 +138,63 @@ class Ledger:
     def irreversible(self) -> bool:
         """Whether running the episode again may repeat an effect on something real."""
         return bool(self.environment and self.environment.used and self.environment.replayable is False)
+
+    def _held_up(self, seconds: float) -> None:
+        """Other episodes have blocked the event loop, which no user would wait for."""
+        with self.changed:
+            LANE.get().tick(seconds)
+
+    def _stop_clock(self, stops: int, waits: int = 0) -> float:
+        with self.changed:
+            (lane := LANE.get()).tick()
+            lane.stops, lane.waits = lane.stops + stops, lane.waits + waits
+            return lane.clock
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        """Held while the design's graph runs."""
+        self._stop_clock(-1)
+        try:
+            yield
+        finally:
+            self._stop_clock(1)
+
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        self._stop_clock(1, 1)
+        try:
+            yield
+        finally:
+            self._stop_clock(-1, -1)
+
+    @contextmanager
+    def calling(self, tool: bool = False) -> Iterator[None]:
+        """Held around a metered call and its record, whose seconds take the place of the time that passes."""
+        with self.changed:
+            self.owner.check()
+            self._calls_begun += 1
+            token = _BEGAN.set(self._stop_clock(1, not tool))
+        try:
+            yield
+        finally:
+            with self.changed:
+                _BEGAN.reset(token)
+                self._stop_clock(-1, -(not tool))
+                self._calls_begun -= 1
+                self.changed.notify_all()
+
+    def is_working(self) -> bool:
+        with self.changed:
+            return self.root.is_working() and not self.owner.is_held_up()
+
+    def abandon(self) -> None:
+        """No call begins any more. Those that have begun end by their own deadlines, and are recorded."""
+        with self.changed:
+            self.owner.abandoned, self.repeats = True, False
+            self.changed.notify_all()
+            self.changed.wait_for(lambda: not self._calls_begun)
+            self.root.stop()
+        self.owner.stop()
 
     @contextmanager
     def admitted(self, max_output: int, most_tokens: Callable[[], int]) -> Iterator[int]:
@@ -150,6 +218,7 @@ class Ledger:
                 self.changed.notify_all()
 
     def _has_room(self, flight: _Flight, max_output: int, yields: bool) -> bool:
+        self.owner.check()
         if self.fatal:
             raise self.fatal
         tokens, calls = self.budget.tokens - self.tokens, self.budget.calls - self.model_calls
@@ -167,12 +236,16 @@ class Ledger:
     def in_order(self) -> Iterator[None]:
         """Held around a call to the environment and its record: replay takes the records for the order of effects."""
         lane = LANE.get()
-        with self.changed:
-            while lane.ahead() and not on_a_loop() and (self.changed.wait(_PATIENCE) or self._flights):
-                pass
-            self._overtaken |= bool(lane.ahead())
-        with self._effects:
+        with self._waiting():
+            with self.changed:
+                while lane.ahead() and not on_a_loop() and (self.changed.wait(_PATIENCE) or self._flights):
+                    self.owner.check()
+                self._overtaken |= bool(lane.ahead())
+            self._effects.acquire()
+        try:
             yield
+        finally:
+            self._effects.release()
 
     def _count(self, *asked: Hashable) -> int:
         with self.changed:
@@ -202,7 +275,9 @@ class Ledger:
         row = self.enter() if row is None else row
         with self.changed:
             row |= call | {"node": next(iter(nodes()), ""), "turn": len(self.turns)}
-            LANE.get().clock += call["seconds"]
+            # The clock has run through a call of any other kind.
+            if (began := _BEGAN.get()) is not None:
+                LANE.get().clock = max(LANE.get().clock, began + call["seconds"])
             if "tool" not in call:
                 self.tokens += call["tokens_in"] + call["tokens_out"]
                 self.model_calls += 1
@@ -212,6 +287,7 @@ class Ledger:
 
     def branch(self, step: Hashable = None, at_once: bool = True) -> Lane:
         with self.changed:
+            self.owner.check()
             return LANE.get().branch(step, at_once)
 
     @contextmanager
@@ -229,13 +305,14 @@ class Ledger:
         """A design may catch a lane's exception and go on, and should then find the lanes beside it at rest."""
         assert failed.parent
         with self.changed:
-            while failed.parent.is_busy() and (self.changed.wait(_PATIENCE) or self._flights):
-                pass
+            while failed.parent.is_busy() and not self.owner.abandoned:
+                if not (self.changed.wait(_PATIENCE) or self._flights):
+                    break
 
     def settle(self) -> None:
         """One lane may fail while others have calls in flight, which are paid."""
         with self.changed:
-            self.changed.wait_for(lambda: not self.root.is_busy() and not self._flights)
+            self.changed.wait_for(lambda: self.owner.abandoned or not (self.root.is_busy() or self._flights))
 
 
 def calls_among(rows: Sequence[Row]) -> list[Row]:

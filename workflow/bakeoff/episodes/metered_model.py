@@ -130,9 +130,8 @@ class MeteredModel(BaseChatModel):
             request = (
                 calling.encode(asked, answer=bool(bound.get("answer")), lines=bound.get("lines")) if calling else asked
             )
-            with ledger.admitted(
-                request.max_output, cache(lambda: request.size() + TEMPLATE_TOKENS + request.max_output)
-            ) as cap:
+            most_tokens = cache(lambda: request.size() + TEMPLATE_TOKENS + request.max_output)
+            with ledger.calling(), ledger.admitted(request.max_output, most_tokens) as cap:
                 raw, key = connection.reply(replace(request, max_output=cap), ledger)
                 reply = calling.decode(raw, asked) if calling and request.schema else raw
                 sent = as_sent(request, connection.model, connection.card)

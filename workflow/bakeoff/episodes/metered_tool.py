@@ -131,7 +131,7 @@ class MeteredTool(BaseTool):
             ledger.fatal = BakeoffError(f'the tool "{self.name}" is async; in an async node, await its ainvoke()')
             raise ledger.fatal
         # An environment's calls are recorded in the order in which they ran, from whichever thread they come.
-        with ledger.in_order() if self.of_environment else nullcontext():
+        with ledger.in_order() if self.of_environment else nullcontext(), ledger.calling(tool=True):
             inside = IN_HANDED_TOOL.set(True)
             try:
                 origin, result, seconds = self._serve(ledger, args, caller)

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from math import inf
 from typing import cast
 
+from bakeoff.core.files import hash_value
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.assembly import Assembly
@@ -58,6 +60,7 @@ class Runner:
         self._ran_with = ran_with(
             setup.design(design), setup.tools, settings, study.extended.protocol(), *models.several
         )
+        self._code = hash_value(self._ran_with)
         self._with_user = [setup.user, self._user.connection.card.digest] if self._user else None
         # A fix to a question's gold or labels undoes no episode, unless the environment may have read them.
         fields = ["gold", "type", "language", "item_id"]
@@ -164,7 +167,7 @@ class Runner:
         """An episode with an environment is kept whole, since running it again would run its tools again."""
         user = self._with_user if episode.question.persona else None
         key, finished = self._kept.find(journal_key(episode, [self._ran_with, user], self._read))
-        if finished:
+        if finished and finished.get("timed_out_after", inf) >= self._study.config.episode_seconds:
             if finished.get("requests") is None:
                 finished["requests"] = self._recovery.requests(episode, finished)
             return finished
@@ -174,6 +177,8 @@ class Runner:
                 self._models.spending.admit()
             ledger = Ledger(episode, self._budget, None, environment)
             finished = self._run_in(ledger)
+            if ledger.owner.abandoned and not ledger.irreversible:
+                finished["timed_out_after"] = self._study.config.episode_seconds
             # Before the close, which may fail.
             if self._study.has_environment or not ledger.repeats:
                 self._kept.keep(key, finished)
@@ -190,7 +195,7 @@ class Runner:
         finally:
             for connection in self._connections:
                 connection.leave(episode)
-        return finish(ledger, status, self._journal, built.outline, self._stamp)
+        return finish(ledger, status, self._journal, built.outline, self._stamp, self._code)
 
     def _cancel(self) -> None:
         for connection in self._connections:

@@ -41,6 +41,7 @@ class Watcher(BaseCallbackHandler):
         self._models: dict[UUID, int] = {}
 
     def on_llm_start(self, serialized: Any, prompts: Any, *, run_id: UUID, **given: Any) -> None:
+        self._ledger.owner.check()
         if (given.get("invocation_params") or {}).get("_type") != METERED:
             self.on_other_model(run_id)
 
@@ -61,6 +62,7 @@ class Watcher(BaseCallbackHandler):
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **given: Any) -> None:
         if "of_environment" not in (given.get("metadata") or {}) and not IN_HANDED_TOOL.get():
+            self._ledger.owner.check()
             inputs = given.get("inputs")
             self.on_own_tool(run_id, serialized["name"], {"input": input_str} if inputs is None else inputs)
 

@@ -99,6 +99,12 @@ class Config(Section):
     def attribution(self) -> str | None:
         return self.credit
 
+    @property
+    def episode_seconds(self) -> float:
+        """`episode_timeout`, whose default grows with `tool_timeout`, so that a slow tool has room."""
+        is_set = "episode_timeout" in self.model_fields_set
+        return self.episode_timeout if is_set else max(self.episode_timeout, 3 * self.tool_timeout)
+
     def under(self, name: str) -> Self:
         """This config with a condition's overrides applied."""
         budget = self.budget.model_copy(update=self.condition(name).budget.model_dump(exclude_unset=True))
