@@ -13,7 +13,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 from workload import ROOT, Say, ScriptedModel, StudyFolder, call
 
-TOKENIZER = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json")).compile()
+TOKENIZER = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json"))
 QUERIES = ["journal", "slots", "tool calling", "Slurm", "timeout", "digest", "server", "model name"]
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import polars as pl
 
 from bakeoff.audit.scoring import score
-from bakeoff.core.errors import BakeoffError
 from bakeoff.core.records import Records
 from bakeoff.core.tables import EPISODES, SCORES, TOOL_CALLS, TURNS
 from bakeoff.core.tool import ToolResult, by_name
@@ -23,8 +22,6 @@ _ARGUMENTS = ("args", "arguments", "input", "parameters")
 
 
 def score_file(file: Path, laws: Path, out: Path, embeddings: bool) -> pl.DataFrame:
-    if EPISODES.path(out).exists():
-        raise BakeoffError(f"{out} holds a study's results, which would be overwritten; choose another --out")
     rows = read_table(file, [["design"], ["question_id"], ["law"], ["gold"], ["answer"]])
     settings = {"corpus": {"path": laws}, "questions": {"path": file}, "scoring": {"embeddings": embeddings}}
     unused = {"model": {"name": "none"}, "designs": ["retrieval"]}
