@@ -27,6 +27,20 @@ def test_numbers_as_spreadsheets_write_them(read):
     assert table.select("question_id", "tokens", "seconds", "f1").row(0) == ("007", 12401, 1.5, 0.25)
 
 
+@pytest.mark.parametrize(
+    ("head", "count", "message"),
+    [
+        ("question_id,design,correct", 1000, r"1,000 designs \(q0, q1, q2, …\) on 2 questions are over .* swapped"),
+        ("question_id,design,correct", 60, "60 designs .* too many for so few questions; .* swapped"),
+        ("design,condition,question_id,correct", 200, "200 splits and conditions are over the limit of 100"),
+    ],
+)
+def test_questions_in_the_wrong_column_are_refused(read, head, count, message):
+    ones = ",1" * (head.count(",") - 1)
+    with pytest.raises(BakeoffError, match=message):
+        read("\n".join([head, *(f"{design},q{n}{ones}" for design in "ab" for n in range(count))]))
+
+
 def test_files_stand_for_designs(read):
     table = read("question_id,correct\n1,1\n", "question_id,correct\n1,0\n").table
     assert table.select("design", "correct").rows() == [("a", True), ("b", False)]

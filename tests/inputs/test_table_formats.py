@@ -4,12 +4,14 @@ import zipfile
 
 import openpyxl
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs import records, workbook
 from bakeoff.inputs.table import read_table
-from bakeoff.inputs.text import MOST_BYTES
+from bakeoff.inputs.text import MOST, MOST_BYTES, check_size
 
 HEADER = ["id", "question", "answer"]
 ROWS = [["007", "灯台は, どこですか", "None"], ["008", 'Is "NA" one?', "0"]]
@@ -134,13 +136,50 @@ def test_a_folder_is_no_table(tmp_path):
         read_table(tmp_path, [])
 
 
-def test_input_past_a_limit_is_refused(read, tmp_path, monkeypatch):
+def test_input_past_a_limit_is_refused(tmp_path):
     with (huge := tmp_path / "huge.csv").open("wb") as file:
         file.truncate(MOST_BYTES + 1)
     with pytest.raises(BakeoffError, match="over the limit of 500 MB"):
         read_table(huge, [])
-    monkeypatch.setattr(workbook, "MOST_CELLS", 5)
-    monkeypatch.setattr(records, "MOST_ROWS", 1)
-    for form in ("xlsx", "parquet"):
-        with pytest.raises(BakeoffError, match="over the limit"):
-            read(SAME[form])
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_each_format_is_held_to_the_limit_of_rows(read, monkeypatch, form):
+    monkeypatch.setitem(MOST, "rows", 1)
+    with pytest.raises(BakeoffError, match="over the limit of 1 rows"):
+        read(SAME[form])
+
+
+def test_json_values_are_counted_outside_its_strings(read, monkeypatch):
+    monkeypatch.setitem(MOST, "values", 20)
+    monkeypatch.setattr(records, "_CHUNK", 7)
+    assert len(read(json.dumps([{"question": '\\",[{' * 30 + "\\", "answer": "," * 30}]))) == 1
+    with pytest.raises(BakeoffError, match="over the limit of 20 values"):
+        read(json.dumps([{"question": "\\", "answer": [{}] * 10}]))
+
+
+REPEATED = pa.DictionaryArray.from_arrays([0] * 6000, ["x" * 1_000_000])
+LISTED = pa.ListArray.from_arrays([0, 6000], REPEATED)
+
+
+@pytest.mark.parametrize("typed", [False, True], ids=["text", "categorical"])
+@pytest.mark.parametrize(
+    "column",
+    [
+        REPEATED,
+        LISTED,
+        pa.StructArray.from_arrays([LISTED], ["a"]),
+        pa.MapArray.from_arrays([0, 6000], REPEATED, REPEATED),
+    ],
+    ids=["plain", "list", "struct", "map"],
+)
+def test_parquet_is_measured_before_it_is_unpacked(tmp_path, column, typed):
+    pq.write_table(pa.table({"question": column}), file := tmp_path / "t", store_schema=typed, compression="zstd")
+    with pytest.raises(BakeoffError, match=r"unpacked: [\d,]+ MB is over the limit of 500 MB"):
+        read_table(file, [])
+
+
+def test_a_text_that_a_workbooks_cells_share_counts_for_each(read, monkeypatch):
+    monkeypatch.setattr(workbook, "check_size", lambda path, size: check_size(path, size, 100_000))
+    with pytest.raises(BakeoffError, match=r"unpacked: .* over the limit"):
+        read(xlsx(HEADER, *([n, "x" * 30_000, "a"] for n in range(4))))

@@ -19,6 +19,7 @@ def test_a_config_reads_as_it_was_typed(tmp_path, encoding, space):
 
 FAULTS = {
     "alias bomb": (BOMB, "past the limit"),
+    "long alias": (f"a: &a {'x' * 20_000}\nb: &b [{'*a, ' * 30}]\nc: [{'*b, ' * 30}]", "10,000,000 characters"),
     "alias in itself": ("a: &a [*a]", "past the limit"),
     "deep": ("a: " + "[" * 5000, "past the limit"),
     "twice": ("a: 1\na: 2", 'line 2: .*"a" is given twice'),

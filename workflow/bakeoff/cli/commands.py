@@ -299,6 +299,8 @@ def main() -> None:
         app()
     except BakeoffError as error:
         sys.exit(f"bakeoff: {error}")
+    except MemoryError:
+        sys.exit("bakeoff: out of memory; give it smaller files, or more memory")
     except OSError as error:
         if not (message := explain_os_error(error)) and error.filename is None:
             raise

@@ -10,7 +10,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.columns import Needs, lacking, no_columns
 from bakeoff.inputs.grid import Line, find_header, read_grid
 from bakeoff.inputs.rows import FileRow, blank
-from bakeoff.inputs.text import MOST_BYTES
+from bakeoff.inputs.text import MOST_BYTES, check_count
 
 
 def read_delimited(path: Path, text: str, needs: Needs) -> list[FileRow]:
@@ -29,8 +29,11 @@ def read_delimited(path: Path, text: str, needs: Needs) -> list[FileRow]:
 
 def _lines(path: Path, text: str, mark: str, **dialect: Any) -> Iterator[Line]:
     reader, number = csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True, **dialect), 1
+    values = 0
     try:
-        for cells in reader:
+        for count, cells in enumerate(reader):
+            check_count(path, count, "rows")
+            check_count(path, values := values + len(cells), "values")
             yield number, cells
             number = reader.line_num + 1
     except csv.Error:

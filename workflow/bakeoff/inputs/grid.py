@@ -8,6 +8,7 @@ from typing import Any
 
 from bakeoff.inputs.columns import Needs, column_names, lacking, refuse_twins
 from bakeoff.inputs.rows import FileRow, blank
+from bakeoff.inputs.text import check_count
 
 Line = tuple[int, Sequence[Any]]
 
@@ -25,6 +26,7 @@ def find_header(lines: Iterable[Line], needs: Needs) -> tuple[int, list[str]]:
 def read_grid(path: Path, lines: Sequence[Line], needs: Needs, decimal_comma: bool = False) -> list[FileRow]:
     start, header = find_header(lines, needs)
     refuse_twins(path, start, header)
+    check_count(path, len(lines) * sum(map(bool, header)), "values")
     names = set(header) - {""}
     rows = []
     for number, cells in lines:

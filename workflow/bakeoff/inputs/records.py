@@ -1,10 +1,9 @@
 """Rows with named fields: JSON in its usual layouts, JSON Lines and Parquet."""
 
-import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +12,18 @@ from bakeoff.inputs.columns import Needs, column_names, lacking, no_columns, ref
 from bakeoff.inputs.grid import find_header, read_grid
 from bakeoff.inputs.nested import Nesting
 from bakeoff.inputs.rows import FileRow, blank
-from bakeoff.inputs.text import check_size
+from bakeoff.inputs.text import MOST, check_count
 
 MOST_NESTING = 50
-MOST_ROWS = 5_000_000
 
+_CHUNK = 2**22
 _START = re.compile(r"[^\s\ufeff]")
 
 
 def read_parquet(path: Path, content: bytes, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    from bakeoff.inputs.parquet import records_in
 
-    try:
-        file = pq.ParquetFile(io.BytesIO(content))
-        check_size(path, sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
-        if file.metadata.num_rows > MOST_ROWS:
-            raise BakeoffError(f"{path}: over the limit of {MOST_ROWS:,} rows")
-        refuse_twins(path, 1, file.schema_arrow.names)
-        records = file.read(use_threads=False).to_pylist()
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise BakeoffError(f"{path}: not a Parquet file that can be read ({error!s:.100})") from None
+    records = records_in(path, content)
     numbered = list(enumerate(records, 1))
     return _rows(path, (nesting and nesting.flatten(numbered)) or numbered, needs)
 
@@ -48,6 +38,7 @@ def read_json(path: Path, text: str, needs: Needs, nesting: Nesting | None = Non
 def _whole(path: Path, document: Any, needs: Needs) -> list[FileRow]:
     """One document: a list of rows, a single row, an object around a list, or a layout of pandas."""
     if isinstance(document, list):
+        check_count(path, len(document), "rows")
         lines = list(enumerate(document, 1))
         if _all(document, list) and not lacking(find_header(lines, needs)[1], needs):
             if ragged := next((number for number, cells in lines if len(cells) != len(document[0])), None):
@@ -58,10 +49,12 @@ def _whole(path: Path, document: Any, needs: Needs) -> list[FileRow]:
     if not lacking(column_names(document), needs):
         if _all(values, dict):
             labels = dict.fromkeys(label for column in values for label in column)
+            check_count(path, len(labels) * len(values), "values")
             return _whole(path, [{name: cells.get(at) for name, cells in document.items()} for at in labels], needs)
         if _all(values, list):
             if len(set(map(len, values))) > 1:
                 raise BakeoffError(f"{path}: its columns are not of one length")
+            check_count(path, len(values[0]), "rows")
             return _whole(path, [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)], needs)
     elif isinstance(document.get("columns"), list) and _all(document.get("data"), list):
         return _whole(path, [document["columns"], *document["data"]], needs)
@@ -85,6 +78,7 @@ def is_json(text: str) -> bool:
 
 def json_documents(path: Path | str, text: str) -> list[tuple[int, Any]]:
     """Each with the line on which it starts."""
+    _check_values(path, text)
     decoder, place, line = json.JSONDecoder(object_pairs_hook=_distinct_keys), 0, 1
     documents: list[tuple[int, Any]] = []
     while found := _START.search(text, place):
@@ -103,8 +97,21 @@ def json_documents(path: Path | str, text: str) -> list[tuple[int, Any]]:
         if too_deep:
             raise BakeoffError(f"{path}, row {line}: nested deeper than the limit of {MOST_NESTING}")
         documents.append((line, document))
+        check_count(path, len(documents), "rows")
         line += text.count("\n", start, place)
     return documents
+
+
+def _check_values(path: Path | str, text: str) -> None:
+    """Before they are built, by the commas and brackets that stand outside strings."""
+    if len(text) <= MOST["values"]:
+        return
+    text, values, in_string = text.replace("\\\\", "").replace('\\"', ""), 0, 0
+    for start in range(0, len(text), _CHUNK):
+        pieces = text[start : start + _CHUNK].split('"')
+        values += sum(map("".join(pieces[in_string::2]).count, ",[{"))
+        in_string = (in_string + len(pieces) - 1) % 2
+        check_count(path, values, "values")
 
 
 def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -120,7 +127,8 @@ def _depth(value: Any) -> int:
     return depth
 
 
-def _rows(path: Path, records: Iterable[tuple[int, Any]], needs: Needs) -> list[FileRow]:
+def _rows(path: Path, records: Sequence[tuple[int, Any]], needs: Needs) -> list[FileRow]:
+    check_count(path, len(records), "rows")
     rows = []
     for number, record in records:
         if not isinstance(record, dict):

@@ -13,6 +13,9 @@ import charset_normalizer
 from bakeoff.core.errors import BakeoffError
 
 MOST_BYTES = 500_000_000
+# A row of outcomes takes about 2 KB of memory, and a value 100 bytes, however few they take in the file.
+# The rows are as many as a spreadsheet has, since it may save its empty ones too.
+MOST = {"rows": 2**20, "values": 20_000_000, "cells": 10_000_000}
 NO_TEXT = (b"PAR1", b"PK\x03", b"%PDF")
 """What Parquet, xlsx and PDF files start with."""
 
@@ -25,6 +28,11 @@ _log = logging.getLogger(__name__)
 def check_size(path: Path | str, size: int, limit: int = MOST_BYTES) -> None:
     if size > limit:
         raise BakeoffError(f"{path}: {size / 1e6:,.0f} MB is over the limit of {limit / 1e6:,.0f} MB")
+
+
+def check_count(path: Path | str, count: int, unit: str) -> None:
+    if count > MOST[unit]:
+        raise BakeoffError(f"{path}: over the limit of {MOST[unit]:,} {unit}; leave out what is not needed")
 
 
 def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:

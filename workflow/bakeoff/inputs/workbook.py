@@ -13,9 +13,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.columns import Needs, lacking, no_columns
 from bakeoff.inputs.grid import Line, find_header, read_grid
 from bakeoff.inputs.rows import FileRow, Unreadable
-from bakeoff.inputs.text import check_size
-
-MOST_CELLS = 20_000_000
+from bakeoff.inputs.text import check_count, check_size
 
 
 def read_workbook(path: Path, content: bytes, needs: Needs) -> list[FileRow]:
@@ -37,10 +35,13 @@ def read_workbook(path: Path, content: bytes, needs: Needs) -> list[FileRow]:
 
 def _sheets(path: Path, content: bytes) -> dict[str, list[Line]]:
     archive = zipfile.ZipFile(io.BytesIO(content))
-    check_size(path, sum(entry.file_size for entry in archive.infolist()))
+    check_size(f"{path}, unpacked", sum(entry.file_size for entry in archive.infolist()))
     parts = [archive.read(name) for name in archive.namelist() if name.endswith((".xml", ".rels"))]
     if any(b"<!ENTITY" in part.replace(b"\0", b"") for part in parts):
         raise BakeoffError(f"{path}: it declares XML entities, which are never expanded; save it again as .xlsx")
+    # openpyxl would take minutes to count them.
+    for tags, unit in [((b"<c ", b"<c>", b"<c/"), "cells"), ((b"<si>", b"<si/"), "cells"), ((b"<row",), "rows")]:
+        check_count(path, max((sum(map(part.count, tags)) for part in parts), default=0), unit)
     # A library that cannot calculate stores 0 for each formula, and asks the next spreadsheet to calculate.
     uncalculated = any(re.search(rb'fullCalcOnLoad="(1|true)"', part) for part in parts)
     has_formulas = any(re.search(rb"<(\w+:)?f[ >]", part) for part in parts)
@@ -57,14 +58,16 @@ def _sheets(path: Path, content: bytes) -> dict[str, list[Line]]:
 
 def _cells(path: Path, content: bytes, data_only: bool) -> dict[str, list[Any]]:
     sheets: dict[str, list[Any]] = {}
-    count = 0
+    count = size = 0
     for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=data_only).worksheets:
         # Some programs declare a size that is smaller than the sheet.
         sheet.reset_dimensions()
         sheets[sheet.title] = []
         for row in sheet.iter_rows():
-            if (count := count + len(row) + 1) > MOST_CELLS:
-                raise BakeoffError(f"{path}: over the limit of {MOST_CELLS:,} cells; save the table as CSV")
+            check_count(path, count := count + len(row) + 1, "cells")
+            # A text that many cells share is stored once.
+            size += sum(len(cell.value) for cell in row if isinstance(cell.value, str))
+            check_size(f"{path}, unpacked", size)
             sheets[sheet.title].append(row)
     return sheets
 

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 from bakeoff.core.errors import BakeoffError, suggest
 
 MOST_BYTES = 1_000_000
-_MOST_NESTING, _MOST_VALUES = 50, 100_000
+_MOST_NESTING, _MOST_VALUES, _MOST_CHARACTERS = 50, 100_000, 10_000_000
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -40,19 +40,26 @@ _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole_number)
 
 def _check_limits(text: str, source: str) -> None:
     """Aliases count at their full size, since a few lines of them can stand for billions of values."""
-    open_parts: list[tuple[str | None, int]] = []
-    sizes: dict[str | None, int] = {}
-    values = 0
+    open_parts: list[tuple[str | None, int, int]] = []
+    sizes: dict[str | None, tuple[int, int]] = {}
+    values = characters = 0
     for event in yaml.parse(text, yaml.SafeLoader):
+        size = (1, 0)
         if isinstance(event, yaml.CollectionStartEvent):
-            open_parts.append((event.anchor, values))
-            sizes[event.anchor] = _MOST_VALUES
+            open_parts.append((event.anchor, values, characters))
+            sizes[event.anchor] = (_MOST_VALUES, 0)
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = open_parts.pop()
-            sizes[anchor] = values - before
-        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+            anchor, *before = open_parts.pop()
+            sizes[anchor] = (values - before[0], characters - before[1])
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = size = (1, len(event.value))
+        elif isinstance(event, yaml.AliasEvent):
+            size = sizes.get(event.anchor, size)
+        values, characters = values + size[0], characters + size[1]
         if len(open_parts) > _MOST_NESTING or values > _MOST_VALUES:
             raise BakeoffError(f"{source}: past the limit of {_MOST_NESTING} levels or {_MOST_VALUES:,} values")
+        if characters > _MOST_CHARACTERS:
+            raise BakeoffError(f"{source}: past the limit of {_MOST_CHARACTERS:,} characters, with aliases expanded")
 
 
 def parse_yaml(text: str, source: str) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.logs.inspect_archive import is_archive, unpack
 from bakeoff.inputs.logs.inspect_sample import episode_of, scores_of
 from bakeoff.inputs.logs.inspect_usage import agents_usage, total
@@ -24,7 +23,7 @@ from bakeoff.inputs.logs.log import (
     identity_of,
     share,
 )
-from bakeoff.inputs.records import MOST_ROWS
+from bakeoff.inputs.text import check_count
 
 FORMAT = "Inspect AI"
 
@@ -137,8 +136,7 @@ def _scored(source: Source, episode: LoggedEpisode, metric: str, score: Any) -> 
 
 def _planned(source: Source, spec: Any) -> list[tuple[str, int]]:
     ids, epochs = spec.get("dataset", {}).get("sample_ids") or [], spec.get("config", {}).get("epochs") or 1
-    if len(ids) * int(epochs) > MOST_ROWS:
-        raise BakeoffError(f"{source.path}: its samples and epochs are over the limit of {MOST_ROWS:,} rows")
+    check_count(f"{source.path}, its samples and epochs", len(ids) * int(epochs), "rows")
     return [(str(id_), epoch) for id_ in ids for epoch in range(1, epochs + 1)]
 
 

@@ -11,8 +11,28 @@ from bakeoff.inputs.outcomes.cells import unpadded
 from bakeoff.inputs.outcomes.parts import IDENTITY
 from bakeoff.inputs.rows import FileRow
 
+MOST_DESIGNS = 100
 _LISTED = 10
 _REMEDY = "Remove them, or name the column that numbers them with --repeat. To set two files apart, write NAME=PATH."
+
+
+def refuse_too_many(records: Sequence[Row]) -> None:
+    """The work grows with the square of the designs, and so many are most often questions in the wrong column."""
+    designs, questions = (list(dict.fromkeys(one[name] for one in records)) for name in ("design", "question_id"))
+    if len(designs) > min(MOST_DESIGNS, max(20, 5 * len(questions))):
+        cause = f"over the limit of {MOST_DESIGNS}" if len(designs) > MOST_DESIGNS else "too many for so few questions"
+        remedy = "compare fewer at a time"
+        if len(designs) > len(questions):
+            remedy = "if design and question_id are swapped, or the rows and columns, swap them back"
+        raise BakeoffError(
+            f"{len(designs):,} designs ({', '.join(designs[:3]):.100}, …) on {len(questions):,} questions are {cause}; "
+            f"{remedy}"
+        )
+    if (groups := len({(record["split"], record["condition"]) for record in records})) > MOST_DESIGNS:
+        raise BakeoffError(
+            f"{groups:,} splits and conditions are over the limit of {MOST_DESIGNS}; if the column split or condition "
+            "holds something else, rename it"
+        )
 
 
 def refuse_conflicts(rows: Sequence[FileRow], records: Sequence[Mapping[str, Any]]) -> None:

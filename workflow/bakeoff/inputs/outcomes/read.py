@@ -11,7 +11,7 @@ from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.tables import BOOL, FLOAT, KEY, OUTCOMES, TEXT, Row
 from bakeoff.inputs.columns import column_name
 from bakeoff.inputs.logs.log import Choice
-from bakeoff.inputs.outcomes.checks import refuse_conflicts, refuse_other_questions, refuse_respelt_ids
+from bakeoff.inputs.outcomes.checks import refuse_conflicts, refuse_other_questions, refuse_respelt_ids, refuse_too_many
 from bakeoff.inputs.outcomes.from_logs import join_tasks, question_sets, unlike_metrics
 from bakeoff.inputs.outcomes.from_tables import unlike_scores
 from bakeoff.inputs.outcomes.gaps import partly_empty, shared_questions, uneven_repeats
@@ -113,6 +113,7 @@ def _pair_up(parts: Sequence[Part]) -> list[str]:
     join_tasks(parts, sets)
     _set_runs_apart(parts)
     rows, records = [row for part in parts for row in part.rows], [one for part in parts for one in part.records]
+    refuse_too_many(records)
     refuse_conflicts(rows, records)
     refuse_respelt_ids(rows, records)
     refuse_other_questions(rows, records)

@@ -9,6 +9,7 @@ from bakeoff.core.tables import OUTCOMES
 from bakeoff.inputs.outcomes.cells import read_share, refuse_p_for_pass
 from bakeoff.inputs.outcomes.columns import DESIGNS, IDS, MONEY, names_in
 from bakeoff.inputs.rows import FileRow, blank
+from bakeoff.inputs.text import check_count
 
 _OF_A_DESIGN = ("answer", "tokens", "tokens_in", "tokens_out", "seconds", "error", "status", *MONEY)
 _ERRORS = ("error", "err")
@@ -67,6 +68,7 @@ def lengthen(rows: Sequence[FileRow], columns: Mapping[str, str], designs: Seque
     """A row for each design and question. An empty cell gives a missing episode."""
     # A cost or an answer that no design's name goes with is not each design's.
     unshared = {*_of_designs(designs), *_OF_A_DESIGN} - {"error"}
+    check_count(rows[0].file, len(rows) * len(designs), "rows")
     long = []
     for column in designs:
         refuse_p_for_pass(rows, column)
