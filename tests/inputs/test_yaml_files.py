@@ -17,6 +17,16 @@ def test_a_config_reads_as_it_was_typed(tmp_path, encoding, space):
     assert (config.name, config.seed, config.model.name) == ("灯台のしらべもの", 10, "3:30")
 
 
+@pytest.mark.parametrize(
+    "model", ["{name: m, extra_body: hunter2}", "http://me:hunter2@host", "[{extra_body: hunter2}]"]
+)
+def test_a_misplaced_value_that_may_be_a_key_is_not_repeated(tmp_path, model):
+    (tmp_path / "config.yaml").write_text(f"task: qa\nquestions: {{path: q.csv}}\ndesigns: [cot]\nmodel: {model}\n")
+    with pytest.raises(BakeoffError, match="found a value of type") as raised:
+        load_study(tmp_path)
+    assert "hunter2" not in str(raised.value)
+
+
 FAULTS = {
     "alias bomb": (BOMB, "past the limit"),
     "long alias": (f"a: &a {'x' * 20_000}\nb: &b [{'*a, ' * 30}]\nc: [{'*b, ' * 30}]", "10,000,000 characters"),

@@ -9,11 +9,9 @@ from bisect import bisect_left
 import numpy as np
 from scipy import special
 
-from bakeoff.analysis.bound import Moments, upper_bound
+from bakeoff.analysis.bound import SHARE_OF_ALPHA, Moments, upper_bound
 from bakeoff.analysis.intervals import Floats, pseudo_item
 
-# At alpha itself, a change that is a margin behind and differs on every item can pass in over 5% of studies.
-SHARE_OF_ALPHA = 0.9
 _CHANCE = 0.9
 _MOST_ITEMS = 10**7
 

@@ -12,6 +12,7 @@ from bakeoff.core.errors import BakeoffError, suggest
 
 MOST_BYTES = 1_000_000
 _MOST_NESTING, _MOST_VALUES, _MOST_CHARACTERS = 50, 100_000, 10_000_000
+_SECRET_KEYS = {"extra_body", "env", "args", "url", "api_key_env", "headers"}
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -90,6 +91,9 @@ def validate(model: type[M], document: dict[str, Any], source: str) -> M:
 
 def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
+    found = repr(fault["input"])
+    may_be_secret = "://" in found or any(name in fault["loc"] or f"{name!r}:" in found for name in _SECRET_KEYS)
+    found = f"a value of type {type(fault['input']).__name__}" if may_be_secret else f"{found:.60}"
     match fault["type"]:
         case "extra_forbidden":
             return f'unknown key "{key}"; {suggest(str(fault["loc"][-1]), _keys_at(model, fault["loc"][:-1]))}'
@@ -99,8 +103,8 @@ def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
             return (f"{key}: " if key else "") + fault["msg"].removeprefix("Value error, ")
         case "model_type":
             known = ", ".join(_keys_at(model, fault["loc"]))
-            return f"{key}: expected keys under it ({known}), found {fault['input']!r:.60}"
-    return f"{key}: {fault['msg'].removeprefix('Input ')}, found {fault['input']!r:.60}"
+            return f"{key}: expected keys under it ({known}), found {found}"
+    return f"{key}: {fault['msg'].removeprefix('Input ')}, found {found}"
 
 
 def _keys_at(model: type[BaseModel], path: Sequence[int | str]) -> list[str]:
