@@ -77,8 +77,9 @@ def test_a_table_with_a_column_for_each_design_has_its_errors_read(tmp_path):
     assert found.warnings[0].endswith("count as missing, not wrong (most often: HTTP 429 at [address])")
 
 
-def test_an_error_that_a_harness_scored_is_in_doubt(tmp_path):
-    report = {"submitted_ids": ["a", "b", "c"], "resolved_ids": ["a"], "error_ids": ["c"]}
+@pytest.mark.parametrize("key", ["error_ids", "infra_failure_ids"])
+def test_an_error_that_a_harness_scored_is_in_doubt(tmp_path, key):
+    report = {"submitted_ids": ["a", "b", "c"], "resolved_ids": ["a"], key: ["c"]}
     (file := tmp_path / "report.json").write_text(json.dumps(report))
     assert read_outcomes([file], {}, []).table["mishaps"].to_list() == [None, None, "doubtful_failure"]
 

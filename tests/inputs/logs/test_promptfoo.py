@@ -76,6 +76,9 @@ def test_variables_that_come_from_replies_are_no_part_of_a_question(tmp_path):
         ({"failureReason": 2, "error": "429", "gradingResult": None}, None),
         ({"error": "429", "gradingResult": None}, None),
         ({"failureReason": 1, "gradingResult": {"componentResults": [{"metadata": {"graderError": True}}]}}, None),
+        ({"gradingResult": {"componentResults": [{"componentResults": [{"metadata": {"graderError": True}}]}]}}, None),
+        ({"gradingResult": {"reason": "API error: 503 Service Unavailable"}}, None),
+        ({"gradingResult": {"componentResults": [{"reason": "API error: 503"}, {"reason": "Expected 4"}]}}, 0),
         ({"failureReason": 2, "error": "context_length_exceeded", "gradingResult": None}, 0),
     ],
 )

@@ -38,7 +38,7 @@ def test_the_submitted_instances_are_the_questions(tmp_path):
     ("report", "expected"),
     [
         (OUTCOMES, {"a": 1, "b": 0, "c": 0, "d": 0}),
-        (REPORT | {"infra_failure_ids": ["b"]}, {"a": 1, "b": None, "c": 0, "d": 0}),
+        (REPORT | {"infra_failure_ids": ["b"]}, {"a": 1, "b": 0, "c": 0, "d": 0}),
         (REPORT | {"submitted_ids": list("abcde")}, {"a": 1, "b": 0, "c": 0, "d": 0, "e": None}),
         (
             {"submitted_ids": list("abc"), "resolved_ids": ["a"], "failed_ids": ["b"], "pending_ids": ["c"]},

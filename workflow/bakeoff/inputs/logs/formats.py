@@ -3,7 +3,17 @@
 from typing import Protocol
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.logs import harbor, inspect_ai, lm_eval, promptfoo, promptfoo_csv, swe_bench, tau2, tau_bench
+from bakeoff.inputs.logs import (
+    harbor,
+    inspect_ai,
+    lm_eval,
+    promptfoo,
+    promptfoo_csv,
+    swe_bench,
+    tau2,
+    tau_bench,
+    terminal_bench,
+)
 from bakeoff.inputs.logs.log import Choice, Log, Source
 from bakeoff.inputs.logs.screen import screened
 
@@ -16,8 +26,18 @@ class Reader(Protocol):
     def read(self, source: Source, choice: Choice) -> list[Log]: ...
 
 
-READERS: list[Reader] = [inspect_ai, lm_eval, harbor, promptfoo, promptfoo_csv, tau_bench, tau2, swe_bench]
-HARNESSES = "Inspect AI, lm-evaluation-harness, promptfoo, tau-bench, tau2, SWE-bench or Harbor"
+READERS: list[Reader] = [
+    inspect_ai,
+    lm_eval,
+    harbor,
+    promptfoo,
+    promptfoo_csv,
+    tau_bench,
+    tau2,
+    terminal_bench,
+    swe_bench,
+]
+HARNESSES = "Inspect AI, lm-evaluation-harness, promptfoo, tau-bench, tau2, SWE-bench, Terminal-Bench or Harbor"
 
 
 def _is_our_table(source: Source) -> bool:

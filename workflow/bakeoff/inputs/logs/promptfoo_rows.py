@@ -15,6 +15,7 @@ from bakeoff.inputs.logs.settings import told_apart
 ERROR = 2
 """The `failureReason` of an error. That of a failed assertion is 1."""
 _LONGEST_LABEL = 40
+_GRADER_ERROR = re.compile(r"API (call |response )?error\b|Could not extract JSON from|Rate limit exceeded")
 
 
 @dataclass(frozen=True)
@@ -101,13 +102,19 @@ def _stated(column: Column, metric: str) -> tuple[float | None, list[str]]:
     return total / count if count and total is not None else None, warnings
 
 
+def _grader_failed(grading: Result) -> bool:
+    """Whether nothing else failed. Sets of assertions nest, and some graders tell of it only in their reason."""
+    if failed := [part for part in grading.get("componentResults") or () if part and not part.get("pass")]:
+        return all(map(_grader_failed, failed))
+    return bool((grading.get("metadata") or {}).get("graderError") or _GRADER_ERROR.match(str(grading.get("reason"))))
+
+
 def _error(row: Result) -> str | None:
     """`error` is also filled for a failed assertion, and older versions have no `failureReason`."""
     grading, reason = row.get("gradingResult") or {}, row.get("failureReason")
-    failed = [part for part in grading.get("componentResults") or () if part and not part.get("pass")]
-    grader_failed = failed and all((part.get("metadata") or {}).get("graderError") for part in failed)
+    grader_failed = _grader_failed(grading)
     if not row["success"] and (reason == ERROR or grader_failed or not (reason or grading)):
-        return text_of(row.get("error")) or "an error with no message"
+        return text_of((grader_failed and grading.get("reason")) or row.get("error")) or "an error with no message"
     return None
 
 

@@ -9,9 +9,10 @@ from bakeoff.inputs.logs.log import Choice, Log, LoggedEpisode, NothingToCompare
 FORMAT = "SWE-bench"
 
 _OUTCOMES = ("resolved_ids", "unresolved_ids", "completed_ids", "error_ids", "empty_patch_ids", "failed_ids")
+# A patch can make the tests hang or run out of memory, which SWE-bench reports as the infrastructure's failure.
+_DOUBTFUL = ("error_ids", "failed_ids", "infra_failure_ids", "ambiguous_failure_ids")
 _NO_OUTCOME = {
     "pending_ids": "the evaluation has not finished",
-    "infra_failure_ids": "the test environment failed",
     "install_fail": "the test environment could not be installed",
     "reset_failed": "the test environment could not be reset",
 }
@@ -35,9 +36,9 @@ def read(source: Source, choice: Choice) -> list[Log]:
     errors = {name: why for key, why in _NO_OUTCOME.items() for name in _ids(report, key) - resolved}
     if {"empty_patch_ids", "unresolved_ids", "error_ids"} <= report.keys():
         # With --instance_ids, the harness lists every prediction as submitted and tests only some.
-        errors |= dict.fromkeys(submitted - _ids(report, *_OUTCOMES), "submitted but not evaluated")
+        errors |= dict.fromkeys(submitted - _ids(report, *_OUTCOMES, *_DOUBTFUL), "submitted but not evaluated")
     empty = _ids(report, "empty_patch_ids", "no_generation")
-    failed = _ids(report, "error_ids", "failed_ids") - resolved - empty - errors.keys()
+    failed = _ids(report, *_DOUBTFUL) - resolved - empty - errors.keys()
     episodes = [
         LoggedEpisode(
             question_id=name,

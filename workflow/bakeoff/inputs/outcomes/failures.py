@@ -35,7 +35,7 @@ _OF_THE_INFRASTRUCTURE = re.compile(
 _OF_THE_DESIGN = re.compile(
     r"(Key|Index|Value|Type|Name|Attribute|Syntax|Indentation|ZeroDivision|Recursion|UnboundLocal|Reference|Range"
     r"|NotImplemented|JSONDecode|Validation)Error\b|OutputParser"
-    r"|(?i:(could not|failed to|unable to) parse|pars(e|ing).error|invalid.json|(agent|design).(crash|error))"
+    r"|(?i:(could not|failed to|unable to) parse|parsing.error|invalid.json|(agent|design).(crash|error))"
 )
 _AT_ITS_LIMIT = re.compile(r"(?i)GraphRecursion|(step|turn|iteration|recursion).limit|max(imum)?.(step|turn|iteration)")
 _OF_A_GRADER = re.compile(

@@ -1,0 +1,14 @@
+import json
+
+from bakeoff.inputs.outcomes import read_outcomes
+
+
+def test_each_attempt_is_a_repeat_and_one_success_does_not_stand_for_all(tmp_path):
+    ends = [(True, "unset"), (False, "agent_timeout"), (None, "parse_error"), (None, "agent_installation_failed")]
+    results = [{"task_id": "t", "is_resolved": resolved, "failure_mode": mode} for resolved, mode in ends]
+    (file := tmp_path / "results.json").write_text(
+        json.dumps({"results": results, "resolved_ids": ["t"], "unresolved_ids": ["t"] * 3})
+    )
+    found = read_outcomes([file], {}, [])
+    expected = [(True, None), (False, "budget_exhausted"), (False, "doubtful_failure")]
+    assert (found.table.select("correct", "mishaps").rows(), found.missing.height) == (expected, 1)
