@@ -7,6 +7,7 @@ import subprocess
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from study_folder import BIN, ROOT
 
@@ -63,6 +64,41 @@ def test_a_job_that_is_killed_is_named(study):
     study.write("d.py", "import os\ndef build(*given):\n    os.kill(os.getpid(), 9)\n").set(designs=["d.py"])
     output = study.snakemake("results/episodes.parquet", succeeds=False)
     assert "run_design/base/d/0-of-1 ended without a message" in output
+
+
+DYING = """\
+import os, subprocess, time
+from concurrent.futures import ThreadPoolExecutor
+from langchain_core.runnables import RunnableLambda
+
+def build(model, tools, prompts):
+    return RunnableLambda(lambda state: {} if "Fatal" in state["messages"][0].text else "1")
+"""
+
+
+def with_a_fatal_question(study, deed):
+    study.write("q.csv", "id,question,answer\nq1,Harmless?,1\nq2,Fatal?,1\n").write("d.py", DYING.format(deed))
+    return study.own_task("qa", questions={"path": "q.csv"}, designs=["d.py"])
+
+
+@pytest.mark.parametrize(
+    ("deed", "cause", "forked"),
+    [("os.kill(os.getpid(), 11)", "killed by SIGSEGV", True), ("os._exit(0)", "exit code 0", False)],
+)
+def test_a_job_that_dies_names_the_cause_and_the_questions_in_flight(study, tmp_path, deed, cause, forked):
+    if not forked:
+        # Too long a path for the fork server's socket.
+        (long := tmp_path / ("x" * 120)).mkdir()
+        study.env["TMPDIR"] = str(long)
+    output = with_a_fatal_question(study, deed).snakemake("results/episodes.parquet", succeeds=False)
+    assert re.search(f'run_design/base/d/0-of-1 .*{cause}.* Questions in flight: ("q1", )?"q2";', output)
+
+
+def test_a_job_ends_though_a_thread_hangs_and_only_a_timeout_is_run_again_under_a_higher_limit(study):
+    hang = "ThreadPoolExecutor().submit(subprocess.run, ['sleep', '9999']).result()"
+    with_a_fatal_question(study, hang).set(episode_timeout=1, shards=2).snakemake("results/episodes.parquet")
+    assert study.table("episodes")["status"].to_list() == ["answered", "timeout"]
+    assert study.set(episode_timeout=2).would_run()["run_design"] == 1
 
 
 def test_forked_jobs_share_nothing_and_leave_nothing(study):

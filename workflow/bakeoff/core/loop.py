@@ -23,6 +23,9 @@ _loops: list["_Loop"] = []
 _lock = threading.Lock()
 # Longer than any step of a coroutine that does not block.
 _BLOCKING = 0.1
+LOOP_THREAD = "bakeoff's event loop"
+LEFT_BEHIND = threading.Event()
+"""Set once this process has abandoned an episode."""
 
 
 class Abandoned(BaseException):
@@ -63,6 +66,7 @@ class Owner:
 
     def stop(self) -> None:
         """As far as Python allows: a thread that sleeps, or is in compiled code, hears of it when it comes back."""
+        LEFT_BEHIND.set()
         with _lock:
             for thread in self.threads:
                 _interrupt(thread)
@@ -139,7 +143,7 @@ class _Loop(asyncio.SelectorEventLoop):
         self._start()
 
     def _start(self) -> None:
-        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread = threading.Thread(target=self._serve, name=LOOP_THREAD, daemon=True)
         self._thread.start()
 
     def _serve(self) -> None:

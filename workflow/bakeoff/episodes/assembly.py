@@ -58,7 +58,7 @@ class Assembly:
         self._tools_fail = bool(study.config.condition(condition).tool_failure)
         self._prompts = Prompts(entry.prompts, study.extended.prompt_variables())
         self._model = self._metered(models) if models else None
-        self._toolbox = Toolbox(study, entry.design, condition, journal, self._model, stubbed=stubbed)
+        self.toolbox = Toolbox(study, entry.design, condition, journal, self._model, stubbed=stubbed)
         self._built: dict[str, Built] = {}
         self._lock = threading.Lock()
 
@@ -98,10 +98,10 @@ class Assembly:
 
         def afresh() -> Agent:
             with self._lock, plugin.locating_errors():
-                tools = self._toolbox.offered(of_environment)
+                tools = self.toolbox.offered(of_environment)
                 return Agent.of(compile_graph(tools), design, tools, source)
 
-        tools = self._toolbox.offered(of_environment)
+        tools = self.toolbox.offered(of_environment)
         with plugin.locating_errors(), for_all_episodes():
             graph = compile_graph(tools)
             drawn = graph.get_graph()

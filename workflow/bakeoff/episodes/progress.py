@@ -1,9 +1,11 @@
 """How far the run jobs are. They write small files, which reach the terminal from any node."""
 
 import json
+import os
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -37,6 +39,39 @@ class Reporter:
         partial = self._path.with_suffix(".partial")
         partial.write_text(json.dumps(state))
         partial.replace(self._path)
+
+
+class _Flights:
+    """The episodes that are running, in a file from which the job's client can name them if the process dies."""
+
+    _path: Path | None = None
+
+    @contextmanager
+    def kept_in(self, path: Path) -> Iterator[None]:
+        path.write_text("")
+        self._path = path.absolute()
+        try:
+            yield
+        finally:
+            self._path, kept = None, self._path
+            kept.unlink(missing_ok=True)
+
+    @contextmanager
+    def of(self, question_id: str) -> Iterator[None]:
+        self._enter(question_id, 1)
+        try:
+            yield
+        finally:
+            self._enter(question_id, -1)
+
+    def _enter(self, question_id: str, change: int) -> None:
+        # Opened without O_CREAT: an episode may end after its job has.
+        if path := self._path:
+            with suppress(OSError), os.fdopen(os.open(path, os.O_WRONLY | os.O_APPEND), "w") as file:
+                file.write(f"{json.dumps([question_id, change])}\n")
+
+
+FLIGHTS = _Flights()
 
 
 @dataclass(frozen=True)

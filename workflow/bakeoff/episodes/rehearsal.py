@@ -1,19 +1,27 @@
 """One episode of a design against a scripted model and stand-ins for the tools, which costs and changes nothing."""
 
 import json
+import os
+import sys
+import threading
+import traceback
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from functools import cache
+from typing import Any, NoReturn, cast
 from uuid import UUID
+from weakref import WeakSet
 
 from langchain_core.messages import ToolMessage
 from langchain_core.utils.json_schema import dereference_refs
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import IGNORED
+from bakeoff.core.loop import LOOP_THREAD, Abandoned
 from bakeoff.core.task import Question
 from bakeoff.core.tool import Schema, Tool
-from bakeoff.episodes.assembly import Assembly
+from bakeoff.episodes.assembly import Assembly, Built
 from bakeoff.episodes.connection import Connection
 from bakeoff.episodes.conversation import converse
 from bakeoff.episodes.design_errors import DesignStopped
@@ -68,24 +76,91 @@ def _example(schema: Schema) -> Any:
     return True if schema.get("type") == "boolean" else "1"
 
 
-class _GoesNoFurther(BakeoffError):
-    """With a warning, or empty."""
+_CONNECTING = {"socket.connect": 1, "socket.sendto": 1, "socket.sendmsg": 1, "socket.getaddrinfo": 0}
+_CONNECTING |= {"socket.gethostbyname": 0}
+_STARTING = ("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "os.fork")
+_CHANGING = [f"os.{name}" for name in ("remove", "rename", "rmdir", "mkdir", "truncate", "link", "symlink", "chmod")]
+_EVENTS = {*_CONNECTING, *_STARTING, *_CHANGING, "open", "sqlite3.connect"}
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+
+# While a design is being rehearsed, the reasons for which it was stopped.
+_rehearsals: list[list[str]] = []
+# The threads that a design began there, which may wake at any later time.
+_left_running: WeakSet[threading.Thread] = WeakSet()
+
+
+def _stop(reason: str) -> NoReturn:
+    for reasons in _rehearsals:
+        reasons.append(reason)
+    raise Abandoned
 
 
 class _Guard(Watcher):
     """A model or tool of the design's own is real."""
 
     def on_other_model(self, run_id: UUID) -> None:
-        self._stop(
-            f"calls a model that it was not handed. Unless that wraps a handed one, it is not metered, {_UNMETERED}"
-        )
+        _stop(f"calls a model that it was not handed. Unless that wraps a handed one, it is not metered, {_UNMETERED}")
 
     def on_own_tool(self, run_id: UUID, name: str, args: dict[str, Any]) -> None:
-        self._stop("")
+        _stop(f'calls its own tool "{name}"')
 
-    def _stop(self, warning: str) -> None:
-        self._ledger.fatal = self._ledger.fatal or _GoesNoFurther(warning)
-        raise self._ledger.fatal
+
+def _effect(event: str, args: tuple[Any, ...]) -> str | None:
+    """What one of Python's audit events is about to do outside the process."""
+    if event in _CONNECTING and (address := args[_CONNECTING[event]]):
+        host = address[0] if isinstance(address, tuple) else address
+        return f"connects to {host} by itself. If that is a model, it is not metered, {_UNMETERED}"
+    if event in _STARTING:
+        effect = "starts a program"
+    elif event == "sqlite3.connect" and args[0] not in ("", ":memory:") and "mode=ro" not in str(args[0]):
+        effect = f"opens the database {args[0]}"
+    elif (event == "open" and args[2] & _WRITING) or event in _CHANGING:
+        if isinstance(args[0], int) or args[0] == os.devnull or (event == "os.mkdir" and os.access(args[0], os.F_OK)):
+            return None
+        effect = f"writes to {os.fsdecode(args[0])}"
+    else:
+        return None
+    return None if _is_housekeeping() else effect
+
+
+def _is_housekeeping() -> bool:
+    """Of Python, or of an installed library as it is imported: bytecode, caches, temporary files and probes."""
+    frames = [frame for frame, _ in traceback.walk_stack(None)]
+    caller = next(frame for frame in frames if frame.f_globals is not globals())
+    return caller.f_globals.get("__name__", "").startswith(("importlib", "_frozen_importlib", "tempfile")) or any(
+        frame.f_code.co_name == "<module>"
+        and frame.f_globals.get("__name__") != "__main__"
+        and frame.f_code.co_filename.startswith((f"{sys.prefix}/lib", f"{sys.base_prefix}/lib"))
+        for frame in frames
+    )
+
+
+@cache
+def _install_hook() -> None:
+    def hook(event: str, args: tuple[Any, ...]) -> None:
+        guarded = event in _EVENTS and (_rehearsals or threading.current_thread() in _left_running)
+        if guarded and (effect := _effect(event, args)):
+            _stop(effect)
+
+    sys.addaudithook(hook)
+    report = threading.excepthook
+    threading.excepthook = lambda failure: None if failure.exc_type is Abandoned else report(failure)
+
+
+@contextmanager
+def _without_effects(reasons: list[str]) -> Iterator[None]:
+    """In every thread, since a design's own may not carry its context. The design may also catch what stops it."""
+    _install_hook()
+    before = set(threading.enumerate())
+    _rehearsals.append(reasons)
+    try:
+        yield
+    except BaseException as error:
+        if not reasons or isinstance(error, KeyboardInterrupt):
+            raise
+    finally:
+        _left_running.update(thread for thread in set(threading.enumerate()) - before if thread.name != LOOP_THREAD)
+        _rehearsals.clear()
 
 
 def rehearse(setup: Setup, design: str, condition: str, question: Question, tools: Sequence[Tool]) -> Iterator[str]:
@@ -100,30 +175,42 @@ def rehearse(setup: Setup, design: str, condition: str, question: Question, tool
         roles, named = ({name: scripted(one) for name, one in of.items()} for of in (chosen.roles, chosen.named))
         models = DesignModels(scripted(chosen.default), roles, named)
     unwritten = Journal(study.journal / "calls" / "-", ())
-    built = Assembly(study, entry, condition, unwritten, models, stubbed=True).graph_for(tools)
-    # A floor reads what the tools give, and stand-ins give it nothing.
-    if models is None:
-        return
+    # Outside the guard, since it starts the servers of tools to ask for their names.
+    assembly = Assembly(study, entry, condition, unwritten, models, stubbed=True)
+    assembly.toolbox.offered(tools)
     episode = Assignment.of(replace(question, persona=None), condition, design, 0, study.config.seed)
     ledger = Ledger(episode, study.config.under(condition).budget)
+    warnings: list[str] = []
+    stops: list[str] = []
+    with _without_effects(stops):
+        built = assembly.graph_for(tools)
+        # A floor reads what the tools give, and stand-ins give it nothing.
+        if models:
+            warnings = _try(built, ledger, entry.plugin.built_in, heard)
+    if stops:
+        warnings = [f"{stops[0]}. The check stopped it before that, so the rest of it is not checked"]
+    yield from (f'design "{design}" {warning}.' for warning in warnings)
+
+
+def _try(built: Built, ledger: Ledger, built_in: bool, heard: Sequence[str]) -> list[str]:
     try:
-        warnings = list(_warnings(converse(built, ledger, None, _Guard), ledger, entry.plugin.built_in))
-        if heard and (keys := built.agent.keys.unfilled) and not any(question.text in text for text in heard):
-            warnings.append(f"never shows its model the question; if it reads `{min(keys)}`, name that in `input`")
-    except _GoesNoFurther as stop:
-        warnings = [str(stop)]
+        warnings = list(_warnings(converse(built, ledger, None, _Guard), ledger, built_in))
     except DesignStopped as error:
-        warnings = [f"fails on a scripted reply or result, and a real one like it will stop the job: {error}"]
+        return [f"fails on a scripted reply or result, and a real one like it will stop the job: {error}"]
     except BakeoffError as error:
-        raise BakeoffError(f'design "{design}" fails against a scripted model: {error}') from None
-    yield from (f'design "{design}" {warning}.' for warning in filter(None, warnings))
+        raise BakeoffError(f'design "{ledger.episode.key.design}" fails against a scripted model: {error}') from None
+    if heard and (keys := built.agent.keys.unfilled) and not any(ledger.episode.question.text in it for it in heard):
+        warnings.append(f"never shows its model the question; if it reads `{min(keys)}`, name that in `input`")
+    return warnings
 
 
 def _warnings(status: str, ledger: Ledger, built_in: bool) -> Iterator[str]:
     findings = dict.fromkeys([*(row["finding"] for row in ledger.rows if "finding" in row), *ledger.findings])
     if ignored := [finding.partition(": ")[2] for finding in findings if finding.startswith(IGNORED)]:
         yield f"binds {', '.join(ignored)}, which will have no effect; set decoding in the design's `model`"
-    if ledger.error:
+    if status == "timeout":
+        yield f"does not end on scripted replies ({ledger.error})"
+    elif ledger.error:
         yield f"fails on a scripted reply, and a real one that does the same will score 0: {ledger.error}"
     if "unclear_answer" in findings or (status == "no_answer" and "open_question" not in findings and not built_in):
         yield "leaves no clear answer after scripted replies; if it is in a key of the state, name that as `output`"

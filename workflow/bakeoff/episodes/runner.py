@@ -17,6 +17,7 @@ from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_ke
 from bakeoff.episodes.job_models import Cards, JobModels
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
+from bakeoff.episodes.progress import FLIGHTS
 from bakeoff.episodes.recovery import Recovery
 from bakeoff.episodes.spending import LimitReached
 from bakeoff.episodes.templates import Prompts
@@ -77,7 +78,8 @@ class Runner:
 
         def run_one(episode: Assignment) -> None:
             try:
-                outcomes[episode.key] = self._kept_or_run(episode)
+                with FLIGHTS.of(episode.question_id):
+                    outcomes[episode.key] = self._kept_or_run(episode)
             except Unanswered as error:
                 outcomes[episode.key] = error
                 set_aside[episode.key] += 1

@@ -17,8 +17,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -67,15 +66,19 @@ def _load(modules: Iterable[str]) -> None:
             importlib.import_module(module)
     gc.freeze()
     # Again, because importing polars installs a handler. A job hears signals by itself.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD):
+    for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
 
 
 def _serve(listener: socket.socket) -> tuple[socket.socket, list[int], list[str], str, dict[str, str]]:
-    """Returns only in a child: with the client, its streams, and the job's arguments, folder and variables."""
+    """Returns only in a child: with the client, its streams, and the job's arguments, folder and variables.
+
+    A client that sends a number in place of those asks how the job with that process id has ended.
+    """
     # Empty at the end of a pipeline that had nothing to do.
     needs: dict[str, list[str]] = json.loads(sys.stdin.buffer.readline() or "{}")
     expected = [module for modules in needs.values() for module in modules]
+    ended: dict[int, int] = {}
     while True:
         ready, _, _ = select.select([listener.fileno(), 0], [], [], 0 if expected else None)
         if 0 in ready:
@@ -88,19 +91,26 @@ def _serve(listener: socket.socket) -> tuple[socket.socket, list[int], list[str]
             with suppress(OSError, EOFError, ValueError):
                 streams = socket.recv_fds(client, 1, 3)[1]
                 with client.makefile("rb") as request:
-                    arguments, folder, variables = marshal.load(request)
-                _load(needs.get(arguments[1], ()))
-                if os.fork() == 0:
-                    return client, streams, arguments, folder, variables
+                    asked = marshal.load(request)
+                ended |= _reap()
+                if isinstance(asked, int):
+                    status = ended.pop(asked) if asked in ended else os.waitpid(asked, 0)[1]
+                    client.sendall(b"%d" % os.waitstatus_to_exitcode(status))
+                else:
+                    arguments, folder, variables = asked
+                    _load(needs.get(arguments[1], ()))
+                    if (job := os.fork()) == 0:
+                        return client, streams, arguments, folder, variables
+                    ended.pop(job, None)
             client.close()
             for stream in streams:
                 os.close(stream)
 
 
-def _end_with(client: int) -> None:
-    with suppress(OSError):
-        os.read(client, 1)
-    os.kill(os.getpid(), signal.SIGTERM)
+def _reap() -> Iterator[tuple[int, int]]:
+    with suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            yield ended
 
 
 def main(descriptor: str) -> int:
@@ -123,7 +133,6 @@ def main(descriptor: str) -> int:
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(variables)
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if random := sys.modules.get("numpy.random"):
         random.seed()
@@ -132,7 +141,7 @@ def main(descriptor: str) -> int:
         os.write(client, b"%d\n" % os.getpid())
     except OSError:
         os._exit(status)
-    threading.Thread(target=_end_with, args=[client], daemon=True).start()
+    job.end_with(client)
 
     @atexit.register
     def report() -> None:

@@ -9,11 +9,16 @@ import json
 import os
 import signal
 import sys
+import threading
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError, explain_os_error
+from bakeoff.core.loop import LEFT_BEHIND
+from bakeoff.episodes.progress import FLIGHTS
+from bakeoff.pipeline.client import RUNNING
 
 
 def run(job: argparse.Namespace) -> None:
@@ -51,6 +56,27 @@ def _leave(number: int, _: object) -> None:
     sys.exit(128 + number)
 
 
+def end_with(client: int) -> None:
+    """`client` is a descriptor that closes with the process that waits for this job."""
+
+    def watch() -> None:
+        with suppress(OSError):
+            os.read(client, 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _end_children() -> None:
+    """A program that an abandoned episode waits for would outlast the job. Servers have sessions of their own."""
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error, OSError):
+            if os.getsid(child.pid) == os.getsid(0):
+                child.kill()
+
+
 def main(arguments: list[str]) -> int:
     """A failure goes to the log alone. The pipeline prints each distinct one once, as its last words."""
     parser = argparse.ArgumentParser()
@@ -67,7 +93,8 @@ def main(arguments: list[str]) -> int:
     signal.signal(signal.SIGTERM, _leave)
     try:
         job.log.write_text("")
-        run(job)
+        with FLIGHTS.kept_in(Path(f"{job.log}{RUNNING}")):
+            run(job)
         return 0
     except BakeoffError as error:
         message = str(error)
@@ -76,6 +103,8 @@ def main(arguments: list[str]) -> int:
     finally:
         # Or a file that a user's code has left open would never be flushed.
         gc.unfreeze()
+        if LEFT_BEHIND.is_set():
+            _end_children()
     try:
         job.log.write_text(f"{message}\n", encoding="utf-8", errors="replace")
     except OSError:

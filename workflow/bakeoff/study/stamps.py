@@ -6,12 +6,14 @@ a stamp has its very content, with today's fingerprint, today's inputs, and toda
 
 from collections.abc import Iterator, Mapping
 from functools import cache
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_value, read_json, write_json
 from bakeoff.core.reads import READS, content_of
+from bakeoff.core.tables import EPISODES
 from bakeoff.study.folder import Study
 from bakeoff.study.layout import result_folders
 
@@ -29,14 +31,21 @@ def _content(path: Path) -> str | None:
 def write_stamp(study: Study, log: Path, fingerprint: tuple[str, str], inputs: list[Path], outputs: list[Path]) -> None:
     """`fingerprint` is its name and its value. The job's log, which has a path of its own, names the stamp."""
     out, _, name = str(log.with_suffix(".json")).partition("/logs/")
-    stamp = {
+    stamp: dict[str, Any] = {
         "format": FORMAT,
         "fingerprint": fingerprint,
         "inputs": {str(path): _content(study.path(path)) for path in inputs},
         "outputs": {str(path): _content(study.path(path)) for path in outputs},
         "read": READS.found(),
     }
+    if _has_timeouts(study, fingerprint[0], outputs):
+        stamp["timed_out_after"] = study.config.episode_seconds
     write_json(study.path(out) / _FOLDER / name, stamp)
+
+
+def _has_timeouts(study: Study, name: str, outputs: list[Path]) -> bool:
+    """`episode_timeout` is in no fingerprint: raising it changes nothing but the episodes that it has ended."""
+    return name.startswith("run/") and "timeout" in EPISODES.read(study.path(outputs[0]).parent)["status"]
 
 
 def _stamps(*folders: Path) -> Iterator[dict[str, Any]]:
@@ -59,6 +68,7 @@ def stale_outputs(study: Study, fingerprints: Mapping[str, str]) -> set[str]:
         stale.update(stamp["outputs"])
         if (
             fingerprints.get(name) == value
+            and stamp.get("timed_out_after", inf) >= study.config.episode_seconds
             # A file that was deleted is Snakemake's to miss.
             and all(content(file) in (None, was) for file, was in (stamp["inputs"] | stamp["outputs"]).items())
             and all(read(file) == was for file, was in stamp["read"].items())
