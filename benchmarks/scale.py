@@ -37,8 +37,11 @@ def multiply(source: Path, target: Path, repeats: int) -> None:
 
 def measure(study: StudyFolder) -> dict[str, tuple[float, float]]:
     config = load_study(study.folder).config.model_dump_json(exclude_unset=True, by_alias=True)
+    (started := study.folder / "started.json").write_text(f'{{"config": {config}}}')
     command = [sys.executable, "-m", "bakeoff.pipeline", "/dev/stderr"]
-    return {stage: timed([*command, stage, "out=results"], study.folder, BAKEOFF_CONFIG=config) for stage in STAGES}
+    return {
+        stage: timed([*command, stage, "out=results"], study.folder, BAKEOFF_STARTED=str(started)) for stage in STAGES
+    }
 
 
 def main() -> None:

@@ -30,6 +30,8 @@ CASES = [
 
 
 class Orders(bakeoff.Environment):
+    replayable = True
+
     def __init__(self, orders: list[Any]) -> None:
         self.database = sqlite3.connect(":memory:")
         self.database.execute("CREATE TABLE orders (id TEXT PRIMARY KEY, item TEXT, status TEXT)")

@@ -29,6 +29,8 @@ _ONE_CALL_AT_A_TIME = threading.Lock()
 class Apis(bakeoff.Environment):
     """One instance of each class that a question involves."""
 
+    replayable = True
+
     def __init__(self, data: dict[str, Any]) -> None:
         self.instances: dict[str, Any] = {}
         for name in data["classes"]:

@@ -149,14 +149,14 @@ def test_any_requests_come_back_whole_and_no_prefix_is_stored_twice(requests):
 
 @pytest.mark.parametrize(("replayable", "events"), [(True, {"open"}), (False, set())])
 def test_an_old_kept_episode_gets_its_requests_back_and_runs_no_tool(shop, model, replayable, events):
-    shop.edit("shop.py", "Environment):\n", f"Environment):\n    replayable = {replayable}\n")
+    shop.edit("shop.py", "replayable = True", f"replayable = {replayable}")
     before = shop.run("gather_records").table("requests")
     assert log_of_a_rerun(shop, model) == events
     assert shop.table("requests").equals(before)
 
 
 def test_an_old_kept_episode_stands_without_requests_where_its_tools_are_not_known(shop, model):
-    shop.edit("shop.py", "Environment):\n", "Environment):\n    replayable = False\n")
+    shop.edit("shop.py", "replayable = True", "replayable = False")
     shop.edit("shop.py", "return [self.list_orders,", "return self.database and [self.list_orders,")
     before = shop.run("gather_records").table("episodes")
     assert log_of_a_rerun(shop, model) == set()

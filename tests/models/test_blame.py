@@ -23,7 +23,7 @@ one_provider = pytest.mark.parametrize("provider", ["ollama"])
 def shop(study, model, hurried):
     """Its environment cannot be replayed, and counts the calls to its tools in a file."""
     shutil.copy(ROOT / "examples/shop.py", study.folder)
-    study.edit("shop.py", "(bakeoff.Environment):\n", "(bakeoff.Environment):\n    replayable = False\n")
+    study.edit("shop.py", "replayable = True", "replayable = False")
     study.edit("shop.py", "        if (status :=", "        open('log', 'a').write('x')\n        if (status :=")
     return study.own_task("shop.py:Shop")
 

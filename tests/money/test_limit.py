@@ -63,7 +63,7 @@ def test_the_simulated_user_is_paid_for_too(shop, model):
 
 
 def test_an_episode_that_has_touched_something_real_is_finished_and_never_repeated(shop):
-    shop.edit("shop.py", "(bakeoff.Environment):\n", "(bakeoff.Environment):\n    replayable = False\n")
+    shop.edit("shop.py", "replayable = True", "replayable = False")
     shop.edit(
         "shop.py",
         "        if (status :=",

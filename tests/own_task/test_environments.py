@@ -15,7 +15,7 @@ from scripted import Say, call, error, in_turn
 from study_folder import ROOT, one_episode
 
 CASES, TURNS, CALLS = 8, 13, 10
-REAL = ("class Orders(bakeoff.Environment):\n", "class Orders(bakeoff.Environment):\n    replayable = False\n")
+REAL = ("    replayable = True\n", "")
 
 
 def right(study):
@@ -70,7 +70,7 @@ def test_sigkill_lost_results_and_an_added_case_change_no_score_and_repeat_no_fi
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
     logged.snakemake("--unlock")
-    logged.snakemake(target)
+    logged.snakemake(target, "--config", "approve=repeat")
     assert right(logged) == {"react": CASES}
     # One call was in flight, and two episodes were open, whose tools have run again.
     assert len(model.requests) <= TURNS + CALLS + 1
@@ -113,13 +113,13 @@ def test_a_finished_episode_runs_again_once_something_that_it_ran_with_changes(l
 
 
 def test_an_unfinished_episode_starts_again_with_its_tools_and_the_journals_replies(logged, model):
-    logged.edit("shop.py", *REAL)
     model.script = in_turn(call("refund", order_id="A7"), error(401, "unauthorized"), Say("Done."))
     with pytest.raises(BakeoffError, match="401"):
         one_episode(logged)
     assert (logged.count("open"), logged.count("close")) == (1, 1)
     assert one_episode(logged)["correct"]
-    assert (logged.count("call"), len(model.requests)) == (2, 3)
+    # Once in each try, and once at replay.
+    assert (logged.count("call"), len(model.requests)) == (3, 3)
 
 
 def test_a_fix_to_the_scorer_needs_neither_a_model_nor_an_environment(logged, model):

@@ -91,7 +91,7 @@ def test_a_tool_that_is_not_deterministic_is_journalled_and_not_replayed(study, 
     model.script = lambda request: (
         call("roll") if len(request["messages"]) == 2 else Say(request["messages"][-1]["content"])
     )
-    study.write("t.py", DICE).set(tools=["search_articles", {"use": "t.py:dice", "deterministic": False}])
+    study.write("t.py", DICE).set(tools=["search_articles", "t.py:dice"])
     answers = study.run().table("episodes")["answer"]
     assert answers.n_unique() == 6
     assert study.table("replay")["matches"].to_list() == [None] * 6
@@ -101,7 +101,7 @@ def test_a_tool_that_is_not_deterministic_is_journalled_and_not_replayed(study, 
 
 def test_replay_shows_a_tool_that_was_wrongly_taken_as_deterministic(study, model):
     model.script = in_turn(call("roll"), Say("第1条"))
-    one_episode(study.write("t.py", DICE), tools=["t.py:dice"])
+    one_episode(study.write("t.py", DICE), tools=[{"use": "t.py:dice", "deterministic": True}])
     assert study.table("replay")["matches"].to_list() == [False]
 
 

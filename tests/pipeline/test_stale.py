@@ -128,14 +128,15 @@ def test_after_random_edits_reverts_kills_and_copies_the_tables_are_those_of_a_r
         assert found == tables(from_nothing(study, tmp_path / f"fresh-{step}"), split)
 
 
-def test_each_file_that_a_users_code_reads_is_watched_and_only_by_the_stages_that_read_it(study, tmp_path):
-    study.snakemake("all", "dev")
+def test_each_file_that_a_users_code_reads_counts_and_a_scorers_only_for_scoring(study, tmp_path):
+    # Linux would allow no variable of this length.
+    study.set(note="x" * 140_000).snakemake("all", "dev")
     copy(study, tmp_path / "copy")
     assert study.would_run() == {}
     for name in EDITABLE:
         edit(study, name, "two")
         jobs = study.would_run()
-        assert ("score_answers" in jobs, "run_design" in jobs) == (True, name not in ("scorer.py", "rule.txt")), name
+        assert ("score_answers" in jobs, "run_design" in jobs) == (True, name != "scorer.py"), name
         edit(study, name, "one")
     assert "run_design" in study.write("notes/b", "").would_run()
     (study.folder / "notes/b").unlink()

@@ -33,7 +33,7 @@ def replay(study: Study, records: Records, own_code: bool = True) -> pl.DataFram
     """
 
     def may_open(entry: ToolEntry) -> bool:
-        return not is_own(entry.use) or (own_code and (entry.deterministic or not entry.mcp))
+        return not is_own(entry.use) or (own_code and (bool(entry.deterministic) or not entry.mcp))
 
     designs = study.config.designs
     # Designs with the same `tools` share them, under the name of the first.
@@ -128,7 +128,9 @@ def _in_order(study: Study, records: Records, of_design: Mapping[str, DesignTool
                 continue
             with open_environment(study, question_of(asked[key["question_id"]])) as environment:
                 assert environment
-                rows = list(_replay_episode(study.config, environment, of_design[key["design"]], calls, turns))
+                # An older bakeoff recorded as replayable one that did not say so.
+                due = turns if environment.replayable else []
+                rows = list(_replay_episode(study.config, environment, of_design[key["design"]], calls, due))
             yield from (key | row for row in rows)
             yield from calls[sum("step" in row for row in rows) :]
 

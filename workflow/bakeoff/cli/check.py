@@ -22,7 +22,13 @@ from bakeoff.study.size import describe_size
 
 def check(study: Study) -> Iterator[str]:
     study.fetch()
-    setup, config = Setup(study), study.config
+    setup = Setup(study)
+    with setup.files.snapshots.running():
+        yield from _check(setup)
+
+
+def _check(setup: Setup) -> Iterator[str]:
+    study, config = setup.study, setup.config
     questions, first = study.table(QUESTIONS), first_question(setup)
     check_design(config)
     refuse_leaks(setup)

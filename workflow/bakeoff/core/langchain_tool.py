@@ -30,7 +30,7 @@ class LangChainTool(Tool):
         self._tool = tool
         function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or _method_of(tool)
         self.of_mcp = str(getattr(function, "__module__", "")).startswith("langchain_mcp_adapters")
-        super().__init__(function, not self.of_mcp, name=tool.name, description=tool.description or None)
+        super().__init__(function, False if self.of_mcp else None, name=tool.name, description=tool.description or None)
         self.return_direct = tool.return_direct
         self.is_async = self.is_async or function is getattr(tool, "coroutine", None)
         self._by_signature = as_released and inspect.isroutine(getattr(tool, "func", None)) and self._names_agree()

@@ -58,8 +58,8 @@ class Environment:
     The sync ones run on one thread, and the async ones on one event loop.
     """
 
-    replayable: bool = True
-    """False where a tool touches something real. Such a tool is never run again to check the record."""
+    replayable: bool = False
+    """Set it to True if the tools touch nothing real. Only then do they ever run twice for one episode."""
 
     def tools(self) -> Iterable[Any]:
         """Functions or methods, sync or async, LangChain tools or toolkits, or `Tool`s."""

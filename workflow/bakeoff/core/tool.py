@@ -72,14 +72,17 @@ class Tool:
     def __init__(
         self,
         function: Callable[..., object],
-        deterministic: bool = True,
+        deterministic: bool | None = None,
         *,
         name: str | None = None,
         description: str | None = None,
         schema: Schema | None = None,
         asks_model: bool = False,
     ) -> None:
-        self.function, self.deterministic, self._given_schema = function, deterministic, schema
+        self.function, self._given_schema = function, schema
+        is_built_in = str(getattr(function, "__module__", "")).startswith("bakeoff.")
+        # Only with True does a call ever run twice. None leaves that to its entry in the config, or its environment.
+        self.deterministic = True if deterministic is None and is_built_in else deterministic
         self.name: str = name or function.__name__
         self.description = " ".join((description or function.__doc__ or self.name).split())
         # If set, the function returns a prompt, and the tool's result is the episode's own model's reply to it.
@@ -88,6 +91,8 @@ class Tool:
         self.distractor = self.return_direct = False
         # The hash of a user's code, so that an edit does not meet the old code's journalled results.
         self.version = ""
+        # The entry of `tools` in the config that brought it, if one did.
+        self.entry: Any = None
         self.guard: Guard = nullcontext
 
     @cached_property

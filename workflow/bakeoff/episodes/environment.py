@@ -1,5 +1,6 @@
 """An episode's own environment, from its opening to its close."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
@@ -14,6 +15,8 @@ from bakeoff.core.task import Environment, Question
 from bakeoff.core.tool import ToolResult, by_name
 from bakeoff.core.tool_kinds import as_tools
 from bakeoff.episodes.deadline import Deadline, Worker, within
+from bakeoff.episodes.effects import Effects
+from bakeoff.episodes.stored_results import load_result, store_result
 from bakeoff.study.folder import Study
 
 T = TypeVar("T")
@@ -62,14 +65,37 @@ class _Thread:
 
 
 class OpenEnvironment:
-    def __init__(self, study: Study, environment: Environment, thread: _Thread) -> None:
+    def __init__(self, study: Study, environment: Environment, thread: _Thread, effects: Effects | None) -> None:
         self._file, self._environment, self._thread = study.plugin.file, environment, thread
         self.used = False
         given = thread.run(environment.tools)
         self.tools = by_name(thread.run(lambda: as_tools(given, study.plugin.locating_errors)))
-        deterministic = all(tool.deterministic for tool in self.tools.values())
-        self.replayable: bool | None = bool(environment.replayable) and deterministic
-        """False where it touches something real. None once a call has needed the graph, which replay lacks."""
+        safe = bool(environment.replayable) and all(tool.deterministic is not False for tool in self.tools.values())
+        for tool in self.tools.values():
+            tool.deterministic = safe
+        self.replayable: bool | None = safe
+        """False where it may touch something real. None once a call has needed the graph, which replay lacks."""
+        self._effects = None if safe else effects
+
+    def timed_call(
+        self, name: str, args: Mapping[str, Any], supplied: Mapping[str, Any], call_id: str | None
+    ) -> tuple[ToolResult, float]:
+        """With its seconds. Where it is not replayable, a call that an earlier try made is not made again."""
+        made: list[tuple[ToolResult, float]] = []
+
+        def make() -> dict[str, Any] | None:
+            began = time.perf_counter()
+            result = self.call(name, args, supplied, call_id)
+            made.append((result, seconds := time.perf_counter() - began))
+            stored = self._effects and not self.tools[name].needs_graph and store_result(result)
+            return stored | {"seconds": seconds, "state": self.state()} if stored else None
+
+        if not self._effects:
+            make()
+        elif earlier := self._effects.once([name, args], make):
+            self.used = True
+            return load_result(earlier), earlier["seconds"]
+        return made[0]
 
     def call(
         self, name: str, args: Mapping[str, Any], supplied: Mapping[str, Any] = {}, call_id: str | None = None
@@ -88,6 +114,8 @@ class OpenEnvironment:
 
     def state(self) -> str:
         """As JSON, so that a later call cannot change what was recorded."""
+        if self._effects and self._effects.resumed:
+            return str(self._effects.resumed["state"])
         state = self._thread.run(self._environment.state)
         try:
             return as_json(state)
@@ -96,7 +124,9 @@ class OpenEnvironment:
 
 
 @contextmanager
-def open_environment(study: Study, question: Question) -> Iterator[OpenEnvironment | None]:
+def open_environment(
+    study: Study, question: Question, effects: Effects | None = None
+) -> Iterator[OpenEnvironment | None]:
     if not study.has_environment:
         yield None
         return
@@ -104,7 +134,7 @@ def open_environment(study: Study, question: Question) -> Iterator[OpenEnvironme
     try:
         environment = _checked(study, thread.run(lambda: study.task.environment(deepcopy(question))))
         try:
-            yield OpenEnvironment(study, environment, thread)
+            yield OpenEnvironment(study, environment, thread, effects)
         except BaseException:
             # The first failure is the one to report.
             with suppress(BakeoffError):

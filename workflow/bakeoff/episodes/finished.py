@@ -1,17 +1,16 @@
 """A finished episode as rows of the record tables, and keeping it whole in the journal."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
-from functools import cache
-from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from bakeoff.core.files import hash_value
-from bakeoff.core.reads import READS, content_of
 from bakeoff.core.tables import Row
+from bakeoff.episodes.effects import REPEAT, Effects, find_standing
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.requests import request_rows
+from bakeoff.study.setup import Setup
 
 _NOTICEABLE = 1.0
 
@@ -38,28 +37,30 @@ def journal_key(episode: Assignment, ran_with: object, also: Collection[str] = (
     return hash_value([episode.key, "finished", ran_with, asked, episode.seed])
 
 
+def _is_real(kept: Mapping[str, Any]) -> bool:
+    """Whether running it again might repeat an effect. In records without `files`, replayable was only the default."""
+    unsafe = (False,) if "files" in kept else (False, True)
+    return any(turn.get("replayable") in unsafe for turn in kept["turns"]) or any(
+        call["origin"] == "recorded" for call in kept["tool_calls"]
+    )
+
+
 class KeptEpisodes:
-    """A kept episode stands while the files that a user's code had read by its end are as they were.
+    """The episodes of one design that the journal holds whole."""
 
-    One that touched something real stands whatever has become of them, since that changes all the time.
-    """
-
-    def __init__(self, journal: Journal, folder: Path) -> None:
-        self._journal, self._content = journal, cache(lambda name: content_of(folder / name))
+    def __init__(self, journal: Journal, setup: Setup, design: str) -> None:
+        self._journal, self._files = journal, setup.files.of_design(setup.entries[design].design)
+        self._afresh = setup.config.approve == REPEAT
 
     def find(self, key: str) -> tuple[str, Finished | None]:
-        """The journal is never rewritten, so an episode that is run again goes under the next key of a chain."""
-        while kept := self._journal.get(key):
-            if all(self._content(name) == content for name, content in kept.get("read", {}).items()):
-                READS.adopt(kept.get("read", {}))
-                return key, kept
-            key = hash_value(key)
-        return key, None
+        """With the key that it has, or is to be kept under."""
+        return find_standing(self._journal, key, self._files, _is_real)
+
+    def effects(self, key: str, episode: Assignment) -> Effects:
+        return Effects(self._journal, key, episode.question_id, self._files, self._afresh)
 
     def keep(self, key: str, finished: Finished) -> None:
-        is_real = any(turn.get("replayable") is False for turn in finished["turns"])
-        read = {} if is_real else READS.found(installed=False)
-        self._journal.put(key, finished["episodes"][0]["question_id"], {**finished, "read": read})
+        self._journal.put(key, finished["episodes"][0]["question_id"], {**finished, **self._files.mark})
 
 
 def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any], stamp: Row, code: str) -> Finished:

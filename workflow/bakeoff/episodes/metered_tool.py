@@ -23,10 +23,12 @@ from bakeoff.core.tables import Row
 from bakeoff.core.tool import Tool, ToolResult
 from bakeoff.episodes.conditions import NO_EVIDENCE
 from bakeoff.episodes.deadline import Deadline, within
+from bakeoff.episodes.effects import find_standing
 from bakeoff.episodes.injection import RUNTIME, Caller, asking_for_runtime, supply
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import EpisodeOver, Ledger, aside, current
 from bakeoff.episodes.stored_results import load_result, store_result
+from bakeoff.study.dependencies import Dependence
 
 # Where a result came from. Replay lets a `recorded` one stand, and makes all the others again.
 Origin = Literal["tool", "environment", "recorded", "unknown", "failure", "distractor"]
@@ -69,6 +71,7 @@ def record_tool_call(
 class MeteredTool(BaseTool):
     tool: SkipValidation[Tool] = Field(exclude=True, repr=False)
     journal: SkipValidation[Journal] = Field(exclude=True, repr=False)
+    files: SkipValidation[Dependence] = Field(exclude=True, repr=False)
     fails: SkipValidation[Callable[..., bool]] = Field(exclude=True, repr=False)
     """Whether the condition makes a call fail, given the question's id, the repeat, the tool and the arguments."""
     timeout: float
@@ -164,8 +167,7 @@ class MeteredTool(BaseTool):
             return "failure", NO_EVIDENCE, 0.0
         if self.of_environment:
             assert ledger.environment
-            # Never from the journal: the tools that follow would find the environment without its effect.
-            result, seconds = _timed(ledger.environment.call, self.name, args, supplied, caller.call_id)
+            result, seconds = ledger.environment.timed_call(self.name, args, supplied, caller.call_id)
             return "environment" if ledger.environment.replayable else "recorded", result, seconds
         deadline = Deadline(self.timeout, self.name, episode.question_id)
         run = partial(within, deadline, partial(_timed, self.tool, args, supplied, caller.call_id))
@@ -180,11 +182,12 @@ class MeteredTool(BaseTool):
         if self.tool.deterministic:
             return "tool", *run()
         key = ledger.journal_key([self.name, self.tool.version, args])
-        if stored := self.journal.get(key):
+        key, stored = find_standing(self.journal, key, self.files)
+        if stored:
             return "recorded", load_result(stored), stored["seconds"]
         result, seconds = run()
         if stored := store_result(result):
-            self.journal.put(key, episode.question_id, stored | {"seconds": seconds})
+            self.journal.put(key, episode.question_id, stored | {"seconds": seconds} | self.files.mark)
             self.journal.sync()
         else:
             ledger.repeats = False

@@ -12,6 +12,7 @@ from bakeoff.core.task import Question
 from bakeoff.episodes.assembly import Assembly
 from bakeoff.episodes.conversation import converse
 from bakeoff.episodes.doubts import DOUBTFUL, is_doubtful
+from bakeoff.episodes.effects import CutOff
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_key
 from bakeoff.episodes.job_models import Cards, JobModels
@@ -47,7 +48,8 @@ class Runner:
         study, config = setup.study, setup.config.under(condition)
         self._study, self._entry, self._budget = study, setup.entries[design], config.budget
         self._journal = Journal(study.journal / "calls" / condition / design, {question.id for question in questions})
-        self._kept = KeptEpisodes(self._journal, study.folder)
+        self._kept = KeptEpisodes(self._journal, setup, design)
+        self._running = setup.files.snapshots.running
         with_user = any(question.persona for question in questions)
         self._models = models = JobModels(setup, design, condition, cards, self._journal, with_user)
         self._user = None
@@ -100,7 +102,8 @@ class Runner:
             self._journal.hide(self._falls)
             for connection in self._connections:
                 connection.brief = not outcomes
-            self._side_by_side(run_one, due)
+            with self._running():
+                self._side_by_side(run_one, due)
         if unanswered := _unanswered(outcomes):
             raise give_up(unanswered)
         self._settle()
@@ -117,7 +120,7 @@ class Runner:
             try:
                 if not failures:
                     run(episode)
-            except LimitReached as error:
+            except (LimitReached, CutOff) as error:
                 failures.append(error)
             except Exception as error:
                 failures.append(error)
@@ -162,7 +165,7 @@ class Runner:
 
     def run(self, episode: Assignment, watch: Callable[[Row], None] | None = None) -> Finished:
         """In a fresh environment, even if the journal holds the episode whole."""
-        with open_environment(self._study, episode.question) as environment:
+        with self._running(), open_environment(self._study, episode.question) as environment:
             return self._run_in(Ledger(episode, self._budget, watch, environment))
 
     def _kept_or_run(self, episode: Assignment) -> Finished:
@@ -173,7 +176,7 @@ class Runner:
             if finished.get("requests") is None:
                 finished["requests"] = self._recovery.requests(episode, finished)
             return finished
-        with open_environment(self._study, episode.question) as environment:
+        with open_environment(self._study, episode.question, self._kept.effects(key, episode)) as environment:
             if environment and not environment.replayable and self._connections:
                 # Once it has touched something real, the limit no longer stops it.
                 self._models.spending.admit()

@@ -5,6 +5,7 @@ from functools import partial
 
 from langchain_core.language_models import BaseChatModel
 
+from bakeoff.core.files import hash_value
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.core.tool import Tool
@@ -13,6 +14,7 @@ from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.study.config import Design
+from bakeoff.study.dependencies import Dependencies
 from bakeoff.study.design_tools import DesignTools
 from bakeoff.study.folder import Study
 from bakeoff.study.tools import refuse_unknown
@@ -32,6 +34,7 @@ class Toolbox:
         """If `stubbed`, no tool runs, and each gives a short fixed text."""
         self._study, self._design, self._journal, self._model, self._stubbed = study, design, journal, model, stubbed
         self._config, self._condition = study.config.under(condition), study.config.condition(condition)
+        self._files = Dependencies(study)
         self._tools = DesignTools(study, design)
         self._of_environments: dict[str, Tool] = {}
         self._unopened = study.table(QUESTIONS).iter_rows(named=True) if design.tools and study.has_environment else ()
@@ -53,6 +56,8 @@ class Toolbox:
                 seen |= environment.tools if environment else {}
 
     def _metered(self, tool: Tool, of_environment: bool) -> MeteredTool:
+        if not (tool.entry or tool.deterministic or of_environment):
+            tool.version = hash_value([sorted(self._files.running_code.own.values()), self._config.task_options])
         # LangChain does not validate against a JSON schema, so a call with bad arguments reaches the record.
         return MeteredTool(
             name=tool.name,
@@ -62,6 +67,7 @@ class Toolbox:
             metadata={"id_arguments": self._study.extended.id_arguments, "of_environment": of_environment},
             tool=tool,
             journal=self._journal,
+            files=self._files.of_tool(tool.entry),
             fails=partial(fails, self._condition.tool_failure, self._config.seed),
             timeout=self._config.tool_timeout,
             model=self._model if tool.asks_model else None,

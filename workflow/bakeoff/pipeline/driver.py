@@ -7,6 +7,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -16,7 +17,7 @@ from snakemake.exceptions import WorkflowError
 
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError, explain_os_error
-from bakeoff.core.files import require_writable
+from bakeoff.core.files import read_json, require_writable, write_json
 from bakeoff.core.tables import ANALYSIS, NODES, OF_WAVES, OUTCOMES, PLANNERS, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Tally
 from bakeoff.episodes.spending import Spending
@@ -25,12 +26,13 @@ from bakeoff.pipeline import client
 from bakeoff.pipeline.display import Display
 from bakeoff.pipeline.fork_server import ForkServer
 from bakeoff.pipeline.imports import imports_of
+from bakeoff.pipeline.job import STARTED
 from bakeoff.pipeline.quiet import Quiet
 from bakeoff.pipeline.shards import Shards
 from bakeoff.pipeline.snakemake_private import Engine
 from bakeoff.study import layout
 from bakeoff.study.fingerprints import Fingerprints, StudyFingerprints
-from bakeoff.study.folder import load_study
+from bakeoff.study.folder import Study, load_study
 from bakeoff.study.sections import NAME
 from bakeoff.study.stamps import stale_outputs
 from bakeoff.study.upgrade import results_without_journal
@@ -56,6 +58,7 @@ class Pipeline:
         # Snakemake has changed to the study's folder by now, and changes back before the exit.
         self._folder = Path.cwd()
         self._planned = False
+        self._run = ExitStack()
         self._display: Display | None = None
         self._quiet, self._terminal = Quiet(), None if self._engine.shows_jobs else self._engine.terminal
         if self._terminal:
@@ -83,34 +86,41 @@ class Pipeline:
 
         That includes a cluster's jobs, each of which reads the Snakefile again.
         """
-        inherits = not self._engine.is_main_process and "BAKEOFF_FINGERPRINTS" in os.environ
-        document = json.loads(os.environ["BAKEOFF_CONFIG"]) if inherits else None
-        self.study = study = load_study(Path(), None if inherits else overrides, document=document)
-        if not inherits:
-            if not self._engine.is_dry_run:
-                self._require_room()
-                study.fetch()
-                if folders := results_without_journal(study):
-                    from bakeoff.episodes.restore import restore_journal
-
-                    restore_journal(study, folders)
-            self._hashes = hashes = Fingerprints(study)
-            runs = product(study.config.condition_names, hashes.setup.entries)
-            os.environ["BAKEOFF_CARDS"] = json.dumps([[*run, list(hashes.setup.cards(*run))] for run in runs])
-            of_study = StudyFingerprints(study)
-            of_study.setup, of_study.sources = hashes.setup, hashes.sources
-            # First, so that an edit between the two stops the jobs.
-            os.environ["BAKEOFF_STUDY"] = json.dumps(of_study.all())
-            os.environ["BAKEOFF_FINGERPRINTS"] = json.dumps(hashes.all())
-            os.environ["BAKEOFF_CONFIG"] = study.config.model_dump_json(exclude_unset=True)
-        self.fingerprints: dict[str, str] = json.loads(os.environ["BAKEOFF_FINGERPRINTS"])
-        self._cards = {(c, d): cards for c, d, cards in json.loads(os.environ["BAKEOFF_CARDS"])}
+        if not self._engine.is_main_process and STARTED in os.environ:
+            started = read_json(Path(os.environ[STARTED]))
+            self.study = load_study(Path(), document=started["config"])
+        else:
+            self.study = load_study(Path(), overrides)
+            started = self._prepare(self.study)
+        self._started, study = started, self.study
+        self.fingerprints: dict[str, str] = started["fingerprints"]
+        self._cards = {(c, d): cards for c, d, cards in started["cards"]}
         self.config, task = study.config, study.extended
         self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.prepared.items()}
         in_waves = bool(self.fingerprints["look"])
         self.shards = Shards(study, in_waves, self._engine.checkpoints)
         self.analysis_files = _files([OUTCOMES, *ANALYSIS, NODES, PLANNERS, *(OF_WAVES if in_waves else ())])
         self.score_files = _files([SCORES, *task.graded])
+
+    def _prepare(self, study: Study) -> dict[str, Any]:
+        if not self._engine.is_dry_run:
+            self._require_room()
+            study.fetch()
+            if folders := results_without_journal(study):
+                from bakeoff.episodes.restore import restore_journal
+
+                restore_journal(study, folders)
+        self._hashes = hashes = Fingerprints(study)
+        runs = product(study.config.condition_names, hashes.setup.entries)
+        of_study = StudyFingerprints(study)
+        of_study.setup, of_study.sources = hashes.setup, hashes.sources
+        return {
+            "cards": [[*run, list(hashes.setup.cards(*run))] for run in runs],
+            # First, so that an edit between the two stops the jobs.
+            "study": of_study.all(),
+            "fingerprints": hashes.all(),
+            "config": json.loads(study.config.model_dump_json(exclude_unset=True)),
+        }
 
     def _require_room(self) -> None:
         """Snakemake itself meets a full disk or a read-only folder with a traceback."""
@@ -160,6 +170,12 @@ class Pipeline:
         atexit.register(stop_server, self._folder)
         # Not from `on_error`, which Snakemake does not reach where it cannot write its own records.
         atexit.register(self._explain_failure)
+        # Not in a variable, which Linux limits to 128 KB. A cluster's nodes see this folder too.
+        write_json(file := self._folder / ".snakemake" / f"bakeoff-{os.getpid()}.json", self._started)
+        os.environ[STARTED] = str(file)
+        atexit.register(self._run.close)
+        self._run.callback(file.unlink, missing_ok=True)
+        self._run.enter_context(self._hashes.setup.files.snapshots.running())
         jobs = self._expect_jobs()
         self._engine.after_checkpoints(self._expect_jobs)
         self._display = Display(self._tally, Spending(self.study).describe, live=bool(self._terminal))

@@ -118,9 +118,9 @@ def main(descriptor: str) -> int:
     _load([])
     with socket.socket(fileno=int(descriptor)) as listener:
         _load(["bakeoff.pipeline.job", "bakeoff.pipeline.stages", "bakeoff.study.stamps"])
-        from bakeoff.core.reads import READS
         from bakeoff.designs import BUILT_IN
         from bakeoff.pipeline import job
+        from bakeoff.study.plugins import LOADED
         from bakeoff.study.sources import package_files
 
         # Fills the cache of what bakeoff's own files import.
@@ -150,7 +150,7 @@ def main(descriptor: str) -> int:
             sys.stdout.flush()
             os.write(client, b"%d" % status)
         # Taking the interpreter apart is slow, and only a user's code may have left a file for it to close.
-        if not READS.code:
+        if not LOADED:
             os._exit(status)
 
     status = job.main(arguments)

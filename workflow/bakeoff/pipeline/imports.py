@@ -8,7 +8,7 @@ from bakeoff.study.versions import is_shipped
 
 
 def imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list[str]]:
-    """Never a user's code, whose reading of files each job must see for itself."""
+    """Never a user's code, which each job must load for itself."""
     setup, task = hashes.setup, hashes.study.plugin
     designs = [entry.plugin for entry in setup.entries.values()]
     running = [file for plugin in designs for file in plugin.files()] + setup.running_code.files

@@ -20,9 +20,11 @@ from bakeoff.core.loop import LEFT_BEHIND
 from bakeoff.episodes.progress import FLIGHTS
 from bakeoff.pipeline.client import RUNNING
 
+STARTED = "BAKEOFF_STARTED"
+"""Names the file with the config and the fingerprints that the pipeline started with."""
+
 
 def run(job: argparse.Namespace) -> None:
-    from bakeoff.core.reads import READS
     from bakeoff.pipeline import stages
     from bakeoff.study.fingerprints import StudyFingerprints
     from bakeoff.study.folder import load_study
@@ -30,17 +32,14 @@ def run(job: argparse.Namespace) -> None:
 
     # Again, because importing polars installs a handler that swallows Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    READS.watch(Path())
-    study = load_study(Path(), document=json.loads(os.environ["BAKEOFF_CONFIG"]))
-    READS.forget(study.plugin.own_files)
-    for options in (study.config.task_options, *(design.options for design in study.config.designs)):
-        READS.suspect(study.folder, options.values())
+    started = json.loads(Path(os.environ[STARTED]).read_bytes())
+    study = load_study(Path(), document=started["config"])
     given: dict[str, Any] = dict(argument.split("=", 1) for argument in job.arguments)
     if "out" in given:
         given["out"] = Path(given["out"])
-    expected = json.loads(os.environ["BAKEOFF_FINGERPRINTS"])[job.made_from] if job.made_from else None
+    expected = started["fingerprints"][job.made_from] if job.made_from else None
     checked = expected and job.stage in stages.READ_USERS_FILES
-    if checked and StudyFingerprints(study).of(job.made_from) != json.loads(os.environ["BAKEOFF_STUDY"])[job.made_from]:
+    if checked and StudyFingerprints(study).of(job.made_from) != started["study"][job.made_from]:
         raise BakeoffError(
             "a file of the study changed while the pipeline was running; run it again. "
             "If this comes back, see that the task gives the same questions each time."

@@ -139,7 +139,9 @@ def analyse_scores(study: Study, out: Path) -> None:
     # Priced again, for a published study from before calls had money.
     calls = with_call_money(study, tables.MODEL_CALLS.scan(out))
     episodes, scores = tables.EPISODES.read(out), tables.SCORES.read(out)
-    table, outcomes = outcomes_of(study, plan, episodes, scores, calls, tables.REPLAY.scan(out))
+    table, outcomes = outcomes_of(
+        study, plan, episodes, scores, calls, tables.REPLAY.scan(out), tables.REQUESTS.scan_if_there(out)
+    )
     table.write(outcomes, out)
     settings = Settings(
         plan=plan,

@@ -35,6 +35,7 @@ class Config(Section):
     prompts: dict[str, Path] = {}
     conditions: dict[Name, Condition] = {}
     tools: list[ToolEntry] | None = None
+    inputs: list[str] | None = None
     tool_timeout: Annotated[float, Field(gt=0, le=1e6)] = 300.0
     episode_timeout: Annotated[float, Field(gt=0, le=1e6)] = 900.0
     ask_doubtful_again: bool = False

@@ -51,6 +51,8 @@ class Design(Section):
     roles: dict[str, NameOrChoice] = {}
     """By the name of a node of the graph."""
     tools: list[ToolEntry] | None = None
+    inputs: list[str] | None = None
+    """The files, folders or globs that its results depend on."""
     input: list[str] | str | None = None
     """The keys of the graph's state that get the question."""
     output: str | None = None

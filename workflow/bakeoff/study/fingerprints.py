@@ -14,6 +14,7 @@ from bakeoff.core.files import hash_file, hash_value
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.text import check_size
 from bakeoff.study.analysis_plan import DECIDE_LOOKS
+from bakeoff.study.dependencies import Dependence
 from bakeoff.study.folder import Study
 from bakeoff.study.model_choices import ChosenModel
 from bakeoff.study.model_use import card_name, cards_of
@@ -65,6 +66,12 @@ class Fingerprints:
         code = TaskCode(self.study.plugin, set().union(*left))
         return [sorted(code.by_bytes.values()), self.config.task_options]
 
+    def _files(self, dependence: Dependence) -> list[list[str]]:
+        """One outside the study goes by its last name, so that moving it changes nothing."""
+        return [
+            [name if name[0] != "/" else Path(name).name, one] for name, one in sorted(dependence.contents().items())
+        ]
+
     @cached_property
     def sources(self) -> Hashes | None:
         with self.study.plugin.locating_errors():
@@ -81,7 +88,8 @@ class Fingerprints:
     @cached_property
     def tables(self) -> str:
         code = self._task_code(RUNNING, SCORING, SHOWING, ASKING) if self.task.prepared else None
-        return hash_value([self.sources, self.task.settings("tables"), code, self._code("study.folder")])
+        files = self._files(self.setup.files.of_task()) if self.task.prepared or self.sources is not None else None
+        return hash_value([self.sources, files, self.task.settings("tables"), code, self._code("study.folder")])
 
     @cached_property
     def questions(self) -> str:
@@ -125,7 +133,11 @@ class Fingerprints:
         settings = [config.repeats.model_dump(), config.condition(condition).tool_faults, config.seed, setup.user]
         settings += [self.config.user.model.failures, config.ask_doubtful_again]
         code = [setup.design(design), self.design_code(design), setup.tools, self.harness]
-        return hash_value([self.questions, code, model, settings])
+        files = self._files(setup.files.of_design(entry := setup.entries[design].design))
+        # Which tools may run twice, and which files count, decide what the journal answers.
+        said = [(config.inputs, config.tools), (entry.inputs, entry.tools)]
+        declared = [[inputs is None, [tool.deterministic for tool in tools or ()]] for inputs, tools in said]
+        return hash_value([self.questions, code, files, declared, model, settings])
 
     @cached_property
     def _runs(self) -> str:
@@ -134,11 +146,18 @@ class Fingerprints:
         return hash_value([runs, prices, self._code("audit.gather")])
 
     @cached_property
+    def _limits_set(self) -> list[Any]:
+        """An episode that ends at a limit which the user never set counts against the verdict."""
+        budgets = [sorted(self.config.under(name).budget.model_fields_set) for name in self.config.condition_names]
+        models = [sorted(one.model.model_fields_set & {"context", "max_output"}) for _, one in self.setup.used_models()]
+        return [budgets, models, "episode_timeout" in self.config.model_fields_set]
+
+    @cached_property
     def look(self) -> str:
         if not self.setup.in_waves:
             return ""
         plan = self.setup.preregistration.plan.model_dump(include=DECIDE_LOOKS)
-        return hash_value([self._runs, self._scoring, plan, self._code("pipeline.looks")])
+        return hash_value([self._runs, self._scoring, plan, self._limits_set, self._code("pipeline.looks")])
 
     @cached_property
     def gather(self) -> str:
@@ -161,7 +180,8 @@ class Fingerprints:
 
     @cached_property
     def _scoring(self) -> list[Any]:
-        return [self.scoring_code, self.setup.scoring_rule, self.task.settings("scores")]
+        files = self._files(self.setup.files.of_scoring())
+        return [self.scoring_code, files, self.setup.scoring_rule, self.task.settings("scores")]
 
     @cached_property
     def score(self) -> str:
@@ -178,7 +198,7 @@ class Fingerprints:
     @cached_property
     def analyse(self) -> str:
         prices = [repr(self.config.under(name).prices) for name in self.config.condition_names]
-        return hash_value([self.replay, self.score, self.protocol, self.analysis_code, prices])
+        return hash_value([self.replay, self.score, self.protocol, self.analysis_code, prices, self._limits_set])
 
     @cached_property
     def manifest(self) -> str:
@@ -215,3 +235,7 @@ class StudyFingerprints(Fingerprints):
 
     def design_code(self, design: str) -> Hashes:
         return {}
+
+    def _files(self, dependence: Dependence) -> list[list[str]]:
+        """The run itself may write them."""
+        return []

@@ -15,11 +15,14 @@ from typing import Any
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, first_cause, suggest
 from bakeoff.core.files import hash_text
-from bakeoff.core.reads import READS
 from bakeoff.study import sources
 from bakeoff.study.versions import Hashes, by_bytes, declared, is_shipped
 
 _DESIGNS = "bakeoff.designs."
+_LIBRARIES = {"site-packages", "dist-packages"}
+
+LOADED: set[Path] = set()
+"""The plug-ins of the user that this process has run."""
 
 
 def _make_importable(folder: Path) -> None:
@@ -32,11 +35,19 @@ def _make_importable(folder: Path) -> None:
 def _module_file(module: str) -> Path | None:
     """Found without importing the packages above it, which may be slow."""
     top, *inner = module.split(".")
-    spec = importlib.util.find_spec(top)
+    try:
+        spec = importlib.util.find_spec(top)
+    except ValueError:
+        return None
     for part in inner:
         places = spec and spec.submodule_search_locations
         spec = PathFinder.find_spec(f"{spec.name}.{part}", list(places)) if spec and places else None
     return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
+
+
+def _package_of(path: Path) -> Path:
+    """The outermost one, or the file itself."""
+    return _package_of(path.parent) if (path.parent / "__init__.py").exists() and path.name else path
 
 
 @dataclass(frozen=True)
@@ -76,12 +87,21 @@ class Plugin:
             return self.file.parent, ""
         root = self.file.parents[self.module.count(".") + (self.file.stem == "__init__")]
         # Beside an installed package lie all the other libraries.
-        crowded = self.built_in or root.name in ("site-packages", "dist-packages")
+        crowded = self.built_in or root.name in _LIBRARIES
         return root, f"{self.module.partition('.')[0]}." if crowded else ""
 
     @property
     def own_files(self) -> list[Path]:
         return [] if self.built_in else sources.with_imports([self.file], *self.import_root)
+
+    @property
+    def homes(self) -> list[Path]:
+        """Its package or folder, and each package that it imports which is worked on in place, and so no library."""
+        names = {name.partition(".")[0] for file in self.own_files for name in sources.imported(file, PACKAGE)}
+        files = filter(None, map(_module_file, sorted(names - sys.stdlib_module_names - {"bakeoff"})))
+        in_place = [_package_of(file) for file in files if _LIBRARIES.isdisjoint(file.parts)]
+        own = _package_of(self.file.absolute())
+        return [own.parent if own.is_file() and own.parent.name not in _LIBRARIES else own, *in_place]
 
     def files(self, stop: Sequence[str] = ()) -> list[Path]:
         """With those of bakeoff that it imports, up to the modules in `stop`."""
@@ -101,7 +121,7 @@ class Plugin:
 
     def load(self) -> Any:
         if not self.built_in:
-            READS.code.add(str(self.file.resolve()))
+            LOADED.add(self.file)
         with self.locating_errors():
             module = importlib.import_module(self.module) if self.module else self._run_file()
             if hasattr(module, self.name):

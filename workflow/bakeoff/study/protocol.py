@@ -94,6 +94,8 @@ def protocol_hashes(setup: Setup, digest_of: DigestOf) -> Hashes:
         parts[f"design {name}"] = [sorted(design["code"].values()), design["options"], design["function"]]
         parts |= {f"{key} of {name}": design[key] for key in ("models", "tools", "input", "output") if key in design}
         parts |= {f"prompt {prompt} of {name}": value for prompt, value in design["prompts"].items()}
+    for place, inputs in setup.files.declared.items():
+        parts[place] = sorted(setup.files.of_inputs(inputs).contents(real=True).values())
     return {name: hash_value(value) for name, value in parts.items()}
 
 

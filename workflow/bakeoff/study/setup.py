@@ -11,6 +11,7 @@ from typing import Any
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_text, hash_value
 from bakeoff.study.config import BASE, MAIN, Budget
+from bakeoff.study.dependencies import Dependencies
 from bakeoff.study.designs import Prompt, resolve_all, user_prompt
 from bakeoff.study.folder import Study
 from bakeoff.study.model_choices import ChosenModel, ChosenModels
@@ -18,7 +19,6 @@ from bakeoff.study.model_config import Model
 from bakeoff.study.model_use import card_name, require_prices
 from bakeoff.study.plan_check import check_plan
 from bakeoff.study.preregistration import FILE, read_preregistration
-from bakeoff.study.task_code import ASKING, SCORING, SHOWING, TaskCode
 from bakeoff.study.tools import tools_by_content
 
 LIMITED = "limit.money is set"
@@ -28,10 +28,18 @@ def _hash(prompt: Prompt) -> str:
     return hash_file(prompt) if isinstance(prompt, Path) else hash_text(prompt)
 
 
+def _adds(name: str, prompt: Prompt) -> bool:
+    """An empty prompt adds nothing to a request."""
+    return name == "system" or bool((prompt.read_bytes() if isinstance(prompt, Path) else prompt).strip())
+
+
 class Setup:
     def __init__(self, study: Study) -> None:
         self.study, self.config = study, study.config
         self.entries = resolve_all(study)
+        self.files = Dependencies(study)
+        self.files.check_inputs()
+        self.running_code = self.files.running_code
         self.floors = frozenset(name for name, entry in self.entries.items() if not entry.uses_model)
         self.uses_model = len(self.floors) < len(self.entries)
         self.preregistration = read_preregistration(study.path(FILE))
@@ -107,16 +115,8 @@ class Setup:
             "function": entry.plugin.name,
             "options": entry.design.options,
             "code": entry.plugin.code | entry.plugin.borrowed_designs,
-            "prompts": {prompt: _hash(given) for prompt, given in entry.prompts.items()},
+            "prompts": {prompt: _hash(given) for prompt, given in entry.prompts.items() if _adds(prompt, given)},
         }
-
-    @cached_property
-    def running_code(self) -> TaskCode:
-        """The part of the task's code that an episode runs with."""
-        study, task = self.study, self.study.extended
-        scorer = [study.scorer.name] if study.scorer else []
-        left = {*ASKING, *SCORING, *SHOWING, *task.prepared, *scorer}
-        return TaskCode(study.plugin, left, task.scoring_modules)
 
     @cached_property
     def tools(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What each output was made from, kept in made/ beside the outputs, and so copied and deleted with them.
 
 Snakemake's own records are in .snakemake/, and its times do not survive a copy. An output counts as current only if
-a stamp has its very content, with today's fingerprint, today's inputs, and today's content of all that was read.
+a stamp has its very content, with today's fingerprint and today's inputs.
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,6 @@ from typing import Any
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_value, read_json, write_json
-from bakeoff.core.reads import READS, content_of
 from bakeoff.core.tables import EPISODES
 from bakeoff.study.folder import Study
 from bakeoff.study.layout import result_folders
@@ -36,7 +35,6 @@ def write_stamp(study: Study, log: Path, fingerprint: tuple[str, str], inputs: l
         "fingerprint": fingerprint,
         "inputs": {str(path): _content(study.path(path)) for path in inputs},
         "outputs": {str(path): _content(study.path(path)) for path in outputs},
-        "read": READS.found(),
     }
     if _has_timeouts(study, fingerprint[0], outputs):
         stamp["timed_out_after"] = study.config.episode_seconds
@@ -61,7 +59,6 @@ def _stamps(*folders: Path) -> Iterator[dict[str, Any]]:
 def stale_outputs(study: Study, fingerprints: Mapping[str, str]) -> set[str]:
     """By their paths from the study: all in results/ that no stamp vouches for, and all that a failed stamp lists."""
     content = cache(lambda name: _content(study.path(name)))
-    read = cache(lambda name: content_of(study.folder / name))
     stale, current = {str(path.relative_to(study.folder)) for path in study.results.rglob("*")}, set()
     for stamp in _stamps(*result_folders(study)):
         name, value = stamp["fingerprint"]
@@ -71,7 +68,6 @@ def stale_outputs(study: Study, fingerprints: Mapping[str, str]) -> set[str]:
             and stamp.get("timed_out_after", inf) >= study.config.episode_seconds
             # A file that was deleted is Snakemake's to miss.
             and all(content(file) in (None, was) for file, was in (stamp["inputs"] | stamp["outputs"]).items())
-            and all(read(file) == was for file, was in stamp["read"].items())
         ):
             current.update(stamp["outputs"])
     return stale - current

@@ -12,7 +12,8 @@ _OF_A_SERVER = {"mcp", "command", "args", "env", "cwd", "transport"}
 
 class ToolEntry(Section):
     use: str
-    deterministic: bool = True
+    deterministic: bool | None = None
+    """None leaves it to the tool."""
     mcp: Name | None = None
     """The name of an MCP server, which the keys below start."""
     command: str = ""
@@ -35,10 +36,6 @@ class ToolEntry(Section):
         return {"use": use, "deterministic": False, **entry}
 
     @property
-    def declared_deterministic(self) -> bool:
-        return self.deterministic and "deterministic" in self.model_fields_set
-
-    @property
     def public(self) -> dict[str, Any]:
         """For a published config: no path, command, argument or secret."""
-        return {"use": Path(self.use).name, "deterministic": self.deterministic}
+        return {"use": Path(self.use).name, "deterministic": bool(self.deterministic)}

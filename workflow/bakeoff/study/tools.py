@@ -61,7 +61,7 @@ def added_tools(study: Study, entries: Sequence[ToolEntry] | None) -> list[ToolE
     ]
 
 
-def _plugin(study: Study, entry: ToolEntry) -> Plugin:
+def tool_plugin(study: Study, entry: ToolEntry) -> Plugin:
     return Plugin.find(study.folder, FOR_ANY_TASK.get(entry.use.lower(), entry.use.removesuffix("()")), "tool")
 
 
@@ -71,10 +71,17 @@ def chosen_of_task(study: Study) -> list[Tool]:
     if entries is None:
         return tools
     added = added_tools(study, entries)
-    named = {entry.use.lower() for entry in entries if entry not in added}
-    if lacking := named - {tool.name.lower() for tool in tools}:
+    named = {entry.use.lower(): entry for entry in entries if entry not in added}
+    if lacking := named.keys() - {tool.name.lower() for tool in tools}:
         refuse_lacking(min(lacking))
-    return [tool for tool in tools if tool.name.lower() in named]
+    return [_as_declared(tool, named[tool.name.lower()]) for tool in tools if tool.name.lower() in named]
+
+
+def _as_declared(tool: Tool, entry: ToolEntry) -> Tool:
+    """Where the code and the config both say whether it is deterministic, a no from either holds."""
+    if entry.deterministic is not None and (tool.deterministic is not False or tool.of_mcp):
+        tool.deterministic = entry.deterministic
+    return tool
 
 
 def refuse_lacking(name: str) -> NoReturn:
@@ -94,7 +101,7 @@ def open_entry(study: Study, entry: ToolEntry) -> list[Tool]:
         version = server_content(study.folder, entry)
         tools = as_tools(server_tools(study.folder, entry, version, study.config.tool_timeout), nullcontext)
     else:
-        plugin = _plugin(study, entry)
+        plugin = tool_plugin(study, entry)
         version = hash_value([*plugin.code.values(), *(client_content(study.folder, plugin) or ())])
         given, is_factory = plugin.load(), entry.use.endswith("()")
         with plugin.locating_errors():
@@ -104,9 +111,8 @@ def open_entry(study: Study, entry: ToolEntry) -> list[Tool]:
     if not tools:
         raise BakeoffError(f'config.yaml: "{entry.use}" gives no tool')
     for tool in tools:
-        tool.version = version
-        tool.deterministic = entry.declared_deterministic if tool.of_mcp else tool.deterministic and entry.deterministic
-    return tools
+        tool.version, tool.entry = version, entry
+    return [_as_declared(tool, entry) for tool in tools]
 
 
 def tools_by_content(study: Study, entries: Sequence[ToolEntry] | None) -> list[Any] | None:
@@ -118,11 +124,12 @@ def tools_by_content(study: Study, entries: Sequence[ToolEntry] | None) -> list[
             return entry.use
         if entry.mcp:
             return [entry.use, entry.deterministic, [server_content(study.folder, entry)]]
-        plugin = _plugin(study, entry)
+        plugin = tool_plugin(study, entry)
         scripts = client_content(study.folder, plugin)
-        of_client = [] if scripts is None else [entry.declared_deterministic, scripts]
+        of_client = [] if scripts is None else [bool(entry.deterministic), scripts]
         name = plugin.name + "()" * entry.use.endswith("()")
-        return [name, entry.deterministic, list(plugin.code.values()), *of_client]
+        # As frozen blocks hold it, from when a tool was deterministic unless it said otherwise.
+        return [name, entry.deterministic is not False, list(plugin.code.values()), *of_client]
 
     return None if entries is None else list(map(content, entries))
 
@@ -130,5 +137,5 @@ def tools_by_content(study: Study, entries: Sequence[ToolEntry] | None) -> list[
 def tool_files(study: Study) -> list[Path]:
     lists = [study.config.tools, *(design.tools for design in study.config.designs)]
     entries = [entry for listed in lists for entry in listed or ()]
-    plugins = (_plugin(study, entry) for entry in added_tools(study, entries) if not entry.mcp)
+    plugins = (tool_plugin(study, entry) for entry in added_tools(study, entries) if not entry.mcp)
     return list(dict.fromkeys(file for plugin in plugins for file in plugin.files()))

@@ -12,8 +12,8 @@ model:
   # provider: openai       # for vLLM, llama.cpp or a hosted service
   # api_key_env: MY_KEY    # the name of the variable that holds its key
   slots: 1                 # requests in flight: what the server runs at once
-  context: 16384
-  max_output: 400
+  # context: 16384
+  # max_output: 400
 # user_model: {name: qwen3.5:4b}     # plays the user of a question with a persona; by default the model above
 
 designs:
@@ -22,6 +22,6 @@ designs:
   - rewoo
   # - {name: mine, use: "my_design.py:build"}
 
-budget: {tokens: 24000, calls: 20}   # for one episode, with all its turns
+# budget: {tokens: 24000, calls: 20} # for one episode, with all its turns
 repeats: {dev: 0, test: 1}
 shards: 2                            # jobs for each design

@@ -6,7 +6,10 @@ import bakeoff
 
 
 class Orders(bakeoff.Environment):
-    """Each episode gets a fresh one. Set `replayable = False` if a tool touches something real."""
+    """Each episode gets a fresh one."""
+
+    # Its tools may run again to check the record. Remove this line if one touches something real.
+    replayable = True
 
     def __init__(self, orders: dict[str, str]) -> None:
         self.orders = dict(orders)

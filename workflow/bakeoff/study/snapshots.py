@@ -1,0 +1,207 @@
+"""The content of a study's files at one moment, without what its own runs have written.
+
+Nothing tells who wrote a file, so time decides. A change between two runs is an edit. A change during a run is the
+run's own if the file is new, a log, or one that runs wrote before; of any other file it may be either.
+"""
+
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from bakeoff.core.bundle import PACKAGE
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_file, hash_text, hash_value, read_json, write_json
+from bakeoff.core.terminal import say
+
+FORMAT = 1
+FIRST = "first"
+"""The name of the earliest snapshot, which stands for the files of results that an older bakeoff kept."""
+# While a run lasts, the path of the snapshot from its start. All its jobs go by that.
+_RUNNING = "BAKEOFF_FILES"
+
+_NO_INPUT = re.compile(
+    r"\.(git|hg|snakemake|tox|hypothesis|idea|vscode|ipynb_checkpoints|DS_Store|\w+_cache)|__pycache__|node_modules"
+    r"|.*(\.egg-info|\.pyc|\.swp|~)"
+)
+_MARKS_OF_OUTPUT = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".bakeoff-output.json"}
+_OUTPUT_IF_IGNORED = {"build", "dist", "target", "out", ".next", ".cache", "venv", ".venv", "env"}
+_LOG = re.compile(r"(^|[/_.-])log(\.(txt|jsonl?|csv|\d+))?$|(^|/)logs/|\.out$")
+_EMPTY = hash_text("")
+_GLOB = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+# In bytes. A large file is hashed only once it has been touched, and a huge one goes by its size and time alone.
+_LARGE, _HUGE = 1_000_000, 100_000_000
+
+
+class Seen(NamedTuple):
+    content: str | None = None
+    """None where there is no such file."""
+    touched: str = ""
+    counted: str | None = None
+    """What it held before runs surely wrote it."""
+    edited: str | None = None
+    """What it held when it last changed between two runs. Only such a change may repeat a real effect."""
+    written: bool = False
+
+    def value(self, real: bool) -> str | None:
+        return self.edited if real else self.counted
+
+
+Snapshot = dict[str, Seen]
+"""By the path from the study, or the whole path of a file outside it."""
+
+
+@cache
+def pattern_of(path: str) -> re.Pattern[str]:
+    """Matches a file, all that is in a folder, or what a glob names."""
+    parts = re.split(r"(\*\*/?|[*?])", path.rstrip("/"))
+    return re.compile("".join(_GLOB.get(part) or re.escape(part) for part in parts) + "(/.*)?", re.DOTALL)
+
+
+def _git_ignores(folder: Path) -> bool:
+    """Read from the .gitignore files themselves, so that a copy without git behaves alike."""
+    files = (file for parent in folder.parents if (file := parent / ".gitignore").is_file())
+    lines = (line.strip().rstrip("/*") for file in files for line in file.read_text(errors="replace").splitlines())
+    return any(fnmatch(folder.name, line.rpartition("/")[2]) for line in lines if not line.startswith(("#", "!")))
+
+
+def _walk(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Builds and environments are left out, unless the walk starts there."""
+    with suppress(OSError):
+        if path.is_file():
+            yield path
+        elif (real := path.resolve()) not in above and real != PACKAGE:
+            names = {child.name for child in path.iterdir()}
+            if above and (names & _MARKS_OF_OUTPUT or (path.name in _OUTPUT_IF_IGNORED and _git_ignores(path))):
+                return
+            for name in sorted(names - ({"results", "journal"} if "config.yaml" in names else set())):
+                if not _NO_INPUT.fullmatch(name):
+                    yield from _walk(path / name, (*above, real))
+
+
+def files_at(path: str) -> Iterator[Path]:
+    start = re.sub(r"[^/]*[*?].*", "", path)
+    return (file for file in _walk(Path(start)) if pattern_of(path).fullmatch(str(file)))
+
+
+def _content(file: Path, old: Seen) -> tuple[str | None, str]:
+    try:
+        status = file.stat()
+        touched = f"{status.st_size} {status.st_mtime_ns}"
+        if status.st_size > _HUGE:
+            return touched, ""
+        touched = f"{touched} {status.st_ctime_ns}" if status.st_size > _LARGE else ""
+        return old.content if touched and touched == old.touched else hash_file(file), touched
+    except OSError:
+        return None, ""
+
+
+def _after(name: str, old: Seen, file: Path, run_ended: float | None) -> Seen:
+    """`run_ended` is None unless a run has lasted since the file was seen."""
+    content, touched = _content(file, old)
+    now, is_log = old._replace(content=content, touched=touched), bool(_LOG.search(name))
+    if content == old.content:
+        return now
+    if run_ended and (old.written or is_log or (content and file.stat().st_mtime <= run_ended)):
+        surely = old.written or is_log or old.content in (None, _EMPTY)
+        return now._replace(counted=old.counted if surely else content, written=True)
+    # Clearing away a run's output is no edit, and a shell makes the file for a log before the run starts.
+    if (old.written and (is_log or content in (None, _EMPTY))) or (is_log and not old.content and content == _EMPTY):
+        return now
+    return Seen(content, touched, content, content)
+
+
+class Snapshots:
+    """They are kept in the journal, since what is kept there is valid only for the files that it was made with."""
+
+    def __init__(self, folder: Path, paths: Iterable[str]) -> None:
+        """`paths` are the whole paths of the files, folders and globs to look at."""
+        self._folder, self._paths, self._home = folder, list(paths), folder / "journal" / "files"
+        self._stored: dict[str, Snapshot] = {}
+        self._now: tuple[str, Snapshot] | None = None
+
+    def name_of(self, file: Path) -> str:
+        return str(file).removeprefix(f"{self._folder}{os.sep}")
+
+    @property
+    def now(self) -> tuple[str, Snapshot]:
+        """With its name. During a run it is that of the run's start."""
+        if self._now is None and (name := self._running):
+            self._now = name, self.stored(name)
+        elif self._now is None:
+            found = self._look()
+            self._now = hash_value({name: [one.counted, one.edited] for name, one in found.items()}), found
+        return self._now
+
+    def stored(self, name: str) -> Snapshot:
+        if name not in self._stored:
+            self._stored[name] = self._read(name)[1]
+        return self._stored[name]
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Held while a user's code may write."""
+        if self._running or not self._paths:
+            yield
+            return
+        name, before = self.now
+        for new in (one for one in (FIRST, name) if not (self._home / f"{one}.json").exists()):
+            self._write(new, before)
+        self._write("last", before, running=True)
+        os.environ[_RUNNING] = str(self._home / name)
+        try:
+            yield
+        finally:
+            del os.environ[_RUNNING]
+            self._now, after = None, self._look(run_ended=math.inf)
+            theirs = (
+                file for file, one in before.items() if one.edited not in (None, _EMPTY) and not _LOG.search(file)
+            )
+            if doubtful := [file for file in theirs if before[file].content != after.get(file, Seen()).content]:
+                say(
+                    f"bakeoff: {listed(doubtful)} changed during the run, which may have written it. "
+                    "If that was your edit, change it once more now, so that no earlier result stands."
+                )
+            # A full disk has its own message, and the next run makes up for this.
+            with suppress(BakeoffError):
+                self._write("last", after)
+
+    @property
+    def _running(self) -> str | None:
+        path = Path(os.environ.get(_RUNNING, ""))
+        return path.name if path.parent == self._home else None
+
+    def _look(self, run_ended: float | None = None) -> Snapshot:
+        running, last = self._read("last") if self._paths else (False, {})
+        if running and not run_ended:
+            # It was killed, soon after it last wrote to the journal.
+            run_ended = 1 + max(file.stat().st_mtime for file in self._home.parent.rglob("[!.]*.json*"))
+        names = {self.name_of(file) for path in self._paths for file in files_at(path)} | last.keys()
+        found = {n: _after(n, last.get(n, Seen()), self._folder / n, run_ended) for n in sorted(names)}
+        return {name: one for name, one in found.items() if one != Seen()}
+
+    def _read(self, name: str) -> tuple[bool, Snapshot]:
+        path = self._home / f"{name}.json"
+        if name == "last" and not path.exists():
+            return False, {}
+        try:
+            if (stored := read_json(path))["format"] > FORMAT:
+                raise BakeoffError(f"{path}: written by a newer bakeoff; upgrade bakeoff")
+            return stored["running"], {file: Seen(*one) for file, one in stored["files"].items()}
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            raise BakeoffError(
+                f"{path}: the file is missing or damaged. It says which files the journal's results were made with; "
+                "restore it from a copy, or put first.json or last.json of that folder in its place"
+            ) from None
+
+    def _write(self, name: str, files: Snapshot, running: bool = False) -> None:
+        write_json(self._home / f"{name}.json", {"format": FORMAT, "running": running, "files": files})
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
