@@ -23,6 +23,8 @@ DESKS = (
         return Desk(question.id)
 
 class Desk(bakeoff.Environment):
+    replayable = True
+
     def __init__(self, name):
         self.name = name
 
@@ -47,9 +49,10 @@ def offers(model):
 def test_each_design_has_its_own_tools_also_at_replay_and_among_distractors(study, model):
     study.write("tools.py", TOOLS).write("dear.py", "def getPrice(item: str): return 9")
     questions = {f"q{n}": [["getPrice", {"item": "tea"}], ["glossary", {"term": "tea"}]] for n in range(4)}
-    designs = ["react", react("few", "calculator", "getPrice"), react("dear", "dear.py:getPrice"), react("none")]
+    dear, all_ = ({"use": use, "deterministic": True} for use in ("dear.py:getPrice", "tools.py:TOOLS"))
+    designs = ["react", react("few", "calculator", "getPrice"), react("dear", dear), react("none")]
     faults = {"crowded": {"extra_tools": 5, "tool_failure": 0.4}}
-    errands(study, model, questions, tools=["tools.py:TOOLS"], designs=designs, conditions=faults).run()
+    errands(study, model, questions, tools=[all_], designs=designs, conditions=faults).run()
     others = ("web_lookup", "encyclopedia", "case_database", "news_archive")
     assert offers(model) == {
         *(("getPrice", "glossary"), ("getPrice", "calculator"), ("getPrice",), ()),

@@ -180,6 +180,8 @@ from langchain.tools import ToolRuntime
 from langgraph import config, types
 
 class Till(bakeoff.Environment):
+    replayable = True
+
     total = 0
 
     def tools(self):

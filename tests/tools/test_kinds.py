@@ -140,7 +140,8 @@ def calling(study, expression):
 
 def test_each_kind_gives_its_result_under_each_design_and_again_at_replay(study, model):
     questions = {name: [[tool, args]] for name, (tool, args, _) in CASES.items()}
-    errands(study.write("tools.py", TOOLS), model, questions, tools=ALL, designs=DESIGNS).run()
+    tools = [{"use": use, "deterministic": True} for use in ALL]
+    errands(study.write("tools.py", TOOLS), model, questions, tools=tools, designs=DESIGNS).run()
     for design in ("react", "rewoo", "llm_compiler", "agent"):
         assert results(study, design) == {name: [result] for name, (*_, result) in CASES.items()}, design
     assert study.table("replay")["matches"].to_list() == [True] * 4 * len(CASES)
@@ -287,6 +288,8 @@ COUNTER = (
 import asyncio
 
 class Counter(bakeoff.Environment):
+    replayable = True
+
     count = 0
 
     def tools(self):

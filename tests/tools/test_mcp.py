@@ -146,10 +146,9 @@ def test_a_server_that_fails_stops_the_job_and_is_ended(study, model, changes, m
 
 
 @pytest.mark.parametrize("args", [["app/main.py"], ["-m", "app.main"], ["--directory", "app", "run", "main.py"]])
-def test_the_script_and_its_imports_count_but_not_a_secret_or_a_data_file(study, model, monkeypatch, args):
+def test_a_freeze_holds_the_script_and_its_imports_but_not_a_secret_or_a_data_file(study, model, monkeypatch, args):
     def hashes():
-        found = Fingerprints(load_study(study.folder))
-        return found.run("base", "react"), json.dumps(found.setup.tools)
+        return Fingerprints(load_study(study.folder)).setup.tools
 
     study.write("app/main.py", "import rules").write("app/rules.py", "").write("app/shop.db", "")
     errands(study, model, ECHO, tools=[server(*args, "app/shop.db")])
@@ -160,7 +159,7 @@ def test_the_script_and_its_imports_count_but_not_a_secret_or_a_data_file(study,
     )
     assert hashes() == before
     study.write("app/rules.py", "LIMIT = 2")
-    assert not set(hashes()) & set(before)
+    assert hashes() != before
 
 
 CLIENT = """\

@@ -133,6 +133,7 @@ def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.audit.money import with_call_money, without_partial_money
     from bakeoff.audit.outcomes import outcomes_of
     from bakeoff.study.analysis_plan import AnalysisPlan
+    from bakeoff.study.wave_order import Waves
 
     config, manifest = study.config, read_json(out / "manifest.json")
     plan, waves = AnalysisPlan.model_validate(manifest["plan"]), manifest.get("waves", {})
@@ -142,14 +143,15 @@ def analyse_scores(study: Study, out: Path) -> None:
     table, outcomes = outcomes_of(
         study, plan, episodes, scores, calls, tables.REPLAY.scan(out), tables.REQUESTS.scan_if_there(out)
     )
-    table.write(outcomes, out)
+    order = layout.order_of_items(study, plan.max_items) if waves else ()
+    table.write(Waves(config.seed, len(order)).mark(outcomes) if order else outcomes, out)
     settings = Settings(
         plan=plan,
         floors=frozenset(manifest["floors"]),
         breakdowns=["type", "language"],
         seed=config.seed,
         post_hoc=manifest["preregistration"].get("plan_changed", False),
-        order=(order := layout.order_of_items(study, plan.max_items) if waves else ()),
+        order=order,
         item_sizes=layout.item_sizes(study, order),
     )
     for table in tables.OF_WAVES:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_text, hash_value, read_json, write_json
+from bakeoff.core.output import RECORD
 from bakeoff.core.terminal import say
 
 FORMAT = 1
@@ -29,7 +30,7 @@ _NO_INPUT = re.compile(
     r"\.(git|hg|snakemake|tox|hypothesis|idea|vscode|ipynb_checkpoints|DS_Store|\w+_cache)|__pycache__|node_modules"
     r"|.*(\.egg-info|\.pyc|\.swp|~)"
 )
-_MARKS_OF_OUTPUT = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".bakeoff-output.json"}
+_MARKS_OF_OUTPUT = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
 _OUTPUT_IF_IGNORED = {"build", "dist", "target", "out", ".next", ".cache", "venv", ".venv", "env"}
 _LOG = re.compile(r"(^|[/_.-])log(\.(txt|jsonl?|csv|\d+))?$|(^|/)logs/|\.out$")
 _EMPTY = hash_text("")
@@ -70,6 +71,13 @@ def _git_ignores(folder: Path) -> bool:
     return any(fnmatch(folder.name, line.rpartition("/")[2]) for line in lines if not line.startswith(("#", "!")))
 
 
+def _made_by_bakeoff(folder: Path, names: set[str]) -> set[str]:
+    made = {"results", "journal"} if "config.yaml" in names else set()
+    with suppress(ValueError, KeyError, TypeError):
+        made |= {RECORD, *(Path(n).parts[0] for n in read_json(folder / RECORD)["files"])} if RECORD in names else set()
+    return made
+
+
 def _walk(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """Builds and environments are left out, unless the walk starts there."""
     with suppress(OSError):
@@ -79,7 +87,7 @@ def _walk(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             names = {child.name for child in path.iterdir()}
             if above and (names & _MARKS_OF_OUTPUT or (path.name in _OUTPUT_IF_IGNORED and _git_ignores(path))):
                 return
-            for name in sorted(names - ({"results", "journal"} if "config.yaml" in names else set())):
+            for name in sorted(names - _made_by_bakeoff(path, names)):
                 if not _NO_INPUT.fullmatch(name):
                     yield from _walk(path / name, (*above, real))
 
