@@ -35,8 +35,8 @@ def own(study, *lines):
 
 def test_langchains_prebuilt_agent_runs_unchanged_and_does_what_react_does(study, model):
     shutil.copy(ROOT / "examples/prebuilt.py", study.folder)
-    study.set(
-        designs=["react", {"name": "theirs", "use": "prebuilt.py:build"}],
+    study.write("nothing.md", "").set(
+        designs=[{"use": "react", "prompts": {"react": "nothing.md"}}, {"name": "theirs", "use": "prebuilt.py:build"}],
         conditions={"tight": {"budget": {"calls": 2}}},
     )
     episodes = study.run().table("episodes").drop("seconds", "date")

@@ -26,6 +26,7 @@ from bakeoff.study.preregistration import FILE
 from bakeoff.study.setup import Setup, ran_with, replies_by
 
 _REASONS = {
+    "nothing_right": "no question right",
     "costlier": "the pick is preferred",
     "hopeless": "unlikely to be shown within the margin",
     "maximum": "the maximum size",

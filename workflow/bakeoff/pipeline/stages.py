@@ -97,11 +97,14 @@ def _record_files(study: Study, parts: list[layout.Part]) -> list[Path]:
 def gather_records(study: Study, out: Path) -> list[Path]:
     """Returns its inputs, which can be too many for a command line."""
     from bakeoff.audit.gather import gathered
+    from bakeoff.audit.money import without_idle_tokens
 
-    in_waves = out != study.dev and Setup(study).in_waves
+    setup = Setup(study)
+    in_waves = out != study.dev and setup.in_waves
     parts = layout.parts_of_waves(out) if in_waves else layout.whole_parts(out, study.config)
     for table in tables.RECORDS:
-        table.write(gathered(study, parts, table), out)
+        rows = gathered(study, parts, table)
+        table.write(without_idle_tokens(rows, setup.floors) if table == tables.EPISODES else rows, out)
     graphs = {}
     for design in study.config.designs:
         first = next(part for part in parts if (part.condition, part.design) == (BASE, design.name))
@@ -127,6 +130,7 @@ def score_answers(study: Study, out: Path) -> None:
 
 
 def analyse_scores(study: Study, out: Path) -> None:
+    from bakeoff.analysis.costs import without_false_zeros
     from bakeoff.analysis.planners import summarise_planners
     from bakeoff.analysis.summary import tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
@@ -144,7 +148,8 @@ def analyse_scores(study: Study, out: Path) -> None:
         study, plan, episodes, scores, calls, tables.REPLAY.scan(out), tables.REQUESTS.scan_if_there(out)
     )
     order = layout.order_of_items(study, plan.max_items) if waves else ()
-    table.write(Waves(config.seed, len(order)).mark(outcomes) if order else outcomes, out)
+    stored = without_false_zeros(outcomes, manifest["floors"])
+    table.write(Waves(config.seed, len(order)).mark(stored) if order else stored, out)
     settings = Settings(
         plan=plan,
         floors=frozenset(manifest["floors"]),
