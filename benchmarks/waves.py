@@ -168,10 +168,9 @@ def measure(case: Case, studies: int, one_look: bool = False) -> dict[str, float
     return {column: 100 * counts[column] / studies for column in COLUMNS} | {"used": 100 * spent / full}
 
 
-def targets(case: Case, fixed: Mapping[str, float]) -> dict[str, tuple[float, float]]:
+def targets(case: Case) -> dict[str, tuple[float, float]]:
     """A design that is only named is the best guess of too few items, so no rule can hold its errors to alpha."""
     ranges = {"wrong": (0.0, 100 * ALPHA), "false better": (0.0, 100 * ALPHA)}
-    ranges["named wrong"] = 0.0, max(100 * ALPHA, fixed["named wrong"])
     for column, figure, tolerance in zip(COLUMNS, case.expected, TOLERANCES, strict=False):
         if figure is not None:
             ranges[column] = max(figure - tolerance, 0), min(figure + tolerance, 100)
@@ -197,7 +196,7 @@ def main() -> None:
         for case in parts[part](options.data):
             found, fixed = measure(case, studies), measure(case, studies, one_look=True)
             cells = {column: f"{found[column]:.1f} ({fixed[column]:.1f})" for column in COLUMNS}
-            for column, (low, high) in targets(case, fixed).items():
+            for column, (low, high) in targets(case).items():
                 is_missed = not low <= found[column] <= high
                 cells[column] += f", {low:.3g} to {high:.3g}" + " MISSED" * is_missed
                 misses += is_missed

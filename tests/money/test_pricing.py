@@ -2,6 +2,7 @@ import json
 from contextlib import chdir
 from pathlib import Path
 
+import polars as pl
 import pytest
 from pytest import approx
 
@@ -85,14 +86,38 @@ def test_a_call_without_prices_leaves_money_unknown_and_the_report_distrusts_tok
     pair.set(designs=["direct", "escalate.py"]).run("analyse_scores").stages("write_report")
     assert pair.table("outcomes").filter(design="escalate")["money"].to_list() == [None, *[approx(SMALL_CALL)] * 3]
     assert by_design(pair.table("summary"), "money_mean") == {"direct": approx(SMALL_CALL), "escalate": None}
-    assert pair.table("recommendation").select("design", "cost").rows() == [("escalate", "tokens")]
+    assert pair.table("recommendation").select("design", "cost", "doubt").rows() == [
+        ("escalate", "tokens", "no_prices")
+    ]
     assert f"no price: the design with the fewest may be the dearest. Give prices for {BIG}." in report(pair)
 
     model.stop()
     big.stop()
     pair.set(models={"big": {"prices": DEAR}}).stages(*REPORT)
     assert by_design(pair.table("summary"), "money_mean")["escalate"] == approx((BIG_CALL + 3 * SMALL_CALL) / 4)
-    assert pair.table("recommendation").select("design", "cost").rows() == [("direct", "money")]
+    assert pair.table("recommendation").select("design", "cost", "robust").rows() == [("direct", "money", True)]
+
+
+SILENT = """\
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
+
+
+def build(model, tools, prompts):
+    graph = StateGraph(MessagesState).add_node("answer", lambda state: {"messages": [AIMessage("Answer: 7")]})
+    return graph.add_edge(START, "answer").compile()
+"""
+
+
+def test_no_metered_call_is_an_unknown_cost_and_a_stated_price_of_zero_is_a_known_one(pair):
+    designs = [{"name": "own", "use": "own.py:build"}, "direct", {"name": "large", "use": "direct", "model": "big"}]
+    pair.write("own.py", SILENT).set(designs=designs, prices={"input": 0, "output": 0}).run("write_report")
+    for name in ("episodes", "outcomes", "summary"):
+        costs = pair.table(name).filter(design="own").select(pl.col("^(tokens|money)(_in|_out|_mean)?$"))
+        assert {value for row in costs.rows() for value in row} == {None}
+    expected = {"own": None, "direct": 0, "large": approx(BIG_CALL)}
+    assert by_design(pair.table("summary"), "money_mean") == expected
+    assert by_design(bakeoff.compare(pair.folder).summary, "money_mean") == expected
 
 
 def test_the_report_shows_tools_and_fields_that_differ_without_their_texts(pair, model):

@@ -7,7 +7,7 @@ import polars as pl
 from bakeoff.analysis.costs import without_false_zeros
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.money import unit_of
-from bakeoff.core.tables import OUTCOMES
+from bakeoff.core.tables import OUTCOMES, models_named
 from bakeoff.inputs.outcomes import Outcomes
 from bakeoff.study.analysis_plan import FLOOR
 from bakeoff.study.config import Prices
@@ -43,6 +43,9 @@ def settle_money(
     if prices and not table.drop_nulls(["tokens_in", "tokens_out"]).is_empty():
         if table["money"].count():
             outcomes = _without_money(outcomes, "money goes by the given prices, and not by the table's own column")
+        if len(models := models_named(table)) > 1:
+            warning = f"the given prices apply to {len(models)} models alike; for a price each, give a column money"
+            outcomes = replace(outcomes, warnings=[*outcomes.warnings, warning])
         return outcomes, prices, given
     if prices:
         warning = "the prices are not used, since the table has no tokens_in and tokens_out"
