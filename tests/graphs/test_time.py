@@ -1,16 +1,21 @@
 """An episode's `seconds`, and its `episode_timeout`."""
 
+import asyncio
 import shutil
 import threading
 import time
+from concurrent.futures import wait
+from contextvars import copy_context
 
 import pytest
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.loop import OWNER, Owner, start_async
 from scripted import error
 
 DESIGN = """\
 import asyncio, time
+from langchain_core.runnables import RunnableParallel
 from langgraph.graph import START, MessagesState, StateGraph
 
 def spin():
@@ -80,6 +85,39 @@ def test_a_retry_is_left_out(graphs, skip):
 def test_branches_side_by_side_count_once(graphs, skip, monkeypatch):
     monkeypatch.setattr(time, "all_three", threading.Barrier(3, lambda: skip(5000), 20), raising=False)
     assert thousands(column(designed(graphs, "time.all_three.wait()", nodes="abc"), "seconds")) == [5]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "seconds"),
+    [
+        ("def", "model.batch(list('abc'))", 2),
+        ("def", "RunnableParallel(a=model, b=model).invoke('x')", 2),
+        ("async def", "await model.abatch(list('abc'))", 2),
+        ("def", "model.batch(list('abc'), dict(max_concurrency=1))", 4),
+    ],
+)
+def test_a_batch_counts_once_unless_the_design_has_it_take_turns(graphs, skip, kind, body, seconds):
+    reply_to = graphs.reply_to
+    graphs.reply_to = lambda request: (skip(1000), reply_to(request))[1]
+    assert thousands(column(designed(graphs, body, kind), "seconds")) == [seconds]
+
+
+def test_an_episode_hears_how_long_another_has_blocked_the_event_loop():
+    own, others, both_begun = [], [], threading.Event()
+
+    async def block():
+        both_begun.wait(20)
+        time.sleep(0.05)
+
+    def start(heard, coroutine):
+        OWNER.set(Owner(heard.append))
+        return start_async(coroutine)
+
+    blocking = copy_context().run(start, own, block())
+    waiting = copy_context().run(start, others, asyncio.sleep(0.01))
+    both_begun.set()
+    wait([blocking, waiting], 20)
+    assert sum(others) >= 0.04
 
 
 @pytest.mark.parametrize("nodes", ["a", "ab"])

@@ -52,7 +52,7 @@ def ask(study: Study, question: str, design: str | None) -> None:
         _say(f"turn {turn['turn']}", f"user: {turn['user']}\nreply: {turn['answer']}\nstate: {turn.get('state')}")
     (episode,) = finished["episodes"]
     counts = f"{episode['tokens']:,} tokens, {episode['model_calls']} model calls, {episode['tool_calls']} tool calls"
-    _say(f"{episode['status']}: {counts}", episode["answer"])
+    _say(f"{episode['status']}: {counts}", episode["answer"] or episode["error"] or "")
 
 
 def _question(study: Study, asked: str) -> Question:

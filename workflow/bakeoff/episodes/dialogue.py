@@ -16,7 +16,7 @@ from bakeoff.core.files import hash_value
 from bakeoff.core.loop import run_async
 from bakeoff.episodes.agent import Agent
 from bakeoff.episodes.interrupts import KeepingReplies, question_in, resume_with
-from bakeoff.episodes.langgraph_private import CACHE, SAVER, SIDE_BY_SIDE
+from bakeoff.episodes.langgraph_private import CACHE, IN_TURN, SAVER, SIDE_BY_SIDE
 from bakeoff.episodes.ledger import USER_TURN, Ledger
 from bakeoff.episodes.state_keys import MESSAGES, WHOLE
 
@@ -41,6 +41,7 @@ class Dialogue:
         # With a shared cache, an episode would get another's replies for nothing.
         cache: dict[str, Any] = {CACHE: InMemoryCache()} if agent.caches else {}
         self._settings = cache | ({} if serial else SIDE_BY_SIDE)
+        self._concurrency = 1 if serial else IN_TURN
         # A store's items carry the time, and a database may have changed.
         ledger.repeats &= not agent.stores
 
@@ -62,7 +63,7 @@ class Dialogue:
         """The state that the graph ends in, without what only an earlier turn has written."""
         graph, saver = self._agent.graph, {SAVER: self._saver} if self._saver else {}
         # Threads inside a node, such as those of ToolNode and `batch`, have no lanes, and so must take turns.
-        config = RunnableConfig(max_concurrency=1, configurable=self._thread | self._settings | saver)
+        config = RunnableConfig(max_concurrency=self._concurrency, configurable=self._thread | self._settings | saver)
         with self._ledger.timed():
             if self._agent.awaited:
                 state = run_async(self._ledger.owner.as_task(graph.ainvoke(given, config)))

@@ -5,12 +5,14 @@ import inspect
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
-from contextvars import copy_context
+from contextlib import AbstractContextManager, nullcontext, suppress
+from contextvars import Context, copy_context
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables import utils as runnable_utils
 from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langgraph._internal._constants import (
     CONFIG_KEY_CACHE,
@@ -23,7 +25,7 @@ from langgraph.pregel import Pregel
 
 from bakeoff.core.loop import owned_thread
 from bakeoff.episodes.lanes import Lane
-from bakeoff.episodes.ledger import Ledger, current
+from bakeoff.episodes.ledger import CURRENT, Ledger, current
 from bakeoff.episodes.state_keys import WHOLE
 
 
@@ -83,6 +85,49 @@ SIDE_BY_SIDE: dict[str, Any] = {CONFIG_KEY_RUNNER_SUBMIT: lambda: _submit}
 """For `configurable`. The graph's tasks then overlap whatever `max_concurrency` says."""
 SAVER, CACHE = CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_CACHE
 """Keys of `configurable`, whose values take the place of what the graph was compiled with."""
+
+
+class _InTurn(int):
+    """Tells bakeoff's own `max_concurrency` from a design's."""
+
+
+IN_TURN = _InTurn(1)
+"""For `max_concurrency`. What `batch`, `RunnableParallel` and ToolNode would run side by side takes turns, since it
+has no lanes, but its seconds count as if it did not."""
+
+
+def _at_once(group: Any, limit: object) -> AbstractContextManager[None]:
+    if limit is not IN_TURN or (ledger := CURRENT.get(None)) is None:
+        return nullcontext()
+    return ledger.as_if_at_once(vars(group).setdefault("bakeoff_began", ledger.clock()))
+
+
+def _submit_in_turn(pool: Any, function: Any, /, *args: Any, **kwargs: Any) -> Future[Any]:
+    # LangGraph's own background work comes with a context to run in.
+    is_background = isinstance(getattr(function, "__self__", None), Context)
+    timing = _at_once(pool, None if is_background else pool._max_workers)
+
+    def run() -> Any:
+        with timing:
+            return function(*args, **kwargs)
+
+    return _SUBMIT(pool, run)
+
+
+def _gate_in_turn(semaphore: asyncio.Semaphore, coroutine: Any) -> Any:
+    timing = _at_once(semaphore, semaphore._value)
+
+    async def run() -> Any:
+        async with semaphore:
+            with timing:
+                return await coroutine
+
+    return run()
+
+
+_SUBMIT = ContextThreadPoolExecutor.submit
+ContextThreadPoolExecutor.submit = _submit_in_turn  # type: ignore[assignment,method-assign]
+runnable_utils.gated_coro = _gate_in_turn  # type: ignore[assignment]
 
 
 def parts(runnable: Any) -> Iterator[Any]:

@@ -160,6 +160,20 @@ class Ledger:
             self._stop_clock(1)
 
     @contextmanager
+    def as_if_at_once(self, began: float) -> Iterator[None]:
+        """For one of several parts of a lane that take turns here, and would all have begun when its clock was so."""
+        with self.changed:
+            latest, LANE.get().clock = self.clock(), began
+        try:
+            yield
+        finally:
+            with self.changed:
+                LANE.get().clock = max(self.clock(), latest)
+
+    def clock(self) -> float:
+        return self._stop_clock(0)
+
+    @contextmanager
     def _waiting(self) -> Iterator[None]:
         self._stop_clock(1, 1)
         try:
