@@ -33,7 +33,7 @@ def test_each_known_form_that_keeps_coming_back_is_scored_and_paid_for_once(quiz
     model.script = failing({n: reply for n, (reply, _) in forms.items()})
     quiz.write("q.csv", questions(20)).run().run()
     assert failed(quiz) == {f"q{n}": status for n, (_, status) in forms.items()}
-    assert {asked(model, n) for n in forms} == {REPEATS}
+    assert all(asked(model, n) == (1 if reply is FILTERED else REPEATS) for n, (reply, _) in forms.items())
     assert not any(quiz.table("episodes")["findings"].to_list())
 
 

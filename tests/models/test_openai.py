@@ -36,7 +36,6 @@ def test_no_key_is_sent_that_the_config_does_not_name(study, model, monkeypatch)
         (refusal(400, "the request is too long", type="exceed_context_size_error"), "context_overflow"),
         (refusal(400, "This model's maximum context length is 4096 tokens"), "context_overflow"),
         (refusal(500, "Context size has been exceeded."), "context_overflow"),
-        (Say("第1条", tokens=(20000, 5)), "context_overflow"),
         (Say(calls=[("search_articles", '{"query": ')]), "model_error"),
         (Say(""), "no_answer"),
     ],

@@ -125,3 +125,26 @@ def test_no_private_text_is_published(study, model, monkeypatch, task):
     files = published(study, include_corpus=True)
     assert {"tool_calls.parquet", "requests.parquet"} <= {*holding(files, MARK)}
     assert [holding(files, text) for text in (f"secret-{MARK}", f"error-{MARK}", f"KEY_{MARK}", "48151623")] == [[]] * 4
+
+
+@pytest.mark.parametrize(
+    ("layout", "public"),
+    [
+        ({}, "Which ferry?"),
+        ({"template": "{passage} So: {question}"}, "Which ferry?"),
+        ({"template": "{passage} So what?"}, None),
+        ({"columns": {"question": ["passage", "question"]}}, "Which ferry?"),
+    ],
+)
+def test_a_questions_passage_and_a_skipped_files_name_are_private(study, model, layout, public):
+    model.script = lambda request: Say("Answer: x")
+    study.write("q.csv", f"question,answer,passage\nWhich ferry?,x,The ferry {MARK} leaves at noon.\n")
+    study.write("documents/a.md", "A bus.").write(f"documents/{MARK}.docx", "x").write(f"documents/{MARK}.txt", "")
+    study.own_task("qa", questions={"path": "q.csv", **layout}, corpus={"path": "documents"}, designs=["direct"])
+    study.run("write_report")
+    assert f"{MARK}.docx" in (study.folder / "results/manifest.json").read_text()
+    assert holding(published(study), MARK) == []
+    assert pl.read_parquet(study.folder / "results/dataset/questions.parquet")["question"].to_list() == [public]
+    if not layout:
+        files = published(study, include_corpus=True)
+        assert ("questions.parquet" in holding(files, MARK), holding(files, f"{MARK}.")) == (True, [])

@@ -12,6 +12,7 @@ from typer.core import TyperCommand
 
 from bakeoff.cli.distill import distill
 from bakeoff.core.errors import BakeoffError, explain_os_error
+from bakeoff.core.secrets import scrub_output
 
 if TYPE_CHECKING:
     from bakeoff.study.folder import Study
@@ -295,6 +296,7 @@ app.command()(distill)
 
 
 def main() -> None:
+    scrub_output()
     try:
         app()
     except BakeoffError as error:

@@ -6,6 +6,8 @@ import os
 import re
 from collections.abc import Iterable
 
+from bakeoff.core.secrets import scrub
+
 _ADVICE = {
     **dict.fromkeys(
         [errno.ENOSPC, errno.EDQUOT, errno.EFBIG], "make room on that disk, and run the same command again"
@@ -16,6 +18,9 @@ _ADVICE = {
 
 class BakeoffError(Exception):
     """Shown without a traceback. The message names the file or key, what was wrong, and what to do."""
+
+    def __str__(self) -> str:
+        return scrub(super().__str__())
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

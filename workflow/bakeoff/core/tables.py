@@ -9,6 +9,7 @@ import polars as pl
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import atomic
+from bakeoff.core.secrets import scrub_table
 
 Columns = Mapping[str, pl.DataType]
 Row = dict[str, Any]
@@ -50,8 +51,9 @@ class Table:
 
     def write(self, frame: pl.DataFrame | pl.LazyFrame, folder: Path) -> None:
         metadata = {"bakeoff.table": self.name, "bakeoff.format_version": str(self.version)}
+        scrubbed = scrub_table(self.conform(frame), but=[*KEY, "item_id"])
         with atomic(self.path(folder)) as partial:
-            self.conform(frame).sink_parquet(partial, metadata=metadata, row_group_size=20_000)
+            scrubbed.sink_parquet(partial, metadata=metadata, row_group_size=20_000)
 
     def scan(self, folder: Path) -> pl.LazyFrame:
         """A column that was added after the file was written is null."""

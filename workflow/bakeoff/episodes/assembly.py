@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from copy import deepcopy
 from typing import Any, NamedTuple
 
+from langchain_core.language_models import ModelProfile
 from langchain_core.runnables import Runnable
 
 from bakeoff.core.errors import BakeoffError, suggest
@@ -64,15 +65,22 @@ class Assembly:
 
     def _metered(self, models: DesignModels) -> MeteredModel:
         calling = JsonToolCalling(self._prompts, self._study.extended.constraints())
-        context = min(connection.model.context for connection in (models.default, *models.roles.values()))
-        return MeteredModel(models=models, json_calling=calling, cache=False, profile={"max_input_tokens": context})
+        limits = (connection.model.context_limit for connection in (models.default, *models.roles.values()))
+        context = min(filter(None, limits), default=None)
+        profile: ModelProfile = {"max_input_tokens": context} if context else {}
+        return MeteredModel(models=models, json_calling=calling, cache=False, profile=profile)
 
     def graph_for(self, environment_tools: Iterable[Tool]) -> Built:
         own = list(environment_tools)
         told = json.dumps([[tool.name, tool.description, tool.schema] for tool in own])
         with self._lock:
             if told not in self._built:
-                self._built[told] = self._build(own)
+                try:
+                    self._built[told] = self._build(own)
+                except BakeoffError as error:
+                    if "max_input_tokens" not in str(error):
+                        raise
+                    raise BakeoffError(f"{error}\nFor that, set model.context in config.yaml.") from None
             return self._built[told]
 
     def _build(self, of_environment: list[Tool]) -> Built:

@@ -6,20 +6,19 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text
-from bakeoff.episodes.doubts import Doubts, is_doubtful
+from bakeoff.episodes.doubts import Doubts, failure_under
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
 from bakeoff.episodes.spending import Account
 from bakeoff.episodes.unanswered import Unanswered
 from bakeoff.models.blame import Blame
-from bakeoff.models.calls import Reply, Request, ServerFault
+from bakeoff.models.calls import Billed, Reply, Request, ServerFault
 from bakeoff.models.client import Client, ModelCard
 from bakeoff.models.connect import connect
-from bakeoff.models.errors import without_secrets
 from bakeoff.models.identity import changed
 from bakeoff.models.outage import Outage
 from bakeoff.models.retry import ServerUnavailable, longest_wait, with_retries
@@ -51,7 +50,7 @@ class Connection:
         shared = study.journal / "slots" / hash_text(place)[:12]
         self._slots, self._waits = Slots(shared, model.slots), Waits(shared / "waits", longest_wait(model))
         self._blame = Blame(model, study.journal / "passing_errors" / hash_text(card.digest)[:12])
-        self.doubts = Doubts(self._blame, study.config.ask_doubtful_again)
+        self.doubts = Doubts(model, self._blame, study.config.ask_doubtful_again)
         self._errors_seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._outage = Outage(model)
         self._settings = [card.provider, card.digest, *model.reply_settings]
@@ -66,15 +65,15 @@ class Connection:
         key = ledger.journal_key([self._settings, request.content(), request.max_output, request.seed, request.stop])
         if ledger.recording:
             return ledger.recording.reply(key, self._journal.get(key)), key
-        if (stored := self._journal.get(key)) and self.doubts.call_stands(stored, stored["text"]):
-            if is_doubtful(stored, stored["text"]):
-                stored = stored | {"text": without_secrets(stored["text"], self.model)}
-            return Reply(**stored), key
+        if stored := self._journal.get(key):
+            stored = stored | {"failure": failure_under(self.model, stored)}
+            if self.doubts.call_stands(stored, stored["text"]):
+                return Reply(**stored), key
         reply = self._insist(request, ledger, key)
         self._journal.sync()
         if time.monotonic() - self._confirmed_at > _CONFIRM_EVERY:
             self.confirm()
-        return reply, key
+        return replace(reply, failure=failure_under(self.model, vars(reply))), key
 
     def withdraw_too(self, key: str, question_id: str) -> None:
         """This record of the journal is built on replies, and falls with any that are not yet confirmed."""
@@ -154,6 +153,9 @@ class Connection:
         try:
             yield
         except ServerFault as fault:
+            if isinstance(fault, Billed):
+                counts = fault.counts
+                self._account.enter(counts["tokens_in"], counts["tokens_cached"], counts["tokens_out"])
             self._client = None
             self._waits.add(fault.wait)
             self._outage.faulted()

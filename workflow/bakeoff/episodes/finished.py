@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any, NotRequired, TypedDict
 
 from bakeoff.core.files import hash_value
+from bakeoff.core.secrets import scrub_error
 from bakeoff.core.tables import Row
 from bakeoff.episodes.effects import REPEAT, Effects, find_standing
 from bakeoff.episodes.journal import Journal
@@ -91,7 +92,7 @@ def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any],
         "seconds": _seconds(ledger, journal, code),
         "tokens_estimated": any(call["tokens_estimated"] for call in model_calls),
         "findings": findings + ledger.findings,
-        "error": ledger.error,
+        "error": ledger.error and scrub_error(ledger.error),
     }
     question = ledger.episode.question
     # One turn without an environment holds nothing that the other tables do not.

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.secrets import with_stand_ins, without_stand_ins
 
 FORMAT = 4
 
@@ -61,7 +62,7 @@ class Journal:
                     self.older.add(record["question_id"])
                 # Of two jobs that made the same call, the one that began first wins, unless the other knew of it.
                 if record["value"] is not None and (key not in self._values or record.get("replaces")):
-                    self._values[key], self._days[key] = record["value"], record.get("date", begun)
+                    self._values[key], self._days[key] = without_stand_ins(record["value"]), record.get("date", begun)
 
     def get(self, key: str) -> Any:
         return None if key in self._hidden else self._values.get(key)
@@ -77,8 +78,8 @@ class Journal:
 
     def put(self, key: str, question_id: str, value: Any) -> None:
         """Safe from the death of this process at once, and from a power cut after `sync`."""
-        today = _day(time.time_ns())
-        record = {"format": FORMAT, "key": key, "question_id": question_id, "date": today, "value": value}
+        today, kept = _day(time.time_ns()), with_stand_ins(value)
+        record = {"format": FORMAT, "key": key, "question_id": question_id, "date": today, "value": kept}
         body = json.dumps(record | ({"replaces": True} if key in self._values else {})).encode()
         line = b"%08x %s\n" % (zlib.crc32(body), body)
         with self._lock:

@@ -7,6 +7,7 @@ from math import inf
 from typing import cast
 
 from bakeoff.core.files import hash_value
+from bakeoff.core.secrets import scrub_error
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.assembly import Assembly
@@ -25,7 +26,6 @@ from bakeoff.episodes.templates import Prompts
 from bakeoff.episodes.threads import serialise_parsing
 from bakeoff.episodes.unanswered import Unanswered, give_up
 from bakeoff.episodes.user import SimulatedUser
-from bakeoff.models.errors import without_secrets
 from bakeoff.study.designs import user_prompt
 from bakeoff.study.setup import Setup, ran_with
 
@@ -160,7 +160,7 @@ class Runner:
         if doubtful:
             finished["episodes"] = [row | {"findings": [*row["findings"], DOUBTFUL]} for row in finished["episodes"]]
             for call in doubtful:
-                call["reply"] = without_secrets(call["reply"], self._models.of_call(call).model)
+                call["reply"] = scrub_error(call["reply"])
         return finished
 
     def run(self, episode: Assignment, watch: Callable[[Row], None] | None = None) -> Finished:

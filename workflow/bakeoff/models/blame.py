@@ -3,6 +3,7 @@
 It is the model's only if it has a known form, or the user has declared it, and one request brings it back `REPEATS`
 times with no reply between. A fault that strikes at random does that to some request of a large study, but long
 before then it goes away on a retry. From that moment its wording is trusted no more, in any job, past or future.
+An error that comes with token counts has been billed, and counts at the first try.
 """
 
 from collections import Counter
@@ -11,7 +12,7 @@ from pathlib import Path
 from langchain_core.messages import HumanMessage
 
 from bakeoff.core.files import hash_text, write_text
-from bakeoff.models.calls import Reply, Request, ServerDown, ServerFault
+from bakeoff.models.calls import Billed, Reply, Request, ServerDown, ServerFault
 from bakeoff.models.client import Client
 from bakeoff.models.errors import may_be_a_crash
 from bakeoff.study.model_config import Model
@@ -37,9 +38,13 @@ class Blame:
             if isinstance(fault, ServerDown) or not self._is_declared(str(fault)):
                 raise
             reply = Reply.unparseable(str(fault), request, DECLARED)
+            if isinstance(fault, Billed):
+                return reply.counted(fault.counts)
         if reply.cause is None:
             for cause in seen.keys() - {DECLARED}:
                 write_text(self._file(cause), f"{cause}\n")
+            return reply
+        if reply.is_billed:
             return reply
         if not self.trusts(reply.cause, reply.text):
             raise ServerFault(f"{reply.text:.300} (an error that this study has seen go away on a retry)", reply.cause)

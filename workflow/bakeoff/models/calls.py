@@ -11,7 +11,11 @@ from bakeoff.core.tool import Schema
 
 Failure = Literal["context_overflow", "model_error"]
 BAD_ARGUMENTS = "the arguments of a tool call"
+WITHHELD = "the server withheld the reply"
+READ_WHOLE = (BAD_ARGUMENTS, WITHHELD)
 """How the text starts of a failure that was read from a whole reply, and so needs no second look."""
+Counts = dict[str, Any]
+"""The fields of a `Reply` that hold the server's token counts."""
 ECHO = "bakeoff_echo"
 """The key in a message's `additional_kwargs` under which it carries its reply's `echo`."""
 
@@ -85,6 +89,14 @@ class Reply:
         whole = json.dumps([self.text, self.tool_calls], ensure_ascii=False).encode("utf-8", "replace")
         self.text, self.tool_calls = json.loads(whole)
 
+    def counted(self, counts: Counts) -> "Reply":
+        """With the server's counts in place of an estimate, if it gave any."""
+        return replace(self, tokens_estimated=False, **counts) if counts["tokens_in"] else self
+
+    @property
+    def is_billed(self) -> bool:
+        return self.tokens_in > 0 and not self.tokens_estimated
+
     def as_message(self, call_ids: Sequence[str]) -> AIMessage:
         """What the design gets, and may put in a later request's history."""
         calls = zip(self.tool_calls, call_ids, strict=True)
@@ -134,11 +146,19 @@ class Refused(ServerFault):
     """Tried only once more, since waiting will not mend it."""
 
 
-class NoCounts(Refused):
-    """A server that gives no counts will go on so, and each try is paid for."""
+class Billed(Refused):
+    """The server's failure after work that it charges for. The study has spent these tokens, and no design has."""
 
-    def __init__(self) -> None:
-        super().__init__("the reply has no token counts, so its cost is unknown")
+    def __init__(self, message: str, counts: Counts, words: str | None = None) -> None:
+        super().__init__(message, words)
+        self.counts = counts
+
+
+class NoCounts(Billed):
+    """A server that gives no counts will go on so."""
+
+    def __init__(self, counts: Counts) -> None:
+        super().__init__("the reply has no token counts, so its cost is unknown", counts)
 
 
 def probe(max_output: int, *, tools: bool, schema: bool = False) -> Request:

@@ -60,8 +60,8 @@ def warn(text: str) -> None:
 
 
 def address(url: str) -> str:
-    """For messages: the URL without a password."""
-    return re.sub(r"//[^/]*@", "//", url)
+    """For messages: the URL without a password or a query, which may be too short for `scrub` to know them."""
+    return re.sub(r"//[^/]*@", "//", url).partition("?")[0]
 
 
 def server_name(model: Model) -> str:
@@ -72,5 +72,10 @@ def api_key(model: Model) -> str | None:
     if model.api_key_env is None:
         return None
     if not (key := os.environ.get(model.api_key_env, "").strip()):
-        raise BakeoffError(f"config.yaml: model.api_key_env: the variable {model.api_key_env} is not set")
+        if re.fullmatch(r"([A-Z]{1,15}\d{0,3}(_|$)|\d{1,3}(_|$))+", model.api_key_env):
+            raise BakeoffError(f"config.yaml: model.api_key_env: the variable {model.api_key_env} is not set")
+        raise BakeoffError(
+            "config.yaml: model.api_key_env: the variable that it names is not set. Give the name of the variable that "
+            "holds the key, such as MY_API_KEY, and never the key itself"
+        )
     return key

@@ -17,7 +17,7 @@ class Endpoint:
     def __init__(self, model: Model, url: str, key: str | None) -> None:
         self._model, self._url = model, httpx.URL(url)
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
-        self._http = httpx.Client(transport=Transport(url, model.timeout), headers=headers)
+        self._http = httpx.Client(transport=Transport(url, model.timeout, model.max_output), headers=headers)
 
     def page(self, path: str, body: Mapping[str, Any] | None = None) -> httpx.Response:
         """For what a server answers at once."""
@@ -33,4 +33,4 @@ class Endpoint:
         try:
             return self._http.request("POST" if body else "GET", url, content=content, timeout=seconds)
         except httpx.HTTPError as error:
-            raise no_response(error, self._model) from None
+            raise no_response(error) from None

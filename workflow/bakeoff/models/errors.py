@@ -1,17 +1,16 @@
 """Reading a server's error: which forms may be the model's failure, and which no other try can mend."""
 
 import json
-import os
 import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from urllib.parse import quote
 
 import httpx
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.secrets import scrub_error
 from bakeoff.models.calls import Refused, Reply, Request, ServerDown, ServerFault
 from bakeoff.models.client import server_name
 from bakeoff.study.model_config import Model
@@ -42,7 +41,7 @@ _OVERFLOW = _any_of(
     "exceeds the maximum number of tokens",
 )
 _REJECTED_TOOL_CALL = _any_of("tool_use_failed", "json_validate_failed")
-_FILTERED = _any_of("content_filter", "content_policy_violation", "content management policy")
+_FILTERED = _any_of("content_filter", "content_policy_violation", "content management policy", "cyber_policy")
 _OUTPUT_LIMIT = _any_of("model output limit was reached")
 _CRASH = _any_of(
     r"runner|running the model|llm response|terminated|crash|killed|signal|memory|cuda|\bload|connection|\beof\b",
@@ -50,21 +49,6 @@ _CRASH = _any_of(
 )
 # Not "exceeded your current quota", which Gemini also says of a limit that lasts a minute.
 _QUOTA = _any_of("insufficient_quota", "billing_hard_limit_reached", "credit balance is too low")
-_ADDRESS = _any_of(r"\w+://\S+", r"\b\d{1,3}(\.\d{1,3}){3}(:\d+)?", r"\[[\da-f]*:[\da-f:]+\]:\d+")
-_KEY = _any_of(r"(?<=bearer )[^\s\"']{8,}", r"\bsk-[\w*.-]{8,}")
-
-
-def without_secrets(text: str, model: Model) -> str:
-    """A server's words are stored with the results, which hold no key and no address."""
-    url = httpx.URL(model.url or "")
-    for secret in filter(None, [os.environ.get(model.api_key_env or "", "").strip(), url.password]):
-        for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1]):
-            text = text.replace(spelling, "[key]")
-    text = _ADDRESS.sub("[address]", _KEY.sub("[key]", text))
-    if "." in url.host or url.port:
-        host = re.escape(url.host) + (r"(:\d+)?" if "." in url.host else r":\d+")
-        text = re.sub(host, "[address]", text)
-    return text.encode("utf-8", "replace").decode()
 
 
 def words_of(body: object) -> str:
@@ -92,9 +76,9 @@ def words_of(body: object) -> str:
     return " ".join([*filter(None, told), *(code for code in codes if any(form.search(code) for form in telling))])
 
 
-def suspected_failure(status: int, message: str, request: Request, model: Model) -> Reply | None:
+def suspected_failure(status: int, message: str, request: Request) -> Reply | None:
     """If the error has a known form, the reply that it stands for should it prove to be the model's."""
-    words = without_secrets(message, model)
+    words = scrub_error(message)
     inside, refused = status in (IN_STREAM, 500), status in (400, 413, 422)
     crashed = inside and _CRASH.search(message)
     if inside and (found := _BAD_TOOL_CALL.search(message) or _BARE_EOF.search(message)):
@@ -125,7 +109,7 @@ def is_transient(status: int) -> bool:
 
 def fault_of(status: int, message: str, headers: Mapping[str, str], model: Model) -> ServerFault | BakeoffError:
     """What to raise for an error that is not the model's."""
-    words = f"{without_secrets(message, model):.300}"
+    words = f"{scrub_error(message):.300}"
     if status == 402 or _QUOTA.search(message):
         return BakeoffError(
             f"{server_name(model)} says that the quota or credit is spent: {words}. Finished calls are kept in "
@@ -142,13 +126,13 @@ def fault_of(status: int, message: str, headers: Mapping[str, str], model: Model
 
 def failure_of(status: int, message: str, headers: Mapping[str, str], request: Request, model: Model) -> Reply:
     """Raises, unless the error may be the model's."""
-    if reply := suspected_failure(status, message, request, model):
+    if reply := suspected_failure(status, message, request):
         return reply
     raise fault_of(status, message, headers, model)
 
 
-def no_response(error: BaseException, model: Model) -> ServerFault:
-    said = without_secrets(str(error), model) or type(error).__name__
+def no_response(error: BaseException) -> ServerFault:
+    said = scrub_error(str(error)) or type(error).__name__
     down = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | ConnectionError)
     return ServerDown(said) if down else ServerFault(said)
 

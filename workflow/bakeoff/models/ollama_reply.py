@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from bakeoff.core.tool import Schema
-from bakeoff.models.calls import BAD_ARGUMENTS, NoCounts, Reply, Request, ServerFault
+from bakeoff.models.calls import BAD_ARGUMENTS, Counts, NoCounts, Reply, Request, ServerFault
 from bakeoff.models.history import Fields, echo_of
 from bakeoff.study.model_config import Model
 
@@ -19,21 +19,26 @@ def reply_of(lines: Sequence[Fields], request: Request, model: Model) -> Reply:
         raise ServerFault("the reply was cut short")
     pieces = [line.get("message") or {} for line in lines]
     text, thinking = ("".join(piece.get(name) or "" for piece in pieces) for name in ("content", "thinking"))
-    calls = [call["function"] for piece in pieces for call in piece.get("tool_calls") or ()]
-    if not all(isinstance(call.get("arguments") or {}, dict) for call in calls):
-        return Reply.unparseable(f"{BAD_ARGUMENTS} are no object", request)
+    calls = [call.get("function") for piece in pieces for call in piece.get("tool_calls") or ()]
+    read, cached = int(last.get("prompt_eval_count") or 0), last.get("prompt_eval_cached_count")
+    counts: Counts = {
+        "tokens_in": read,
+        "tokens_out": int(last.get("eval_count") or 0),
+        "tokens_cached": cached and min(int(cached), read),
+    }
+    if not all(
+        isinstance(call, dict) and "name" in call and isinstance(call.get("arguments") or {}, dict) for call in calls
+    ):
+        return Reply.unparseable(f"{BAD_ARGUMENTS} are no object", request).counted(counts)
     # Ollama leaves out a count of zero, which only an empty reply can truly have.
-    if not last.get("prompt_eval_count") or ((text or calls) and not last.get("eval_count")):
-        raise NoCounts
-    read, cached = int(last["prompt_eval_count"]), last.get("prompt_eval_cached_count")
+    if not read or ((text or calls) and not counts["tokens_out"]):
+        raise NoCounts(counts)
     return Reply(
         text=text,
-        tokens_in=read,
-        tokens_out=int(last.get("eval_count") or 0),
         tool_calls=[{"name": call["name"], "args": _args(call, request.tools)} for call in calls],
         cut_short=last.get("done_reason") == "length",
-        tokens_cached=cached and min(int(cached), read),
         echo=echo_of(model, {"thinking": thinking} if thinking else {}),
+        **counts,
     )
 
 

@@ -6,14 +6,14 @@ from contextlib import suppress
 import httpx
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.calls import Refused, Reply, Request, ServerFault, probe
+from bakeoff.models.calls import Billed, Counts, Refused, Reply, Request, ServerFault, probe
 from bakeoff.models.client import Identity, ModelCard, address, api_key, settings_key, warn
 from bakeoff.models.endpoint import Endpoint
 from bakeoff.models.errors import IN_STREAM, fault_of, is_transient, suspected_failure, words_of
 from bakeoff.models.formats import as_asked, ignores_the_schema, is_free_text
 from bakeoff.models.history import Fields
 from bakeoff.models.openai_listing import Listing
-from bakeoff.models.openai_reply import reply_of
+from bakeoff.models.openai_reply import counts_of, reply_of
 from bakeoff.models.openai_request import body_of, unhonoured_in
 from bakeoff.models.quirks import Quirk, suggested_by
 from bakeoff.study.model_config import Model
@@ -23,6 +23,13 @@ _RECORDED = {Quirk.NO_TEMPERATURE: "temperature", Quirk.NO_SEED: "seed"}
 
 class _NoTools(BakeoffError):
     pass
+
+
+def _billed(response: httpx.Response) -> Counts | None:
+    with suppress(ValueError, TypeError, AttributeError, RecursionError):
+        if (counts := counts_of(response.json()))["tokens_in"]:
+            return counts
+    return None
 
 
 class OpenAIClient:
@@ -121,8 +128,6 @@ class OpenAIClient:
             body = body_of(self._model, request, quirks)
             response = self._server.generate("/chat/completions", body)
             outcome = self._read(response, request)
-            if not isinstance(outcome, Reply):
-                outcome = suspected_failure(*outcome, request, self._model) or outcome
             if isinstance(outcome, Reply):
                 self._quirks, self._has_replied = self._quirks | quirks, True
                 return as_asked(outcome, request, unhonoured_in(body, request))
@@ -146,7 +151,24 @@ class OpenAIClient:
         warn(f"{said}, so it is left out.")
 
     def _read(self, response: httpx.Response, request: Request) -> Reply | tuple[int, str]:
-        """The reply, or the status and words of an error."""
+        """The reply, or the status and words of an error. Either keeps the counts that the server has billed."""
+        try:
+            outcome = self._parse(response, request)
+        except ServerFault as fault:
+            if counts := _billed(response):
+                raise Billed(str(fault), counts) from None
+            raise
+        if isinstance(outcome, Reply):
+            return outcome
+        failure = suspected_failure(*outcome, request)
+        if not (counts := _billed(response)):
+            return failure or outcome
+        if failure:
+            return failure.counted(counts)
+        error = fault_of(*outcome, response.headers, self._model)
+        raise Billed(str(error), counts, error.words) if isinstance(error, ServerFault) else error
+
+    def _parse(self, response: httpx.Response, request: Request) -> Reply | tuple[int, str]:
         if not response.is_success:
             return response.status_code, words_of(response.text)
         try:

@@ -2,9 +2,8 @@
 
 import json
 from dataclasses import replace
-from typing import Any
 
-from bakeoff.models.calls import NoCounts, Reply, Request, ServerFault
+from bakeoff.models.calls import WITHHELD, Counts, NoCounts, Reply, Request, ServerFault
 from bakeoff.models.history import Fields, echo_of
 from bakeoff.models.openai_request import THINKING_PARTS
 from bakeoff.study.model_config import Model
@@ -17,22 +16,22 @@ _WITHHELD = ("content_filter", "function_call_filter", "malformed_function_call"
 
 def reply_of(body: Fields, request: Request, model: Model) -> Reply:
     """A body in another layout raises what a wrong key or type does."""
-    choice = (body["choices"] or [{}])[0]
-    if not (finish := (choice.get("finish_reason") or "").partition(":")[0].lower()):
+    choice, counts = (body.get("choices") or [{}])[0], counts_of(body)
+    finish = (choice.get("finish_reason") or "").partition(":")[0].lower()
+    # Some gateways give no reason. A reply that has come as far as its counts is whole.
+    if not (finish or counts["tokens_in"]):
         raise ServerFault("the reply was cut short")
     if finish in _BROKEN_OFF:
         raise ServerFault(f'the reply ended with "{finish}"')
-    counts = _counts(body)
-    if finish in _WITHHELD:
-        withheld = Reply.unparseable(f'the reply ended with "{finish}"', request, finish)
-        return replace(withheld, tokens_estimated=False, **counts) if counts["tokens_in"] else withheld
+    if finish in _WITHHELD or not choice:
+        return Reply.unparseable(f"{WITHHELD}: {finish or 'it gave no reason'}", request).counted(counts)
     message = choice.get("message") or {}
     content, calls = message.get("content") or "", message.get("tool_calls") or []
     parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
     text = "".join(part["text"] for part in parts if part["type"] == "text")
     if not counts["tokens_in"] or ((text or calls) and not counts["tokens_out"]):
-        raise NoCounts
-    read = [{"name": call["function"]["name"] or "", "args": _args(call["function"])} for call in calls]
+        raise NoCounts(counts)
+    read = [_call(call) for call in calls]
     reply = Reply(
         text,
         tool_calls=[call for call in read if isinstance(call["args"], dict)],
@@ -41,10 +40,13 @@ def reply_of(body: Fields, request: Request, model: Model) -> Reply:
     )
     if unread := [call["args"] for call in read if not isinstance(call["args"], dict)]:
         return replace(reply, failure="model_error", text=unread[0])
-    # This API cannot be told a context size, so the study's is held here.
-    if reply.tokens_in > model.context:
-        return replace(reply, failure="context_overflow")
     return replace(reply, echo=_echo(message, [part for part in parts if part["type"] == "thinking"], model))
+
+
+def _call(call: object) -> Fields:
+    if isinstance(call, dict) and isinstance(function := call.get("function"), dict):
+        return {"name": function.get("name") or "", "args": _args(function)}
+    return {"name": "", "args": json.dumps(call, ensure_ascii=False)}
 
 
 def _args(function: Fields) -> Fields | str:
@@ -66,7 +68,7 @@ def _echo(message: Fields, thinking: list[Fields], model: Model) -> Fields | Non
     return echo_of(model, fields | ({THINKING_PARTS: thinking} if thinking else {}), kept)
 
 
-def _counts(body: Fields) -> dict[str, Any]:
+def counts_of(body: Fields) -> Counts:
     usage = body.get("usage") or {}
     read, written = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
     # Gemini and xAI bill thinking as output, and count it only in the total.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.calls import NoCounts, Refused, ServerDown, ServerFault
+from bakeoff.models.calls import Billed, Refused, ServerDown, ServerFault
 from bakeoff.models.client import server_name
 from bakeoff.study.model_config import Model
 
@@ -26,7 +26,7 @@ class ServerUnavailable(BakeoffError):
         super().__init__(
             f'{server_name(model)} refuses the request for "{model.name}": {said}. If that is about a field, '
             "model.extra_body can set it, or remove it with null; see docs/services.md."
-            if isinstance(fault, Refused) and not isinstance(fault, NoCounts)
+            if isinstance(fault, Refused) and not isinstance(fault, Billed)
             else f"{server_name(model)} is unreachable or failing: {said}. Gave up after retrying. {RESUME}"
         )
         self.model, self.fault = model, fault
@@ -69,6 +69,8 @@ def _is_hopeless(faults: list[ServerFault], out_of_time: bool, brief: bool) -> b
     if last.wait:
         # One such wait may be longer than all our patience, and the server has said that it will then answer.
         return out_of_time and sum(fault.wait > 0 for fault in faults) > _ASKED_WAITS
+    if sum(isinstance(fault, Billed) for fault in faults) > 1:
+        return True
     if isinstance(last, Refused) and len(faults) > 1 and str(faults[-2]) == str(last):
         return True
     return out_of_time or (brief and len(faults) >= _BRIEF_TRIES and not isinstance(last, ServerDown))

@@ -5,11 +5,18 @@ import re
 import socket
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
+
+from bakeoff.core.errors import BakeoffError
+
+MOST_BYTES = 16_000_000
+"""Of a reply, unpacked, unless its model may write very much: a token of a stream has a line of its own."""
+_BYTES_A_TOKEN = 200
 
 # An escaped backslash and a whole pair are matched only so that they are stepped over.
 _SURROGATE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
@@ -20,6 +27,27 @@ _OF_THE_WIRE = ("content-length", "content-encoding", "transfer-encoding")
 def _valid_text(body: bytes) -> bytes:
     """A reply cut inside a character holds half of it, which no file or later request could take."""
     return _SURROGATE.sub(lambda found: found[1] or "?", body.decode("utf-8", "replace")).encode()
+
+
+def _body(response: httpx.Response, most: int) -> bytes:
+    """Unpacked here, because httpx unpacks each piece whole, however large that makes it."""
+    encoding = response.headers.get("content-encoding", "").lower()
+    if encoding not in ("", "identity", "gzip", "deflate"):
+        raise BakeoffError(f'the model server compressed its reply as "{encoding:.40}", though only gzip was offered')
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS + 32) if encoding in ("gzip", "deflate") else None
+    body = bytearray()
+    for piece in response.iter_raw():
+        try:
+            body += unpacker.decompress(piece, most + 1 - len(body)) if unpacker else piece
+        except zlib.error as error:
+            raise httpx.DecodingError(str(error)) from None
+        if max(len(body), response.num_bytes_downloaded) > most:
+            raise BakeoffError(
+                f"the model server's reply is too large: it is past the limit of {most // 10**6} MB, and is not "
+                "scored. Check that model.url is a model's server, and that it keeps to model.max_output. Finished "
+                "calls are kept in journal/."
+            )
+    return bytes(body)
 
 
 class _Deadlines:
@@ -63,14 +91,14 @@ class _Line:
         self._socket: socket.socket | None = None
         self._expired = False
 
-    def exchange(self, request: httpx.Request, seconds: float) -> httpx.Response:
+    def exchange(self, request: httpx.Request, seconds: float, most_bytes: int) -> httpx.Response:
         request.extensions = {**request.extensions, "trace": self._note_socket}
         try:
             with (
                 _DEADLINES.holding(seconds, self._expire),
                 contextlib.closing(self.transport.handle_request(request)) as response,
             ):
-                body = response.read()
+                body = _body(response, most_bytes)
         except httpx.ReadTimeout:
             self._expired = True
         except httpx.HTTPError:
@@ -102,19 +130,22 @@ def _proxy(url: str) -> str | None:
 
 
 class Transport(httpx.BaseTransport):
-    def __init__(self, url: str, timeout: float) -> None:
+    def __init__(self, url: str, timeout: float, max_output: int) -> None:
         # Loading the certificate store costs each job a tenth of a second, and plain HTTP never uses it.
         self._tls, self._proxy = httpx.create_ssl_context(verify=url.startswith("https")), _proxy(url)
-        self._timeout = timeout
+        self._timeout, self._most_bytes = timeout, max(MOST_BYTES, _BYTES_A_TOKEN * max_output)
         self._idle: list[_Line] = []
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
+        request.headers["Accept-Encoding"] = "gzip"
         try:
             line = self._idle.pop()
         except IndexError:
             line = _Line(httpx.HTTPTransport(verify=self._tls, proxy=self._proxy))
         try:
-            response = line.exchange(request, request.extensions.get("timeout", {}).get("read") or self._timeout)
+            response = line.exchange(
+                request, request.extensions.get("timeout", {}).get("read") or self._timeout, self._most_bytes
+            )
         except BaseException:
             line.transport.close()
             raise

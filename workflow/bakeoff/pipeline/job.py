@@ -17,6 +17,7 @@ from typing import Any
 
 from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.loop import LEFT_BEHIND
+from bakeoff.core.secrets import scrub, scrub_output
 from bakeoff.episodes.progress import FLIGHTS
 from bakeoff.pipeline.client import RUNNING
 
@@ -88,6 +89,7 @@ def main(arguments: list[str]) -> int:
     job = parser.parse_args(arguments)
     # Imports make many objects and no garbage; collecting meanwhile costs a fifth of a short job.
     gc.disable()
+    scrub_output()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, _leave)
     try:
@@ -105,7 +107,7 @@ def main(arguments: list[str]) -> int:
         if LEFT_BEHIND.is_set():
             _end_children()
     try:
-        job.log.write_text(f"{message}\n", encoding="utf-8", errors="replace")
+        job.log.write_text(f"{scrub(message)}\n", encoding="utf-8", errors="replace")
     except OSError:
         print(f"bakeoff: {message}", file=sys.stderr)
     return 1

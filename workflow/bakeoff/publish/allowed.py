@@ -1,5 +1,6 @@
 """What may be published. Whatever is not listed here is left out, so a new column or key is private until it is."""
 
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from bakeoff.study.sections import is_own
 _LABELS = {
     *tables.KEY,
     *("item_id", "type", "language", "status", "error_kind", "findings", "reader", "versions"),
-    *("node", "tool", "origin", "failure", "mishaps", "date"),
+    *("node", "tool", "origin", "failure", "mishaps", "date", "stopping"),
 }
 _ANSWERS = {"answer", "extracted"}
 _FINDINGS = [
@@ -36,7 +37,7 @@ _CONFIG = [
 ]
 _MANIFEST = [
     *("format_version", "fingerprint", "name", "note", "credit", "task", "seed", "plan", "preregistration", "floors"),
-    *("verifiers", "prices", "embeddings", "warnings", "scoring_rule", "repeats", "corpus", "questions"),
+    *("verifiers", "prices", "embeddings", "scoring_rule", "repeats", "corpus", "questions"),
     *("harness", "reader", "scoring", "analysis", "versions", "waves", "currency"),
 ]
 
@@ -58,13 +59,19 @@ def public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
         frame = frame.with_columns(evidence=pl.when(~pl.col("name").is_in(private)).then("evidence"))
     if settings.include_corpus or table in (*tables.ANALYSIS, *tables.OF_WAVES, tables.NODES, tables.PLANNERS):
         return frame
+    if table == tables.QUESTIONS and (bare := study.extended.public_questions()):
+        text = pl.col("question_id").replace_strict(bare, default=None, return_dtype=pl.String)
+        frame = frame.with_columns(question=text)
+    elif table == tables.QUESTIONS and study.config.questions.template:
+        # It can put any column into a question.
+        frame = frame.with_columns(question=pl.lit(None, pl.String))
     if table == tables.REQUESTS:
         # Without their text, the rows would pass for requests that added nothing.
         return frame.clear()
     allowed = {*_LABELS, *study.extended.public_columns, *(_ANSWERS if settings.include_answers else ())}
     if table == tables.TURNS:
         allowed -= _ANSWERS
-    if table == tables.MODEL_CALLS:
+    if table in (tables.MODEL_CALLS, tables.OUTCOMES):
         allowed.add("model")
     if table == tables.EPISODES and settings.include_answers:
         allowed.add("error")
@@ -100,6 +107,8 @@ def public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any]
     user = manifest["user"] and manifest["user"] | {"decoding": _only(manifest["user"]["decoding"], _DECODING)}
     return {
         **_only(manifest, _MANIFEST),
+        # A file that was left out of the corpus is private, whether or not the corpus is.
+        "warnings": [re.sub(r"(?s)^(corpus\.path: \d+ left out) .*", r"\1", text) for text in manifest["warnings"]],
         **condition(manifest),
         "conditions": {name: condition(given) for name, given in manifest["conditions"].items()},
         "user": user and _only(user, ["model", "decoding", "sent", "turns", "prompt"]),

@@ -104,6 +104,10 @@ class ExtendedTask(Task):
     graded: ClassVar[Sequence[Table]] = ()
     """The tables that `grade` gives beside the scores."""
 
+    def public_questions(self) -> Mapping[str, str | None] | None:
+        """By id, what is published of each question without `include_corpus`, where that is not its whole text."""
+        return None
+
     def grade(self, records: Records) -> dict[Table, pl.DataFrame]:
         """Score all episodes at once, in their order, in the place of `score`."""
         return {}

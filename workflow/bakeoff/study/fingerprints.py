@@ -127,11 +127,14 @@ class Fingerprints:
     def run(self, condition: str, design: str) -> str:
         config, setup = self.config.under(condition), self.setup
         model = (models := setup.models(condition, design)) and [
-            [[self.model(card_name(condition, one, self.config)), one.model.failures] for one in models.all],
+            [
+                [self.model(card_name(condition, one, self.config)), one.model.failures, one.model.context_limit]
+                for one in models.all
+            ],
             config.budget.model_dump(),
         ]
         settings = [config.repeats.model_dump(), config.condition(condition).tool_faults, config.seed, setup.user]
-        settings += [self.config.user.model.failures, config.ask_doubtful_again]
+        settings += [self.config.user.model.failures, self.config.user.model.context_limit, config.ask_doubtful_again]
         code = [setup.design(design), self.design_code(design), setup.tools, self.harness]
         files = self._files(setup.files.of_design(entry := setup.entries[design].design))
         # Which tools may run twice, and which files count, decide what the journal answers.

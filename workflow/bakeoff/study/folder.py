@@ -18,6 +18,7 @@ from bakeoff.study.extended_task import ExtendedTask
 from bakeoff.study.model_config import Model
 from bakeoff.study.plugins import Plugin
 from bakeoff.study.preregistration import FILE, read_preregistration
+from bakeoff.study.privacy import guard_secrets
 from bakeoff.study.questions import file_questions, tabulate_questions
 from bakeoff.study.task_code import find_task, task_class
 from bakeoff.study.yaml_files import MOST_BYTES, parse_yaml, validate
@@ -159,6 +160,7 @@ def load_study(
     plugin = find_task(folder, given["task"])
     kind = task_class(plugin)
     config = validate(kind.config_type if issubclass(kind, ExtendedTask) else Config, given, CONFIG)
+    guard_secrets(config)
     return Study(folder, config, plugin, afresh=afresh)
 
 

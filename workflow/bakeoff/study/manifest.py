@@ -13,6 +13,7 @@ from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.layout import model_card
 from bakeoff.study.look_history import LookHistory
 from bakeoff.study.model_choices import ChosenModel
+from bakeoff.study.model_config import Model
 from bakeoff.study.model_use import card_name
 from bakeoff.study.privacy import without_texts
 from bakeoff.study.protocol import standing
@@ -27,9 +28,10 @@ def versions(packages: Sequence[str] = PACKAGES) -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in packages}}
 
 
-def _decoding(given: dict[str, Any], card: dict[str, Any] | None = None) -> dict[str, Any]:
-    """With the temperature that is really sent, which is none for a model that refuses it."""
+def _decoding(model: Model, given: dict[str, Any], card: dict[str, Any] | None = None) -> dict[str, Any]:
+    """With the temperature that is really sent and the context that really holds. Either may be none."""
     sent = {"temperature": card["sent"]["temperature"]} if card and card.get("sent") else {}
+    sent |= {"context": model.context_limit} if "context" in given else {}
     return given | sent | {"extra_body": without_texts(given.get("extra_body", {}))}
 
 
@@ -53,7 +55,7 @@ def _condition(setup: Setup, name: str) -> dict[str, Any]:
     models = {
         chosen.key: {
             "model": _card(setup, name, chosen),
-            "decoding": _decoding(chosen.model.decoding, _card(setup, name, chosen)),
+            "decoding": _decoding(chosen.model, chosen.model.decoding, _card(setup, name, chosen)),
             "extra_body_values": _numbered(chosen, [one for _, one in used]),
             "prices": chosen.prices and chosen.prices.model_dump(exclude_none=True),
         }
@@ -61,11 +63,17 @@ def _condition(setup: Setup, name: str) -> dict[str, Any]:
         if condition == name
     }
     settings = setup.condition(name, models.get(MAIN, {}).get("model"))
-    return settings | {"decoding": _decoding(settings["decoding"], settings["model"]), "models": models}
+    return settings | {
+        "decoding": _decoding(setup.config.under(name).model, settings["decoding"], settings["model"]),
+        "models": models,
+    }
 
 
 def _user(setup: Setup, sent: dict[str, Any] | None) -> dict[str, Any]:
-    return setup.user | {"decoding": _decoding(setup.user["decoding"], {"sent": sent}), "sent": sent}
+    return setup.user | {
+        "decoding": _decoding(setup.config.user.model, setup.user["decoding"], {"sent": sent}),
+        "sent": sent,
+    }
 
 
 def build_manifest(

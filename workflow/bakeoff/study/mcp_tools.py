@@ -3,7 +3,6 @@
 import asyncio
 import atexit
 import os
-import re
 import tempfile
 import threading
 from collections.abc import Awaitable, Callable
@@ -19,10 +18,10 @@ from mcp.types import CONNECTION_CLOSED
 from bakeoff.core.errors import BakeoffError, first_cause
 from bakeoff.core.langchain_tool import is_about_arguments
 from bakeoff.core.loop import start_async
-from bakeoff.study.privacy import REMOVED
+from bakeoff.core.secrets import scrub_error
+from bakeoff.study.privacy import VARIABLE
 from bakeoff.study.tool_config import ToolEntry
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 # The library gives a server two seconds to end by itself, and two more after SIGTERM.
 _CLOSING_SECONDS = 10
 _LAST_LINES = 5
@@ -30,10 +29,9 @@ _LAST_LINES = 5
 
 class _Server:
     def __init__(self, folder: Path, entry: ToolEntry) -> None:
-        self._name, self._secrets = entry.mcp, set[str]()
+        self._name = entry.mcp
         command, *args = (os.path.expanduser(self._filled(word)) for word in (entry.command, *entry.args))  # noqa: PTH111
         env = {name: self._filled(value) for name, value in entry.env.items()}
-        self._secrets.update(env.values())
         home = (folder / entry.cwd.expanduser()).resolve()
         self._stderr = tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace")  # noqa: SIM115
         self._listed: Future[list[BaseTool]] = Future()
@@ -42,11 +40,10 @@ class _Server:
         self._ended = start_async(self._hold(StdioServerParameters(command=command, args=args, env=env, cwd=home)))
 
     def _filled(self, text: str) -> str:
-        for name in _VARIABLE.findall(text):
+        for name in VARIABLE.findall(text):
             if name not in os.environ:
                 raise BakeoffError(f'config.yaml: the MCP server "{self._name}" needs the variable {name}; set it')
-            self._secrets.add(os.environ[name])
-        return _VARIABLE.sub(lambda found: os.environ[found[1]], text)
+        return VARIABLE.sub(lambda found: os.environ[found[1]], text)
 
     async def _hold(self, parameters: StdioServerParameters) -> None:
         """A session must be left by the task that entered it."""
@@ -93,15 +90,9 @@ class _Server:
     def _failure(self, what: str) -> BakeoffError:
         self.broken = True
         self._stderr.seek(0)
-        lines = [f"\n    {line:.300}" for line in self._hidden(self._stderr.read()).splitlines()[-_LAST_LINES:]]
+        lines = [f"\n    {line:.300}" for line in scrub_error(self._stderr.read()).splitlines()[-_LAST_LINES:]]
         words = f". Its last words:{''.join(lines)}" if lines else ""
-        return BakeoffError(f'config.yaml: the MCP server "{self._name}" {self._hidden(what)}{words}')
-
-    def _hidden(self, text: str) -> str:
-        """A short value, such as 1 or true, is no secret, and would garble the text."""
-        for secret in sorted((secret for secret in self._secrets if len(secret) > 5), key=len, reverse=True):
-            text = text.replace(secret, REMOVED)
-        return text
+        return BakeoffError(f'config.yaml: the MCP server "{self._name}" {scrub_error(what)}{words}')
 
     def close(self) -> None:
         if not self._stop.done():

@@ -64,7 +64,8 @@ class PlacedModel(Model):
 
 
 def _settings(model: Model) -> dict[str, Any]:
-    return {name: getattr(model, name) for name in Model.model_fields}
+    """Only those that the user has set, so that a model made of them still tells these from defaults."""
+    return {name: getattr(model, name) for name in Model.model_fields if name in model.model_fields_set}
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,7 @@ class ChosenModel:
 
     def changed(self, change: PricedChange, key: str, owner: str | None) -> "ChosenModel":
         """Another server does not get this one's key, nor another model its prices. `owner` is for another server."""
-        changes = {name: value for name, value in _settings(change).items() if name in change.model_fields_set}
-        model = self.model
+        changes, model = _settings(change), self.model
         if changes.get("url", model.url) != model.url:
             changes = {"api_key_env": None, "extra_body": {}} | changes
             model = PlacedModel(**_settings(model), owner=owner) if owner else Model(**_settings(model))

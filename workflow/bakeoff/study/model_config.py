@@ -63,6 +63,11 @@ class Model(Section):
             raise ValueError(f"{key}.url is missing; provider openai needs one, such as http://127.0.0.1:8080/v1")
 
     @property
+    def context_limit(self) -> int | None:
+        """The default holds only on Ollama, which is sent it. Another server has a context of its own."""
+        return self.context if self.provider == "ollama" or "context" in self.model_fields_set else None
+
+    @property
     def reply_settings(self) -> list[Any]:
         """Part of each call's key in the journal, so a key added later may count only where it is set."""
         return [self.context, self.temperature, self.think, self.extra_body]

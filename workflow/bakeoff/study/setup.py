@@ -156,7 +156,7 @@ def replies_by(card: Mapping[str, Any], decoding: Mapping[str, Any]) -> list[Any
     """What decides a model's replies."""
     return [
         [card.get(name) for name in ("provider", "digest", "protocol")],
-        {name: value for name, value in decoding.items() if value != Model.model_fields[name].default},
+        {name: value for name, value in decoding.items() if value not in (None, Model.model_fields[name].default)},
     ]
 
 

@@ -13,7 +13,7 @@ from bakeoff.study.setup import Setup
 from bakeoff.study.wave_order import wave_order
 
 
-def _own_cap(model: Model) -> int | None:
+def _own_cap(model: Model, budget: Budget) -> int | None:
     """The most output that `extra_body` allows in place of `max_output`. Where it lifts the cap, a whole context."""
     if model.provider == "ollama":
         options = model.extra_body.get("options") or {}
@@ -22,7 +22,8 @@ def _own_cap(model: Model) -> int | None:
         given = [model.extra_body[name] for name in ("max_tokens", "max_completion_tokens") if name in model.extra_body]
         # Removing one of the two names leaves the other.
         caps = [cap for cap in given if cap is not None] or given[1:]
-    return max((cap if isinstance(cap, int) and cap > 0 else model.context for cap in caps), default=None)
+    lifted = model.context_limit or budget.tokens
+    return max((cap if isinstance(cap, int) and cap > 0 else lifted for cap in caps), default=None)
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,10 @@ class Most:
     @classmethod
     def within(cls, budget: Budget, models: Sequence[ChosenModel]) -> "Most":
         # The budget lowers the cap of a last call, unless that is the user's own.
-        beyond = max(_own_cap(one.model) or 0 for one in models)
-        cap = max(_own_cap(one.model) or one.model.max_output for one in models)
+        beyond = max(_own_cap(one.model, budget) or 0 for one in models)
+        cap = max(_own_cap(one.model, budget) or one.model.max_output for one in models)
         output = min(budget.tokens + beyond, budget.calls * cap)
-        return cls(models, budget.tokens + beyond + max(one.model.context for one in models), output)
+        return cls(models, budget.tokens + beyond + max(one.model.context_limit or 0 for one in models), output)
 
     @property
     def money(self) -> float:
@@ -68,14 +69,18 @@ def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, i
     text = (
         f"{'Up to ' if in_waves else ''}{each * runs:,} episodes, "
         f"with a budget of {each * sum(budget.tokens for budget, _ in budgets):,} tokens; "
-        f"at most {_tokens(bounds):,}, since a last call may overshoot by its prompt."
+        + (
+            f"at most {_tokens(bounds):,}, since a last call may overshoot by its prompt."
+            if _are_bounded(bounds)
+            else "a last call may overshoot by its prompt, which only the server's own context bounds."
+        )
     )
     if with_user:
         user, turns = config.user.model, config.user_turns
-        cap = _own_cap(user) or user.max_output
-        most = Most([config.user], turns * (user.context + cap), turns * cap)
+        cap = _own_cap(user, config.budget) or user.max_output
+        most = Most([config.user], turns * ((user.context_limit or 0) + cap), turns * cap)
         bounds.append((with_user * runs, most))
-        text += f" The simulated user may take {_tokens(bounds[-1:]):,} more."
+        text += f" The simulated user may take {_tokens(bounds[-1:]):,} more{_beside(bounds[-1:], 'its prompts')}."
     return " ".join([text, *_money(setup, bounds)])
 
 
@@ -83,10 +88,19 @@ def _tokens(bounds: Sequence[tuple[int, Most]]) -> int:
     return sum(episodes * most.tokens for episodes, most in bounds)
 
 
+def _are_bounded(bounds: Sequence[tuple[int, Most]]) -> bool:
+    return all(one.model.context_limit for _, most in bounds for one in most.models)
+
+
+def _beside(bounds: Sequence[tuple[int, Most]], prompts: str) -> str:
+    return "" if _are_bounded(bounds) else f", plus {prompts}"
+
+
 def _money(setup: Setup, bounds: Sequence[tuple[int, Most]]) -> Iterator[str]:
     models = [one for _, most in bounds for one in most.models]
     unpriced = dict.fromkeys(setup.study.model_name(one.model) for one in models if not one.prices)
     if models and not unpriced:
-        yield f"At the given prices it costs at most {write_money(sum(n * most.money for n, most in bounds))}."
+        money = write_money(sum(n * most.money for n, most in bounds))
+        yield f"At the given prices it costs at most {money}{_beside(bounds, 'those prompts')}."
     elif any(one.prices for one in models):
         yield f"The most that it can cost is not known, for want of prices for {', '.join(unpriced)}."

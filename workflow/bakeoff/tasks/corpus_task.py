@@ -1,6 +1,6 @@
 """What the tasks share whose tools search and read a corpus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -68,6 +68,10 @@ class CorpusTask(ExtendedTask):
     def documents(self) -> dict[str, Path]:
         return self.list_documents().files
 
+    def empty_documents(self) -> Collection[str]:
+        """The names of those that turned out to hold nothing for the corpus."""
+        raise NotImplementedError
+
     def sources(self) -> Mapping[str, Path]:
         return self.documents()
 
@@ -93,6 +97,7 @@ class CorpusTask(ExtendedTask):
         return {"corpus": content.sort("law", maintain_order=True).rows()}
 
     def manifest(self) -> dict[str, Any]:
-        files = {name: hash_file(path) for name, path in self.documents().items()}
+        empty = self.empty_documents()
+        files = {name: hash_file(path) for name, path in self.documents().items() if name not in empty}
         table = hash_file(tables.CORPUS.path(self.study.results))
         return {"embeddings": self.uses_embeddings, "corpus": {"files": files, "table": table}}

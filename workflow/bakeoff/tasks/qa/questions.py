@@ -28,6 +28,8 @@ class Reading(NamedTuple):
     """The id and text of the paragraphs of all questions, so that a larger sample changes no search."""
     unused: list[str]
     warnings: list[str]
+    without_passages: dict[str, str | None] | None = None
+    """By id, the texts of questions that show more than themselves and their options."""
 
 
 def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus: Callable[[str], bool]) -> Reading:
@@ -62,12 +64,18 @@ def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus
     closing = f"\n\n{_MAY_DECLINE.format(' from the text' * bool(passages or documents))}" * may_decline
     by_row = {id(row): (answer, its) for row, answer, its in zip(rows, answers, own, strict=True)}
 
+    stems = [name for name in asked if name not in PASSAGES] or [
+        name for name in QUESTIONS if name in roles.in_template
+    ][:1]
+    bare: dict[str, str | None] = {}
+
     def fields(row: FileRow) -> dict[str, Any]:
         answer, its = by_row[id(row)]
         text = _text(roles, row, asked, passages, answer, goes_on) + closing
         evidence = paragraphs.evidence(paragraphs.supporting_titles(row, facts) if facts else [], its, known)
         evidence += [known[marked] for name in documents for marked in paragraphs.marked_supporting(row, name)]
         data = {"law": None, "anchor": [], "evidence": list(dict.fromkeys(evidence))}
+        bare[text] = "\n".join(filter(None, [*map(row.text, stems), lettered(answer.options)])) if stems else None
         return {"text": text, "gold": answer.gold or None, "data": data}
 
     golds = [name for name in ANSWER if name in reader.columns]
@@ -75,7 +83,8 @@ def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus
     texts = [(name, paragraph.text) for paragraph, name in known.items()]
     warnings = doubts.column_warnings(roles, reader.perhaps_options)
     warnings += doubts.row_warnings(roles, list(dict.fromkeys([*passages, *documents])), answers)
-    return Reading(questions, texts, roles.unused(), warnings)
+    public = {one.id: bare.get(one.text) for one in questions} if passages or stems != asked else None
+    return Reading(questions, texts, roles.unused(), warnings, public)
 
 
 def _come_in_pairs(rows: Sequence[FileRow]) -> bool:

@@ -1,6 +1,6 @@
 """The qa task: questions with short answers, over documents or none."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -116,6 +116,12 @@ class QA(CorpusTask):
 
     def questions(self) -> Iterable[Question]:
         return self._reading.questions
+
+    def public_questions(self) -> Mapping[str, str | None] | None:
+        return self._reading.without_passages
+
+    def empty_documents(self) -> Collection[str]:
+        return self._texts.skipped
 
     def question(self, text: str) -> Question:
         return Question("", text)

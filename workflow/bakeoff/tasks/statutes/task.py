@@ -91,12 +91,17 @@ class Statutes(CorpusTask):
         if self.config.questions.path:
             yield shown_unused(self._own_questions[1])
 
-    def warnings(self, asked: pl.DataFrame, /) -> list[str]:
-        from bakeoff.tasks.statutes.egov import NO_ARTICLES, without_articles
+    def empty_documents(self) -> list[str]:
+        from bakeoff.tasks.statutes.egov import without_articles
 
         files = self.documents()
-        empty = without_articles(files) if len(files) > self.corpus["law"].n_unique() else []
-        return skipped_warnings(dict.fromkeys(empty, f"a law with {NO_ARTICLES}")) + super().warnings(asked)
+        return without_articles(files) if len(files) > self.corpus["law"].n_unique() else []
+
+    def warnings(self, asked: pl.DataFrame, /) -> list[str]:
+        from bakeoff.tasks.statutes.egov import NO_ARTICLES
+
+        empty = dict.fromkeys(self.empty_documents(), f"a law with {NO_ARTICLES}")
+        return skipped_warnings(empty) + super().warnings(asked)
 
     def question(self, text: str) -> Question:
         """The longest name of a law wins, so that 民法施行法 is not taken for 民法."""
