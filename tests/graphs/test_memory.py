@@ -1,5 +1,8 @@
 """Every episode starts from the same memory, and keeps its own through its turns."""
 
+import json
+import zlib
+
 import pytest
 
 HEAD = """\
@@ -80,3 +83,15 @@ def test_an_episode_sees_the_seed_and_its_own_writes_alone(graphs, kind):
     graphs.set(designs=[{"name": "d", "use": "d.py", "options": {"given": [1]}}]).run("gather_records")
     assert graphs.table("turns")["answer"].to_list() == ["2", "3"] * 3
     assert len((graphs.folder / "builds").read_text()) == (1 if kind in BUILT_ONCE else 4)
+
+
+def test_what_an_earlier_release_kept_from_a_shared_store_is_run_again(graphs):
+    graphs.write("d.py", f"{HEAD}    {BUILT_ONCE['store']}\n").set(designs=["d.py"]).run("gather_records")
+    (file,) = graphs.folder.glob("journal/calls/*/*/*")
+    records = [json.loads(line.partition(b" ")[2]) for line in file.read_bytes().splitlines()]
+    (kept,) = [record for record in records if "episodes" in record["value"]]
+    kept["value"]["episodes"][0]["answer"] = "9"
+    del kept["value"]["files"]
+    body = json.dumps(kept).encode()
+    file.write_bytes(b"%08x %s\n" % (zlib.crc32(body), body))
+    assert graphs.run("gather_records").table("episodes")["answer"].to_list() == ["2"]

@@ -76,6 +76,11 @@ def test_seconds_hold_the_designs_own_time_through_a_rerun_and_follow_an_edit(gr
     assert len(graphs.requests) == 1
 
 
+def test_seconds_follow_an_edit_to_a_file_that_the_design_reads(graphs, skip):
+    designed(graphs, "time.skip(int(open('pause').read()))")
+    assert [thousands(column(graphs.write("pause", pause), "seconds")) for pause in ("1000", "4000")] == [[1], [4]]
+
+
 def test_a_retry_is_left_out(graphs, skip):
     replies = iter([lambda request: (skip(4000), error(503, "busy"))[1], graphs.reply_to])
     graphs.reply_to = lambda request: next(replies)(request)
@@ -154,6 +159,12 @@ def test_a_timeout_stands_until_the_limit_is_raised(graphs):
     assert column(graphs, "status") == column(graphs, "status") == ["timeout"]
     assert (graphs.folder / "journal/ran").read_text() == "."
     assert column(graphs.set(episode_timeout=60), "status") == ["answered"]
+
+
+def test_a_build_that_hangs_stops_the_job(graphs):
+    graphs.write("d.py", "import time\ndef build(*given):\n    time.sleep(1e6)\n")
+    with pytest.raises(BakeoffError, match=r"d\.py: build did not return within 0\.2 seconds"):
+        graphs.set(designs=["d.py"], episode_timeout=0.1, tool_timeout=0.2).run()
 
 
 def test_a_tool_that_hangs_meets_its_own_deadline_and_is_not_scored(graphs):

@@ -152,13 +152,13 @@ class _Loop(asyncio.SelectorEventLoop):
             with suppress(SystemExit, KeyboardInterrupt):
                 self.run_forever()
 
-    def call_soon(self, callback: Any, *args: Any, context: Context | None = None) -> asyncio.Handle:
+    def call_soon(self, callback: Any, *args: Any, context: Context | None = None) -> asyncio.Handle:  # type: ignore[override]
         return super().call_soon(self._watched(callback, self.time(), context), *args, context=context)
 
-    def call_soon_threadsafe(self, callback: Any, *args: Any, context: Context | None = None) -> asyncio.Handle:
+    def call_soon_threadsafe(self, callback: Any, *args: Any, context: Context | None = None) -> asyncio.Handle:  # type: ignore[override]
         return super().call_soon_threadsafe(self._watched(callback, self.time(), context), *args, context=context)
 
-    def call_at(self, when: float, callback: Any, *args: Any, context: Context | None = None) -> asyncio.TimerHandle:
+    def call_at(self, when: float, callback: Any, *args: Any, context: Context | None = None) -> asyncio.TimerHandle:  # type: ignore[override]
         return super().call_at(when, self._watched(callback, when, context), *args, context=context)
 
     def _watched(self, callback: Any, due: float, context: Context | None) -> Any:

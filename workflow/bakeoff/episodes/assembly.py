@@ -5,15 +5,17 @@ import json
 import threading
 from collections.abc import Callable, Collection, Iterable
 from copy import deepcopy
+from functools import partial
 from typing import Any, NamedTuple
 
 from langchain_core.language_models import ModelProfile
 from langchain_core.runnables import Runnable
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.loop import run_async
+from bakeoff.core.loop import settled
 from bakeoff.core.tool import Guard, Tool
 from bakeoff.episodes.agent import Agent
+from bakeoff.episodes.deadline import SetupDeadline, on_new_thread
 from bakeoff.episodes.design_models import DesignModels
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.json_calling import JsonToolCalling
@@ -95,8 +97,9 @@ class Assembly:
 
         def compile_graph(tools: list[Any]) -> Runnable[Any, Any]:
             wanted = {name: value for name, value in on_request.items() if name in inspect.signature(build).parameters}
-            graph = build(self._model, tools, self._prompts, **wanted | deepcopy(design.options))
-            graph = run_async(graph) if inspect.iscoroutine(graph) else graph
+            call = partial(build, self._model, tools, self._prompts, **wanted | deepcopy(design.options))
+            deadline = SetupDeadline(self._study.config, f"{plugin.file}: {plugin.name}")
+            graph = on_new_thread(deadline, lambda: settled(call()))
             if not isinstance(graph, Runnable):
                 found = type(graph).__name__
                 raise BakeoffError(

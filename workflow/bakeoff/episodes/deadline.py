@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.study.config import Config
 
 T = TypeVar("T")
 
@@ -17,6 +18,28 @@ class Deadline(NamedTuple):
     seconds: float
     tool: str
     question_id: str
+
+    @property
+    def missed(self) -> str:
+        return (
+            f'the tool "{self.tool}" did not return within {self.seconds:g} seconds in question '
+            f'"{self.question_id}". That is not scored; mend the tool, or raise tool_timeout in config.yaml'
+        )
+
+
+class SetupDeadline(NamedTuple):
+    """For a user's code that runs before and after an episode. A short `episode_timeout` does not hurry it."""
+
+    config: Config
+    what: str
+
+    @property
+    def seconds(self) -> float:
+        return max(self.config.episode_seconds, self.config.tool_timeout)
+
+    @property
+    def missed(self) -> str:
+        return f"{self.what} did not return within {self.seconds:g} seconds; mend it, or raise episode_timeout"
 
 
 class Worker:
@@ -27,7 +50,7 @@ class Worker:
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         threading.Thread(target=self._serve, daemon=True).start()
 
-    def run(self, function: Callable[[], T], deadline: Deadline | None = None) -> T:
+    def run(self, function: Callable[[], T], deadline: Deadline | SetupDeadline | None = None) -> T:
         outcome: Future[T] = Future()
         self._jobs.put((function, outcome))
         try:
@@ -35,10 +58,7 @@ class Worker:
             outcome.exception(deadline.seconds if deadline else None)
         except TimeoutError:
             assert deadline
-            raise BakeoffError(
-                f'the tool "{deadline.tool}" did not return within {deadline.seconds:g} seconds in question '
-                f'"{deadline.question_id}". That is not scored; mend the tool, or raise tool_timeout in config.yaml'
-            ) from None
+            raise BakeoffError(deadline.missed) from None
         finally:
             self.stuck = not outcome.done()
         return outcome.result()
@@ -53,6 +73,14 @@ class Worker:
                 outcome.set_result(function())
             except BaseException as error:
                 outcome.set_exception(error)
+
+
+def on_new_thread(deadline: SetupDeadline, function: Callable[[], T]) -> T:
+    worker = Worker()
+    try:
+        return worker.run(partial(copy_context().run, function), deadline)
+    finally:
+        worker.stop()
 
 
 _idle: list[Worker] = []

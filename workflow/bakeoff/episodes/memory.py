@@ -17,7 +17,7 @@ from enum import Enum
 from functools import cache, partial
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.messages import BaseMessage
@@ -79,7 +79,7 @@ class _PerEpisode:
             vars(instance)[self._name] = data
 
 
-for _sample in (InMemoryStore(), InMemorySaver(), InMemoryCache()):
+for _sample in (InMemoryStore(), InMemorySaver(), InMemoryCache[Any]()):
     for _name in [*getattr(_sample, "__dict__", ()), *type(_sample).__dict__.get("__slots__", ())]:
         if isinstance(getattr(_sample, _name), dict):
             setattr(type(_sample), _name, _PerEpisode(type(_sample), _name))
@@ -170,7 +170,7 @@ def holds_state(graph: object, files: Collection[str], handed: Collection[object
             if is_own(part) and (any(map(can_change, held)) or _rebinds(part.__code__, part.__code__.co_freevars)):
                 return True
             waiting += held
-        elif has_own_methods(type(part)) or can_change(bound_to(part)):
+        elif has_own_methods(cast(Any, type(part))) or can_change(bound_to(part)):
             return True
         else:
             waiting += gc.get_referents(part)

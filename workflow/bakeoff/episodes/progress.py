@@ -49,11 +49,11 @@ class _Flights:
     @contextmanager
     def kept_in(self, path: Path) -> Iterator[None]:
         path.write_text("")
-        self._path = path.absolute()
+        self._path = kept = path.absolute()
         try:
             yield
         finally:
-            self._path, kept = None, self._path
+            self._path = None
             kept.unlink(missing_ok=True)
 
     @contextmanager

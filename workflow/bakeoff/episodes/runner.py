@@ -63,7 +63,7 @@ class Runner:
         self._ran_with = ran_with(
             setup.design(design), setup.tools, settings, study.extended.protocol(), *models.several
         )
-        self._code = hash_value(self._ran_with)
+        self._code = hash_value([self._ran_with, setup.files.of_design(self._entry.design).contents()])
         self._with_user = [setup.user, self._user.connection.card.digest] if self._user else None
         # A fix to a question's gold or labels undoes no episode, unless the environment may have read them.
         fields = ["gold", "type", "language", "item_id"]
@@ -172,7 +172,7 @@ class Runner:
         """An episode with an environment is kept whole, since running it again would run its tools again."""
         user = self._with_user if episode.question.persona else None
         key, finished = self._kept.find(journal_key(episode, [self._ran_with, user], self._read))
-        if finished and finished.get("timed_out_after", inf) >= self._study.config.episode_seconds:
+        if finished and self._stands(finished):
             if finished.get("requests") is None:
                 finished["requests"] = self._recovery.requests(episode, finished)
             return finished
@@ -191,6 +191,14 @@ class Runner:
                     connection.withdraw_too(key, episode.question_id)
                 self._journal.sync()
         return finished
+
+    def _stands(self, kept: Finished) -> bool:
+        """Not one that now has more time, nor one that an earlier release ran on a store that episodes shared."""
+        if kept.get("timed_out_after", inf) < self._study.config.episode_seconds:
+            return False
+        if "files" in kept or self._study.has_environment or any(c["origin"] == "recorded" for c in kept["tool_calls"]):
+            return True
+        return not self.assembly.graph_for(()).agent.stores
 
     def _run_in(self, ledger: Ledger) -> Finished:
         episode, environment = ledger.episode, ledger.environment
