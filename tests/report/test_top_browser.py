@@ -192,12 +192,13 @@ def test_each_state_fits_a_phone_defines_its_words_first_and_has_every_figure_in
 def test_the_bound_on_the_loss_and_the_items_needed_stand_in_rows_that_name_them(show, site):
     page, pick = show("open"), bakeoff.load(site[0]("open")).recommendation.row(0, named=True)
     values = {row["Figure"].partition(":")[0]: row["Value"] for row in rows_of(page, "The figures behind the verdict")}
-    assert values["The most that cheap may lose, to dear"] == f"{100 * pick['max_loss']:.1f} points"
+    assert values["The most that dear may lose, to fair"] == f"{100 * pick['max_loss']:.1f} points"
     assert values["More items for a 90% chance of establishing a design, if the gaps stay"] == (
         f"{pick['items_needed'] - 40:,}"
     )
-    fair, dear = rows_of(page, "Each other design beside cheap")
-    assert (fair["Its lead, points"], fair["That is"], dear["Times the tokens"]) == ("+5.0", "29% more", "8.78\u00d7")
+    cheap, fair = rows_of(page, "Each other design beside dear")
+    assert (fair["Its lead, points"], fair["That is"]) == ("\u22125.0", "85% less")
+    assert (cheap["Times the tokens"], cheap["dear takes"]) == ("0.11\u00d7", "8.78 times as much")
 
 
 def test_a_study_says_its_task_model_and_day_and_names_its_currency(show):

@@ -72,7 +72,7 @@ def _normal_draws(designs: int) -> Floats:
 
 def _cheapest_first(names: Sequence[str], means: Floats, costs: Mapping[str, float]) -> list[int]:
     """Designs without a cost come last, and between equal costs the more accurate comes first."""
-    return sorted(range(len(names)), key=lambda row: (costs.get(names[row], inf), -round(means[row], 9)))
+    return sorted(range(len(names)), key=lambda row: (costs.get(names[row], inf), -round(float(means[row]), 9)))
 
 
 def advise(totals: Mapping[str, Floats], sizes: Floats, costs: Mapping[str, float], margin: float) -> Choice:

@@ -57,7 +57,7 @@ def price_of_the_lead(results: ResultsFolder, cheaper: Sequence[str]) -> str:
         return ""
     return (
         f"It scored {say.points(leads[rival])} points higher than {rival}{on_shared(results, design, rival)}, at "
-        f"{say.number(ratio, 2).removesuffix('.00')} times the {results.cost}."
+        f"{say.times(ratio)} times the {results.cost}."
     )
 
 

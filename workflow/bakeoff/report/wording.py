@@ -81,6 +81,10 @@ def ratio(value: float | None) -> str:
     return (text := number(value, 2)) and f"{text}×"
 
 
+def times(value: float) -> str:
+    return number(value, 2).removesuffix(".00")
+
+
 def p_value(p: float | None) -> str:
     return "under 0.0001" if _known(p) and p < 0.0001 else number(p, 4)
 

@@ -55,6 +55,9 @@ def _beside_the_pick(results: ResultsFolder) -> list[Table]:
             "" if row["ratio"] in (None, 1) else f"{extra_cost(row['ratio'])} {'more' if row['ratio'] > 1 else 'less'}"
         )
 
+    def dearer(row: Row) -> str:
+        return f"{say.times(1 / row['ratio'])} times as much" if row["ratio"] and row["ratio"] < 1 else ""
+
     numbers: Columns = {
         "Shared items": cell("items", say.number),
         "Its score": cell("theirs", say.percent),
@@ -62,7 +65,7 @@ def _beside_the_pick(results: ResultsFolder) -> list[Table]:
         "Its lead, points": cell("lead", say.gap),
         f"Times the {results.cost}": cell("ratio", say.ratio),
         "That is": extra,
-        f"{pick} takes, times": lambda row: say.ratio(1 / row["ratio"]) if row["ratio"] and row["ratio"] < 1 else "",
+        f"{pick} takes": dearer,
     }
     rows = [beside(design) for design in results.summary if design != pick]
     note = f"Scores are {results.measure}, on the items that both ran."
