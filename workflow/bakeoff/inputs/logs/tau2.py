@@ -75,6 +75,7 @@ def _design(info: dict[str, Any]) -> dict[str, str]:
 def _episode(simulation: dict[str, Any], place: int, tasks: dict[str, Any], path: Path) -> LoggedEpisode:
     question_id, reason = str(simulation["task_id"]), simulation.get("termination_reason")
     reward = (simulation.get("reward_info") or {}).get("reward")
+    error: str | None
     if reason == "infrastructure_error" or (reward is None and reason not in _MISHAPS):
         score, error = None, text_of((simulation.get("info") or {}).get("error")) or f"no reward ({reason})"
     else:
