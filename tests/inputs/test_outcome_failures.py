@@ -1,6 +1,7 @@
 """Errors and statuses beside a score."""
 
 import json
+from itertools import cycle, islice
 
 import polars as pl
 import pytest
@@ -8,6 +9,8 @@ import pytest
 import bakeoff
 from bakeoff.api import compare as comparing
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.health import FAILURES
+from bakeoff.core.tables import EPISODES
 from bakeoff.inputs.outcomes import read_outcomes
 
 
@@ -100,3 +103,21 @@ def test_a_tables_model_is_kept(tmp_path, renamed):
     (file := tmp_path / "t.csv").write_text("model,id,correct\nbig,1,0.9999999\nsmall,1,1.0000001\n")
     table = read_outcomes([file], renamed, []).table
     assert table.select("design", "model", "correct").rows() == [("big", "big", True), ("small", "small", True)]
+
+
+def test_a_studys_outcomes_give_its_own_accuracy_health_and_verdict(study, tmp_path, monkeypatch):
+    monkeypatch.setattr(comparing, "draw_all", lambda out: None)
+    study.set(designs=["react", "rewoo"]).run("gather_records")
+    statuses = pl.Series(islice(cycle([*FAILURES, "answered", "answered"]), study.table("episodes").height))
+    EPISODES.write(study.table("episodes").with_columns(status=statuses), study.folder / "results")
+    study.stages("replay_tools", "score_answers", "write_manifest", "analyse_scores")
+    # As another harness would give them: no kind of error, and credit for the state that a failure left.
+    foreign = study.table("outcomes").with_columns(
+        correct=pl.col("correct") | (pl.col("status") != "answered"),
+        error_kind=pl.when(status="answered").then("error_kind"),
+    )
+    foreign.write_csv(file := tmp_path / "outcomes.csv")
+    results = bakeoff.compare(file)
+    assert results.summary["accuracy"].equals(study.table("summary")["accuracy"])
+    assert results.table("outcomes")["error_kind"].equals(study.table("outcomes")["error_kind"])
+    assert all(results.table(name).equals(study.table(name)) for name in ("health", "recommendation"))

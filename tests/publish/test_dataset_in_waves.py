@@ -41,5 +41,6 @@ def test_a_dataset_has_the_waves_where_its_plan_has_them_and_can_be_redrawn_and_
     study.set(publish={"include_corpus": False})
     build()
     assert all(table.read(dataset).equals(table.read(results)) for table in tables.OF_WAVES)
+    assert all(cell.startswith("waves seed=") for cell in tables.OUTCOMES.read(dataset)["stopping"])
     build(plan=manifest["plan"] | {"stopping": "fixed"})
     assert not any(table.path(dataset).exists() for table in tables.OF_WAVES)
