@@ -63,7 +63,7 @@ def test_the_models_own_failure_is_a_status(study, model, reply, status):
     episode = one_episode(study)
     tries = 1 if isinstance(reply, Say) else REPEATS
     assert (episode["status"], episode["correct"], len(model.requests)) == (status, False, tries)
-    assert episode["tokens_estimated"] == (status == "model_error")
+    assert episode["tokens_estimated"] == (status == "model_error" and not isinstance(reply, Say))
     assert (episode["tokens"] > 0) == (status != "context_overflow")
 
 

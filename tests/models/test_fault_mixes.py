@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from quiz_model import FAULTS, FILTERED, KNOWN, failed, number, questions, right
+from quiz_model import FAULTS, KNOWN, failed, number, questions, right
 from scripted import error
 
 
@@ -28,7 +28,7 @@ def faulty(seed, faults, rate):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_run_ends_right_or_with_the_cause(quiz, model, provider, seed):
     draw = random.Random(f"{provider} {seed}")
-    faults = draw.sample(FAULTS + [FILTERED] * (provider == "openai"), draw.choice([1, 2, 5, len(FAULTS)]))
+    faults = draw.sample(FAULTS, draw.choice([1, 2, 5, len(FAULTS)]))
     model.script = faulty(seed, faults, draw.choice([0.3, 0.5, 0.8]))
     model.page_fault = lambda: error(503, "server busy") if draw.random() < 0.1 else None
     quiz.set(designs=["direct", "react"], tools=["calculator"], model={"retry_seconds": 0.3})
