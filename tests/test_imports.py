@@ -11,7 +11,7 @@ import pytest
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.study import sources
 
-DESIGN_NAMES = ("designs.BUILT_IN", "designs.PLANNING")
+DESIGN_NAMES = ("designs.BUILT_IN", "designs.PLANNING", "designs.WITHOUT_TOOLS")
 MAY_IMPORT = {
     "core": set(),
     "inputs": {"study.config", "study.question_config", "study.sections"},
@@ -19,7 +19,7 @@ MAY_IMPORT = {
     "models": {"study"},
     "episodes": {"study", "models", "inputs.text"},
     "designs": {"episodes.templates", "episodes.ledger", "episodes.parallel"},
-    "audit": {"study", "episodes.conditions", "episodes.deadline", "episodes.environment"},
+    "audit": {"study", *DESIGN_NAMES, "episodes.conditions", "episodes.deadline", "episodes.environment"},
     "analysis": {"study.analysis_plan", "study.config", "study.wave_order"},
     "report": {"study"},
     "publish": {"study", "report"},

@@ -35,8 +35,8 @@ CALL = [*KEY, "step"]
 SCORED = ["shown", "exposure", "citations", "scores", "outcomes", "summary", "nodes", "noise"]
 
 
-def with_old_prompts(study):
-    """The changelog's step for going on with the prompts that a study ran with."""
+def upgraded(study):
+    """The changelog's steps for going on with a study as it ran."""
     designs = []
     for entry in resolve_all(load_study(study.folder)).values():
         shipped = {name: file for name, file in entry.prompts.items() if str(file).startswith(str(PACKAGE))}
@@ -44,10 +44,13 @@ def with_old_prompts(study):
         prompts = entry.design.prompts | {name: file for name, file in old.items() if file.exists()}
         designs.append(entry.design.model_dump(mode="json", exclude_unset=True))
         designs[-1]["prompts"] = {name: str(file) for name, file in prompts.items()}
-    return study.set(designs=designs)
+    # A tool that is safe to run again now has to say so.
+    safe = {"use": "my_tools.py:convert", "deterministic": True}
+    tools = [safe if tool == safe["use"] else tool for tool in study.config.get("tools", ())]
+    return study.set(designs=designs, tools=tools or None)
 
 
-def unpack(name, folder, prompts=with_old_prompts):
+def unpack(name, folder, upgrade=upgraded):
     """The study, whose server has gone, and a copy of the results that the release made."""
     with tarfile.open(ARCHIVES[NAMES.index(name if "/" in name else f"6f0b130/{name}")]) as archive:
         archive.extractall(folder, filter="data")
@@ -58,16 +61,19 @@ def unpack(name, folder, prompts=with_old_prompts):
     study.config = config
     named = {name: {"url": gone.url} for name in config.get("models", {})}
     study.set(model={"url": gone.url}, models=named or None)
-    return prompts(study), shutil.copytree(folder / name / "results", folder / "released")
+    return upgrade(study), shutil.copytree(folder / name / "results", folder / "released")
 
 
 def assert_as_released(results, released):
     """Every table has every column. Statistics and error kinds may be corrected, and versions are today's."""
+    mended = "reader|versions|error_kind|tokens_(low|high)"
+    if (results.parent / "my_scorer.py").exists():
+        mended += "|extracted|(exact_match|f1)(_mean)?"
     for file in released.glob("*.parquet"):
         before, after = pl.read_parquet(file), pl.read_parquet(results / file.name)
         assert before.schema.items() <= after.schema.items(), file.name
         if file.stem in RECORDED + SCORED:
-            same = [n for n in before.columns if not re.fullmatch("reader|versions|error_kind|tokens_(low|high)", n)]
+            same = [n for n in before.columns if not re.fullmatch(mended, n)]
             assert_frame_equal(after.select(same), before.select(same))
     standing, frozen = (json.loads((f / "manifest.json").read_text())["preregistration"] for f in (results, released))
     assert standing["status"] == "frozen"
@@ -85,7 +91,7 @@ def test_a_frozen_study_runs_again_from_its_journal_alone(name, tmp_path):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_results_open_as_they_are(name, tmp_path):
-    study, released = unpack(name, tmp_path, prompts=lambda study: study)
+    study, released = unpack(name, tmp_path, upgrade=lambda study: study)
     results = bakeoff.load(study.folder)
     assert results.verdict
     for file in released.glob("*.parquet"):
@@ -94,7 +100,7 @@ def test_results_open_as_they_are(name, tmp_path):
 
 
 def test_a_frozen_study_does_not_take_the_new_prompts_in_silence(tmp_path):
-    study, _ = unpack("c52bb4d/statutes_native", tmp_path, prompts=lambda study: study)
+    study, _ = unpack("c52bb4d/statutes_native", tmp_path, upgrade=lambda study: study)
     with pytest.raises(bakeoff.BakeoffError, match=r"(?s)prompt react of react.*bakeoff deviate"):
         enforce(Setup(load_study(study.folder)))
 

@@ -271,7 +271,7 @@ def make(folder, model, changes):
         config["task"], config["questions"] = "shop.py:Shop", {}
         shop = (Path(__file__).parents[2] / "examples/shop.py").read_text()
         shop = shop.replace("turns=turns,", "turns=turns, persona='You are a customer.',")
-        (folder / "shop.py").write_text(shop.replace("Environment):\n", "Environment):\n    replayable = False\n"))
+        (folder / "shop.py").write_text(shop.replace("replayable = True", "replayable = False"))
     config["model"] = {"name": MODEL, "url": model.url, "retry_seconds": 0, **changes.get("model", {})}
     if "models" in changes:
         config["models"] = {"big": changes["models"]["big"] | {"url": model.url, "retry_seconds": 0}}
