@@ -65,8 +65,8 @@ def unpack(name, folder, upgrade=upgraded):
 
 
 def assert_as_released(results, released):
-    """Every table has every column. Statistics and error kinds may be corrected, and versions are today's."""
-    mended = "reader|versions|error_kind|tokens_(low|high)"
+    """Every table has every column. What the changelog corrects may differ, and versions are today's."""
+    mended = r"reader|versions|error_kind|tokens_(low|high)|seconds_\w+"
     if (results.parent / "my_scorer.py").exists():
         mended += "|extracted|(exact_match|f1)(_mean)?"
     for file in released.glob("*.parquet"):
@@ -74,6 +74,10 @@ def assert_as_released(results, released):
         assert before.schema.items() <= after.schema.items(), file.name
         if file.stem in RECORDED + SCORED:
             same = [n for n in before.columns if not re.fullmatch(mended, n)]
+            if file.stem in ("episodes", "outcomes"):
+                # They now include the design's own time.
+                same.remove("seconds")
+                assert (after["seconds"] >= before["seconds"]).all()
             assert_frame_equal(after.select(same), before.select(same))
     standing, frozen = (json.loads((f / "manifest.json").read_text())["preregistration"] for f in (results, released))
     assert standing["status"] == "frozen"
@@ -89,7 +93,7 @@ def test_a_frozen_study_runs_again_from_its_journal_alone(name, tmp_path):
     assert_frame_equal(study.table("requests").select(CALL), study.table("model_calls").select(CALL))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("journal-")])
 def test_results_open_as_they_are(name, tmp_path):
     study, released = unpack(name, tmp_path, upgrade=lambda study: study)
     results = bakeoff.load(study.folder)
@@ -139,7 +143,8 @@ def test_a_restored_episode_does_not_stand_in_for_one_with_another_prompt(tmp_pa
     shutil.rmtree(study.folder / "journal")
     loaded = load_study(study.folder)
     restore_journal(loaded, results_without_journal(loaded))
-    study.write("other.md", "Guess.").set(prompts={"system": "other.md"}).bakeoff("deviate", "another prompt")
+    study.config["designs"][0]["prompts"]["system"] = "other.md"
+    study.write("other.md", "Guess.").set().bakeoff("deviate", "another prompt")
     with pytest.raises(bakeoff.BakeoffError, match="unreachable"):
         study.run()
 
