@@ -20,7 +20,7 @@ def hanging(request, study, model):
     model.script = in_turn(call("refund", order_id="A7"), Say("Done."))
     if request.param == "shared":
         study.write("t.py", f"def refund(order_id):\n    {HANG}\n    return 'ok'\n")
-        return study.set(tools=["t.py:refund"], tool_timeout=0.5)
+        return study.set(tools=[{"use": "t.py:refund", "deterministic": True}], tool_timeout=0.5)
     shutil.copy(ROOT / "examples/shop.py", study.folder)
     study.edit("shop.py", "        if (status :=", f"        {HANG}\n        if (status :=")
     return study.own_task("shop.py:Shop", tool_timeout=0.5)

@@ -130,12 +130,18 @@ def test_a_job_never_reruns_a_real_tool_for_a_servers_error(shop, model, tries):
     assert (shop.folder / "log").read_text() == "x"
 
 
-def test_a_declaration_undoes_only_the_kept_episodes_that_it_ended(shop, model):
+@pytest.mark.parametrize("calls_are_journalled", [True, False])
+def test_a_declaration_undoes_only_the_kept_episodes_that_it_ended(shop, model, monkeypatch, calls_are_journalled):
+    if not calls_are_journalled:
+        monkeypatch.setattr("bakeoff.episodes.finished.KeptEpisodes.effects", lambda *_: None)
     model.script = lambda request: ODD if "D9" in json.dumps(request["messages"]) else support_agent(request)
     wrong = failed(shop.set(model={"failures": ["bad <function>"]}).run())
     assert 0 < len(wrong) < 8
     model.script, paid = support_agent, len(model.requests)
-    assert failed(shop.set(model={"failures": []}).run()) == {}
+    monkeypatch.undo()
+    with pytest.raises(BakeoffError, match="approve=repeat"):
+        shop.set(model={"failures": []}).run()
+    assert failed(shop.set(approve="repeat").run()) == {}
     assert all("D9" in json.dumps(request["messages"]) for request in model.requests[paid:])
 
 

@@ -126,7 +126,7 @@ def test_a_server_that_is_declared_deterministic_is_replayed(study, model):
         ({"command": "no-such-program"}, '"sums" did not start: .*no-such-program'),
         (
             {"args": ["bare.py", "crash"]},
-            '"sums" did not start: its process ended. Its last words:\n    bad key removed',
+            '"sums" did not start: its process ended. Its last words:\n    bad key \\[key\\]',
         ),
         ({"args": ["bare.py", "die"]}, 'in a call to "echo": its process ended. That is not scored.*\n.*out of memory'),
         ({"args": ["bare.py", "hang in initialize"]}, "did not list its tools within 1.5 seconds"),

@@ -31,9 +31,10 @@ def find_standing(
 class CutOff(BakeoffError):
     def __init__(self) -> None:
         super().__init__(
-            "an earlier run stopped in the middle of episodes that had called the tools of an environment which is not "
-            "replayable. They can go on only by making those calls again. If that does no harm, run the same command "
-            f"with: --config approve={REPEAT}. An environment that touches nothing real can say `replayable = True`."
+            "some episodes were cut off, or ended on a server's error, after they had called the tools of an "
+            "environment that is not replayable. They can go on only by making those calls again. If that does no "
+            f"harm, run the same command with: --config approve={REPEAT}. "
+            "An environment that touches nothing real can say `replayable = True`."
         )
 
 
@@ -47,6 +48,8 @@ class Effects:
     def __init__(self, journal: Journal, key: str, question_id: str, files: Dependence, afresh: bool) -> None:
         self._journal, self._question_id, self._files, self._afresh = journal, question_id, files, afresh
         self._key, _ = find_standing(journal, hash_value([key, "effects"]), files)
+        # An older bakeoff kept only the whole episode, which may have been undone since.
+        self._ran_before = not afresh and bool((journal.hidden(key) or {}).get("tool_calls"))
         self.resumed: dict[str, Any] | None = None
         """The outcome of the latest call, if the journal gave it."""
 
@@ -54,9 +57,9 @@ class Effects:
         """Gives the outcome of an earlier try, or else calls `make`, which gives what can be kept of its own."""
         record, asked = None if self._afresh else self._journal.get(self._key), hash_value(call)
         if record and record["call"] == asked and record["outcome"]:
-            self._key, self.resumed = record["next"], record["outcome"]
+            self._key, self.resumed = record["next"], dict(record["outcome"])
             return self.resumed
-        if record or self.resumed:
+        if record or self.resumed or self._ran_before:
             raise CutOff
         # A key of its own for the next call, or a fresh start would meet the later calls of the try before it.
         key, record = self._key, {"call": asked, "outcome": None, "next": uuid.uuid4().hex, **self._files.mark}

@@ -14,7 +14,7 @@ from bakeoff.core.records import as_json
 from bakeoff.core.task import Environment, Question
 from bakeoff.core.tool import ToolResult, by_name
 from bakeoff.core.tool_kinds import as_tools
-from bakeoff.episodes.deadline import Deadline, Worker, within
+from bakeoff.episodes.deadline import Deadline, SetupDeadline, Worker, within
 from bakeoff.episodes.effects import Effects
 from bakeoff.episodes.stored_results import load_result, store_result
 from bakeoff.study.folder import Study
@@ -22,6 +22,21 @@ from bakeoff.study.folder import Study
 T = TypeVar("T")
 
 _USED = "_bakeoff_has_opened_it"
+
+
+def _in_callers_context(function: Callable[[], T]) -> Callable[[], T]:
+    """Its variables, by which `interrupt()` finds its graph and a store its episode, go over the thread's own."""
+    context = copy_context()
+
+    def in_context() -> T:
+        tokens = [variable.set(value) for variable, value in context.items()]
+        try:
+            return function()
+        finally:
+            for token in tokens:
+                token.var.reset(token)
+
+    return in_context
 
 
 class _Thread:
@@ -32,26 +47,17 @@ class _Thread:
         self._task = OneTask()
 
     def run(self, function: Callable[[], T]) -> T:
+        deadline = SetupDeadline(self._study.config, f'the environment of question "{self._question_id}"')
         with self._study.plugin.locating_errors():
-            return self.worker.run(lambda: self._task.settled(function()))
+            return self.worker.run(lambda: self._task.settled(function()), deadline)
 
     def stop(self) -> None:
         self.worker.stop()
         self._task.stop()
 
     def call(self, tool: str, function: Callable[[], ToolResult]) -> ToolResult:
-        """The caller's context variables, in which `interrupt()` finds its graph, are laid over the thread's own."""
-        context = copy_context()
-
-        def in_context() -> ToolResult:
-            tokens = [variable.set(value) for variable, value in context.items()]
-            try:
-                return function()
-            finally:
-                for token in tokens:
-                    token.var.reset(token)
-
-        return self.worker.run(in_context, Deadline(self._study.config.tool_timeout, tool, self._question_id))
+        deadline = Deadline(self._study.config.tool_timeout, tool, self._question_id)
+        return self.worker.run(_in_callers_context(function), deadline)
 
     def close(self, environment: Environment) -> None:
         """Where a tool hangs, another thread tries for a moment, since closing may be what ends a real process."""
@@ -116,7 +122,7 @@ class OpenEnvironment:
         """As JSON, so that a later call cannot change what was recorded."""
         if self._effects and self._effects.resumed:
             return str(self._effects.resumed["state"])
-        state = self._thread.run(self._environment.state)
+        state = self._thread.run(_in_callers_context(self._environment.state))
         try:
             return as_json(state)
         except ValueError as error:

@@ -67,6 +67,9 @@ class Journal:
     def get(self, key: str) -> Any:
         return None if key in self._hidden else self._values.get(key)
 
+    def hidden(self, key: str) -> Any:
+        return self._values.get(key) if key in self._hidden else None
+
     def last_day(self, keys: Iterable[str]) -> str | None:
         """The day, in UTC, on which the latest of these records was written."""
         return max(filter(None, map(self._days.get, keys)), default=None)

@@ -144,7 +144,11 @@ class Dependencies:
     def apart(self) -> re.Pattern[str]:
         """bakeoff's own files, and the code of the task and the scorer, which counts by the stage that uses it."""
         study, questions = self._study, self._config.questions.path
-        files = [*_OURS, *([questions] if questions else []), *map(Path.absolute, study.plugin.own_files)]
+        files: list[Path | str] = [
+            *_OURS,
+            *([questions] if questions else []),
+            *map(Path.absolute, study.plugin.own_files),
+        ]
         files += map(Path.absolute, study.scorer.own_files if study.scorer else ())
         return re.compile("|".join(pattern_of(self._whole(file)).pattern for file in files), re.DOTALL)
 
@@ -154,7 +158,7 @@ class Dependencies:
         designs = self._config.designs
         plugins = (Plugin.find(self._study.folder, design.use, "build") for design in designs if is_own(design.use))
         files = [file.absolute() for plugin in plugins for file in plugin.own_files]
-        files += (file for owner in (self._config, *designs) for file in owner.prompts.values())
+        files += [*self._config.prompts.values(), *(file for design in designs for file in design.prompts.values())]
         return set(map(self._whole, files))
 
     def _whole(self, given: Path | str) -> str:
