@@ -90,8 +90,9 @@ def test_a_model_without_native_tools_gets_them_through_a_schema(study, model):
     episode = one_episode(study)
     first, second = model.requests
     assert not first.get("tools")
-    assert first["format"]["properties"]["tool"] == {"const": "search_articles"}
-    assert len(second["format"]["anyOf"]) == 4
+    # Each choice stands with a thought and without one.
+    assert [choice["properties"]["tool"] for choice in first["format"]["anyOf"]] == [{"const": "search_articles"}] * 2
+    assert len(second["format"]["anyOf"]) == 2 * 4
     assert (episode["answer"], episode["tool_calls"]) == ("第2条 is cut sh", 1)
     study.stages("write_manifest")
     assert json.loads((study.folder / "results/manifest.json").read_text())["model"]["protocol"] == "json_schema"
