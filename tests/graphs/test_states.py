@@ -94,6 +94,12 @@ def test_a_bare_interrupt_gives_the_text_which_is_true_only_if_it_approves(graph
     assert by_number["findings"].to_list() == FINDINGS
 
 
+def test_a_no_is_false_in_a_users_module_that_is_named_like_a_library(graphs):
+    graphs.talking(["Write.", "No.", "Ann"]).write("langgraph_mailer.py", BARE)
+    graphs.write("d.py", "from langgraph_mailer import build\n").set(designs=["d.py"])
+    assert graphs.run().table("episodes")["answer"].to_list() == ["kept: No."]
+
+
 def test_only_a_stated_decision_or_a_plain_yes_approves_a_call(graphs):
     edit = '{"type": "edit", "edited_action": {"name": "write", "args": {"word": "y"}}}'
     replies = [*APPROVING, *REFUSING, *UNCLEAR, edit]

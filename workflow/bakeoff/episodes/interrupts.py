@@ -19,7 +19,7 @@ from bakeoff.episodes.state_keys import as_text
 _YES = re.compile(r"(yes|y|approved?|true|はい)( (please|thanks|thank you|no problem|go ahead|お願いします))*")
 _NO = re.compile(r"(no|n|reject(ed)?|false|いいえ)( (thanks|thank you))?")
 _DECISIONS = ("approve", "edit", "reject", "respond")
-_LIBRARIES = ("langgraph", "langchain", "pydantic", "bakeoff.")
+_LIBRARIES = {"langgraph", "langchain", "langchain_core", "pydantic", "bakeoff"}
 _SAVED = "__bakeoff_user_reply__"
 
 
@@ -49,7 +49,7 @@ class UserReply(str):
 
     def __bool__(self) -> bool:
         # A library that handles the text only asks whether there is any.
-        if sys._getframe(1).f_globals.get("__name__", "").startswith(_LIBRARIES):
+        if sys._getframe(1).f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
             return len(self) > 0
         return _approves(self)
 
