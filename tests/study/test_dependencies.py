@@ -191,6 +191,40 @@ def test_a_parquet_file_that_a_tool_reads_with_polars_counts_though_git_ignores_
         assert results(study.run(), "react") == {"q": [str(price)]}
 
 
+@pytest.mark.parametrize(("name", "pattern"), [("notes.txt", "notes.txt"), ("kb/README.md", "kb/*")])
+def test_notes_that_a_tool_reads_are_data(study, model, name, pattern):
+    tool = f"import pathlib\n\ndef read() -> str:\n    return next(pathlib.Path().glob({pattern!r})).read_text()\n"
+    errands(study.write("reader.py", tool), model, {"q": [["read", {}]]}, tools=["reader.py:read"])
+    for text in ("old", "new"):
+        assert results(study.write(name, text).run(), "react") == {"q": [text]}
+
+
+def test_a_renamed_scorer_sends_no_mail_again(study, model):
+    mailing(study, model, "entry", {"q": FIVE["q0"]}).write("old.py", "def score(answer):\n    return True\n")
+    study.set(scorer="old.py").run()
+    (study.folder / "old.py").rename(study.folder / "new.py")
+    assert sent(study.set(scorer="new.py").run()) == 1
+
+
+def test_a_file_that_takes_the_runs_output_never_counts(relay):
+    before, terminal = fingerprint(relay.run()), os.dup(1)
+    with (relay.write("output.txt", "Starting").folder / "output.txt").open("a") as output:
+        os.dup2(output.fileno(), 1)
+        try:
+            relay.run()
+        finally:
+            os.dup2(terminal, 1)
+            os.close(terminal)
+        output.write("Last words")
+    assert fingerprint(relay) == before
+
+
+def test_a_name_that_is_not_utf_8_and_a_link_to_itself_stop_no_run(relay):
+    (relay.folder / "loop").symlink_to("loop")
+    before = fingerprint(relay.write(name := os.fsdecode(b"\x96@.txt"), "one").run())
+    assert fingerprint(relay.write(name, "two")) != before
+
+
 def test_an_mcp_servers_data_counts(study, model):
     server = {"mcp": "prices", "command": sys.executable, "args": ["server.py"]}
     errands(study.write("server.py", SERVER), model, {"q": [["price", {}]]}, tools=[server])
@@ -203,6 +237,7 @@ def test_an_mcp_servers_data_counts(study, model):
     [
         *((name, True) for name in (".env", "data/ignored.csv", "dist/agent.js", "deep/results/a.txt")),
         *((name, False) for name in ("build/a", "node_modules/a/b.js", "py/lib/a.py", "labels.csv", "scorer.py")),
+        ("planner/distill.json", False),
     ],
 )
 def test_every_file_counts_but_bakeoffs_own_a_scorers_builds_and_environments(relay, name, counts):

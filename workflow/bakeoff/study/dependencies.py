@@ -52,8 +52,14 @@ class Dependence:
         found = [path for path in self._paths if pattern_of(path.whole).fullmatch(file)]
         if not found or self._files.apart.fullmatch(file):
             return _Path(file, declared=True) in found
-        spared = real and (file in self._files.of_designs or _FOR_PEOPLE.fullmatch(name.rpartition("/")[2]))
-        return not spared or any(path.declared for path in found)
+        if not real or any(path.declared for path in found):
+            return True
+        folder, _, last = file.rpartition("/")
+        # Deeper down, or where the code names it, notes.txt is data.
+        for_people = _FOR_PEOPLE.fullmatch(last) and _Path(folder, False) in found and last not in self._files.code
+        # A design or scorer may have been dropped or renamed. What a tool imports is in the tool's own version.
+        dropped = last.endswith(".py") and not self._snapshots.now[1].get(name, Seen()).edited
+        return not (for_people or dropped or file in self._files.of_designs)
 
     def contents(self, real: bool = False) -> Hashes:
         """With `real`, as a result knows them that must not be made twice."""
@@ -153,11 +159,26 @@ class Dependencies:
         return re.compile("|".join(pattern_of(self._whole(file)).pattern for file in files), re.DOTALL)
 
     @cached_property
+    def _code_of_designs(self) -> list[Path]:
+        uses = (design.use for design in self._config.designs if is_own(design.use))
+        return [file.absolute() for use in uses for file in Plugin.find(self._study.folder, use, "build").own_files]
+
+    @cached_property
+    def code(self) -> str:
+        """The text of the user's designs, task and tools, with the words that start their servers."""
+        study, config = self._study, self._config
+        files, words = [*self._code_of_designs, *study.plugin.own_files], list[str]()
+        for entry in (one for tools in (config.tools, *(d.tools for d in config.designs)) for one in tools or ()):
+            if is_own(entry.use):
+                files += server_files(study.folder, entry) if entry.mcp else tool_plugin(study, entry).own_files
+                words += [*entry.args, *entry.env.values()]
+        texts = (file.read_text(encoding="utf-8", errors="replace") for file in files)
+        return "\n".join([*texts, *words, str([config.task_options, *(design.options for design in config.designs)])])
+
+    @cached_property
     def of_designs(self) -> set[str]:
         """Their code and prompts, which count for each design by itself."""
-        designs = self._config.designs
-        plugins = (Plugin.find(self._study.folder, design.use, "build") for design in designs if is_own(design.use))
-        files = [file.absolute() for plugin in plugins for file in plugin.own_files]
+        designs, files = self._config.designs, list(self._code_of_designs)
         files += [*self._config.prompts.values(), *(file for design in designs for file in design.prompts.values())]
         return set(map(self._whole, files))
 

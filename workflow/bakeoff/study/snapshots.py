@@ -4,6 +4,7 @@ Nothing tells who wrote a file, so time decides. A change between two runs is an
 run's own if the file is new, a log, or one that runs wrote before; of any other file it may be either.
 """
 
+import json
 import math
 import os
 import re
@@ -16,9 +17,10 @@ from typing import NamedTuple
 
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.files import hash_file, hash_text, hash_value, read_json, write_json
+from bakeoff.core.files import hash_file, hash_text, hash_value, read_json, write_text
 from bakeoff.core.output import RECORD
 from bakeoff.core.terminal import say
+from bakeoff.study.training_card import CARD
 
 FORMAT = 1
 FIRST = "first"
@@ -30,7 +32,7 @@ _NO_INPUT = re.compile(
     r"\.(git|hg|snakemake|tox|hypothesis|idea|vscode|ipynb_checkpoints|DS_Store|\w+_cache)|__pycache__|node_modules"
     r"|.*(\.egg-info|\.pyc|\.swp|~)"
 )
-_MARKS_OF_OUTPUT = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+_MARKS_OF_OUTPUT = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", CARD}
 _OUTPUT_IF_IGNORED = {"build", "dist", "target", "out", ".next", ".cache", "venv", ".venv", "env"}
 _LOG = re.compile(r"(^|[/_.-])log(\.(txt|jsonl?|csv|\d+))?$|(^|/)logs/|\.out$")
 _EMPTY = hash_text("")
@@ -48,6 +50,8 @@ class Seen(NamedTuple):
     edited: str | None = None
     """What it held when it last changed between two runs. Only such a change may repeat a real effect."""
     written: bool = False
+    printed: bool = False
+    """Whether a run's output was sent to it, which makes it a log under any name."""
 
     def value(self, real: bool) -> str | None:
         return self.edited if real else self.counted
@@ -83,7 +87,7 @@ def _walk(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     with suppress(OSError):
         if path.is_file():
             yield path
-        elif (real := path.resolve()) not in above and real != PACKAGE:
+        elif path.is_dir() and (real := path.resolve()) not in above and real != PACKAGE:
             names = {child.name for child in path.iterdir()}
             if above and (names & _MARKS_OF_OUTPUT or (path.name in _OUTPUT_IF_IGNORED and _git_ignores(path))):
                 return
@@ -109,10 +113,18 @@ def _content(file: Path, old: Seen) -> tuple[str | None, str]:
         return None, ""
 
 
+def _is_printed_to(file: Path) -> bool:
+    with suppress(OSError):
+        return any(os.path.samestat(file.stat(), os.fstat(stream)) for stream in (1, 2))
+    return False
+
+
 def _after(name: str, old: Seen, file: Path, run_ended: float | None) -> Seen:
     """`run_ended` is None unless a run has lasted since the file was seen."""
     content, touched = _content(file, old)
-    now, is_log = old._replace(content=content, touched=touched), bool(_LOG.search(name))
+    now, is_log = old._replace(content=content, touched=touched), old.printed or bool(_LOG.search(name))
+    if _is_printed_to(file):
+        return now._replace(written=True, printed=True)
     if content == old.content:
         return now
     if run_ended and (old.written or is_log or (content and file.stat().st_mtime <= run_ended)):
@@ -208,7 +220,8 @@ class Snapshots:
             ) from None
 
     def _write(self, name: str, files: Snapshot, running: bool = False) -> None:
-        write_json(self._home / f"{name}.json", {"format": FORMAT, "running": running, "files": files})
+        # In ASCII, since a file's name need not be UTF-8.
+        write_text(self._home / f"{name}.json", json.dumps({"format": FORMAT, "running": running, "files": files}))
 
 
 def listed(names: list[str]) -> str:
