@@ -78,7 +78,9 @@ class Graphs(StudyFolder):
         for name in ("own_designs.py", "more_designs.py"):
             shutil.copy(HERE / name, folder)
         self.write("q.csv", "question,answer\nWhat is 6 times 6?,36\n").own_task("qa", questions={"path": "q.csv"})
-        self.write("url", f"{model.url}/v1").set(tools=["calculator"], model={"provider": "openai", "slots": 4})
+        self.write("url", f"{model.url}/v1").set(
+            tools=["calculator"], model={"provider": "openai", "context": 16384, "slots": 4}
+        )
 
     def _script(self, request):
         # The first request is the pipeline's own probe.
