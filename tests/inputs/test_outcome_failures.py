@@ -57,6 +57,15 @@ def test_an_error_beside_a_score_of_0_is_read_by_whose_it_was(read, kind, error)
         ({"status_code": 503}, "missing"),
         ({"status": "error"}, "doubtful_failure"),
         ({"status": "failed"}, None),
+        ({"status": "timeout"}, "doubtful_failure"),
+        ({"status": "timeout", "error_kind": "not_answered"}, None),
+        ({"status": "cancelled"}, "doubtful_failure"),
+        ({"error_type": "Timeout"}, "doubtful_failure"),
+        ({"failure": "HTTP 429"}, "missing"),
+        ({"failure": "wrong city"}, None),
+        ({"rate_limited": True}, "missing"),
+        ({"timed_out": True}, "doubtful_failure"),
+        ({"timed_out": False, "timeout": 30}, None),
         ({"error_type": "hallucination"}, None),
         ({"error": "HTTP 429", "correct": 0.5}, "missing"),
         ({"error": "HTTP 429, retried", "correct": 1}, None),
@@ -94,7 +103,7 @@ def test_each_status_of_a_failure_is_wrong_as_it_is_in_a_study(monkeypatch):
     results = bakeoff.compare(pl.DataFrame({"design": "a", "question_id": [*kinds], "status": [*kinds], "correct": 1}))
     assert results.summary["accuracy"].to_list() == [1 / 8]
     assert dict(results.table("outcomes").select("status", "error_kind").rows()) == kinds
-    assert set(results.table("health")["kind"]) == kinds.keys() - {"answered"}
+    assert set(results.table("health")["kind"]) == {*kinds, "doubtful_failure"} - {"answered"}
     assert "7 episodes have a score, but the status of a failure" in results.verdict
 
 

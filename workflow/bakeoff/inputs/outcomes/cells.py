@@ -67,6 +67,8 @@ def read_record(
     record |= {name: read_share(row, name) for name in metrics}
     mishaps = [*(record.get("mishaps") or "").split(), *_mishaps(row, extras)]
     credit = read_share(row, columns["correct"])
+    # A bare timeout may be the server's. A study says more of its own.
+    own = FAILURES.keys() - (() if record.get("error_kind") or record.get("mishaps") else ("timeout",))
     if failure := FAILURES.get(record.get("status") or ""):
         # As in a study, where such an episode is wrong whatever state it left.
         credit, record["error_kind"] = 0.0, record.get("error_kind") or failure
@@ -78,7 +80,7 @@ def read_record(
             "give the cause in a column called error"
         )
     if error and credit != 1:
-        is_own = bool(failure) or not FAILURES.keys().isdisjoint(mishaps)
+        is_own = not own.isdisjoint([record.get("status") or "", *mishaps])
         mishaps += filter(None, [kind := MISSING if credit is None else kind_of(error, is_own)])
         credit = None if kind == MISSING else credit
     record["mishaps"] = MISSING if credit is None else " ".join(dict.fromkeys(mishaps)) or None

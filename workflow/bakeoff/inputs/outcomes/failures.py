@@ -16,8 +16,12 @@ ERRORS = re.compile(
 """The names of the columns that hold an error."""
 # These may as well hold a grader's labels, so only a failure that is plainly named counts.
 _LABELS = re.compile(
-    r"((http|run)_)?status(_?code)?|(error|exception)[_.]?(type|kind|code|class|name)|(finish|stop|failure)_reason"
+    r"((http|run)_)?status(_?code)?|(error|exception)[_.]?(type|kind|code|class|name)|(finish|stop)_reason"
+    r"|fail(ure)?(_(reason|message|type))?"
 )
+_FLAGS = re.compile(r"crash(ed)?|timed?[ _]?out|rate_?limited")
+"""The names of columns of true and false."""
+_BROKEN_OFF = re.compile(rf"(?i)({_FLAGS.pattern})(error)?|error(ed)?|exception|cancell?ed|aborted|interrupted")
 _NO_ERROR = re.compile(
     r"\W*(|none|null|nil|undefined|nan|na|n/a|false|falsch|faux|f|no|n|0([.,]0+)?|(200 )?ok|200(\.0+)?|success|"
     r"no[ _](errors?|exceptions?)|なし)\W*",
@@ -65,22 +69,25 @@ def error_columns(rows: Sequence[FileRow], names: Collection[str]) -> list[str]:
         are_numbers = all(re.fullmatch(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", text) for text in texts)
         return are_numbers and not all(re.fullmatch(r"(1|[45]\d\d)([.,]0+)?", text) for text in texts)
 
-    return [name for name in names if _LABELS.fullmatch(name) or (ERRORS.fullmatch(name) and not is_measure(name))]
+    return [
+        name
+        for name in names
+        if (not is_measure(name) if ERRORS.fullmatch(name) else _LABELS.fullmatch(name) or _FLAGS.fullmatch(name))
+    ]
 
 
 def error_in(row: FileRow, columns: Sequence[str]) -> str:
     """Empty where there was none, however that is written."""
-    told = (
-        text
-        for name in columns
-        if (text := _text(row, name))
-        and (
-            ERRORS.fullmatch(name)
-            or _OF_THE_INFRASTRUCTURE.search(text)
-            or re.fullmatch("error(ed)?|exception|crash(ed)?", text, re.IGNORECASE)
-        )
-    )
-    return " ".join(sorted(told, key=len, reverse=True))
+
+    def told(name: str) -> str:
+        text = _text(row, name)
+        if ERRORS.fullmatch(name):
+            return text
+        if _FLAGS.fullmatch(name):
+            return name if text.lower() in ("true", "yes", "1", "1.0") else ""
+        return text if _OF_THE_INFRASTRUCTURE.search(text) or _BROKEN_OFF.fullmatch(text) else ""
+
+    return " ".join(sorted(filter(None, map(told, columns)), key=len, reverse=True))
 
 
 def _text(row: FileRow, name: str) -> str:
