@@ -118,8 +118,12 @@ def _declines(said: str) -> bool:
     return bool(goes_on and not guesses and (not offers or _NO_ANSWER.match(offers[1])))
 
 
-def _is_remark(bracketed: str, gold: str) -> bool:
+def _is_remark(bracketed: str, head: str, gold: str) -> bool:
     """Nothing tells `Ghent (Belgium)` from `Ghent (Bruges)`, so brackets must hold what cannot be a second answer."""
+    # As in `in Ghent (in Bruges)` and `apple (a pear)`.
+    opens_alike = bracketed.casefold().split()[:1] == head.casefold().split()[:1] != ["the"]
+    if opens_alike or (gold.islower() and re.fullmatch(r"an? \S+( \S+)?", bracketed)):
+        return same(bracketed, gold)
     initials = "".join(word[0] for word in gold.split() if word[0].isupper())
     is_number = not re.search(r"[^\W\d]", bracketed) and not re.search(r"\d", gold)
     # Kana after kanji give their reading.
@@ -137,7 +141,7 @@ def judge(answer: str, gold: str, question: str) -> bool | None:
     if gold == UNANSWERABLE:
         return _declines(plain(answer).casefold().strip("\"'<>[]()")) or None
     head, aside = without_aside(answer)
-    if re.match(r" ?[(（]", answer.removeprefix(head)) and not _is_remark(aside, gold):
+    if re.match(r" ?[(（]", answer.removeprefix(head)) and not _is_remark(aside, head, gold):
         return None
     claims = [head]
     # Where the question names the gold, as in "A or B?", a sentence of its words can say either.
