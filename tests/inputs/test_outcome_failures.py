@@ -130,3 +130,8 @@ def test_a_studys_outcomes_give_its_own_accuracy_health_and_verdict(study, tmp_p
     assert results.summary["accuracy"].equals(study.table("summary")["accuracy"])
     assert results.table("outcomes")["error_kind"].equals(study.table("outcomes")["error_kind"])
     assert all(results.table(name).equals(study.table(name)) for name in ("health", "recommendation"))
+
+
+def test_an_echoed_basic_header_stays_out_of_a_warning(tmp_path):
+    (file := tmp_path / "t.csv").write_text("design,id,correct,error\na,1,1,\na,2,0,HTTP 401 for Basic bWU6c2VjcmV0\n")
+    assert read_outcomes([file], {}, []).warnings[0].endswith("(most often: HTTP 401 for Basic [key])")

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import TypeVar
 
+from bakeoff.core.secrets import KEY, scrub_error
 from bakeoff.inputs.logs.log import Log, LoggedEpisode, Message
 
 _Costly = TypeVar("_Costly", LoggedEpisode, Message)
@@ -11,8 +12,7 @@ _Costly = TypeVar("_Costly", LoggedEpisode, Message)
 _COSTS = ("tokens_in", "tokens_out", "tokens", "money", "seconds")
 _MOST = 1e15
 _PRIVATE = {
-    "[address]": re.compile(r"\b\w{1,20}://\S+|\b\d{1,3}(\.\d{1,3}){3}(:\d+)?"),
-    "[key]": re.compile(r"(?i)(?<=bearer )[^\s\"']{8,}|\b(sk-|hf_|AIza)[\w*.-]{8,}|(?<=key=)[^\s\"']{8,}"),
+    KEY: re.compile(r"(?i)\b(sk-|hf_|AIza)[\w*.-]{8,}|(?<=key=)[^\s\"']{8,}"),
     "[folder]/": re.compile(r"(?<![\w.\]/\\])(~?/|[A-Za-z]:\\+)([^\s/\\\"']+[/\\]+)+"),
 }
 
@@ -46,6 +46,8 @@ def _with_possible_costs(costly: _Costly) -> _Costly:
 
 
 def public(error: str) -> str:
+    """A log's keys are in no config, so more is taken for one."""
+    error = scrub_error(error)
     for mask, pattern in _PRIVATE.items():
         error = pattern.sub(mask, error)
     return error
