@@ -16,17 +16,18 @@ from itertools import combinations, product
 import numpy as np
 from scipy import special
 
-from bakeoff.analysis.bound import SHARE_OF_ALPHA, Moments, upper_bound
-from bakeoff.analysis.choice import advise, choose
 from bakeoff.analysis.intervals import (
+    SHARE_OF_ALPHA,
     Floats,
+    Moments,
     difference_interval,
     korn_graubard_ends,
     log_t_interval,
     log_t_ratio_interval,
+    upper_bound,
 )
-from bakeoff.analysis.paired import least_p, sign_flip
-from bakeoff.analysis.power import Pilot, Rates, power
+from bakeoff.analysis.paired import Pilot, Rates, least_p, power, sign_flip
+from bakeoff.analysis.recommendation import advise, choose
 from bakeoff.study.analysis_plan import AnalysisPlan
 
 SIZES = (6, 20, 40, 120, 240, 600, 2000)

@@ -14,7 +14,7 @@ from itertools import product
 import numpy as np
 from scipy import special, stats
 
-from bakeoff.analysis.gate_bound import least_loss, most_loss
+from bakeoff.analysis.gate import least_loss, most_loss
 from bakeoff.analysis.intervals import Floats
 from bakeoff.core.gate import MOST_MISSING
 

@@ -16,12 +16,12 @@ from pathlib import Path
 
 import numpy as np
 
-from bakeoff.analysis.choice import advise
+from bakeoff.analysis.paired import Rates
 from bakeoff.analysis.panel import Panel
-from bakeoff.analysis.power import Rates
+from bakeoff.analysis.recommendation import advise
 from bakeoff.analysis.waves.rule import Rule
 from bakeoff.analysis.waves.simulation import Draw, Sample, pilot_sample, simulate, two_designs
-from bakeoff.inputs.outcomes import read_outcomes
+from bakeoff.comparison.outcomes import read_outcomes
 
 MARGIN = ALPHA = 0.05
 FLOOR = "floor"

@@ -6,9 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from bakeoff.analysis.bound import Moments
-from bakeoff.analysis.paired import least_p, sign_flip
-from bakeoff.analysis.power import Pilot, items_needed
+from bakeoff.analysis.intervals import Moments
+from bakeoff.analysis.paired import Pilot, items_needed, least_p, sign_flip
 from study_folder import ROOT
 
 calibration = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks" / "calibration.py")))

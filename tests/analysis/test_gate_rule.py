@@ -6,10 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from bakeoff.analysis.bound import Moments, upper_bound
-from bakeoff.analysis.gate import judge
-from bakeoff.analysis.gate_bound import most_loss
-from bakeoff.analysis.health import examine
+from bakeoff.analysis.gate import judge, most_loss
+from bakeoff.analysis.intervals import Moments, upper_bound
+from bakeoff.analysis.summary import examine
 from bakeoff.core.tables import OUTCOMES
 from bakeoff.study.analysis_plan import AnalysisPlan
 from study_folder import ROOT

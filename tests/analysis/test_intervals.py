@@ -5,13 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bakeoff.analysis.bound import Moments, bound_test, equivalence_interval, upper_bound
 from bakeoff.analysis.intervals import (
+    Moments,
+    bound_test,
     clopper_pearson,
     difference_interval,
+    equivalence_interval,
     korn_graubard,
     log_t_interval,
     log_t_ratio_interval,
+    upper_bound,
 )
 
 SIZES = np.tile([1.0, 2.0, 5.0], 20)

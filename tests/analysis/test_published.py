@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from bakeoff.analysis.choice import choose
 from bakeoff.analysis.paired import sign_flip
+from bakeoff.analysis.recommendation import choose
 from bakeoff.cli import app
 from bakeoff.study.analysis_plan import AnalysisPlan
 from study_folder import ROOT

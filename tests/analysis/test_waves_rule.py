@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bakeoff.analysis.bound import Moments, upper_bound
-from bakeoff.analysis.choice import choose
+from bakeoff.analysis.intervals import Moments, upper_bound
 from bakeoff.analysis.paired import least_p, sign_flip
-from bakeoff.analysis.waves.boundaries import critical_values
-from bakeoff.analysis.waves.rule import Rule, follow
+from bakeoff.analysis.recommendation import choose
+from bakeoff.analysis.waves.rule import Rule, critical_values, follow
 from bakeoff.analysis.waves.simulation import Sample
 from bakeoff.study.analysis_plan import AnalysisPlan
 from study_folder import ROOT

@@ -7,7 +7,7 @@ import pytest
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.distill import run
-from bakeoff.distill.examples import hold_out, read_examples
+from bakeoff.distill.inputs import hold_out, read_examples
 from bakeoff.distill.settings import Settings
 
 USER, PLAN = {"role": "user", "content": "Why?"}, {"role": "assistant", "content": "#E1 = Search[why]"}

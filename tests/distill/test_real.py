@@ -7,8 +7,7 @@ import httpx
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.distill.base import Base
-from bakeoff.distill.examples import read_examples
+from bakeoff.distill.inputs import Base, read_examples
 from bakeoff.models.identity import identify
 from bakeoff.models.managed.models import provide_model
 from bakeoff.models.managed.server import ensure_server, stop_server

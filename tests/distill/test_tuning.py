@@ -10,8 +10,7 @@ import pytest
 from filelock import FileLock
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.distill.base import find_base
-from bakeoff.distill.examples import Example
+from bakeoff.distill.inputs import Example, find_base
 from bakeoff.distill.run import distill
 from bakeoff.distill.settings import Settings
 

@@ -8,10 +8,10 @@ import pytest
 
 import bakeoff
 from bakeoff.api import compare as comparing
+from bakeoff.comparison.outcomes import read_outcomes
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import FAILURES
 from bakeoff.core.tables import EPISODES
-from bakeoff.inputs.outcomes import read_outcomes
 
 
 @pytest.fixture

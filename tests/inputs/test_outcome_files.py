@@ -1,7 +1,7 @@
 import pytest
 
+from bakeoff.comparison.outcomes import read_outcomes
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.outcomes import read_outcomes
 
 HEAD = "design,question_id,correct"
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from bakeoff.comparison import sources
+from bakeoff.comparison.logs.log import Choice, Log, LoggedEpisode, NothingToCompareError
+from bakeoff.comparison.outcomes import read_outcomes
+from bakeoff.comparison.parts import Given
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import OUTCOMES, QUESTIONS
-from bakeoff.inputs.logs import formats
-from bakeoff.inputs.logs.log import Choice, Log, LoggedEpisode, NothingToCompareError
-from bakeoff.inputs.outcomes import read_outcomes
-from bakeoff.inputs.outcomes.parts import Given
 
 CASES = Path(__file__).parents[1] / "api" / "outcomes"
 
@@ -33,7 +33,7 @@ class Plain:
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "READERS", [Plain(), *formats.READERS])
+    monkeypatch.setattr(sources, "READERS", [Plain(), *sources.READERS])
     monkeypatch.chdir(tmp_path)
 
 

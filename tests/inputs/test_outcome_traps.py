@@ -7,14 +7,13 @@ import polars as pl
 import pytest
 
 from bakeoff.analysis.tables import Settings
-from bakeoff.api.gate import run_gate
-from bakeoff.api.replay import replay
 from bakeoff.cli.power import Goal, from_pilot
+from bakeoff.comparison.gate import run_gate
+from bakeoff.comparison.logs.log import Choice
+from bakeoff.comparison.outcomes import read_outcomes, what_was_read
+from bakeoff.comparison.parts import Given
+from bakeoff.comparison.waves import replay
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.logs.log import Choice
-from bakeoff.inputs.outcomes import read_outcomes
-from bakeoff.inputs.outcomes.account import what_was_read
-from bakeoff.inputs.outcomes.parts import Given
 from bakeoff.study.analysis_plan import AnalysisPlan
 
 

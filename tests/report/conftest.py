@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 import real
 from bakeoff.analysis.summary import tokens_by_node
 from bakeoff.analysis.tables import Settings, analyse
-from bakeoff.analysis.waves.stops import Stops
+from bakeoff.analysis.waves.course import Stops
 from bakeoff.core import tables
 from bakeoff.core.files import write_json
 from bakeoff.study.analysis_plan import AnalysisPlan

@@ -14,9 +14,9 @@ from playwright.sync_api import expect
 import explorer_pages
 from bakeoff.core import tables
 from bakeoff.report import explorer
-from bakeoff.report.links import episodes_link
+from bakeoff.report.blocks import episodes_link
+from bakeoff.report.explorer import LONGEST, Texts
 from bakeoff.report.page import write_report
-from bakeoff.report.texts import LONGEST, Texts
 
 TWO = {"a": (0.5, 100), "b": (0.6, 900)}
 

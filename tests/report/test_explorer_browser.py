@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import explorer_pages
 from bakeoff.api.compare import compare
 from bakeoff.report import explorer
-from bakeoff.report.links import episodes_link
+from bakeoff.report.blocks import episodes_link
 from explorer_pages import HOSTILE, ODD
 
 ALL = "120 episodes on 40 questions"

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 
 from bakeoff.api.compare import compare
 from bakeoff.core import tables
+from bakeoff.report.document import escape
 from bakeoff.report.figures import draw_all
-from bakeoff.report.markdown import escape
 from bakeoff.report.page import write_report
 from bakeoff.tasks.tables import CORPUS
 

@@ -13,7 +13,7 @@ from bakeoff.core.files import write_json
 from bakeoff.report.blocks import Section, Table
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
-from bakeoff.report.panels import Panels
+from bakeoff.report.results import Panels
 
 LONG, JAPANESE = "claude-haiku-4-5-20251001.validation-baseline-eval", "遅延再計画つき検証エージェント"
 DESIGNS = {"react": (0.5, 1000), LONG: (0.6, 1100), JAPANESE: (0.6, 1150)}

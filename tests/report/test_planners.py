@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 import bakeoff
-from bakeoff.analysis.planners import summarise_planners
+from bakeoff.analysis.summary import summarise_planners
 from bakeoff.analysis.tables import Settings, analyse
 from bakeoff.core import tables
 from bakeoff.study.analysis_plan import AnalysisPlan

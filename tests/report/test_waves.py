@@ -11,12 +11,10 @@ from playwright.sync_api import expect
 import bakeoff
 from bakeoff.core import tables
 from bakeoff.core.files import read_json, write_json
-from bakeoff.report.document import compose
+from bakeoff.report.document import as_markdown, compose
 from bakeoff.report.figures import draw_all
-from bakeoff.report.markdown import as_markdown
 from bakeoff.report.page import write_report
-from bakeoff.report.results import ResultsFolder
-from bakeoff.report.shared_items import shared_means
+from bakeoff.report.results import ResultsFolder, shared_means
 from bakeoff.report.terminal import print_summary
 from bakeoff.report.verdict import verdict
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bakeoff import BakeoffError
-from bakeoff.publish.allowed import public_config
+from bakeoff.publish.dataset import public_config
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from bakeoff.study.mcp_tools import close_servers

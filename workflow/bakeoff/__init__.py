@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bakeoff.api.compare import compare
-    from bakeoff.api.results import Results, load
-    from bakeoff.api.run import run
+    from bakeoff.api.results import Results, load, run
     from bakeoff.core.errors import BakeoffError
     from bakeoff.core.task import Environment, Episode, Question, Task
     from bakeoff.core.tool import Tool, ToolError
@@ -32,7 +31,7 @@ __all__ = [
 ]
 
 # Light ones first: each is imported only if the name was not found before it.
-_MODULES = ["core.errors", "core.task", "core.tool", "api.results", "api.run", "api.compare"]
+_MODULES = ["core.errors", "core.task", "core.tool", "api.results", "api.compare"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,9 +3,9 @@ import os
 
 import pytest
 
+from bakeoff.comparison.logs import harbor
+from bakeoff.comparison.logs.log import Choice, Source
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.logs import harbor
-from bakeoff.inputs.logs.log import Choice, Source
 
 SPAN = {"started_at": "2026-01-01T10:00:00Z", "finished_at": "2026-01-01T10:01:30Z"}
 

@@ -10,10 +10,10 @@ import zlib
 import openpyxl
 import pytest
 
+from bakeoff.comparison.logs import inspect_ai
+from bakeoff.comparison.logs.inspect_ai import zstd
+from bakeoff.comparison.logs.log import Choice, Message, NothingToCompareError, Source
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.logs import inspect_ai
-from bakeoff.inputs.logs.inspect_archive import zstd
-from bakeoff.inputs.logs.log import Choice, Message, NothingToCompareError, Source
 
 
 def usage(tokens_in, tokens_out, **more):

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
+from bakeoff.comparison.logs import lm_eval
+from bakeoff.comparison.logs.log import Choice, Message, NothingToCompareError, Source
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.logs import lm_eval
-from bakeoff.inputs.logs.log import Choice, Message, NothingToCompareError, Source
 
 TIME = "2025-01-02T03-04-05.678"
 SAMPLES, RESULTS = f"samples_long_sums_{TIME}.jsonl", f"results_{TIME}.json"

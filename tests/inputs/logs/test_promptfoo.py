@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from bakeoff.comparison.logs import promptfoo
+from bakeoff.comparison.logs.log import Choice, NothingToCompareError, Source
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.logs import promptfoo
-from bakeoff.inputs.logs.log import Choice, NothingToCompareError, Source
 
 
 def row(index, question="2+2?", success=True, column=0, expects="4", **more):

@@ -2,9 +2,9 @@ import csv
 
 import pytest
 
+from bakeoff.comparison.logs import promptfoo, promptfoo_csv
+from bakeoff.comparison.logs.log import Choice, Source
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.logs import promptfoo, promptfoo_csv
-from bakeoff.inputs.logs.log import Choice, Source
 
 GROUP = ["Status", "Score", "Named Scores", "Metric: tone", "Grader Reason", "Comment"]
 TABLE = [

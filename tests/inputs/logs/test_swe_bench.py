@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from bakeoff.comparison.logs import swe_bench
+from bakeoff.comparison.logs.log import Choice, NothingToCompareError, Source
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.logs import swe_bench
-from bakeoff.inputs.logs.log import Choice, NothingToCompareError, Source
 
 OUTCOMES = {"resolved_ids": ["a"], "unresolved_ids": ["b"], "error_ids": ["c"], "empty_patch_ids": ["d"]}
 COUNTS = {"total_instances": 500, "submitted_instances": 4, "resolved_instances": 1}

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from bakeoff.inputs.logs import tau2
-from bakeoff.inputs.logs.log import Choice, NothingToCompareError, Source
+from bakeoff.comparison.logs import tau2
+from bakeoff.comparison.logs.log import Choice, NothingToCompareError, Source
 
 HEAD = {
     "info": {

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from bakeoff.comparison.logs import tau_bench
+from bakeoff.comparison.logs.log import Choice, Source
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.logs import tau_bench
-from bakeoff.inputs.logs.log import Choice, Source
 
 
 def saved(tmp_path, entries):

@@ -1,6 +1,6 @@
 import json
 
-from bakeoff.inputs.outcomes import read_outcomes
+from bakeoff.comparison.outcomes import read_outcomes
 
 
 def test_each_attempt_is_a_repeat_and_one_success_does_not_stand_for_all(tmp_path):

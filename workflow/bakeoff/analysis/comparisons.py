@@ -3,12 +3,9 @@
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from bakeoff.analysis.bound import equivalence_interval
-from bakeoff.analysis.costs import cost_ratios
-from bakeoff.analysis.intervals import difference_interval
-from bakeoff.analysis.paired import adjust, exact_mcnemar, lead_needed, least_p, sign_flip
-from bakeoff.analysis.panel import Panel
-from bakeoff.analysis.power import Pilot, items_needed
+from bakeoff.analysis.intervals import difference_interval, equivalence_interval
+from bakeoff.analysis.paired import Pilot, adjust, exact_mcnemar, items_needed, lead_needed, least_p, sign_flip
+from bakeoff.analysis.panel import Panel, cost_ratios
 from bakeoff.core.tables import Row
 from bakeoff.study.analysis_plan import AnalysisPlan
 

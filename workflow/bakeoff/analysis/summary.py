@@ -1,11 +1,19 @@
-"""Each design by itself: accuracy, cost and latency."""
+"""Each design by itself: accuracy, cost and latency.
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+What repeats show: the noise floor, and how often a design is right every time.
+
+How the scores came about: which episodes met a mishap, and which are not there at all.
+
+Each planner by itself: how often its plan is sound and fetches the gold evidence, and what it costs.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy import special
 
-from bakeoff.analysis.costs import mean_cost
 from bakeoff.analysis.intervals import (
     Floats,
     Interval,
@@ -14,9 +22,11 @@ from bakeoff.analysis.intervals import (
     korn_graubard,
     resampled_totals,
 )
-from bakeoff.analysis.panel import Panel
-from bakeoff.core.metrics import COST_COLUMNS
-from bakeoff.core.tables import Row
+from bakeoff.analysis.panel import Panel, mean_cost
+from bakeoff.core.health import KINDS
+from bakeoff.core.metrics import COST_COLUMNS, DUST
+from bakeoff.core.mishaps import mishap_flags
+from bakeoff.core.tables import HEALTH, KEY, PLANNERS, Row
 
 MEANS = "correct precise grounded invented citations exact_match f1 model_calls tool_calls no_tool"
 
@@ -96,3 +106,131 @@ def tokens_by_node(model_calls: pl.LazyFrame, outcomes: pl.DataFrame) -> pl.Data
         .join(episodes, on=group, maintain_order="left")
         .select(*group, "node", (sums / pl.col("len")).name.suffix("_mean"), "models")
     )
+
+
+def pass_hat_k(successes: np.ndarray, repeats: np.ndarray, k: int) -> float:
+    """pass^k (Yao et al. 2024): the chance that k repeats of a question are all right, without bias."""
+    return float(np.mean(special.comb(successes, k) / special.comb(repeats, k)))
+
+
+def noise(panel: Panel, metric: str) -> Iterator[dict[str, Any]]:
+    """Each repeat of a question is set against the one before it."""
+    is_right = pl.col(metric).cast(pl.Float64) >= 1 - DUST
+    ordered = panel.outcomes.sort("repeat", maintain_order=True).with_columns(right=is_right)
+    answer = pl.col("answer") if "answer" in ordered.columns else pl.lit(None, pl.String)
+    ordered = ordered.with_columns(text=answer).with_columns(
+        pl.col("right", "text").shift().over("design", "question_id").name.suffix("_before")
+    )
+    has_answers = ordered["text"].is_not_null().any()
+    for design in panel.arms:
+        own = ordered.filter(design=design)
+        if (steps := own.drop_nulls("right_before")).is_empty():
+            continue
+        counts = own.group_by("question_id").agg(pl.col("right").sum(), pl.len()).sort("question_id")
+        successes, repeats = counts["right"].to_numpy(), counts["len"].to_numpy()
+        yield {
+            "design": design,
+            "pairs": steps.height,
+            "identical": steps["text"].eq_missing(steps["text_before"]).mean() if has_answers else None,
+            "flipped_to_wrong": (steps["right_before"] & ~steps["right"]).sum(),
+            "flipped_to_right": (~steps["right_before"] & steps["right"]).sum(),
+            "pass_k": [pass_hat_k(successes, repeats, k) for k in range(1, repeats.min() + 1)],
+        }
+
+
+_ARM = ["split", "condition", "design"]
+
+
+def _gaps(episodes: pl.DataFrame) -> pl.DataFrame:
+    """A row for each episode that a design lacks.
+
+    Designs may be given unlike numbers of repeats, and so may questions. A design is owed as many repeats of a
+    question as it usually has, or as any design has of that question, up to the most that it has of any.
+    """
+    counts = episodes.group_by(*_ARM, "question_id").agg(have=pl.len().cast(pl.Int64))
+    arms = counts.group_by(_ARM).agg(most=pl.max("have"), usual=pl.median("have").floor().cast(pl.Int64))
+    asked = episodes.select("split", "question_id", "item_id").unique()
+    have = pl.col("have").fill_null(0)
+    anyone = have.max().over("split", "condition", "question_id")
+    return (
+        arms.join(asked, on="split")
+        .join(counts, on=[*_ARM, "question_id"], how="left")
+        .with_columns(repeat=pl.int_ranges(have, pl.max_horizontal("usual", pl.min_horizontal("most", anyone))))
+        .filter(pl.col("repeat").list.len() > 0)
+        .explode("repeat")
+        .select(*KEY, "item_id", missing=True)
+        .sort(KEY)
+    )
+
+
+def examine(outcomes: pl.DataFrame, left_out: pl.DataFrame, metric: str, floors: frozenset[str]) -> pl.DataFrame:
+    """Every episode that there is or should be, with its `score`, whether it was `analysed`, and a flag for each kind.
+
+    `left_out` are the outcomes of questions that some design lacks.
+    """
+    known = pl.concat(
+        [outcomes.with_columns(analysed=True), left_out.with_columns(analysed=False)], how="diagonal_relaxed"
+    )
+    flags = mishap_flags(known.lazy(), floors)
+    flagged = known.select(*KEY, "item_id", "analysed", "correct", score=pl.col(metric).cast(pl.Float64), **flags)
+    everything = pl.concat([flagged, _gaps(known)], how="diagonal_relaxed")
+    return everything.with_columns(pl.col("analysed", "correct", *KINDS).fill_null(False))
+
+
+def count_mishaps(examined: pl.DataFrame) -> pl.DataFrame:
+    """A row for each design and kind that it met. The share is of the episodes that it has, and those that it lacks."""
+    counts = examined.group_by(_ARM, maintain_order=True).agg(pl.col(KINDS).sum(), total=pl.len())
+    long = counts.with_row_index().unpivot(
+        list(KINDS), index=["index", *_ARM, "total"], variable_name="kind", value_name="episodes"
+    )
+    met = long.filter(pl.col("episodes") > 0).sort("index", maintain_order=True)
+    return HEALTH.conform(met.with_columns(share=pl.col("episodes") / pl.col("total"))).collect()
+
+
+_GROUP = ["split", "condition", "design"]
+
+
+def summarise_planners(
+    plans: pl.LazyFrame, model_calls: pl.LazyFrame, outcomes: pl.DataFrame, planning: Collection[str]
+) -> pl.DataFrame:
+    """A row for each design that recorded a plan, and each of `planning`, whose node `planner` may always have failed.
+
+    Shares are of episodes, and soundness goes by the first plan. So a failed call counts against its planner, and
+    one that plans again gets no more weight.
+    """
+    written = plans.join(model_calls.select(*KEY, "step", "node", "reply"), on=[*KEY, "step"]).sort("step")
+    built_in = pl.LazyFrame({"design": list(planning)}, {"design": pl.String}).with_columns(node=pl.lit("planner"))
+    nodes = pl.concat([written.select("design", "node"), built_in]).unique().collect().lazy()
+    # The JSON protocol's reply is recorded as it came, and its plan as the lines in it.
+    decoded = (pl.col("reply") != pl.col("text")) & pl.col("reply").str.contains(r'^\s*\{\s*"lines"')
+    of_episode = written.group_by(KEY).agg(
+        plans=pl.len(),
+        sound=pl.col("findings").list.len().first() == 0,
+        empty=pl.col("steps").list.len().first() == 0,
+        constrained=decoded.any(),
+    )
+    spent = (
+        model_calls.join(nodes, on=["design", "node"], how="semi")
+        .group_by(_GROUP)
+        .agg(pl.col("tokens_in", "tokens_out").sum(), models=pl.col("model").drop_nulls().unique().sort())
+    )
+    gold, episodes = pl.col("gold_read"), pl.col("episodes")
+    found = (
+        outcomes.lazy()
+        .select(*KEY, "gold_read")
+        .join(nodes, on="design", how="semi", maintain_order="left")
+        .join(of_episode, on=KEY, how="left", maintain_order="left")
+        .with_columns(pl.col("sound", "empty", "constrained").fill_null(False))
+        .group_by(_GROUP, maintain_order=True)
+        .agg(
+            pl.col("plans").sum(),
+            pl.col("constrained").any(),
+            pl.col("sound", "empty", "gold_read").mean(),
+            episodes=pl.len(),
+            gold_episodes=gold.count(),
+            gold_planned=pl.when(gold.is_not_null()).then(gold & ~pl.col("empty")).mean(),
+        )
+        .join(spent, on=_GROUP, how="left", maintain_order="left")
+        .with_columns((pl.col("tokens_in", "tokens_out") / episodes).name.suffix("_mean"))
+    )
+    return PLANNERS.conform(found).collect()

@@ -7,18 +7,12 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from bakeoff.analysis import hypotheses
-from bakeoff.analysis.choice import dominant
 from bakeoff.analysis.comparisons import compare_designs, compare_family
-from bakeoff.analysis.costs import of_metered_designs, priced, rank
-from bakeoff.analysis.health import count_mishaps, examine
-from bakeoff.analysis.panel import Panel, panels
-from bakeoff.analysis.recommendation import candidates, recommend
-from bakeoff.analysis.repeats import noise
-from bakeoff.analysis.summary import break_down, summarise
-from bakeoff.analysis.waves.contrasts import judged
-from bakeoff.analysis.waves.savings import stopping_rows
-from bakeoff.analysis.waves.stops import Stops
-from bakeoff.analysis.waves.tables import tables_in_waves
+from bakeoff.analysis.panel import Panel, of_metered_designs, panels, priced, rank
+from bakeoff.analysis.recommendation import candidates, dominant, recommend
+from bakeoff.analysis.summary import break_down, count_mishaps, examine, noise, summarise
+from bakeoff.analysis.waves.course import Stops, stopping_rows
+from bakeoff.analysis.waves.tables import judged, tables_in_waves
 from bakeoff.core import tables
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers

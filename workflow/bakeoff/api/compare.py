@@ -11,25 +11,22 @@ from typing import Any
 import polars as pl
 
 from bakeoff.analysis.tables import Settings, analyse
-from bakeoff.api.gate import baseline_of, run_gate
-from bakeoff.api.money import settle_money
-from bakeoff.api.pairing import with_namesakes
-from bakeoff.api.replay import replay
 from bakeoff.api.results import Results
+from bakeoff.comparison.from_logs import origin_of
+from bakeoff.comparison.gate import baseline_of, run_gate, with_namesakes
+from bakeoff.comparison.logs.log import Choice
+from bakeoff.comparison.money import settle_money
+from bakeoff.comparison.outcomes import Outcomes, read_outcomes, title_of, what_was_read, write_traces
+from bakeoff.comparison.parts import Given
+from bakeoff.comparison.waves import replay
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.output import writing
 from bakeoff.core.tables import FLOAT, GATE, OUTCOMES, STOPPING, TEXT, Row
-from bakeoff.inputs.logs.log import Choice
-from bakeoff.inputs.outcomes import Outcomes, read_outcomes
-from bakeoff.inputs.outcomes.account import title_of, what_was_read
-from bakeoff.inputs.outcomes.origin import origin_of
-from bakeoff.inputs.outcomes.parts import Given
-from bakeoff.inputs.outcomes.traces import write_traces
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
-from bakeoff.report.sections.preregistration import UNKNOWN
+from bakeoff.report.preregistration import UNKNOWN
 from bakeoff.study.analysis_plan import FLOOR, AnalysisPlan
 from bakeoff.study.config import Prices
 from bakeoff.study.manifest import FORMAT, versions

@@ -1,4 +1,4 @@
-"""The mishaps of each episode that only its records show. analysis/health.py adds those that its outcome shows."""
+"""The mishaps of each episode that only its records show. analysis/summary.py adds those that its outcome shows."""
 
 import polars as pl
 

@@ -35,8 +35,8 @@ class _WithOut(TyperCommand):
         except typer.Exit:
             raise
         except Exception:
+            from bakeoff.comparison.parts import Given
             from bakeoff.core.output import discard_earlier
-            from bakeoff.inputs.outcomes.parts import Given
 
             values = list(zip(["", *words], words, strict=False))
             default = next(option.default for option in self.params if option.name == "out")
@@ -209,7 +209,7 @@ def power(
     ] = None,
 ) -> None:
     """The items needed for a gap, the gap that a size can detect, or given both, the power; or what waves save."""
-    from bakeoff.analysis.power import Rates
+    from bakeoff.analysis.paired import Rates
     from bakeoff.cli.power import Goal, from_pilot, from_rates
     from bakeoff.cli.power_waves import forecast
 

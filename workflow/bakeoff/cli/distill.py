@@ -36,7 +36,7 @@ def distill(
 
     from bakeoff.core.terminal import say
     from bakeoff.distill import run
-    from bakeoff.distill.card import Figures
+    from bakeoff.distill.output import Figures
 
     settings = Settings(epochs, rate, rank, batch, context, seed, validation, max_steps)
     card = run.distill(blueprints, base, out, settings, overwrite)

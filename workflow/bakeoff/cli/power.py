@@ -8,10 +8,10 @@ from pathlib import Path
 import polars as pl
 
 from bakeoff.analysis.comparisons import pilot
+from bakeoff.analysis.paired import Pilot, Rates, detectable_gap, items_needed, power
 from bakeoff.analysis.panel import Panel, panels
-from bakeoff.analysis.power import Pilot, Rates, detectable_gap, items_needed, power
+from bakeoff.comparison.outcomes import read_outcomes
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.outcomes import read_outcomes
 from bakeoff.study.analysis_plan import FLOOR
 from bakeoff.study.config import BASE
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bakeoff.analysis.power import Rates
+from bakeoff.analysis.paired import Rates
 from bakeoff.analysis.waves.rule import Rule
 from bakeoff.analysis.waves.simulation import Draw, pilot_sample, simulate, two_designs
 from bakeoff.cli.power import Goal, read_pilot, repeats_note

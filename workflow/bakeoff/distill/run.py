@@ -8,10 +8,8 @@ from typing import Any
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.terminal import say
-from bakeoff.distill.base import find_base
-from bakeoff.distill.card import describe, write_card
-from bakeoff.distill.examples import hold_out, read_examples
-from bakeoff.distill.output import Output
+from bakeoff.distill.inputs import find_base, hold_out, read_examples
+from bakeoff.distill.output import Output, describe, write_card
 from bakeoff.distill.settings import Settings
 from bakeoff.inputs.text import read_bytes
 

@@ -11,8 +11,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json
-from bakeoff.distill.base import Base
-from bakeoff.distill.examples import Example, Message
+from bakeoff.distill.inputs import Base, Example, Message
 
 MARK = "bakeoff-marks-this-place"
 FROM_DISK: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}

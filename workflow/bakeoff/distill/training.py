@@ -1,4 +1,6 @@
-"""LoRA (Hu et al., 2021) on every linear layer, with the loss on the plan alone.
+"""One live line on a terminal, and a line for each tenth of the steps elsewhere.
+
+LoRA (Hu et al., 2021) on every linear layer, with the loss on the plan alone.
 
 The loop is not transformers' Trainer, whose checkpoint is several files that a kill can leave half written.
 """
@@ -6,11 +8,14 @@ The loop is not transformers' Trainer, whose checkpoint is several files that a 
 import math
 import random
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
+from datetime import timedelta
 from itertools import count, islice
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import peft
@@ -20,11 +25,33 @@ import transformers
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import atomic, read_json
 from bakeoff.core.terminal import say
-from bakeoff.distill.base import Base
-from bakeoff.distill.card import Figures, Outcome
-from bakeoff.distill.progress import Progress
+from bakeoff.distill.inputs import Base
+from bakeoff.distill.output import Figures, Outcome
 from bakeoff.distill.settings import Settings
 from bakeoff.distill.tokens import FROM_DISK, Tokens, unusable
+
+LINES = 10
+
+
+class Progress:
+    def __init__(self, done: int, steps: int) -> None:
+        self._first, self._steps, self._began = done, steps, time.monotonic()
+        self._losses: list[float] = []
+
+    def show(self, done: int, loss: float) -> None:
+        self._losses.append(loss)
+        left = (time.monotonic() - self._began) / (done - self._first) * (self._steps - done)
+        line = (
+            f"step {done:,} of {self._steps:,}: loss {fmean(self._losses):.3f}, {timedelta(seconds=round(left))} left"
+        )
+        new_tenth = done * LINES // self._steps > (done - 1) * LINES // self._steps
+        if sys.stderr.isatty():
+            print(f"\r\x1b[K{line}", end="\n" * (done == self._steps), file=sys.stderr, flush=True)
+        elif new_tenth or done == self._first + 1:
+            print(line, file=sys.stderr, flush=True)
+        if new_tenth:
+            self._losses.clear()
+
 
 CHECKPOINT_SECONDS = 20
 WARM_UP_SHARE = 0.1

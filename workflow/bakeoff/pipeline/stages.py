@@ -130,9 +130,8 @@ def score_answers(study: Study, out: Path) -> None:
 
 
 def analyse_scores(study: Study, out: Path) -> None:
-    from bakeoff.analysis.costs import without_false_zeros
-    from bakeoff.analysis.planners import summarise_planners
-    from bakeoff.analysis.summary import tokens_by_node
+    from bakeoff.analysis.panel import without_false_zeros
+    from bakeoff.analysis.summary import summarise_planners, tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
     from bakeoff.audit.money import with_call_money, without_partial_money
     from bakeoff.audit.outcomes import outcomes_of

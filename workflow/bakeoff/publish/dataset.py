@@ -1,19 +1,189 @@
-"""Building results/dataset/."""
+"""What may be published. Whatever is not listed here is left out, so a new column or key is private until it is.
 
+Building results/dataset/.
+"""
+
+import re
 import shutil
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
+import polars as pl
 import yaml
 
 from bakeoff.core import tables
 from bakeoff.core.files import read_json, write_json, write_text
-from bakeoff.publish.allowed import public_config, public_manifest, public_table
 from bakeoff.publish.checksums import write_checksums
-from bakeoff.report.markdown import escape
+from bakeoff.report.document import escape
 from bakeoff.report.page import write_report
 from bakeoff.report.results import ResultsFolder
+from bakeoff.study.config import BASE, Design
 from bakeoff.study.folder import Study
-from bakeoff.study.preregistration import FILE
+from bakeoff.study.model_config import Model, ModelChange
+from bakeoff.study.preregistration import FILE, read_preregistration
+from bakeoff.study.privacy import REMOVED
+from bakeoff.study.sections import is_own
+
+# Numbers and bools are allowed in every table. Of text, only these columns are.
+_LABELS = {
+    *tables.KEY,
+    *("item_id", "type", "language", "status", "error_kind", "findings", "reader", "versions"),
+    *("node", "tool", "origin", "failure", "mishaps", "date", "stopping"),
+}
+_ANSWERS = {"answer", "extracted"}
+_FINDINGS = [
+    *("unreadable_plan", "unreadable_route", "plan_too_long", "duplicate_variable", "unknown_tool"),
+    *("undefined_variable", "forward_variable", "cycle", "user_cut_short", "user_turns_exhausted", "doubtful_failure"),
+    *("unmetered", "unclear_answer", "open_question"),
+]
+
+_DECODING = ["context", "max_output", "temperature", "think", "protocol", "guided"]
+_MODEL = ["use", "prices", "provider", "slots", "timeout", "retry_seconds", *_DECODING]
+_CONDITION = ["tool_failure", "extra_tools", "budget", "prices"]
+_CONFIG = [
+    *("name", "note", "credit", "seed", "user_turns", "budget", "repeats", "scoring"),
+    *("prices", "currency", "limit", "shards"),
+]
+_MANIFEST = [
+    *("format_version", "fingerprint", "name", "note", "credit", "task", "seed", "plan", "preregistration", "floors"),
+    *("verifiers", "prices", "embeddings", "scoring_rule", "repeats", "corpus", "questions"),
+    *("harness", "reader", "scoring", "analysis", "versions", "waves", "currency"),
+]
+
+
+def _only(given: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if name in names}
+
+
+def public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
+    """A column that is withheld stays, with nulls. The analysis holds only what it made of allowed columns."""
+    frame, settings = table.scan(study.results), study.config.publish
+    if table == tables.MODEL_CALLS:
+        # These are a server's words, which can repeat a key or an address.
+        frame = frame.with_columns(reply=pl.when(pl.col("failure").is_null()).then("reply"))
+    if table == tables.HYPOTHESES and not settings.include_corpus:
+        # The evidence of a check names each value of the column that it groups by.
+        hypotheses = read_preregistration(study.path(FILE)).plan.hypotheses
+        private = [h.name for h in hypotheses if any(check.by and check.by not in _LABELS for check in h.all)]
+        frame = frame.with_columns(evidence=pl.when(~pl.col("name").is_in(private)).then("evidence"))
+    if settings.include_corpus or table in (*tables.ANALYSIS, *tables.OF_WAVES, tables.NODES, tables.PLANNERS):
+        return frame
+    if table == tables.QUESTIONS and (bare := study.extended.public_questions()):
+        text = pl.col("question_id").replace_strict(bare, default=None, return_dtype=pl.String)
+        frame = frame.with_columns(question=text)
+    elif table == tables.QUESTIONS and study.config.questions.template:
+        # It can put any column into a question.
+        frame = frame.with_columns(question=pl.lit(None, pl.String))
+    if table == tables.REQUESTS:
+        # Without their text, the rows would pass for requests that added nothing.
+        return frame.clear()
+    allowed = {*_LABELS, *study.extended.public_columns, *(_ANSWERS if settings.include_answers else ())}
+    if table == tables.TURNS:
+        allowed -= _ANSWERS
+    if table in (tables.MODEL_CALLS, tables.OUTCOMES):
+        allowed.add("model")
+    if table == tables.EPISODES and settings.include_answers:
+        allowed.add("error")
+    schema = frame.collect_schema()
+    texts = {name: kind for name, kind in schema.items() if not (kind.is_numeric() or kind == pl.Boolean)}
+    frame = frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in texts.items() if name not in allowed)
+    if "findings" in schema:
+        known = pl.when(pl.element().is_in(_FINDINGS)).then(pl.element()).otherwise(pl.lit(REMOVED))
+        frame = frame.with_columns(pl.col("findings").list.eval(known))
+    if "tool" in schema:
+        # The name of a tool that does not exist is whatever the model wrote.
+        real = tables.TOOL_CALLS.scan(study.results).filter(pl.col("origin") != "unknown").select("tool").unique()
+        frame = frame.with_columns(tool=pl.when(pl.col("tool").is_in(real.collect()["tool"].implode())).then("tool"))
+    return frame
+
+
+def _options(study: Study, design: str) -> dict[str, Any]:
+    """Those of a built-in design are limits. Of a user's, even a number may be a password."""
+    entry = next(entry for entry in study.config.designs if entry.name == design)
+    return dict.fromkeys(entry.options, REMOVED) if is_own(entry.use) else entry.options
+
+
+def public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any]:
+    def model(given: Mapping[str, Any]) -> dict[str, Any]:
+        decoding = _only(given["decoding"], _DECODING) | {
+            "extra_body": dict.fromkeys(given["decoding"]["extra_body"], REMOVED)
+        }
+        return _only(given, ["model", "extra_body_values", *_CONDITION]) | {"decoding": decoding}
+
+    def condition(given: Mapping[str, Any]) -> dict[str, Any]:
+        return model(given) | {"models": {key: model(one) for key, one in given["models"].items()}}
+
+    user = manifest["user"] and manifest["user"] | {"decoding": _only(manifest["user"]["decoding"], _DECODING)}
+    return {
+        **_only(manifest, _MANIFEST),
+        # A file that was left out of the corpus is private, whether or not the corpus is.
+        "warnings": [re.sub(r"(?s)^(corpus\.path: \d+ left out) .*", r"\1", text) for text in manifest["warnings"]],
+        **condition(manifest),
+        "conditions": {name: condition(given) for name, given in manifest["conditions"].items()},
+        "user": user and _only(user, ["model", "decoding", "sent", "turns", "prompt"]),
+        "designs": {
+            name: _only(design, ["function", "code", "prompts", "models", "tools"]) | {"options": _options(study, name)}
+            for name, design in manifest["designs"].items()
+        },
+        "tools": _only(manifest["tools"], ["offered", "snippet", "code", "task"]),
+    }
+
+
+def public_config(study: Study) -> dict[str, Any]:
+    """Still a valid config, which `bakeoff rescore` reads."""
+    config = study.config
+    given = config.model_dump(mode="json", exclude_unset=True)
+
+    def model(changes: Mapping[str, Any], whole: Model) -> dict[str, Any]:
+        # That provider cannot do without an address.
+        url = {"url": f"http://{REMOVED}"} if whole.provider == "openai" else {}
+        return _only(changes, _MODEL) | url | {"name": study.model_name(whole)}
+
+    def change(choice: ModelChange, whole: Model) -> dict[str, Any]:
+        """It names a model or a server only if the original does, since a condition may change those below it."""
+        changes = choice.model_dump(mode="json", exclude_unset=True)
+        return _only(model(changes, whole), {*changes, *(["url"] if "provider" in changes else [])})
+
+    def design_models(entry: Design) -> dict[str, Any]:
+        chosen = config.models_of(BASE, entry, with_named=False)
+        roles = {node: change(choice, chosen.roles[node].model) for node, choice in entry.roles.items()}
+        own = {"model": entry.model and change(entry.model, chosen.default.model), "roles": roles}
+        return {key: value for key, value in own.items() if value}
+
+    def named_changes(condition: str) -> dict[str, Any]:
+        changes = config.condition(condition).models
+        found = {name: change(one, config.named(name, condition).model) for name, one in changes.items()}
+        return {"models": found} if found else {}
+
+    public = _only(given, _CONFIG) | {"task": study.task_name, "model": model(given["model"], config.under(BASE).model)}
+    for section, names in (("corpus", ["egov", "english", "snippet", "credit"]), ("questions", ["generate", "sample"])):
+        if section in given:
+            public[section] = _only(given[section], names) | ({"path": REMOVED} if given[section].get("path") else {})
+    public["designs"] = [
+        {"name": entry.name, "use": Path(entry.use).name, "options": _options(study, entry.name)}
+        | {"prompts": dict.fromkeys(entry.prompts, REMOVED)}
+        | design_models(entry)
+        | ({} if entry.tools is None else {"tools": [tool.public for tool in entry.tools]})
+        for entry in config.designs
+    ]
+    public["conditions"] = {
+        name: _only(changes, _CONDITION)
+        | ({"model": model(changes["model"], config.under(name).model)} if "model" in changes else {})
+        | named_changes(name)
+        for name, changes in given.get("conditions", {}).items()
+    }
+    optional = {
+        "user_model": "user_model" in given and model(given["user_model"], config.user.model),
+        "models": {name: model(given["models"][name], entry) for name, entry in config.models.items()},
+        "prompts": dict.fromkeys(config.prompts, REMOVED),
+        "task_options": dict.fromkeys(config.task_options, REMOVED),
+        "scorer": config.scorer and Path(config.scorer).name,
+    }
+    if config.tools is not None:
+        public["tools"] = [tool.public for tool in config.tools]
+    return public | {name: value for name, value in optional.items() if value}
+
 
 _TABLES = (
     *tables.ANALYSIS,

@@ -1,8 +1,12 @@
-"""What a report is made of. All text in these is plain: each format escapes it in its own way."""
+"""What a report is made of. All text in these is plain: each format escapes it in its own way.
+
+Addresses within report.html. templates/address.js reads them.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
+from urllib.parse import quote, urlencode
 
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
@@ -94,3 +98,13 @@ def places(groups: Sequence[Mapping[str, str]]) -> Columns:
 
 DESIGN: Columns = {"Design": text("design")}
 ITEMS: Columns = {"Items": cell("items", say.number)}
+
+
+def episodes_link(health: str, design: str | None = None, group: Mapping[str, str] | None = None) -> str:
+    """The explorer, listing the episodes that met this kind of mishap.
+
+    `group` has a `split` and a `condition`, as a row of the health table does. Without it, all are listed.
+    """
+    place = group and f"{group['split']} / {group['condition']}"
+    filters = {name: value for name, value in {"health": health, "design": design, "group": place}.items() if value}
+    return f"#episodes?{urlencode(filters, safe='/', quote_via=quote)}"

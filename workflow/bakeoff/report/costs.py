@@ -8,9 +8,8 @@ import polars as pl
 from bakeoff.core.metrics import COST_RATIOS
 from bakeoff.core.tables import MODEL_CALLS
 from bakeoff.report import wording as say
-from bakeoff.report.results import ResultsFolder
-from bakeoff.report.setups import model_name, model_names, models_of
-from bakeoff.report.shared_items import on_shared, shared_means
+from bakeoff.report.about import model_name, model_names, models_of
+from bakeoff.report.results import ResultsFolder, on_shared, shared_means
 
 _TIMES = {"tokens": ("use", "as many tokens"), "money": ("cost", "as much"), "seconds": ("take", "as long")}
 _MORE = {

@@ -1,23 +1,108 @@
-"""The manifest and the analysis tables of one results folder, as the figures, the page and the terminal read them."""
+"""What a task adds to the report. The defaults add nothing.
+
+The one order in which the report names each pair: `design_b` against `design_a`.
+
+The manifest and the analysis tables of one results folder, as the figures, the page and the terminal read them.
+
+Two designs' means on the items that both ran, which in waves are all those of the one that stopped first.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from itertools import cycle
+from itertools import cycle, permutations
+from operator import sub
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import polars as pl
 
 from bakeoff.core import tables
 from bakeoff.core.files import read_json
-from bakeoff.core.metrics import DUST, further_numbers
+from bakeoff.core.metrics import COST_RATIOS, DUST, further_numbers
 from bakeoff.core.money import unit_of
-from bakeoff.core.tables import Row
+from bakeoff.core.tables import SECONDARY, Row
 from bakeoff.report import wording as say
-from bakeoff.report.pair_order import with_baseline_second
-from bakeoff.report.panels import ForeignPanels, Panels
 from bakeoff.study.config import BASE
 from bakeoff.study.task_code import built_in_class, built_in_tasks
+
+if TYPE_CHECKING:
+    from bakeoff.report.blocks import Section
+
+MEANINGS = {
+    "grounded": "Grounded: correct, and a tool returned the gold text.",
+    "precise": "Precise: correct, and citing nothing needless.",
+}
+
+
+class SummaryColumn(NamedTuple):
+    heading: str
+    shares: Mapping[str, float]
+    """By design."""
+    footnote: str
+
+
+class Panels:
+    purpose: ClassVar[str] = ""
+    """What the task asks of a design, in words that follow its name and a colon."""
+    cited: ClassVar[str] = "sources"
+    meanings: ClassVar[Mapping[str, str]] = {}
+    """A sentence on each metric."""
+    error_kinds: ClassVar[Mapping[str, str]] = {}
+    always_counted: ClassVar[Mapping[str, str]] = {}
+    """Error kinds whose count is shown even where it is zero, by its heading."""
+    shows_gold: ClassVar[bool] = True
+    shows_relative_gap: ClassVar[bool] = False
+
+    def summary_columns(self, results: "ResultsFolder") -> list[SummaryColumn]:
+        return []
+
+    def counts(self, results: "ResultsFolder") -> list[tuple[pl.LazyFrame, dict[str, pl.Expr]]]:
+        """Further mishaps to count for each design: a table, and by heading what to add up in it."""
+        return []
+
+    def sections(self, results: "ResultsFolder") -> list["Section"]:
+        return []
+
+    def sources(
+        self, results: "ResultsFolder", inputs: Path, episodes: pl.DataFrame
+    ) -> Callable[[tuple[Any, ...]], dict[str, list[Row]]]:
+        """For the explorer: from the key of one of these episodes to lists of `name, detail, text`, by heading."""
+        return lambda key: {}
+
+
+class ForeignPanels(Panels):
+    """For outcomes from elsewhere, whose columns are read as the built-in tasks' are."""
+
+    meanings = MEANINGS
+
+
+_OPPOSITE = {"a_better": "b_better", "b_better": "a_better"}
+
+
+def with_baseline_second(pair: Row, gated: Collection[tuple[str, str]]) -> Row:
+    """The gate sets a design against its baseline, whichever was read first. `gated` has each with its baseline."""
+    return _turned(pair) if (pair["design_a"], pair["design_b"]) in gated else pair
+
+
+def _turned(pair: Row) -> Row:
+    def minus(name: str) -> float | None:
+        return None if pair[name] is None else -pair[name]
+
+    def inverse(name: str) -> float | None:
+        return 1 / pair[name] if pair[name] else None
+
+    turned = {name: minus(name) for name in ("difference", "tokens_difference")}
+    for stem in ("design", "only"):
+        turned |= {f"{stem}_a": pair[f"{stem}_b"], f"{stem}_b": pair[f"{stem}_a"]}
+    for stem in ("difference", "corrected", "equivalence"):
+        turned |= {f"{stem}_low": minus(f"{stem}_high"), f"{stem}_high": minus(f"{stem}_low")}
+    for stem in COST_RATIOS.values():
+        turned |= {stem: inverse(stem), f"{stem}_low": inverse(f"{stem}_high"), f"{stem}_high": inverse(f"{stem}_low")}
+    relative = pair["relative_difference"]
+    turned["relative_difference"] = None if relative in (None, -1) else -relative / (1 + relative)
+    return pair | turned | {"verdict": _OPPOSITE.get(pair["verdict"], pair["verdict"])}
+
 
 CAPTIONS = Path("figures", "captions.json")
 # Okabe and Ito's colours, then Tol's, less those that vanish on white or on black.
@@ -240,3 +325,35 @@ class ResultsFolder:
         if rest := ordered[_MOST_KINDS:]:
             kept["(rest)"] = {design: sum(found[kind][design] for kind in rest) for design in self.summary}
         return {} if ordered == ["unexplained"] else kept
+
+
+def shared_means(results: ResultsFolder, one: str, other: str, metric: str | None = None) -> tuple[float, float]:
+    metric = metric or results.plan["metric"]
+    column = "accuracy" if metric == results.plan["metric"] else f"{metric}_mean"
+    first, second = results.summary[one][column], results.summary[other][column]
+    if results.items(one) == results.items(other):
+        return first, second
+    pairs = [*results.pairs, *results.rows(SECONDARY, **results.headline)]
+    pair = next(p for p in pairs if p["metric"] == metric and {p["design_a"], p["design_b"]} == {one, other})
+    lead = pair["difference"] if pair["design_a"] == one else -pair["difference"]
+    return (first, first + lead) if results.items(one) < results.items(other) else (second - lead, second)
+
+
+def turned_by_precise(results: ResultsFolder) -> tuple[str, str] | None:
+    """The pair that `precise` turns round most, or that it alone sets a margin apart. The first falls behind."""
+    known = "precise" in results.panels.meanings
+    if results.items_differ:
+        known &= bool(results.rows(SECONDARY, **results.headline, metric="precise"))
+    designs = [name for name, row in results.summary.items() if known and row["precise_mean"] is not None]
+    falls = {}
+    for a, b in permutations(designs, 2):
+        lead, fall = round(sub(*shared_means(results, a, b)), 9), -sub(*shared_means(results, a, b, "precise"))
+        if lead >= 0 and fall > (1e-9 if lead else results.plan["margin"]):
+            falls[a, b] = fall
+    return max(falls, key=falls.__getitem__, default=None)
+
+
+def on_shared(results: ResultsFolder, one: str, other: str) -> str:
+    """The words that must follow their `shared_means`."""
+    fewer, more = sorted(map(results.items, (one, other)))
+    return "" if fewer == more else f" on the {fewer:,} items that both ran"

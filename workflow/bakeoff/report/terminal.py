@@ -8,16 +8,15 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from bakeoff.report import wording as say
-from bakeoff.report.about import about
+from bakeoff.report.about import about, what_was_read
 from bakeoff.report.blocks import Table
+from bakeoff.report.designs import brief_summary
 from bakeoff.report.gate import gate_summary
+from bakeoff.report.health import shortened
+from bakeoff.report.pairs import brief_pairs
 from bakeoff.report.results import ResultsFolder, one_line
-from bakeoff.report.sections.designs import brief_summary
-from bakeoff.report.sections.pairs import brief_pairs
-from bakeoff.report.sections.sources import what_was_read
-from bakeoff.report.sections.warnings import shortened
-from bakeoff.report.sections.waves import stops
 from bakeoff.report.verdict import verdict
+from bakeoff.report.waves import stops
 
 _LOG_WIDTH = 200
 

@@ -1,20 +1,120 @@
-"""The verdict in plain sentences: what to pick, what it costs, and what the data cannot tell."""
+"""The verdict's sentences on the floor: a design that calls no model.
+
+The verdict's sentences on the pairs: which are settled, and which are still open.
+
+The verdict in plain sentences: what to pick, what it costs, and what the data cannot tell.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
+from bakeoff.report.about import what_differs
 from bakeoff.report.costs import cheaper_rivals, price_of_the_lead, rank_of, result_and_cost, runner_up, unknown_costs
-from bakeoff.report.floors import against_floors
 from bakeoff.report.health import doubt, health_alarms
-from bakeoff.report.results import ResultsFolder
-from bakeoff.report.sections.conditions import in_the_verdict
-from bakeoff.report.sections.preregistration import UNKNOWN, after_a_look, standing
-from bakeoff.report.sections.waves import in_a_sentence
-from bakeoff.report.setups import what_differs
-from bakeoff.report.shared_items import on_shared, shared_means, turned_by_precise
-from bakeoff.report.verdict_pairs import cautious_test, settled, still_open
+from bakeoff.report.pairs import in_the_verdict
+from bakeoff.report.preregistration import UNKNOWN, after_a_look, standing
+from bakeoff.report.results import ResultsFolder, on_shared, shared_means, turned_by_precise
+from bakeoff.report.waves import in_a_sentence
 from bakeoff.study.config import BASE
+
+
+@dataclass(frozen=True)
+class Standing:
+    sentence: str
+    headline: str = ""
+    """The clause for the headline, where the floor beats or ties the named design."""
+
+
+def against_floors(results: ResultsFolder) -> Iterator[Standing]:
+    """The most accurate floor comes first."""
+    design = results.recommendation["design"]
+    floors = [name for name in results.floors if name in results.summary and design not in results.floors]
+    means = {floor: shared_means(results, floor, design) for floor in floors}
+    for floor in sorted(floors, key=lambda name: -means[name][0]):
+        pair, named = results.pair(floor, design), f"{floor}, which calls no model"
+        (theirs, ours), lead = map(say.percent, means[floor]), means[floor][0] - means[floor][1]
+        where = on_shared(results, floor, design)
+        if say.winner(pair) == floor:
+            all_lose = all(say.winner(results.pair(floor, name)) == floor for name in results.contenders)
+            beaten = "every design that does" if all_lose and len(results.contenders) > 1 else design
+            against = ours if beaten == design else f"{ours} for {design}"
+            yield Standing(
+                f"The floor is better: {named}, beats {beaten}, with {theirs} against {against}{where}.",
+                "the floor is better",
+            )
+        elif say.winner(pair) == design:
+            yield Standing(f"{design} is better than {named}: {ours} against {theirs}{where}.")
+        elif pair["verdict"] == "equivalent":
+            yield Standing(
+                f"{design} is equivalent, within {say.margin(results.plan)}, to {named}: "
+                f"{ours} against {theirs}{where}.",
+                f"the floor ties with {design}",
+            )
+        elif round(lead, 9) >= 0:
+            scored = "scored higher than" if round(lead, 9) else "scored as high as"
+            yield Standing(
+                f"The floor {scored} {design}: {named}, has {theirs} against {ours}{where}. That pair is inconclusive.",
+                f"the floor {scored} {design}",
+            )
+        else:
+            yield Standing(f"{design} is not shown to beat {named}: {ours} against {theirs}{where}.")
+
+
+def _listed(pairs: list[str]) -> str:
+    """An "and" between two pairs would read as one between two designs."""
+    return "; ".join(pairs if len(pairs) <= 4 else [*pairs[:3], "and others"])
+
+
+def settled(results: ResultsFolder) -> str:
+    beaten: dict[str, list[str]] = {}
+    for pair in results.main_pairs:
+        if (better := say.winner(pair)) is not None:
+            beaten.setdefault(better, []).append(pair["design_b" if better == pair["design_a"] else "design_a"])
+    winners: dict[tuple[str, ...], list[str]] = {}
+    for name in sorted(beaten, key=lambda name: -len(beaten[name])):
+        winners.setdefault(tuple(beaten[name]), []).append(name)
+    sentences = [
+        f"{say.listed(names, 4)} {'is' if len(names) == 1 else 'are each'} better than {say.listed(losers, 4)}."
+        for losers, names in list(winners.items())[:3]
+    ]
+    if len(winners) > 3:
+        sentences.append(f"In all, {sum(map(len, beaten.values())):,} pairs have a winner.")
+    if equivalent := [say.pair_name(pair) for pair in results.main_pairs if pair["verdict"] == "equivalent"]:
+        sentences.append(f"Equivalent within {say.margin(results.plan)}: {_listed(equivalent)}.")
+    return " ".join(sentences)
+
+
+def _inconclusive(results: ResultsFolder) -> list[Row]:
+    return [pair for pair in results.main_pairs if pair["verdict"] == "inconclusive"]
+
+
+def still_open(results: ResultsFolder) -> str:
+    if not (unsettled := len(_inconclusive(results))):
+        return ""
+    total = len(results.main_pairs)
+    pick, margin = results.recommendation, say.margin(results.plan)
+    share = f"all {total} pairs" if unsettled == total else f"{unsettled} of the {total} pairs"
+    if pick["established"] and not results.nothing_right:
+        which = "Which design" if total == 1 else f"In {share}, which design"
+        text = (
+            f"{which} is the more accurate is not settled, but the pick does not need that: {pick['design']} is shown "
+            f"to lose less than {margin} to any rival."
+        )
+    else:
+        subject = "The comparison is" if total == 1 else f"{share.capitalize()} {'is' if unsettled == 1 else 'are'}"
+        text = f"{subject} inconclusive: the data neither show a difference nor rule out one of {margin}."
+    if any(row["items"] < row["max_items"] for row in results.stopping.values()):
+        text += " Waves stop a design without waiting for its pairs to be settled."
+    return text if pick["established"] else f"{text} A gap that matters may be there."
+
+
+def cautious_test(results: ResultsFolder) -> str:
+    if not (pairs := [say.pair_name(pair) for pair in results.main_pairs if pair["p_bound"]]):
+        return ""
+    return f"Unequal repeats or sizes of items call for a more cautious test, which was used for {_listed(pairs)}."
+
 
 _FEW_ITEMS, _LIKELY = 30, 0.8
 _UNCHECKED = "An earlier bakeoff made these results, and did not check whether the pick is robust. Run or rescore them."

@@ -118,7 +118,7 @@ class ExtendedTask(Task):
 
     @classmethod
     def panels(cls) -> Any:
-        """A `bakeoff.report.panels.Panels`, or None."""
+        """A `bakeoff.report.results.Panels`, or None."""
         return None
 
     # What the fingerprints, the freeze and the manifest hold of the task's own settings.

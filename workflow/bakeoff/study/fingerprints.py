@@ -196,7 +196,7 @@ class Fingerprints:
 
     @cached_property
     def analysis_code(self) -> Hashes:
-        return self._code("analysis.tables", "analysis.planners", "audit.outcomes")
+        return self._code("analysis.tables", "audit.outcomes")
 
     @cached_property
     def analyse(self) -> str:

@@ -8,8 +8,7 @@ import polars as pl
 
 from bakeoff.core.records import by_episode
 from bakeoff.core.tables import Row
-from bakeoff.report.panels import MEANINGS, Panels
-from bakeoff.report.results import ResultsFolder
+from bakeoff.report.results import MEANINGS, Panels, ResultsFolder
 from bakeoff.tasks.tables import CITATIONS, CORPUS, EXPOSURE
 
 _EXPOSURE = {"none": "never returned by a tool", "snippet": "seen as a snippet", "full": "read in full"}

@@ -1,4 +1,6 @@
-"""Which designs go on after a wave: a group-sequential test of non-inferiority, with non-binding futility.
+"""Critical values for several looks at growing data, by the alpha spending of Lan and DeMets (1983).
+
+Which designs go on after a wave: a group-sequential test of non-inferiority, with non-binding futility.
 
 A design is a *candidate* while it may still become the pick. It *runs* while it is one, or a candidate has yet to be
 *cleared* against it: shown to be better, or to lose less than the margin. docs/statistics.md has the method.
@@ -6,7 +8,7 @@ A design is a *candidate* while it may still become the pick. It *runs* while it
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import permutations
 from math import exp
 from typing import Literal, Protocol
@@ -14,12 +16,41 @@ from typing import Literal, Protocol
 import numpy as np
 from scipy import special
 
-from bakeoff.analysis.bound import SHARE_OF_ALPHA, Moments, upper_bound
-from bakeoff.analysis.choice import has_any_right
-from bakeoff.analysis.intervals import Floats, is_lopsided
+from bakeoff.analysis.intervals import SHARE_OF_ALPHA, Floats, Moments, is_lopsided, upper_bound
 from bakeoff.analysis.paired import exact_mcnemar, sign_flip
-from bakeoff.analysis.waves.boundaries import critical_values
+from bakeoff.analysis.recommendation import has_any_right
 from bakeoff.study.wave_order import look_sizes
+
+# Of the grid, in standard deviations. Simpson's rule needs an odd number of points.
+_FAR, _POINTS = 8.5, 601
+
+
+@cache
+def critical_values(sizes: tuple[int, ...], level: float) -> tuple[float, ...]:
+    """One-sided: a Brownian motion has crossed by the time t with a chance of `level` t³.
+
+    The paths that have not yet crossed are carried from look to look on a grid (Armitage, McPherson and Rowe 1969).
+    """
+    places, masses, before, found = np.zeros(1), np.ones(1), 0.0, []
+    for time in (size / sizes[-1] for size in sizes):
+        step = np.sqrt(time - before)
+        edge = _edge(places, masses, step, level * (time**3 - before**3))
+        found.append(float(edge / np.sqrt(time)))
+        grid, width = np.linspace(-_FAR * np.sqrt(time), edge, _POINTS, retstep=True)
+        density = np.exp(-(((grid[:, None] - places) / step) ** 2) / 2) @ masses / (step * np.sqrt(2 * np.pi))
+        weights = np.concatenate([[1], np.resize([4, 2], _POINTS - 2), [1]]) * width / 3
+        places, masses, before = grid, density * weights, time
+    return tuple(found)
+
+
+def _edge(places: Floats, masses: Floats, step: float, chance: float) -> float:
+    """By bisection: importing scipy's root finders would take longer than a look."""
+    low, high = -_FAR, 2 * _FAR
+    while high - low > 1e-9:
+        middle = (low + high) / 2
+        low, high = (middle, high) if special.ndtr((places - middle) / step) @ masses > chance else (low, middle)
+    return high
+
 
 Pair = tuple[str, str]
 """A design, and its rival."""

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bakeoff.analysis.costs import rank
-from bakeoff.analysis.health import examine
 from bakeoff.analysis.intervals import Floats
-from bakeoff.analysis.panel import Panel
-from bakeoff.analysis.power import Rates
+from bakeoff.analysis.paired import Rates
+from bakeoff.analysis.panel import Panel, rank
+from bakeoff.analysis.summary import examine
 from bakeoff.analysis.waves.rule import Look, Pair, Rule, follow
 
 

@@ -1,22 +1,124 @@
-"""The tables of one condition of the test split, where designs stopped after unlike numbers of items."""
+"""Two arms of a study in waves, on the items that both ran, with repeated intervals (Jennison and Turnbull 1989).
+
+The recommendation of one condition of a study in waves, and whether it is robust.
+
+The tables of one condition of the test split, where designs stopped after unlike numbers of items.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import combinations
 
 import polars as pl
 
-from bakeoff.analysis.costs import Ranking, mean_costs, rank
-from bakeoff.analysis.panel import Panel
-from bakeoff.analysis.recommendation import candidates
+from bakeoff.analysis.comparisons import contrast
+from bakeoff.analysis.panel import Panel, Ranking, cost_ratios, mean_costs, rank
+from bakeoff.analysis.recommendation import Choice, advise, candidates, other_ways, robustness, totals_of
 from bakeoff.analysis.summary import break_down, summarise
-from bakeoff.analysis.waves.contrasts import described, judged
-from bakeoff.analysis.waves.recommendation import recommend
-from bakeoff.analysis.waves.stops import Stops
+from bakeoff.analysis.waves.course import Course, Stops, places
+from bakeoff.analysis.waves.rule import Look, Rule
 from bakeoff.core import tables
-from bakeoff.core.tables import Row, Table
+from bakeoff.core.tables import KEY, Row, Table
 from bakeoff.study.config import BASE
+
+_OF_FIXED_SIZE = dict.fromkeys(("p_mcnemar", "p_item", "p_bound"))
+
+
+def _measured(panel: Panel, metric: str, a: int, b: int, look: Look, stops: Stops) -> Row:
+    row = contrast(panel, metric, a, b, stops.plan) | cost_ratios(panel, a, b)
+    ends = stops.difference_interval(look, panel.leads(metric, a, b), panel.sizes)
+    return row | {"difference_low": ends[0], "difference_high": ends[1]}
+
+
+def described(panel: Panel, metric: str, a: int, b: int, look: Look, stops: Stops) -> Row:
+    """Arm b minus arm a, with no verdict."""
+    untested = dict.fromkeys(("equivalence_low", "equivalence_high"))
+    return _measured(panel, metric, a, b, look, stops) | _OF_FIXED_SIZE | untested
+
+
+def judged(panel: Panel, a: int, b: int, look: Look, family: int, stops: Stops, from_looks: bool = False) -> Row:
+    """Arm b minus arm a on the plan's metric, as one of a `family` of that many pairs.
+
+    A pair that the looks did not test is tested once, at the level of the look where it stopped. A test at every look
+    would keep to alpha, so this one does, however the stop depends on the pair's own scores.
+    """
+    plan = stops.plan
+    row = _measured(panel, plan.metric, a, b, look, stops)
+    sums, level = panel.leads(plan.metric, a, b), plan.alpha / family / 2
+    row["corrected_low"], row["corrected_high"] = stops.difference_interval(look, sums, panel.sizes, level)
+    low, high = stops.difference_interval(look, sums, panel.sizes, plan.alpha)
+    if from_looks:
+        pair = panel.arms[a], panel.arms[b]
+        a_wins, b_wins = pair in look.better, pair[::-1] in look.better
+    else:
+        differs = row["p_item"] / 2 <= stops.tail(level, look)
+        if stops.course.rule.is_lopsided:
+            differs &= not row["corrected_low"] <= 0 <= row["corrected_high"]
+        a_wins, b_wins = differs and row["difference"] < 0, differs and row["difference"] > 0
+    if a_wins != b_wins:
+        verdict = "a_better" if a_wins else "b_better"
+    else:
+        verdict = "equivalent" if -plan.margin < low and high < plan.margin else "inconclusive"
+    tested = {"equivalence_low": low, "equivalence_high": high, "verdict": verdict, "family_size": family}
+    return row | _OF_FIXED_SIZE | tested
+
+
+# Not the metric's own column: `correct` must stay as it is, since it tells which episodes were unmetered.
+_SCORE = "score had it gone the other way"
+
+
+def recommend(whole: Panel, examined: pl.DataFrame, ranking: Ranking, stops: Stops) -> Row:
+    """Only `base` is looked at, so another condition gets advice alone. The row has `chances` too."""
+    plan, is_base = stops.plan, whole.outcomes["condition"][0] == BASE
+
+    def chosen(panel: Panel, metric: str, course: Course | None) -> Choice:
+        advice = advise(totals_of(panel, metric, stops.floors), panel.sizes, ranking.costs, plan.margin)
+        # Where the data end before the looks do, a cheaper design may yet take the pick's place.
+        return _of_course(course, advice) if course and advice.chances and not course.last.running else advice
+
+    choice = chosen(whole, plan.metric, stops.course if is_base else None)
+    rivals = [name for name in candidates(whole, stops.floors) if name != choice.design]
+    others = (
+        chosen(Panel(world, "design", whole.seed), _SCORE, _replay(world, whole.outcomes, stops) if is_base else None)
+        for world in other_ways(examined, _SCORE, rivals)
+    )
+    return asdict(choice) | {"cost": ranking.measure} | robustness(choice, others, whole, examined, ranking, plan)
+
+
+def _of_course(course: Course, advice: Choice) -> Choice:
+    last = course.last
+    choice = Choice(last.pick, established=True, chances=advice.chances) if last.pick else advice
+    design = choice.design
+    losses = {
+        rival: last.cleared.get((design, rival), min(course.last_of(design, rival).bounds[design, rival], 1.0))
+        for rival in course.rule.designs
+        if rival != design
+    }
+    rival = max(losses, key=losses.__getitem__)
+    return replace(choice, max_loss=losses[rival], loss_against=rival)
+
+
+@dataclass(frozen=True)
+class _Widened(Rule):
+    """The same looks, each with the items that were left out before it."""
+
+    counts: tuple[int, ...] = ()
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.counts
+
+
+def _replay(world: pl.DataFrame, outcomes: pl.DataFrame, stops: Stops) -> Course:
+    rule = stops.course.rule
+    found = places(stops.course.order, world["item_id"].unique(), rule.seed)
+    counts = tuple(sum(place < size for place in found.values()) for size in rule.sizes)
+    widened = _Widened(rule.designs, len(found), rule.margin, rule.alpha, rule.seed, rule.item_sizes, counts=counts)
+    with_costs = world.join(outcomes.drop("item_id"), on=KEY, how="left")
+    order = sorted(found, key=found.__getitem__)
+    return Course.of(with_costs, order, widened, stops.plan.model_copy(update={"metric": _SCORE}))
 
 
 def tables_in_waves(

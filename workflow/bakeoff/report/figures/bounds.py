@@ -27,7 +27,7 @@ from bakeoff.report.figures.canvas import (
 )
 from bakeoff.report.figures.lettering import LEADING, tick, wrap
 from bakeoff.report.results import ResultsFolder
-from bakeoff.report.sections.waves import fate
+from bakeoff.report.waves import fate
 
 _MOST_PANELS, _MOST_MARKED = 12, 5
 # In inches.

@@ -1,4 +1,4 @@
-// The address holds the view (filters, pair and page) and any open episode. report/links.py writes such addresses too.
+// The address holds the view (filters, pair and page) and any open episode. report/blocks.py writes such addresses too.
 //   #episodes?design=react&page=2      #episode=SPLIT/CONDITION/DESIGN/QUESTION/REPEAT?design=react&page=2
 const NAMES = ["health", "design", "group", "outcome", "kind", "type", "language", "text", "a", "b", "page"];
 

@@ -20,7 +20,7 @@ function make(selector, ...children) {
   return element;
 }
 
-// The stretches of a text, with null wherever something is cut. report/texts.py stores them.
+// The stretches of a text, with null wherever something is cut. report/explorer.py stores them.
 function stretches(number) {
   const text = data.texts[number] ?? "";
   return Array.isArray(text) ? text.map((span) => span && data.pieces.slice(...span).join("")) : [text];

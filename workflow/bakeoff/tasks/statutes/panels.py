@@ -5,8 +5,7 @@ import polars as pl
 from bakeoff.core.tables import EPISODES, KEY, SCORES, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, cell, places, tabulate
-from bakeoff.report.panels import SummaryColumn
-from bakeoff.report.results import ResultsFolder
+from bakeoff.report.results import ResultsFolder, SummaryColumn
 from bakeoff.tasks.panels import CorpusPanels
 from bakeoff.tasks.statutes.support.measured import CAVEAT, THRESHOLD
 from bakeoff.tasks.tables import SCORE_COLUMNS

@@ -1,0 +1,131 @@
+"""Which design is set against which, where the baseline is a design or the prefix of several.
+
+The gate over a table of outcomes: what it refuses, what it covers, and a row for each design.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from bakeoff.analysis.gate import judge, overall
+from bakeoff.analysis.panel import Panel, priced, rank
+from bakeoff.analysis.summary import examine
+from bakeoff.analysis.tables import Settings
+from bakeoff.comparison.outcomes import Outcomes
+from bakeoff.comparison.waves import waves_in
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.gate import UNDECIDED, UNGATED
+from bakeoff.core.tables import GATE, Row
+from bakeoff.study.analysis_plan import AnalysisPlan, Baseline, Pair
+from bakeoff.study.config import BASE
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """In each pair the baseline's design comes first."""
+
+    pairs: list[Pair]
+    absent: Sequence[Pair] = ()
+    """The second of each is the namesake that a change lacks."""
+    new: Sequence[str] = ()
+
+
+def _folders(outcomes: Outcomes) -> dict[str, Path]:
+    return {record["design"]: part.file.parent for part in outcomes.parts for record in part.records}
+
+
+def _prefixes(folders: dict[str, Path], depth: int) -> dict[str, str]:
+    """A log whose name needed no prefix to be distinct has that of the logs beside it."""
+    written = {design: "/".join(design.split("/")[:depth]) for design in folders}
+    names = [design.removeprefix(prefix) for design, prefix in written.items()]
+    twins = [design for design, name in zip(written, names, strict=True) if name and names.count(name) > 1]
+
+    def prefix(design: str) -> str:
+        beside = {written[twin] for twin in twins if folders[twin] == folders[design]}
+        return beside.pop() if len(beside) == 1 else written[design]
+
+    return {design: prefix(design) for design in folders}
+
+
+def pair_up(baseline: str, outcomes: Outcomes) -> Pairing:
+    """With the prefix `main`, `branch/react` is set against `main/react`."""
+    if baseline in (designs := _folders(outcomes)):
+        return Pairing([(baseline, design) for design in designs if design != baseline])
+    prefixes = _prefixes(designs, baseline.count("/") + 1)
+    if not (own := [design for design in designs if prefixes[design] == baseline]):
+        hint = suggest(baseline, {*designs, *prefixes.values()})
+        raise BakeoffError(f'the plan names the design "{baseline}", which is not in the table; {hint}')
+    changes = [prefix for prefix in dict.fromkeys(prefixes.values()) if prefix != baseline]
+    wanted = [(design, f"{change}/{design.removeprefix(f'{baseline}/')}") for change in changes for design in own]
+    if not (pairs := [pair for pair in wanted if pair[1] in designs]):
+        raise BakeoffError(
+            f'no other design has the name of one under "{baseline}/"; give --baseline one design, such as {own[0]}'
+        )
+    paired = {*own, *(design for _, design in pairs)}
+    absent = [pair for pair in wanted if pair[1] not in designs]
+    return Pairing(pairs, absent, [design for design in designs if design not in paired])
+
+
+def with_namesakes(plan: AnalysisPlan, outcomes: Outcomes) -> AnalysisPlan:
+    """Where the plan's baseline is a prefix, its pairs are those of namesakes."""
+    if not isinstance(plan.pairs, Baseline) or plan.pairs.baseline in _folders(outcomes):
+        return plan
+    return plan.model_copy(update={"pairs": pair_up(plan.pairs.baseline, outcomes).pairs})
+
+
+def baseline_of(plan: AnalysisPlan) -> str:
+    """Refuses a plan that cannot be gated."""
+    if not isinstance(plan.pairs, Baseline):
+        raise BakeoffError("--gate needs --baseline: the design that the others must not fall behind")
+    if plan.in_waves:
+        raise BakeoffError("--gate holds for a fixed size, so it does not go with waves; leave out one of them")
+    return plan.pairs.baseline
+
+
+@dataclass(frozen=True)
+class Gate:
+    table: pl.DataFrame
+    record: Row
+    """For the manifest."""
+
+
+def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
+    """On the split and condition of the verdict."""
+    if stopped := next((file for waves, file in waves_in(outcomes).items() if waves), None):
+        raise BakeoffError(
+            f"{stopped} is from a study in waves, which stopped on its results, and --gate holds for a fixed size; "
+            "run it with `stopping: fixed`"
+        )
+    plan, table = settings.plan, priced(outcomes.table, settings.prices)
+    everything = examine(table, outcomes.unanalysed, plan.metric, settings.floors)
+    pairing = pair_up(baseline, outcomes)
+    if not pairing.pairs:
+        raise BakeoffError(
+            f"--gate needs a design to set against {baseline}, which is the only one; give its outcomes too"
+        )
+    groups = everything.select("split", "condition").unique(maintain_order=True).to_dicts()
+    where = min(
+        groups, key=lambda group: (group["split"] != "test", group["split"] != "dev", group["condition"] != BASE)
+    )
+    examined, panel = everything.filter(**where), Panel(table.filter(**where), "design", settings.seed)
+    unmetered = set(examined.filter("unmetered")["design"])
+    rows = [
+        judge(examined, *pair, plan, len(pairing.pairs)) | _cost(panel, pair, unmetered, plan) for pair in pairing.pairs
+    ]
+    rows += [
+        {"design": name, "baseline": own, "outcome": UNDECIDED, "causes": ["absent"]} for own, name in pairing.absent
+    ]
+    rows += [{"design": name, "outcome": UNGATED, "causes": []} for name in pairing.new]
+    record = {"outcome": overall(rows, outcomes.skipped), "baseline": baseline, **where}
+    record |= {"not_covered": [group for group in groups if group != where], "skipped": list(outcomes.skipped)}
+    return Gate(GATE.from_rows(rows), record)
+
+
+def _cost(panel: Panel, pair: Pair, unmetered: Collection[str], plan: AnalysisPlan) -> Row:
+    if not set(pair) <= set(panel.arms):
+        return {}
+    ranking = rank(panel, pair, unmetered, plan.cost)
+    before, after = map(ranking.costs.get, pair)
+    return {"cost": ranking.measure, "cost_change": after / before - 1} if before and after is not None else {}

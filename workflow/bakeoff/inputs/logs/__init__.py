@@ -1,1 +1,0 @@
-"""The logs of other harnesses: a reader for each, and the records that they all yield."""

@@ -1,0 +1,325 @@
+"""Each design by itself: accuracy, cost, errors, breakdowns and noise.
+
+The planners of the planning designs, apart from their solvers.
+
+The tables behind the verdict, for those of its figures that no other table has.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from bakeoff.core import tables
+from bakeoff.core.metrics import GOLD_READ
+from bakeoff.core.tables import Row
+from bakeoff.report import wording as say
+from bakeoff.report.blocks import DESIGN, ITEMS, Columns, Section, Table, cell, interval, places, tabulate, text
+from bakeoff.report.costs import cost_ratio, extra_cost, unit_note
+from bakeoff.report.results import ResultsFolder, shared_means, turned_by_precise
+
+_TENTHS = partial(say.number, digits=1)
+_HUNDREDTHS = partial(say.number, digits=2)
+_FEW_ITEMS = 40
+
+
+def _of_a_thousand(results: ResultsFolder) -> Columns:
+    return {"Cost of 1,000 questions": cell("money_mean", lambda mean: results.money(mean and 1000 * mean))}
+
+
+def _ranked_by(results: ResultsFolder) -> Columns:
+    if results.cost == "seconds":
+        return {"Seconds": cell("seconds_mean", _HUNDREDTHS)}
+    return _of_a_thousand(results) if results.cost == "money" else {}
+
+
+def _accuracy(results: ResultsFolder, in_waves: bool) -> Columns:
+    heading = results.measure[0].upper() + results.measure[1:]
+    return {
+        heading: cell("accuracy", say.percent),
+        say.interval(in_waves).capitalize(): interval("accuracy", say.points),
+    }
+
+
+def _overview(results: ResultsFolder, in_waves: bool, own: Columns | None = None) -> Columns:
+    shares = {
+        "correct": "Correct",
+        "exact_match": "Exact match",
+        "f1": "F1",
+        "grounded": "Grounded",
+        "precise": "Precise",
+    }
+    others = {name: cell(f"{m}_mean", say.percent) for m, name in shares.items() if m != results.plan["metric"]}
+    for name, is_share in results.further_numbers.items():
+        if name != results.plan["metric"]:
+            others[name] = cell(f"{name}_mean", say.percent if is_share else _HUNDREDTHS)
+    return {
+        **(ITEMS if in_waves else {}),
+        **_accuracy(results, in_waves),
+        "Chance": cell("chance", say.chance),
+        **_ranked_by(results),
+        "Tokens": cell("tokens_mean", say.number),
+        "Per correct": cell("tokens_per_correct", say.number),
+        **others,
+        "Citations": cell("citations_mean", _TENTHS),
+        **(own or {}),
+    }
+
+
+def brief_summary(results: ResultsFolder) -> list[Table]:
+    columns = {name: write for name, write in _overview(results, results.in_waves).items() if name != "Grounded"}
+    return tabulate("Designs", results.summary.values(), DESIGN, columns)
+
+
+def summary(results: ResultsFolder) -> list[Table]:
+    added = results.panels.summary_columns(results)
+    rows = [row | {c.heading: c.shares.get(design) for c in added} for design, row in results.summary.items()]
+    floors = [name for name in results.floors if name in results.summary]
+    notes = {
+        f"Intervals are by item.{results.own_items}": True,
+        f"Chance is that of being within {say.margin(results.plan)} of the best: advice, and no test.": results.chances,
+        "Tokens are the mean of an episode, input plus output; per correct is all tokens over the correct answers.": (
+            results.has_tokens
+        ),
+        unit_note(results): results.cost == "money" and not results.currency,
+        **{text: rows[0].get(f"{name}_mean") is not None for name, text in results.panels.meanings.items()},
+        f"The floor, which calls no model and is never recommended: {say.listed(floors)}.": floors,
+        **{column.footnote: True for column in added},
+    }
+    note = " ".join(sentence for sentence, applies in notes.items() if applies)
+    columns = _overview(results, results.in_waves, {c.heading: cell(c.heading, say.percent) for c in added})
+    return tabulate("Designs", rows, DESIGN, columns, note, folded=False)
+
+
+def accuracy(results: ResultsFolder) -> Section:
+    rows = results.summary.values()
+    intervals = {
+        "Questions": cell("n", say.number),
+        **ITEMS,
+        **_accuracy(results, results.in_waves),
+        "Clopper-Pearson": interval("accuracy_cp", say.points),
+        "Invented": cell("invented_mean", say.percent),
+        "No tool": cell("no_tool_mean", say.percent),
+    }
+    costs = {
+        "Tokens": cell("tokens_mean", say.number),
+        "95% by item": interval("tokens", say.number),
+        "95% by question": interval("tokens_question", say.number),
+        "Input": cell("tokens_in_mean", say.number),
+        "Output": cell("tokens_out_mean", say.number),
+        "Model calls": cell("model_calls_mean", _TENTHS),
+        "Tool calls": cell("tool_calls_mean", _TENTHS),
+    }
+    bills = {
+        **_of_a_thousand(results),
+        "Of an episode": cell("money_mean", results.money),
+        "95% by item": interval("money", results.money),
+        "Of a correct answer": cell("money_per_correct", results.money),
+        "Seconds, mean": cell("seconds_mean", _HUNDREDTHS),
+        "Seconds, p50": cell("seconds_p50", _HUNDREDTHS),
+        "Seconds, p95": cell("seconds_p95", _HUNDREDTHS),
+    }
+    why = "Clopper-Pearson takes every question as independent, so it is too narrow where an item has several."
+    if results.in_waves:
+        why = results.own_items.strip()
+    few = " With so few items, an interval of cost may well be too narrow." * any(
+        r["items"] <= _FEW_ITEMS for r in rows
+    )
+    few += " Intervals of cost make no allowance for the looks." * results.in_waves + results.own_items
+    methods = "Means of an episode. The interval by item is a t interval on the log scale, and the other a bootstrap."
+    found = [
+        *tabulate("Accuracy in full", rows, DESIGN, intervals, why),
+        *tabulate("Tokens and calls", rows, DESIGN, costs, methods + few),
+        *tabulate("Money and latency", rows, DESIGN, bills, (unit_note(results) + few).strip()),
+    ]
+    return Section("accuracy", "Accuracy and cost" if results.cost else "Accuracy", tables=found)
+
+
+def nodes(results: ResultsFolder) -> Section:
+    columns = {
+        "Input tokens": cell("tokens_in_mean", say.number),
+        "Of those, cached": cell("tokens_cached_mean", say.number),
+        "Output tokens": cell("tokens_out_mean", say.number),
+        "Of those, reasoning": cell("tokens_reasoning_mean", say.number),
+        "Model calls": cell("calls_mean", _HUNDREDTHS),
+        "Money": cell("money_mean", results.money),
+    }
+    rows = results.rows(tables.NODES, **results.headline)
+    words = {**DESIGN, "Node": text("node")}
+    if len({model for row in rows for model in row["models"] or ()}) > 1:
+        words["Model"] = lambda row: say.listed(row["models"])
+    found = tabulate("Means of an episode, by node", rows, words, columns, results.own_items.strip())
+    return Section("nodes", "Where the tokens go", tables=found)
+
+
+def errors(results: ResultsFolder) -> Section:
+    rows = [{"design": design, **{k: n[design] for k, n in results.errors.items()}} for design in results.summary]
+    counts = {kind: cell(kind, say.number) for kind in results.errors}
+    if counts and results.items_differ:
+        counts = {"Episodes run": lambda row: say.number(results.summary[row["design"]]["episodes"]), **counts}
+    kinds = {**say.ERROR_KINDS, **results.panels.error_kinds}
+    meanings = " ".join(f"{kind}: {kinds[kind]}." for kind in results.errors if kind in kinds)
+    found = (
+        tabulate("Episodes by error kind", rows, DESIGN, counts, (meanings + results.own_items).strip())
+        if counts
+        else []
+    )
+    return Section("errors", "Why answers were wrong", tables=found)
+
+
+def breakdowns(results: ResultsFolder) -> Section:
+    words = {"By": text("by"), "Group": text("value"), **DESIGN}
+    numbers = {
+        "Questions": cell("n", say.number),
+        **_accuracy(results, results.in_waves),
+        "Tokens": cell("tokens_mean", say.number),
+    }
+    rows = results.rows(tables.BREAKDOWNS, **results.headline)
+    found = tabulate(
+        "Every group", rows, words, numbers, f"Descriptive: no test is made within a group.{results.own_items}"
+    )
+    return Section("breakdowns", "By kind of question", tables=found)
+
+
+def noise(results: ResultsFolder) -> Section:
+    rows = results.by_group(tables.NOISE)
+    most = max((len(row["pass_k"]) for row in rows), default=0)
+
+    def pass_k(k: int, row: Row) -> str:
+        return say.percent(row["pass_k"][k - 1]) if k <= len(row["pass_k"]) else ""
+
+    numbers: Columns = {
+        "Pairs of repeats": cell("pairs", say.number),
+        "Identical answers": cell("identical", say.percent),
+        "Right to wrong": cell("flipped_to_wrong", say.number),
+        "Wrong to right": cell("flipped_to_right", say.number),
+        **{f"pass^{k}": partial(pass_k, k) for k in range(1, most + 1) if k <= 5 or k == most},
+    }
+    note = "Each repeat is set against the one before. pass^k is the chance that k repeats of a question are all right."
+    found = tabulate("Repeats and pass^k", rows, {**places(results.groups), **DESIGN}, numbers, note)
+    return Section("noise", "The noise floor", tables=found)
+
+
+def elsewhere(results: ResultsFolder, group: Mapping[str, str]) -> list[Table]:
+    pick = results.rows(tables.RECOMMENDATION, **group)[0]
+    note = f"Secondary. Here the rule picks {pick['design']}."
+    if not pick["established"]:
+        note = f"Secondary, and it settles no choice; the advice here is {pick['design']}."
+    if pick["doubt"] == "nothing_right":
+        note = "Secondary, and no design got a question right."
+    in_waves = results.has_waves(group)
+    if len(results.contenders) == 1:
+        note = "Secondary."
+    if pick["doubt"] not in (None, "nothing_right"):
+        note += " That is not robust."
+    rows = results.rows(tables.SUMMARY, **group)
+    return tabulate(
+        f"Designs: {say.place(group)}", rows, DESIGN, _overview(results, in_waves), note + results.own_items * in_waves
+    )
+
+
+def _sound(row: Row) -> str:
+    return say.percent(row["sound"]) + (" (held to a pattern)" if row["constrained"] else "")
+
+
+def planners_section(results: ResultsFolder) -> Section:
+    rows = [row for group in results.groups for row in results.rows(tables.PLANNERS, **group)]
+    has_gold = any(row["gold_episodes"] for row in rows)
+    some_lack_gold = any(row["gold_episodes"] < row["episodes"] for row in rows)
+    fell_back = has_gold and any(row["empty"] for row in rows)
+    words = {**places(results.groups), **DESIGN, "Planner's model": lambda row: say.listed(row["models"] or [])}
+    numbers = {
+        "Episodes": cell("episodes", say.number),
+        "Sound plan": _sound,
+        "Empty plan": cell("empty", say.percent),
+        "All gold evidence": cell("gold_planned", say.percent),
+        **({"With the fallback": cell(GOLD_READ, say.percent)} if fell_back else {}),
+        "Input tokens": cell("tokens_in_mean", say.number),
+        "Output tokens": cell("tokens_out_mean", say.number),
+    }
+    notes = {
+        "Shares are of episodes, and tokens are the planner's alone, as the mean of an episode.": True,
+        "Sound: the first plan has a step, and no unknown tool, faulty variable or step past the limit. "
+        "A failed call is no sound plan.": True,
+        "Held to a pattern: the JSON protocol let this planner write only well-formed steps with known tools, "
+        "so its share says little, and cannot be set against that of a planner which wrote freely.": any(
+            row["constrained"] for row in rows
+        ),
+        "All gold evidence: the planner's own steps, of all its plans, fetched it.": has_gold,
+        "An episode whose first plan was empty falls back to a search for the question, and counts only under "
+        f'"With the fallback". That column is {GOLD_READ}, by which any pairs on gold evidence go.': fell_back,
+        "Questions without gold evidence are left out of that share.": has_gold and some_lack_gold,
+        f"The analysis plan names {GOLD_READ}, but it gets no verdicts where a question has no gold evidence.": (
+            some_lack_gold and GOLD_READ in results.plan.get("secondary", ())
+        ),
+    }
+    note = " ".join(sentence for sentence, applies in notes.items() if applies) + results.own_items
+    found = tabulate("Each planner", rows, words, numbers, note, folded=False)
+    return Section("planners", "The planners", tables=found)
+
+
+_VERDICTS = {"a_better": "have a winner", "b_better": "have a winner"}
+
+
+def _figures(results: ResultsFolder) -> Iterator[tuple[str, str]]:
+    pick, design = results.recommendation, results.recommendation["design"]
+    if results.pairs or len(results.groups) > 1:
+        yield "The margin: a gap smaller than this is taken not to matter", say.margin(results.plan)
+    if pick["max_loss"]:
+        yield (
+            f"The most that {design} may lose, to {pick['loss_against']}: the largest of its one-sided bounds, "
+            f"which hold for all rivals at once at alpha {results.plan['alpha']:g}",
+            f"{say.points(pick['max_loss'])} points",
+        )
+    if pick["items_needed"] is not None:
+        yield "Items so far", say.number(results.items(design))
+        more = pick["items_needed"] - results.items(design)
+        yield "More items for a 90% chance of establishing a design, if the gaps stay", say.number(more)
+    if results.pairs:
+        yield "Pairs that the verdict covers", say.number(len(results.main_pairs))
+        kinds = Counter(_VERDICTS.get(pair["verdict"], f"are {pair['verdict']}") for pair in results.main_pairs)
+        yield from ((f"Of those, pairs that {kind}", say.number(count)) for kind, count in kinds.items())
+    if row := next(iter(results.stopping.values()), None):
+        yield "Looks that the plan allows", say.number(row["looks"])
+        yield "Items that the plan allows", say.number(row["max_items"])
+    if results.items_differ and (turned := turned_by_precise(results)):
+        shared = say.count(min(map(results.items, turned)), "item")
+        for name, other, mean in zip(turned, turned[::-1], shared_means(results, *turned, "precise"), strict=True):
+            yield f"Precise accuracy of {name}, on the {shared} that {other} also ran", say.percent(mean)
+    if deviations := results.manifest["preregistration"]["deviations"]:
+        yield "Deviations from the plan", say.number(len(deviations))
+
+
+def _beside_the_pick(results: ResultsFolder) -> list[Table]:
+    pick = results.recommendation["design"]
+
+    def beside(design: str) -> Row:
+        theirs, ours = shared_means(results, design, pick)
+        items, ratio = min(map(results.items, (design, pick))), cost_ratio(results, design, pick)
+        return {"design": design, "items": items, "theirs": theirs, "ours": ours, "lead": theirs - ours, "ratio": ratio}
+
+    def extra(row: Row) -> str:
+        return (
+            "" if row["ratio"] in (None, 1) else f"{extra_cost(row['ratio'])} {'more' if row['ratio'] > 1 else 'less'}"
+        )
+
+    def dearer(row: Row) -> str:
+        return f"{say.times(1 / row['ratio'])} times as much" if row["ratio"] and row["ratio"] < 1 else ""
+
+    numbers: Columns = {
+        "Shared items": cell("items", say.number),
+        "Its score": cell("theirs", say.percent),
+        f"Score of {pick}": cell("ours", say.percent),
+        "Its lead, points": cell("lead", say.gap),
+        f"Times the {results.cost}": cell("ratio", say.ratio),
+        "That is": extra,
+        f"{pick} takes": dearer,
+    }
+    rows = [beside(design) for design in results.summary if design != pick]
+    note = f"Scores are {results.measure}, on the items that both ran."
+    return tabulate(f"Each other design beside {pick}", rows, DESIGN, numbers, note)
+
+
+def grounds(results: ResultsFolder) -> list[Table]:
+    rows = [{"figure": figure, "value": value} for figure, value in _figures(results)]
+    found = tabulate("The figures behind the verdict", rows, {"Figure": text("figure")}, {"Value": text("value")})
+    return [*found, *_beside_the_pick(results)]
