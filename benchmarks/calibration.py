@@ -295,7 +295,7 @@ def named(percents: Sequence[int], items: int, studies: int) -> tuple[Floats, fl
 
 
 def show_advice(studies: int) -> int:
-    """Returns the number of rows that miss. The tolerance is two standard errors of the gap between simulations."""
+    """Returns the number of rows that miss. The expected figures are from 2,000 studies, so they are rough."""
     misses = 0
     print("\n| accuracies | items | studies | named, in percent | mean loss, in points |\n" + "|---" * 5 + "|")
     for percents, items, expected, expected_loss in ADVICE:
@@ -334,7 +334,7 @@ def main() -> None:
         show(name, figure, studies, worst := figure.worst(found, axis=0))
         misses += int(((worst < figure.target[0]) | (worst > figure.target[1])).sum())
     if "advice" in chosen:
-        misses += show_advice(2 * options.studies)
+        misses += show_advice(5 * options.studies)
     sys.exit(f"{misses} figures missed their targets" if misses else 0)
 
 
