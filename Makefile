@@ -6,15 +6,22 @@ TORCH_BUILD ?=
 TORCH = $(shell grep -o '^torch==[0-9.]*' envs/requirements.txt)$(TORCH_BUILD)
 BIN := .venv/bin
 
-.PHONY: run test env lint pins
+.PHONY: run test test-full env lint pins
 
 run: env
 	$(BIN)/snakemake --cores 8
 
-# Ollama's threads spin while they wait for each other, so beside other tests it runs ten or more times slower.
-# Those of numpy and PyTorch spin too, so the tests that run side by side get one each.
+# The threads of numpy and PyTorch spin while they wait for each other, so tests that run side by side get one each.
+SIDE_BY_SIDE = OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadgroup
+
+# Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile every edited file again.
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadgroup -m 'not generates'
+	$(BIN)/python -m compileall -q workflow/bakeoff
+	$(SIDE_BY_SIDE) -m 'not full'
+
+# Ollama's threads spin too, so beside other tests it runs ten or more times slower.
+test-full: test
+	$(SIDE_BY_SIDE) -m 'full and not generates'
 	$(BIN)/pytest -m generates
 
 lint: env

@@ -12,6 +12,16 @@ settings.load_profile("seeded")
 
 pytest_plugins = ["real"]
 
+FULL_FIXTURES = {"real_ollama", "real_weights", "granite", "cluster", "browser", "extra"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks as `full` whatever needs Ollama, Slurm, the browser or PyTorch, before `-m` selects."""
+    for item in items:
+        if FULL_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("generates"):
+            item.add_marker(pytest.mark.full)
+
 
 @pytest.fixture(scope="session")
 def shared():

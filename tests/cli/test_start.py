@@ -49,6 +49,7 @@ def test_ask_prints_the_trace_and_touches_no_result(study):
     assert not (study.folder / "results").exists()
 
 
+@pytest.mark.full
 def test_the_wheel_runs_a_study_outside_the_checkout(tmp_path, model):
     """It is installed into an empty environment, which borrows the dependencies, but not bakeoff, from this one."""
 

@@ -34,6 +34,7 @@ def mounted(study):
         ("size=160k", "No space left on device"),
     ],
 )
+@pytest.mark.full
 def test_a_run_ends_with_a_plain_message(mounted, options, message):
     assert message in "".join(mounted(options).splitlines()[-6:])
 

@@ -8,7 +8,7 @@ import pytest
 from scripted import ScriptedModel
 from study_folder import ROOT, StudyFolder
 
-pytestmark = pytest.mark.xdist_group("reruns")
+pytestmark = [pytest.mark.full, pytest.mark.xdist_group("reruns")]
 
 DRAWING = {"draw_figures": 1, "write_report": 1}
 SCORING = {"score_answers": 1, "analyse_scores": 1, "write_manifest": 1, **DRAWING}

@@ -9,6 +9,8 @@ import pytest
 from scripted import ScriptedModel, diligent
 from study_folder import StudyFolder
 
+pytestmark = pytest.mark.full
+
 SETTINGS = {"designs": ["react", "plan_execute"], "shards": 2, "model": {"slots": 2}}
 TARGET = "results/scores.parquet"
 

@@ -14,6 +14,8 @@ import bakeoff
 from scripted import Say, call, text_of
 from study_folder import ROOT
 
+pytestmark = pytest.mark.full
+
 FIXED = {
     "q.csv": "id,split,question,answer\nd,dev,Dev?,x\nt,test,Test?,x\n",
     "tools.py": (

@@ -11,6 +11,8 @@ import pytest
 
 from study_folder import BIN, ROOT
 
+pytestmark = pytest.mark.full
+
 DESIGN = """\
 import os
 

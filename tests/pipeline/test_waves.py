@@ -57,6 +57,7 @@ def finished(unbroken, study, model):
     return in_waves(study, model)
 
 
+@pytest.mark.full
 @pytest.mark.xdist_group("waves")
 class TestWithAFinishedStudy:
     def test_each_design_is_asked_the_start_of_the_order_and_no_more(self, unbroken):
