@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from bakeoff.cli import app
-from bakeoff.core.tool import ToolResult
 from bakeoff.designs.blueprint import parse
 from bakeoff.designs.steps import Signature, run_steps
+from bakeoff.tools.tool import ToolResult
 from scripted import Say, in_turn
 from study_folder import one_episode
 

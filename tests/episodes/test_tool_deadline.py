@@ -41,7 +41,7 @@ def test_in_replay(hanging):
 
 def test_the_process_still_ends():
     code = (
-        "import threading; from bakeoff.episodes.deadline import Deadline, within\n"
+        "import threading; from bakeoff.tools.calling import Deadline, within\n"
         "within(Deadline(0.01, 'tool', 'q'), threading.Event().wait)"
     )
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120, check=False)

@@ -1,6 +1,6 @@
 import pytest
 
-from bakeoff.study.mcp_tools import close_servers
+from bakeoff.tools.mcp_servers import close_servers
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ from bakeoff import BakeoffError
 from bakeoff.publish.dataset import public_config
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
-from bakeoff.study.mcp_tools import close_servers
+from bakeoff.tools.mcp_servers import close_servers
 from errands import AGENT, TASK, assert_repeats, errands, replayed, results
 
 SECRET = "hunter2-hunter2"

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bakeoff.api.results import Results, load, run
     from bakeoff.core.errors import BakeoffError
     from bakeoff.core.task import Environment, Episode, Question, Task
-    from bakeoff.core.tool import Tool, ToolError
+    from bakeoff.tools.tool import Tool, ToolError
 
 __all__ = [
     "BakeoffError",
@@ -31,7 +31,7 @@ __all__ = [
 ]
 
 # Light ones first: each is imported only if the name was not found before it.
-_MODULES = ["core.errors", "core.task", "core.tool", "api.results", "api.compare"]
+_MODULES = ["core.errors", "core.task", "tools.tool", "api.results", "api.compare"]
 
 
 def __getattr__(name: str) -> Any:

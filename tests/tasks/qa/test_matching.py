@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff.core.tool import Tool
 from bakeoff.tasks.calculator import calculator
 from bakeoff.tasks.qa.extraction import extract
 from bakeoff.tasks.qa.matching import match
+from bakeoff.tools.tool import Tool
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import polars as pl
 import pytest
 
-from bakeoff.core.tool import Tool
 from bakeoff.tasks.search import Index
 from bakeoff.tasks.statutes.corpus import build_index
 from bakeoff.tasks.statutes.egov import read_laws
@@ -9,6 +8,7 @@ from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.questions import anchors
 from bakeoff.tasks.statutes.tools import StatuteTools, shown
 from bakeoff.tasks.tables import CORPUS
+from bakeoff.tools.tool import Tool
 
 ROWS = [
     ("民法", "26", "見出し語", "不在者が管理人を置いた。", False),

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from bakeoff.audit.blueprints import check_design
 from bakeoff.audit.trial import first_question, try_scoring
 from bakeoff.core.tables import KEY, QUESTIONS
-from bakeoff.core.tool import Tool
 from bakeoff.episodes.cards import card_of, naming
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.leaks import refuse_leaks
@@ -18,6 +17,7 @@ from bakeoff.study.folder import Study
 from bakeoff.study.model_use import require_prices
 from bakeoff.study.setup import LIMITED, Setup
 from bakeoff.study.size import describe_size
+from bakeoff.tools.tool import Tool
 
 
 def check(study: Study) -> Iterator[str]:

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.tool import Tool, ToolResult, by_name
 from bakeoff.designs.blueprint import Blueprint, parse
 from bakeoff.designs.steps import Call, Signature, run_steps
 from bakeoff.inputs.text import read_text
 from bakeoff.study.folder import load_study
 from bakeoff.study.task_code import built_in_class, built_in_tasks
-from bakeoff.study.tools import open_tools
 from bakeoff.tasks.calculator import calculator
+from bakeoff.tools.offered import open_tools
+from bakeoff.tools.tool import Tool, ToolResult, by_name
 
 MOST_STEPS = 100
 _MOST_BYTES = 1_000_000

@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bakeoff.core.tool import Schema
-
 
 @dataclass(frozen=True)
 class Checked:
@@ -29,8 +27,8 @@ class Constraints:
 
     first_tools: Sequence[str]
     """An episode must begin with the first of these that it is offered."""
-    arguments: Mapping[str, Schema]
+    arguments: Mapping[str, dict[str, Any]]
     """Stricter schemas, by the name of the argument."""
-    answer: Schema
+    answer: dict[str, Any]
     render: Callable[[Any], str]
     """Turns a value of the `answer` schema, which may be cut short, into the text of an answer."""

@@ -8,9 +8,9 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemM
 from langchain_core.tools import BaseTool
 from langgraph.graph import END, START, MessagesState, StateGraph
 
-from bakeoff.core.tool import ToolResult
 from bakeoff.designs.base import Graph, Update, answering
 from bakeoff.episodes.templates import Prompts
+from bakeoff.tools.tool import ToolResult
 
 
 class State(MessagesState, total=False):

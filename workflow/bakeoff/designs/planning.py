@@ -10,13 +10,13 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langchain_core.tools import BaseTool
 from langgraph.graph import MessagesState
 
-from bakeoff.core.tool import ToolResult
 from bakeoff.designs.base import Update, answering, conversation, question
 from bakeoff.designs.blueprint import CALCULATOR, Blueprint, Step, parse
 from bakeoff.designs.steps import Call, Evidence, Signature, run_steps
 from bakeoff.episodes.ledger import note, record_plan
 from bakeoff.episodes.parallel import run_together
 from bakeoff.episodes.templates import Prompts
+from bakeoff.tools.tool import ToolResult
 
 # Not a prompt file, since each file beside a design is part of every freeze.
 _ARGUMENTS = (

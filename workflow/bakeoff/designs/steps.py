@@ -7,9 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from bakeoff.core.signatures import types_of
-from bakeoff.core.tool import NO_MATCH, Schema, ToolResult
 from bakeoff.designs.blueprint import CALCULATOR, VARIABLE, Step
+from bakeoff.tools.tool import NO_MATCH, Schema, ToolResult, types_of
 
 Call = tuple[str, dict[str, Any]]
 

@@ -10,7 +10,6 @@ from langchain_core.tools import BaseTool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.pregel import Pregel
 
-from bakeoff.core.langchain_terms import graph_accessors
 from bakeoff.episodes.langgraph_private import (
     input_types,
     is_async,
@@ -22,6 +21,7 @@ from bakeoff.episodes.memory import keep_in_memory
 from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.episodes.state_keys import StateKeys
 from bakeoff.study.config import Design
+from bakeoff.tools.tool import graph_accessors
 
 # A compiled graph does not show these two, so they are looked for in the design's source.
 _ASYNC_MIDDLEWARE = re.compile(r"async def awrap_\w+_call|@(wrap_\w+_call|dynamic_prompt)\b.*\n\s*async def")

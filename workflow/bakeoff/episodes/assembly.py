@@ -13,9 +13,7 @@ from langchain_core.runnables import Runnable
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.loop import settled
-from bakeoff.core.tool import Guard, Tool
 from bakeoff.episodes.agent import Agent
-from bakeoff.episodes.deadline import SetupDeadline, on_new_thread
 from bakeoff.episodes.design_models import DesignModels
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.json_calling import JsonToolCalling
@@ -29,6 +27,8 @@ from bakeoff.episodes.toolbox import Toolbox
 from bakeoff.study.designs import Entry
 from bakeoff.study.extended_task import Running
 from bakeoff.study.folder import Study
+from bakeoff.tools.calling import SetupDeadline, on_new_thread
+from bakeoff.tools.tool import Guard, Tool
 
 
 class Built(NamedTuple):

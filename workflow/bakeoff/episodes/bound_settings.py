@@ -6,9 +6,9 @@ from typing import Any
 
 from langchain_core.utils.function_calling import convert_to_json_schema, convert_to_openai_tool
 
-from bakeoff.core.tool import Schema
 from bakeoff.models.calls import Reply, Request
 from bakeoff.study.model_config import Model
+from bakeoff.tools.tool import Schema
 
 _HANDLED = {"tools", "tool_choice", "parallel_tool_calls", "response_format", "format", "answer", "lines", "stream"}
 _FREE_CHOICE, _ANY_TOOL = (None, False, "auto", "none"), (True, "any", "required")

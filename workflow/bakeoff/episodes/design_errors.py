@@ -13,8 +13,8 @@ from pydantic import ValidationError
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import IGNORED
-from bakeoff.core.tool import Guard
 from bakeoff.episodes.ledger import EpisodeOver, Ledger
+from bakeoff.tools.tool import Guard
 
 # What code raises on data that it did not expect. Any other exception is a bug or an outage.
 _OF_DATA = (

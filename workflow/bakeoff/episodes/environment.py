@@ -8,16 +8,13 @@ from copy import deepcopy
 from typing import Any, TypeVar
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.langchain_terms import graph_signals
 from bakeoff.core.loop import OneTask
 from bakeoff.core.records import as_json
 from bakeoff.core.task import Environment, Question
-from bakeoff.core.tool import ToolResult, by_name
-from bakeoff.core.tool_kinds import as_tools
-from bakeoff.episodes.deadline import Deadline, SetupDeadline, Worker, within
-from bakeoff.episodes.effects import Effects
-from bakeoff.episodes.stored_results import load_result, store_result
 from bakeoff.study.folder import Study
+from bakeoff.tools.calling import Deadline, Effects, SetupDeadline, Worker, load_result, store_result, within
+from bakeoff.tools.kinds import as_tools
+from bakeoff.tools.tool import ToolResult, by_name, graph_signals
 
 T = TypeVar("T")
 

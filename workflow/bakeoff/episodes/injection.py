@@ -9,9 +9,8 @@ from langchain_core.tools import InjectedToolArg
 from pydantic import BaseModel, create_model
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.langchain_terms import Injected
-from bakeoff.core.tool import ANY_CALL_ID, Tool
 from bakeoff.episodes.langgraph_private import graph_state, in_a_graph
+from bakeoff.tools.tool import ANY_CALL_ID, Injected, Tool
 
 RUNTIME = "bakeoff_runtime"
 """The argument under which a ToolNode hands over its `ToolRuntime`, which has all that a tool can ask for."""

@@ -12,10 +12,10 @@ from langchain_core.utils.json import parse_partial_json
 from langchain_core.utils.json_schema import dereference_refs
 
 from bakeoff.core.guidance import Constraints
-from bakeoff.core.tool import Schema
 from bakeoff.episodes.templates import Prompts
 from bakeoff.models.calls import Reply, Request
 from bakeoff.study.model_config import Model
+from bakeoff.tools.tool import Schema
 
 _TURN = re.compile(r"^(user|assistant):\s", re.MULTILINE)
 

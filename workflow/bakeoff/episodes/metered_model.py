@@ -19,7 +19,6 @@ from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field, SkipValidation
 
 from bakeoff.core.health import IGNORED
-from bakeoff.core.tool import Schema, ToolResult
 from bakeoff.episodes.bound_settings import not_honoured, schema_format, with_settings
 from bakeoff.episodes.connection import Connection
 from bakeoff.episodes.design_models import DesignModels
@@ -29,6 +28,7 @@ from bakeoff.episodes.ledger import EpisodeOver, Ledger, Overflow, aside, calls_
 from bakeoff.episodes.metered_tool import record_tool_call
 from bakeoff.episodes.requests import as_sent
 from bakeoff.models.calls import Reply, Request
+from bakeoff.tools.tool import Schema, ToolResult
 
 METERED = "bakeoff"
 # More than any chat template adds around a prompt.

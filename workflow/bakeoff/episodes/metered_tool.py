@@ -17,18 +17,14 @@ from pydantic import Field, SkipValidation
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text
-from bakeoff.core.langchain_terms import steers
 from bakeoff.core.loop import on_the_shared_loop
 from bakeoff.core.tables import Row
-from bakeoff.core.tool import Tool, ToolResult
-from bakeoff.episodes.conditions import NO_EVIDENCE
-from bakeoff.episodes.deadline import Deadline, within
-from bakeoff.episodes.effects import find_standing
 from bakeoff.episodes.injection import RUNTIME, Caller, asking_for_runtime, supply
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import EpisodeOver, Ledger, aside, current
-from bakeoff.episodes.stored_results import load_result, store_result
 from bakeoff.study.dependencies import Dependence
+from bakeoff.tools.calling import NO_EVIDENCE, Deadline, find_standing, load_result, store_result, within
+from bakeoff.tools.tool import Tool, ToolResult, steers
 
 # Where a result came from. Replay lets a `recorded` one stand, and makes all the others again.
 Origin = Literal["tool", "environment", "recorded", "unknown", "failure", "distractor"]

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import Row
-from bakeoff.core.tool import ToolResult
 from bakeoff.models.calls import Reply
+from bakeoff.tools.tool import ToolResult
 
 
 class NotRecorded(BakeoffError):

@@ -11,8 +11,6 @@ from uuid import UUID
 
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Environment, Question
-from bakeoff.core.tool import Tool
-from bakeoff.core.tool_kinds import as_tools
 from bakeoff.episodes.assembly import Assembly, Built
 from bakeoff.episodes.conversation import converse
 from bakeoff.episodes.environment import open_environment
@@ -22,9 +20,11 @@ from bakeoff.episodes.recording import NotRecorded, Recording
 from bakeoff.episodes.requests import SentMessage, request_rows
 from bakeoff.episodes.watcher import Watcher
 from bakeoff.study.config import Budget
-from bakeoff.study.design_tools import DesignTools
 from bakeoff.study.designs import Entry
 from bakeoff.study.folder import Study
+from bakeoff.tools.kinds import as_tools
+from bakeoff.tools.offered import DesignTools
+from bakeoff.tools.tool import Tool
 
 
 class _NothingOfItsOwn(Watcher):

@@ -20,7 +20,6 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import IGNORED
 from bakeoff.core.loop import LOOP_THREAD, Abandoned
 from bakeoff.core.task import Question
-from bakeoff.core.tool import Schema, Tool
 from bakeoff.episodes.assembly import Assembly, Built
 from bakeoff.episodes.connection import Connection
 from bakeoff.episodes.conversation import converse
@@ -34,6 +33,7 @@ from bakeoff.models.client import ModelCard
 from bakeoff.study.model_choices import ChosenModel
 from bakeoff.study.model_config import Model
 from bakeoff.study.setup import Setup
+from bakeoff.tools.tool import Schema, Tool
 
 _UNMETERED = "so its cost is unknown, and it is never called cheapest"
 

@@ -13,7 +13,6 @@ from bakeoff.core.task import Question
 from bakeoff.episodes.assembly import Assembly
 from bakeoff.episodes.conversation import converse
 from bakeoff.episodes.doubts import DOUBTFUL, is_doubtful
-from bakeoff.episodes.effects import CutOff
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_key
 from bakeoff.episodes.job_models import Cards, JobModels
@@ -28,6 +27,7 @@ from bakeoff.episodes.unanswered import Unanswered, give_up
 from bakeoff.episodes.user import SimulatedUser
 from bakeoff.study.designs import user_prompt
 from bakeoff.study.setup import Setup, ran_with
+from bakeoff.tools.calling import CutOff
 
 _TRIES = 2
 

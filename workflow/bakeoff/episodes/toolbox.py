@@ -8,16 +8,16 @@ from langchain_core.language_models import BaseChatModel
 from bakeoff.core.files import hash_value
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import QUESTIONS
-from bakeoff.core.tool import Tool
-from bakeoff.episodes.conditions import distractors, fails
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.study.config import Design
 from bakeoff.study.dependencies import Dependencies
-from bakeoff.study.design_tools import DesignTools
 from bakeoff.study.folder import Study
 from bakeoff.study.tools import refuse_unknown
+from bakeoff.tools.calling import distractors, fails
+from bakeoff.tools.offered import DesignTools
+from bakeoff.tools.tool import Tool
 
 
 class Toolbox:

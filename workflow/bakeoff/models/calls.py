@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall
 
-from bakeoff.core.tool import Schema
+from bakeoff.tools.tool import Schema
 
 Failure = Literal["context_overflow", "model_error"]
 BAD_ARGUMENTS = "the arguments of a tool call"

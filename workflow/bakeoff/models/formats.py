@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.tool import Schema
 from bakeoff.models.calls import Reply, Request
 from bakeoff.models.history import Turn
 from bakeoff.study.model_config import Model
+from bakeoff.tools.tool import Schema
 
 _FENCED = re.compile(r"\s*```(?:json)?\s*\n(.*?)\s*```\s*", re.DOTALL)
 

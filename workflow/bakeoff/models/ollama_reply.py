@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from bakeoff.core.tool import Schema
 from bakeoff.models.calls import BAD_ARGUMENTS, Counts, NoCounts, Reply, Request, ServerFault
 from bakeoff.models.history import Fields, echo_of
 from bakeoff.study.model_config import Model
+from bakeoff.tools.tool import Schema
 
 
 def reply_of(lines: Sequence[Fields], request: Request, model: Model) -> Reply:

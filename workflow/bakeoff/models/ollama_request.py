@@ -4,13 +4,13 @@ from collections.abc import Collection
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.tool import Schema
 from bakeoff.models.calls import Request
 from bakeoff.models.formats import asking_for, json_format, schema_of
 from bakeoff.models.history import Fields, Turn, turns_of
 from bakeoff.models.quirks import Quirk
 from bakeoff.models.sent import with_extra
 from bakeoff.study.model_config import Model
+from bakeoff.tools.tool import Schema
 
 
 def body_of(model: Model, request: Request, name: str = "", threads: int | None = None) -> Fields:

@@ -4,13 +4,13 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from bakeoff.core.tool import Schema
 from bakeoff.models.calls import Request
 from bakeoff.models.formats import asking_for, json_format
 from bakeoff.models.history import Call, Fields, Turn, turns_of
 from bakeoff.models.quirks import Quirk
 from bakeoff.models.sent import with_extra
 from bakeoff.study.model_config import Model
+from bakeoff.tools.tool import Schema
 
 THINKING_PARTS = "thinking_parts"
 """In an echo: the parts of a reply's content that are not its text, which is where Mistral puts reasoning."""

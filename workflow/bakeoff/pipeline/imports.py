@@ -23,7 +23,7 @@ def imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list[
             *(module_name(file) for file in dict.fromkeys(running) if is_shipped(file)),
         ],
         "take_look": ["bakeoff.pipeline.looks"],
-        "replay_tools": ["bakeoff.audit.replay"],
+        "replay_tools": ["bakeoff.episodes.replay"],
         "score_answers": ["bakeoff.audit.scoring"],
         "analyse_scores": ["bakeoff.analysis.tables"],
         "draw_figures": ["bakeoff.report.figures", "matplotlib.backends.backend_svg"],

@@ -114,7 +114,7 @@ def gather_records(study: Study, out: Path) -> list[Path]:
 
 
 def replay_tools(study: Study, out: Path, own_code: bool = True) -> None:
-    from bakeoff.audit.replay import replay
+    from bakeoff.episodes.replay import replay
 
     replayed = replay(study, Records.read(out, study.table(tables.QUESTIONS)), own_code)
     tables.REPLAY.write(replayed, out)

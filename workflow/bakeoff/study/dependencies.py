@@ -17,14 +17,13 @@ from bakeoff.core.task import defines
 from bakeoff.core.terminal import say
 from bakeoff.study.config import Design
 from bakeoff.study.folder import CONFIG, Study
-from bakeoff.study.mcp_scripts import server_files
 from bakeoff.study.plugins import Plugin
 from bakeoff.study.preregistration import FILE
 from bakeoff.study.sections import is_own
 from bakeoff.study.snapshots import FIRST, Seen, Snapshots, files_at, listed, pattern_of
 from bakeoff.study.task_code import ASKING, SCORING, SHOWING, TaskCode
 from bakeoff.study.tool_config import ToolEntry
-from bakeoff.study.tools import tool_plugin
+from bakeoff.study.tools import server_files, tool_plugin
 from bakeoff.study.versions import Hashes
 
 _OURS = (CONFIG, FILE, "labels.csv", "Snakefile", "workflow/profiles")

@@ -173,7 +173,7 @@ class Fingerprints:
 
     @cached_property
     def replay(self) -> str:
-        return hash_value([self.gather, self.reader, self._code("audit.replay")])
+        return hash_value([self.gather, self.reader, self._code("episodes.replay")])
 
     @cached_property
     def scoring_code(self) -> Hashes:

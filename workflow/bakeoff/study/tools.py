@@ -1,20 +1,24 @@
-"""The entries of `tools`, the study's and each design's: what they name, and how a freeze knows them."""
+"""The entries of `tools`, the study's and each design's: what they name, and how a freeze knows them.
 
-from collections.abc import Collection, Sequence
-from contextlib import nullcontext
+What an MCP server is known by in fingerprints and a freeze. Nothing here starts one.
+"""
+
+import ast
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_value
-from bakeoff.core.tool import Tool, by_name
-from bakeoff.core.tool_kinds import as_tools
+from bakeoff.study import sources
 from bakeoff.study.config import Design
 from bakeoff.study.folder import Study
-from bakeoff.study.mcp_scripts import client_content, server_content
 from bakeoff.study.plugins import Plugin
 from bakeoff.study.sections import is_own
 from bakeoff.study.tool_config import ToolEntry
+from bakeoff.study.versions import by_bytes
+from bakeoff.tools.kinds import as_tools
+from bakeoff.tools.tool import Tool
 
 FOR_ANY_TASK = {"calculator": "bakeoff.tasks.calculator:calculator", "llm": "bakeoff.tasks.llm:LLM"}
 
@@ -65,56 +69,6 @@ def tool_plugin(study: Study, entry: ToolEntry) -> Plugin:
     return Plugin.find(study.folder, FOR_ANY_TASK.get(entry.use.lower(), entry.use.removesuffix("()")), "tool")
 
 
-def chosen_of_task(study: Study) -> list[Tool]:
-    """Those of the task's tools that the study offers, in the task's own order."""
-    tools, entries = task_tools(study), study.config.tools
-    if entries is None:
-        return tools
-    added = added_tools(study, entries)
-    named = {entry.use.lower(): entry for entry in entries if entry not in added}
-    if lacking := named.keys() - {tool.name.lower() for tool in tools}:
-        refuse_lacking(min(lacking))
-    return [_as_declared(tool, named[tool.name.lower()]) for tool in tools if tool.name.lower() in named]
-
-
-def _as_declared(tool: Tool, entry: ToolEntry) -> Tool:
-    """Where the code and the config both say whether it is deterministic, a no from either holds."""
-    if entry.deterministic is not None and (tool.deterministic is not False or tool.of_mcp):
-        tool.deterministic = entry.deterministic
-    return tool
-
-
-def refuse_lacking(name: str) -> NoReturn:
-    raise BakeoffError(f'config.yaml: the tool "{name}" needs documents; name their folder as corpus.path')
-
-
-def open_tools(study: Study) -> list[Tool]:
-    """The study's, with the task's first."""
-    added = (tool for entry in added_tools(study, study.config.tools) for tool in open_entry(study, entry))
-    return list(by_name([*chosen_of_task(study), *added]).values())
-
-
-def open_entry(study: Study, entry: ToolEntry) -> list[Tool]:
-    if entry.mcp:
-        from bakeoff.study.mcp_tools import server_tools
-
-        version = server_content(study.folder, entry)
-        tools = as_tools(server_tools(study.folder, entry, version, study.config.tool_timeout), nullcontext)
-    else:
-        plugin = tool_plugin(study, entry)
-        version = hash_value([*plugin.code.values(), *(client_content(study.folder, plugin) or ())])
-        given, is_factory = plugin.load(), entry.use.endswith("()")
-        with plugin.locating_errors():
-            tools = as_tools(
-                given() if is_factory else given, plugin.locating_errors, None if is_factory else plugin.name
-            )
-    if not tools:
-        raise BakeoffError(f'config.yaml: "{entry.use}" gives no tool')
-    for tool in tools:
-        tool.version, tool.entry = version, entry
-    return [_as_declared(tool, entry) for tool in tools]
-
-
 def tools_by_content(study: Study, entries: Sequence[ToolEntry] | None) -> list[Any] | None:
     """For the freeze and the manifest."""
     added = added_tools(study, entries)
@@ -139,3 +93,42 @@ def tool_files(study: Study) -> list[Path]:
     entries = [entry for listed in lists for entry in listed or ()]
     plugins = (tool_plugin(study, entry) for entry in added_tools(study, entries) if not entry.mcp)
     return list(dict.fromkeys(file for plugin in plugins for file in plugin.files()))
+
+
+# A file of another kind may be one that the server writes, such as its database.
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar")
+
+
+def _scripts(words: Iterable[str], folders: Sequence[Path]) -> list[Path]:
+    """The scripts that these words name, and what a Python one imports from beside it."""
+    named = (folder / Path(word).expanduser() for word in words if word.endswith(_SCRIPTS) for folder in folders)
+    files = []
+    for script in dict.fromkeys(path.resolve() for path in named if path.is_file()):
+        roots = [script.parent, *(folder.resolve() for folder in folders)] if script.suffix == ".py" else []
+        files += [script, *(file for root in roots for file in sources.with_imports([script], root))]
+    return list(dict.fromkeys(files))
+
+
+def server_files(folder: Path, entry: ToolEntry) -> list[Path]:
+    home, words = folder / entry.cwd.expanduser(), [entry.command, *entry.args]
+    after = list(zip(entry.args, entry.args[1:], strict=False))
+    modules = [word.replace(".", "/") for flag, word in after if flag == "-m"]
+    folders = [home, *(home / Path(word).expanduser() for flag, word in after if flag == "--directory")]
+    return _scripts([*words, *(f"{name}{end}" for name in modules for end in (".py", "/__main__.py"))], folders)
+
+
+def server_content(folder: Path, entry: ToolEntry) -> str:
+    """One hash, so that it shows no path or secret. Of an absolute path only the last name counts."""
+    said = [Path(word).name if word.startswith(("/", "~")) else word for word in (entry.command, *entry.args)]
+    return hash_value([said, entry.env, list(by_bytes(server_files(folder, entry)).values())])
+
+
+def client_content(folder: Path, plugin: Plugin) -> list[str] | None:
+    """Where a user's code has an MCP client of its own, the hashes of the scripts that it names."""
+    imported = (name for file in plugin.own_files for name in sources.imported(file, folder))
+    if not any(name.startswith("langchain_mcp_adapters") for name in imported):
+        return None
+    nodes = (node for file in plugin.own_files for node in ast.walk(sources.parse(file)))
+    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    scripts = _scripts((text for text in texts if len(text) < 250 and "\n" not in text), [folder, plugin.file.parent])
+    return list(by_bytes(scripts).values())

@@ -10,7 +10,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from bakeoff.core.tool import ToolError
+from bakeoff.tools.tool import ToolError
 
 VERSION = 1
 

@@ -1,6 +1,6 @@
 """The episode's own model as a tool, as in ReWOO."""
 
-from bakeoff.core.tool import Tool
+from bakeoff.tools.tool import Tool
 
 VERSION = 1
 

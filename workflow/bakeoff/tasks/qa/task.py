@@ -14,7 +14,6 @@ from bakeoff.core.guidance import Constraints
 from bakeoff.core.records import Records
 from bakeoff.core.tables import Table
 from bakeoff.core.task import Question, defines
-from bakeoff.core.tool import Tool
 from bakeoff.study.questions import shown_question, shown_unused
 from bakeoff.tasks.corpus_task import CorpusTask
 from bakeoff.tasks.exposure import explained, with_exposure
@@ -22,6 +21,7 @@ from bakeoff.tasks.listing import Listing, list_folder, skipped_warnings
 from bakeoff.tasks.qa import documents, doubts, first_reading, grading, questions, tools
 from bakeoff.tasks.settings import CorpusConfig
 from bakeoff.tasks.tables import CITATIONS
+from bakeoff.tools.tool import Tool
 
 VERSION = 1
 

@@ -5,13 +5,13 @@ import re
 import polars as pl
 
 from bakeoff.core.guidance import Constraints
-from bakeoff.core.tool import NO_MATCH, Tool, ToolError
 from bakeoff.tasks.calculator import calculator
 from bakeoff.tasks.exposure import Shown
 from bakeoff.tasks.llm import LLM
 from bakeoff.tasks.qa.documents import SOURCE, terms
 from bakeoff.tasks.qa.paragraphs import clean_title
 from bakeoff.tasks.search import Index, start_of
+from bakeoff.tools.tool import NO_MATCH, Tool, ToolError
 
 _HITS = 3
 _SNIPPET = 300

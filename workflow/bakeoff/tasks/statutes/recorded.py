@@ -9,7 +9,6 @@ import polars as pl
 from bakeoff.audit.scoring import score
 from bakeoff.core.records import Records
 from bakeoff.core.tables import EPISODES, SCORES, TOOL_CALLS, TURNS
-from bakeoff.core.tool import ToolResult, by_name
 from bakeoff.inputs.rows import FileRow, blank, unpacked
 from bakeoff.inputs.table import read_table
 from bakeoff.study.config import BASE
@@ -17,6 +16,7 @@ from bakeoff.study.folder import load_study
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.own_questions import read_key
 from bakeoff.tasks.tables import CORPUS, SHOWN
+from bakeoff.tools.tool import ToolResult, by_name
 
 _ARGUMENTS = ("args", "arguments", "input", "parameters")
 

@@ -13,7 +13,6 @@ from bakeoff.core.guidance import Checked, Constraints
 from bakeoff.core.records import Records
 from bakeoff.core.tables import Table
 from bakeoff.core.task import Question
-from bakeoff.core.tool import Tool
 from bakeoff.study.extended_task import Running
 from bakeoff.study.questions import shown_question, shown_unused
 from bakeoff.tasks.corpus_task import CorpusTask
@@ -23,6 +22,7 @@ from bakeoff.tasks.settings import CorpusConfig
 from bakeoff.tasks.statutes import corpus, own_questions, questions
 from bakeoff.tasks.statutes.constraints import constraints
 from bakeoff.tasks.statutes.library import Library
+from bakeoff.tools.tool import Tool
 
 VERSION = 1
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from bakeoff.core.guidance import Checked
-from bakeoff.core.tool import NO_MATCH, ToolError
 from bakeoff.tasks.exposure import Shown
 from bakeoff.tasks.search import Index, start_of
 from bakeoff.tasks.statutes.citations import read_citations
 from bakeoff.tasks.statutes.corpus import bigrams
 from bakeoff.tasks.statutes.library import Article, Library
 from bakeoff.tasks.statutes.numbers import japanese, read_article
+from bakeoff.tools.tool import NO_MATCH, ToolError
 
 MOST_HITS = 20
 _SNIPPET = 100

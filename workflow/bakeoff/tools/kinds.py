@@ -1,31 +1,80 @@
-"""Any of LangChain's tools as a `Tool`. It runs through its own `run`, with its own schema and error handling."""
+"""From whatever a user gives as tools to `Tool`s.
+
+Any of LangChain's tools as a `Tool`. It runs through its own `run`, with its own schema and error handling.
+"""
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from langchain_core.runnables import ensure_config
-from langchain_core.tools import BaseTool
-from langchain_core.tools.base import get_all_basemodel_annotations
-from langchain_core.utils.function_calling import convert_to_openai_tool
-from langchain_core.utils.pydantic import get_fields
-from pydantic import BaseModel, PydanticUserError, ValidationError, create_model, v1
+from pydantic import BaseModel, PydanticUserError, ValidationError, create_model
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.langchain_terms import Injected, injected, loaded
 from bakeoff.core.loop import settled
-from bakeoff.core.signatures import injected_into, schema_of, types_of
-from bakeoff.core.tool import ANY_CALL_ID, BadArguments, Schema, Tool
+from bakeoff.tools.tool import (
+    ANY_CALL_ID,
+    BadArguments,
+    Guard,
+    Injected,
+    Schema,
+    Tool,
+    injected,
+    injected_into,
+    loaded,
+    schema_of,
+    types_of,
+)
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+    from pydantic import v1
+
+
+def as_tools(given: Any, guard: Guard, name: str | None = None) -> list[Tool]:
+    """`given` is a tool, a toolkit or MCP client, or a list or dict of those. `name` is config.yaml's for it."""
+    with guard():
+        given = settled(given)
+        if hasattr(given, "get_tools") and not inspect.isclass(given):
+            return as_tools(given.get_tools(), guard)
+        if not _is_langchains(given) and isinstance(given, Iterable) and not isinstance(given, str):
+            members = given.values() if isinstance(given, Mapping) else given
+            tools = [tool for member in members for tool in as_tools(member, guard)]
+            # The order of a set differs from run to run, and each order is another request.
+            return sorted(tools, key=lambda tool: tool.name) if isinstance(given, set | frozenset) else tools
+        tool = _as_tool(given, name)
+        tool.guard = guard
+        _ = tool.schema
+        return [tool]
+
+
+def _is_langchains(given: object) -> bool:
+    return isinstance(given, loaded("langchain_core.tools.base", "BaseTool"))
+
+
+def _as_tool(given: Any, name: str | None) -> Tool:
+    if _is_langchains(given):
+        return LangChainTool(given, as_released=name is not None)
+    if not inspect.isroutine(given.function if isinstance(given, Tool) else given):
+        hint = ". To call it, put () after its name" * inspect.isclass(given)
+        raise TypeError(
+            f"the tool {name or given!s:.80} should be a plain function or method, a LangChain tool, "
+            f"or a list of those; neither a class nor a partial{hint}"
+        )
+    if isinstance(given, Tool):
+        return copy(given)
+    return Tool(given, name=getattr(given, "name", name), description=getattr(given, "description", None))
+
 
 # Of JSON-RPC.
 _INVALID_PARAMS = -32602
 
 
 class LangChainTool(Tool):
-    def __init__(self, tool: BaseTool, as_released: bool = False) -> None:
+    def __init__(self, tool: "BaseTool", as_released: bool = False) -> None:
         """Release 6f0b130 told the model of a @tool by its function's signature, and journals hold those requests."""
         self._tool = tool
         function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or _method_of(tool)
@@ -46,6 +95,8 @@ class LangChainTool(Tool):
     @cached_property
     def _inferred(self) -> type[BaseModel]:
         """The arguments of a subclass that has no `args_schema`."""
+        from langchain_core.utils.pydantic import get_fields
+
         fields: dict[str, Any] = {
             name: (field.annotation, field)
             for name, field in get_fields(self._tool.get_input_schema()).items()
@@ -55,6 +106,9 @@ class LangChainTool(Tool):
 
     @cached_property
     def injected(self) -> dict[str, Injected]:
+        from langchain_core.tools.base import get_all_basemodel_annotations
+        from langchain_core.utils.pydantic import get_fields
+
         found: dict[str, Injected] = {}
         # As in LangChain, annotations that only a type checker can resolve leave the schema to say it all.
         with suppress(NameError):
@@ -75,6 +129,8 @@ class LangChainTool(Tool):
 
     @cached_property
     def schema(self) -> Schema:
+        from langchain_core.utils.function_calling import convert_to_openai_tool
+
         if self._by_signature:
             return super().schema
         told: Schema = {"properties": {}} | convert_to_openai_tool(self._tool)["function"]["parameters"]
@@ -122,6 +178,9 @@ class LangChainTool(Tool):
         return args if self.of_mcp or self.schema.get("additionalProperties") else known
 
     def _run(self, args: dict[str, Any], supplied: Mapping[str, Any], call_id: str | None) -> object:
+        from langchain_core.runnables import ensure_config
+        from pydantic import v1
+
         tool = self._tool
         args |= {name: value for name, value in supplied.items() if self.injected[name].kind != "config"}
         # Given an id, LangChain makes a message of the result, and only that holds a status or an artifact.
@@ -153,8 +212,10 @@ def is_about_arguments(error: Exception) -> bool:
     return isinstance(error, loaded("mcp.shared.exceptions", "McpError")) and refusal.error.code == _INVALID_PARAMS
 
 
-def _method_of(tool: BaseTool) -> Callable[..., object]:
+def _method_of(tool: "BaseTool") -> Callable[..., object]:
     """LangChain demands a `_run` of every subclass, so an async tool often has one that only raises."""
+    from langchain_core.tools import BaseTool
+
     only_raises = "NotImplementedError" in inspect.unwrap(tool._run).__code__.co_names
     return tool._arun if only_raises and type(tool)._arun is not BaseTool._arun else tool._run
 
@@ -163,9 +224,9 @@ def _is_required(field: Any) -> bool:
     return bool(field.is_required() if hasattr(field, "is_required") else field.required)
 
 
-def _is_of(error: ValidationError | v1.ValidationError, schema: object) -> bool:
+def _is_of(error: "ValidationError | v1.ValidationError", schema: object) -> bool:
     """Whether it is about the arguments, and not about something that the tool's own code validates."""
-    if isinstance(error, v1.ValidationError):
+    if not isinstance(error, ValidationError):
         return error.model is schema
     is_model = isinstance(schema, type) and issubclass(schema, BaseModel)
     return is_model and error.title == (schema.model_config.get("title") or schema.__name__)  # type: ignore[attr-defined]

@@ -1,20 +1,68 @@
 """The tools of one design: all the study's and the environment's, or those that its own `tools` lists."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
+from typing import NoReturn
 
-from bakeoff.core.tool import Tool, by_name
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_value
 from bakeoff.study.config import Design
 from bakeoff.study.folder import Study
 from bakeoff.study.sections import is_own
 from bakeoff.study.tool_config import ToolEntry
-from bakeoff.study.tools import (
-    FOR_ANY_TASK,
-    added_tools,
-    chosen_of_task,
-    open_entry,
-    refuse_lacking,
-    task_tools,
-)
+from bakeoff.study.tools import FOR_ANY_TASK, added_tools, client_content, server_content, task_tools, tool_plugin
+from bakeoff.tools.kinds import as_tools
+from bakeoff.tools.tool import Tool, by_name
+
+
+def chosen_of_task(study: Study) -> list[Tool]:
+    """Those of the task's tools that the study offers, in the task's own order."""
+    tools, entries = task_tools(study), study.config.tools
+    if entries is None:
+        return tools
+    added = added_tools(study, entries)
+    named = {entry.use.lower(): entry for entry in entries if entry not in added}
+    if lacking := named.keys() - {tool.name.lower() for tool in tools}:
+        refuse_lacking(min(lacking))
+    return [_as_declared(tool, named[tool.name.lower()]) for tool in tools if tool.name.lower() in named]
+
+
+def _as_declared(tool: Tool, entry: ToolEntry) -> Tool:
+    """Where the code and the config both say whether it is deterministic, a no from either holds."""
+    if entry.deterministic is not None and (tool.deterministic is not False or tool.of_mcp):
+        tool.deterministic = entry.deterministic
+    return tool
+
+
+def refuse_lacking(name: str) -> NoReturn:
+    raise BakeoffError(f'config.yaml: the tool "{name}" needs documents; name their folder as corpus.path')
+
+
+def open_tools(study: Study) -> list[Tool]:
+    """The study's, with the task's first."""
+    added = (tool for entry in added_tools(study, study.config.tools) for tool in open_entry(study, entry))
+    return list(by_name([*chosen_of_task(study), *added]).values())
+
+
+def open_entry(study: Study, entry: ToolEntry) -> list[Tool]:
+    if entry.mcp:
+        from bakeoff.tools.mcp_servers import server_tools
+
+        version = server_content(study.folder, entry)
+        tools = as_tools(server_tools(study.folder, entry, version, study.config.tool_timeout), nullcontext)
+    else:
+        plugin = tool_plugin(study, entry)
+        version = hash_value([*plugin.code.values(), *(client_content(study.folder, plugin) or ())])
+        given, is_factory = plugin.load(), entry.use.endswith("()")
+        with plugin.locating_errors():
+            tools = as_tools(
+                given() if is_factory else given, plugin.locating_errors, None if is_factory else plugin.name
+            )
+    if not tools:
+        raise BakeoffError(f'config.yaml: "{entry.use}" gives no tool')
+    for tool in tools:
+        tool.version, tool.entry = version, entry
+    return [_as_declared(tool, entry) for tool in tools]
 
 
 class DesignTools:

@@ -16,11 +16,11 @@ from mcp import ClientSession, McpError, StdioServerParameters, stdio_client
 from mcp.types import CONNECTION_CLOSED
 
 from bakeoff.core.errors import BakeoffError, first_cause
-from bakeoff.core.langchain_tool import is_about_arguments
 from bakeoff.core.loop import start_async
 from bakeoff.core.secrets import scrub_error
 from bakeoff.study.privacy import VARIABLE
 from bakeoff.study.tool_config import ToolEntry
+from bakeoff.tools.kinds import is_about_arguments
 
 # The library gives a server two seconds to end by itself, and two more after SIGTERM.
 _CLOSING_SECONDS = 10

@@ -1,0 +1,240 @@
+"""What a condition does to the tools. Episodes and their replay both take it from here.
+
+Calling a tool on a thread that can be left behind, since Python cannot stop a call that hangs.
+
+A tool's result as the journal holds it.
+
+Never running a tool twice for one episode unless it says that this is safe.
+"""
+
+import json
+import threading
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextvars import copy_context
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeVar
+
+from langchain_core.messages import ToolMessage
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_value
+from bakeoff.episodes.journal import Journal
+from bakeoff.study.config import Config
+from bakeoff.study.dependencies import Dependence
+from bakeoff.tools.tool import ANY_CALL_ID, Tool, ToolResult
+
+NO_EVIDENCE = ToolResult("No evidence found", ok=False)
+
+_DISTRACTORS = {
+    "web_lookup": "Look a topic up on the web.",
+    "encyclopedia": "Fetch an encyclopedia entry.",
+    "case_database": "Find court decisions on a topic.",
+    "news_archive": "Find news reports on a topic.",
+    "glossary": "Look up the definition of a term.",
+    "expert_notes": "Fetch commentary by specialists on a topic.",
+    "fact_check": "Check a claim against published sources.",
+    "statistics_office": "Look up official figures.",
+    "library_catalogue": "Find books and papers on a topic.",
+    "faq": "Find answers to questions that are often asked.",
+    "gazette": "Find official announcements.",
+    "knowledge_graph": "Look up the relations of a person, place or thing.",
+}
+
+
+def fails(share: float, seed: int, question_id: str, repeat: int, tool: Tool, args: Mapping[str, Any]) -> bool:
+    """The design is not in the draw, so the same call fails for every design."""
+    return (
+        share > 0 and int(hash_value([seed, question_id, repeat, tool.name, tool.canonical(args)]), 16) < share * 2**256
+    )
+
+
+def _look_up(query: str) -> str:
+    return "No relevant results."
+
+
+def distractors(count: int, beside: Sequence[Tool]) -> list[Tool]:
+    """Plausible, and useless. None takes the name of a real tool."""
+
+    def distractor(name: str, description: str) -> Tool:
+        tool = Tool(_look_up, name=name, description=description)
+        tool.distractor = True
+        return tool
+
+    taken = {tool.name for tool in beside}
+    return [distractor(name, description) for name, description in _DISTRACTORS.items() if name not in taken][:count]
+
+
+T = TypeVar("T")
+
+
+class Deadline(NamedTuple):
+    seconds: float
+    tool: str
+    question_id: str
+
+    @property
+    def missed(self) -> str:
+        return (
+            f'the tool "{self.tool}" did not return within {self.seconds:g} seconds in question '
+            f'"{self.question_id}". That is not scored; mend the tool, or raise tool_timeout in config.yaml'
+        )
+
+
+class SetupDeadline(NamedTuple):
+    """For a user's code that runs before and after an episode. A short `episode_timeout` does not hurry it."""
+
+    config: Config
+    what: str
+
+    @property
+    def seconds(self) -> float:
+        return max(self.config.episode_seconds, self.config.tool_timeout)
+
+    @property
+    def missed(self) -> str:
+        return f"{self.what} did not return within {self.seconds:g} seconds; mend it, or raise episode_timeout"
+
+
+class Worker:
+    """A daemon thread, where those of a ThreadPoolExecutor would keep the process from ending."""
+
+    def __init__(self) -> None:
+        self.stuck = False
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def run(self, function: Callable[[], T], deadline: Deadline | SetupDeadline | None = None) -> T:
+        outcome: Future[T] = Future()
+        self._jobs.put((function, outcome))
+        try:
+            # Not `result`, whose TimeoutError may be the function's own.
+            outcome.exception(deadline.seconds if deadline else None)
+        except TimeoutError:
+            assert deadline
+            raise BakeoffError(deadline.missed) from None
+        finally:
+            self.stuck = not outcome.done()
+        return outcome.result()
+
+    def stop(self) -> None:
+        self._jobs.put(None)
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            function, outcome = job
+            try:
+                outcome.set_result(function())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+
+def on_new_thread(deadline: SetupDeadline, function: Callable[[], T]) -> T:
+    worker = Worker()
+    try:
+        return worker.run(partial(copy_context().run, function), deadline)
+    finally:
+        worker.stop()
+
+
+_idle: list[Worker] = []
+
+
+def within(deadline: Deadline, function: Callable[[], T]) -> T:
+    """For a tool that may run on any thread."""
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = Worker()
+    try:
+        return worker.run(partial(copy_context().run, function), deadline)
+    finally:
+        if worker.stuck:
+            worker.stop()
+        else:
+            _idle.append(worker)
+
+
+def store_result(result: ToolResult) -> dict[str, Any] | None:
+    """None where JSON cannot hold it: a `Command`, or an artifact that would come back as something else."""
+    stored = {"text": result.text, "ok": result.ok}
+    if result.output is None:
+        return stored
+    if not isinstance(result.output, ToolMessage):
+        return None
+    try:
+        artifact = json.loads(json.dumps(result.output.artifact))
+    except (TypeError, ValueError):
+        return None
+    return stored | {"artifact": artifact} if artifact == result.output.artifact else None
+
+
+def load_result(stored: Mapping[str, Any]) -> ToolResult:
+    text, ok = stored["text"], stored["ok"]
+    if "artifact" not in stored:
+        return ToolResult(text, ok)
+    status = "success" if ok else "error"
+    return ToolResult(text, ok, ToolMessage(text, tool_call_id=ANY_CALL_ID, artifact=stored["artifact"], status=status))
+
+
+REPEAT = "repeat"
+"""As `approve`, it lets episodes that were cut off start afresh."""
+
+
+def find_standing(
+    journal: Journal, key: str, files: Dependence, is_real: Callable[[Any], bool] = lambda _: True
+) -> tuple[str, Any]:
+    """The record that holds for today's files, if any, with the key that it has or is to be kept under.
+
+    The journal is never rewritten, so what is made again goes under the next key of a chain.
+    """
+    fallen = None
+    while (record := journal.get(key)) and not files.stands(record, is_real(record)):
+        key, fallen = hash_value(key), record
+    if fallen and not record and is_real(fallen):
+        files.tell_of_repeating(fallen)
+    return key, record
+
+
+class CutOff(BakeoffError):
+    def __init__(self) -> None:
+        super().__init__(
+            "some episodes were cut off, or ended on a server's error, after they had called the tools of an "
+            "environment that is not replayable. They can go on only by making those calls again. If that does no "
+            f"harm, run the same command with: --config approve={REPEAT}. "
+            "An environment that touches nothing real can say `replayable = True`."
+        )
+
+
+class Effects:
+    """One episode's calls to an environment that is not replayable, in order.
+
+    An episode that was cut off gets them from here. It can then make no further call, since the fresh environment has
+    not seen the earlier ones.
+    """
+
+    def __init__(self, journal: Journal, key: str, question_id: str, files: Dependence, afresh: bool) -> None:
+        self._journal, self._question_id, self._files, self._afresh = journal, question_id, files, afresh
+        self._key, _ = find_standing(journal, hash_value([key, "effects"]), files)
+        # An older bakeoff kept only the whole episode, which may have been undone since.
+        self._ran_before = not afresh and bool((journal.hidden(key) or {}).get("tool_calls"))
+        self.resumed: dict[str, Any] | None = None
+        """The outcome of the latest call, if the journal gave it."""
+
+    def once(self, call: object, make: Callable[[], dict[str, Any] | None]) -> dict[str, Any] | None:
+        """Gives the outcome of an earlier try, or else calls `make`, which gives what can be kept of its own."""
+        record, asked = None if self._afresh else self._journal.get(self._key), hash_value(call)
+        if record and record["call"] == asked and record["outcome"]:
+            self._key, self.resumed = record["next"], dict(record["outcome"])
+            return self.resumed
+        if record or self.resumed or self._ran_before:
+            raise CutOff
+        # A key of its own for the next call, or a fresh start would meet the later calls of the try before it.
+        key, record = self._key, {"call": asked, "outcome": None, "next": uuid.uuid4().hex, **self._files.mark}
+        self._key = record["next"]
+        self._journal.put(key, self._question_id, record)
+        self._journal.sync()
+        self._journal.put(key, self._question_id, record | {"outcome": make()})
+        return None
