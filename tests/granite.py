@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_value, read_json
-from bakeoff.models.managed.cache import cache_folder, cache_lock
-from bakeoff.models.managed.server import ensure_server, stop_server
-from bakeoff.models.managed.weights import download
+from bakeoff.gateway.managed.install import cache_folder, cache_lock
+from bakeoff.gateway.managed.server import ensure_server, stop_server
+from bakeoff.gateway.managed.weights import download
 
 REPOSITORY = "ibm-granite/granite-4.0-350m"
 # Without an owner, since anybody could register one with Ollama and serve another model under this name.

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.managed.install import find_ollama
-from bakeoff.models.managed.weights import download
+from bakeoff.gateway.managed.install import find_ollama
+from bakeoff.gateway.managed.weights import download
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -16,7 +16,7 @@ from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.tables import KEY
 from bakeoff.designs import BUILT_IN
 from bakeoff.episodes.restore import restore_journal
-from bakeoff.episodes.spending import Spending
+from bakeoff.gateway.journal import Spending
 from bakeoff.study import sources
 from bakeoff.study.designs import resolve_all
 from bakeoff.study.folder import load_study

@@ -8,9 +8,9 @@ import pytest
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.distill.inputs import Base, read_examples
-from bakeoff.models.identity import identify
-from bakeoff.models.managed.models import provide_model
-from bakeoff.models.managed.server import ensure_server, stop_server
+from bakeoff.gateway.cards import identify
+from bakeoff.gateway.managed.models import provide_model
+from bakeoff.gateway.managed.server import ensure_server, stop_server
 from bakeoff.study.folder import load_study
 from real import SMALL_MODEL
 

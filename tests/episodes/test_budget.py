@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bakeoff.models.blame import REPEATS
+from bakeoff.gateway.retries import REPEATS
 from scripted import Say, call, error, in_turn
 from study_folder import one_episode
 

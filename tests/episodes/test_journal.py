@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.episodes import journal as journal_module
-from bakeoff.episodes.journal import Journal
+from bakeoff.gateway import journal as journal_module
+from bakeoff.gateway.journal import Journal
 from scripted import Say, in_turn
 from study_folder import one_episode
 

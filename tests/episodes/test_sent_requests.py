@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.core.tables import KEY
-from bakeoff.episodes.journal import read_records
 from bakeoff.episodes.requests import SentMessage, request_rows
+from bakeoff.gateway.journal import read_records
 from released.make import in_json, on_qa
 from scripted import Say, text_of
 from shop_model import support_agent

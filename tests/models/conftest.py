@@ -1,7 +1,6 @@
 import pytest
 
-from bakeoff.episodes import connection
-from bakeoff.models import retry
+from bakeoff.gateway import gateway, retries
 from quiz_model import questions, right
 
 
@@ -12,8 +11,8 @@ def provider(request):
 
 @pytest.fixture
 def hurried(monkeypatch):
-    monkeypatch.setattr(retry, "FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(connection, "REPEAT_PAUSE", 0)
+    monkeypatch.setattr(retries, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(gateway, "REPEAT_PAUSE", 0)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json
-from bakeoff.episodes.spending import Spending
+from bakeoff.gateway.journal import Spending
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from quiz_model import asked, failed, failing, number, questions, right

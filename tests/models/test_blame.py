@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.blame import REPEATS
+from bakeoff.gateway.retries import REPEATS
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from quiz_model import FILTERED, KNOWN, asked, failed, failing, number, questions, right

@@ -1,7 +1,7 @@
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.blame import REPEATS
+from bakeoff.gateway.retries import REPEATS
 from scripted import Raw, Say, diligent, in_turn, refusal
 from study_folder import one_episode
 

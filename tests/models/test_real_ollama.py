@@ -7,12 +7,11 @@ import httpx
 import pytest
 from langchain_core.messages import HumanMessage
 
-from bakeoff.models.calls import Request, probe
-from bakeoff.models.connect import connect
-from bakeoff.models.identity import identify
-from bakeoff.models.managed.server import ensure_server, stop_server
-from bakeoff.models.ollama_request import body_of
-from bakeoff.models.round_trip import try_model
+from bakeoff.gateway.cards import identify, try_model
+from bakeoff.gateway.managed.server import ensure_server, stop_server
+from bakeoff.gateway.messages import Request, probe
+from bakeoff.gateway.ollama import body_of
+from bakeoff.gateway.providers import connect
 from bakeoff.study.folder import load_study
 
 pytestmark = pytest.mark.generates

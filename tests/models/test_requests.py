@@ -13,16 +13,14 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from pydantic import ValidationError
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models import hardware, ollama
-from bakeoff.models.calls import Refused, Reply, Request, ServerDown, probe
-from bakeoff.models.client import ModelCard
-from bakeoff.models.connect import connect
-from bakeoff.models.history import echo_of, turns_of
-from bakeoff.models.identity import identify
-from bakeoff.models.openai_reply import reply_of
-from bakeoff.models.quirks import Quirk
-from bakeoff.models.round_trip import try_model
-from bakeoff.models.settings import settings_sent
+from bakeoff.gateway import ollama
+from bakeoff.gateway.cards import identify, settings_sent, try_model
+from bakeoff.gateway.client import ModelCard
+from bakeoff.gateway.errors import Refused, ServerDown
+from bakeoff.gateway.messages import Reply, Request, echo_of, probe, turns_of
+from bakeoff.gateway.openai import reply_of
+from bakeoff.gateway.providers import connect
+from bakeoff.gateway.quirks import Quirk
 from bakeoff.study.folder import load_study
 from bakeoff.study.model_config import Model
 from hosted import Ollama
@@ -333,7 +331,7 @@ def test_only_a_slurm_jobs_own_ollama_is_told_its_cores(model, monkeypatch):
     monkeypatch.delenv("SLURM_JOB_ID", raising=False)
     monkeypatch.delenv("SLURM_CPUS_ON_NODE", raising=False)
     monkeypatch.setattr(psutil, "cpu_count", lambda logical: 64)
-    monkeypatch.setattr(hardware.os, "sched_getaffinity", lambda pid: range(8), raising=False)
+    monkeypatch.setattr(ollama.os, "sched_getaffinity", lambda pid: range(8), raising=False)
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "6")
     assert threads(None) is None
     monkeypatch.setenv("SLURM_JOB_ID", "1")

@@ -12,10 +12,9 @@ import yaml
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.calls import Request, probe
-from bakeoff.models.connect import connect
-from bakeoff.models.identity import identify
-from bakeoff.models.round_trip import try_model
+from bakeoff.gateway.cards import identify, try_model
+from bakeoff.gateway.messages import Request, probe
+from bakeoff.gateway.providers import connect
 from bakeoff.study.folder import load_study
 from hosted import KEY, NO_SIGNATURE, SERVICES, THOUGHT, with_calls
 from quiz_model import failed, number, questions

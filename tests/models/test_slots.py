@@ -2,8 +2,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from bakeoff.models import slots as slots_module
-from bakeoff.models.slots import Slots
+from bakeoff.gateway import slots as slots_module
+from bakeoff.gateway.slots import Slots
 
 
 def test_jobs_together_fill_the_slots_and_never_exceed_them(tmp_path):

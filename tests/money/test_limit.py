@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from bakeoff import BakeoffError
-from bakeoff.episodes.spending import LimitReached, Spending, Spent
+from bakeoff.gateway.journal import LimitReached, Spending, Spent
 from bakeoff.study.folder import load_study
 from scripted import Say, text_of
 from shop_model import support_agent

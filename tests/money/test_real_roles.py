@@ -5,7 +5,7 @@ import json
 import httpx
 import pytest
 
-from bakeoff.models.managed.server import ensure_server, stop_server
+from bakeoff.gateway.managed.server import ensure_server, stop_server
 from real import SMALL_MODEL
 from study_folder import StudyFolder, one_episode
 

@@ -8,7 +8,7 @@ import jinja2
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.managed.server import ensure_server, stop_server
+from bakeoff.gateway.managed.server import ensure_server, stop_server
 from granite import download_granite
 from real import unavailable
 from study_folder import StudyFolder

@@ -9,8 +9,8 @@ import psutil
 import pytest
 import yaml
 
-from bakeoff.models.managed.models import provide_model
-from bakeoff.models.managed.server import ensure_server, stop_server
+from bakeoff.gateway.managed.models import provide_model
+from bakeoff.gateway.managed.server import ensure_server, stop_server
 from real import SMALL_MODEL
 from study_folder import ROOT, StudyFolder, one_episode
 

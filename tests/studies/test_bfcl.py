@@ -15,7 +15,7 @@ import yaml
 
 import bakeoff
 from bakeoff.core.records import as_json
-from bakeoff.models.managed.cache import cache_folder
+from bakeoff.gateway.managed.install import cache_folder
 from bakeoff.study.folder import load_study
 from real import unavailable
 from scripted import MODEL, Say, text_of

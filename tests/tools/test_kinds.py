@@ -7,8 +7,8 @@ from contextlib import chdir, nullcontext
 import pytest
 
 from bakeoff import BakeoffError
-from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.toolbox import Toolbox
+from bakeoff.gateway.journal import Journal
 from bakeoff.tools.kinds import as_tools
 from errands import AGENT, TASK, assert_repeats, errands, replayed, results, told
 from study_folder import prepared

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.managed import install
+from bakeoff.gateway.managed import install
 
 
 @pytest.fixture(autouse=True)

@@ -10,11 +10,11 @@ import httpx
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.client import ModelCard
-from bakeoff.models.connect import connect
-from bakeoff.models.managed import weights
-from bakeoff.models.managed.models import provide_model, source_of
-from bakeoff.models.managed.server import ensure_server, stop_server
+from bakeoff.gateway.client import ModelCard
+from bakeoff.gateway.managed import weights
+from bakeoff.gateway.managed.models import provide_model, source_of
+from bakeoff.gateway.managed.server import ensure_server, stop_server
+from bakeoff.gateway.providers import connect
 from bakeoff.study.model_config import Model
 from real import SMALL_MODEL
 
@@ -25,7 +25,7 @@ CHATML = (
 PROVIDE = """
 import pathlib, sys
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.managed.models import provide_model
+from bakeoff.gateway.managed.models import provide_model
 try:
     provide_model(sys.argv[1], "someone/absent", pathlib.Path.cwd())
 except BakeoffError as error:

@@ -10,13 +10,12 @@ import psutil
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.models.managed.processes import Identity
-from bakeoff.models.managed.server import ensure_server, stop_server
-from bakeoff.models.managed.state import Record, State
+from bakeoff.gateway.managed.keeper import Identity, Record, State
+from bakeoff.gateway.managed.server import ensure_server, stop_server
 
 HOLDER = """
 import pathlib, sys
-from bakeoff.models.managed.server import ensure_server
+from bakeoff.gateway.managed.server import ensure_server
 print(ensure_server(pathlib.Path(sys.argv[1]), 2), flush=True)
 sys.stdin.read()
 """

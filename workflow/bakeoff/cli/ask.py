@@ -9,9 +9,9 @@ from bakeoff.core.files import hash_text
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import QUESTIONS, Row
 from bakeoff.core.task import Question
-from bakeoff.episodes.cards import card_of
 from bakeoff.episodes.ledger import Assignment
 from bakeoff.episodes.runner import Runner
+from bakeoff.gateway.cards import card_of
 from bakeoff.study.config import BASE, Design
 from bakeoff.study.designs import resolve
 from bakeoff.study.folder import Study

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from bakeoff.audit.blueprints import check_design
 from bakeoff.audit.trial import first_question, try_scoring
 from bakeoff.core.tables import KEY, QUESTIONS
-from bakeoff.episodes.cards import card_of, naming
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.leaks import refuse_leaks
 from bakeoff.episodes.rehearsal import rehearse
-from bakeoff.episodes.spending import Spending
-from bakeoff.models.client import ModelCard
-from bakeoff.models.round_trip import try_model
+from bakeoff.gateway.cards import card_of, naming, try_model
+from bakeoff.gateway.client import ModelCard
+from bakeoff.gateway.journal import Spending
 from bakeoff.study.config import MAIN
 from bakeoff.study.folder import Study
 from bakeoff.study.model_use import require_prices

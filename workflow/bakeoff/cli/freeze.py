@@ -8,8 +8,7 @@ from bakeoff.audit.trial import try_scoring
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import METRICS
 from bakeoff.core.tables import EPISODES
-from bakeoff.episodes.cards import size_managed_server
-from bakeoff.models.identity import known_digest
+from bakeoff.gateway.cards import known_digest, size_managed_server
 from bakeoff.study import layout
 from bakeoff.study.config import BASE, MAIN
 from bakeoff.study.fingerprints import Fingerprints

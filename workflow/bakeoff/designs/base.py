@@ -9,7 +9,7 @@ from langgraph.graph import MessagesState
 from langgraph.graph.state import CompiledStateGraph
 
 from bakeoff.episodes.ledger import USER_TURN
-from bakeoff.episodes.templates import Prompts
+from bakeoff.inputs.prompts import Prompts
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 Update = dict[str, Any]

@@ -7,7 +7,7 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import END, START, MessagesState, StateGraph
 
 from bakeoff.designs.base import Graph, Update, conversation
-from bakeoff.episodes.templates import Prompts
+from bakeoff.inputs.prompts import Prompts
 
 VERSION = 1
 

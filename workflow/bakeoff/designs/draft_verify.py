@@ -9,7 +9,7 @@ from bakeoff.core.guidance import Check
 from bakeoff.designs.base import Graph
 from bakeoff.designs.loop import tool_loop
 from bakeoff.designs.revising import revising
-from bakeoff.episodes.templates import Prompts
+from bakeoff.inputs.prompts import Prompts
 
 VERSION = 1
 

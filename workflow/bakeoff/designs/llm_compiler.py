@@ -9,7 +9,7 @@ from langgraph.graph import END, START, StateGraph
 
 from bakeoff.designs.base import Graph, Update, answering, conversation
 from bakeoff.designs.planning import PlanningNodes, State
-from bakeoff.episodes.templates import Prompts
+from bakeoff.inputs.prompts import Prompts
 
 VERSION = 1
 

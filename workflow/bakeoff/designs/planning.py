@@ -15,7 +15,7 @@ from bakeoff.designs.blueprint import CALCULATOR, Blueprint, Step, parse
 from bakeoff.designs.steps import Call, Evidence, Signature, run_steps
 from bakeoff.episodes.ledger import note, record_plan
 from bakeoff.episodes.parallel import run_together
-from bakeoff.episodes.templates import Prompts
+from bakeoff.inputs.prompts import Prompts
 from bakeoff.tools.tool import ToolResult
 
 # Not a prompt file, since each file beside a design is part of every freeze.

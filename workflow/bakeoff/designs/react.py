@@ -7,7 +7,7 @@ from langchain_core.tools import BaseTool
 
 from bakeoff.designs.base import Graph
 from bakeoff.designs.loop import tool_loop
-from bakeoff.episodes.templates import Prompts
+from bakeoff.inputs.prompts import Prompts
 
 VERSION = 1
 

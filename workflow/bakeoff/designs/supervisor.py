@@ -11,7 +11,7 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 from bakeoff.designs.base import Graph, Update, answering, conversation, question
 from bakeoff.designs.loop import tool_loop
 from bakeoff.episodes.ledger import note
-from bakeoff.episodes.templates import Prompts
+from bakeoff.inputs.prompts import Prompts
 
 VERSION = 1
 

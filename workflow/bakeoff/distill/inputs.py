@@ -14,10 +14,10 @@ import yaml
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text, hash_value
+from bakeoff.gateway.managed import weights
+from bakeoff.gateway.managed.models import own_template
 from bakeoff.inputs.records import json_documents
 from bakeoff.inputs.text import decode, read_text
-from bakeoff.models.managed import weights
-from bakeoff.models.managed.template import own_template
 from bakeoff.study.training_card import CARD, text_hash
 
 SETTINGS = (*weights.SETTINGS, "vocab.json", "merges.txt")

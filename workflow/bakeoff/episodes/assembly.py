@@ -13,17 +13,17 @@ from langchain_core.runnables import Runnable
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.loop import settled
+from bakeoff.designs.chat_model import MeteredModel
 from bakeoff.episodes.agent import Agent
-from bakeoff.episodes.design_models import DesignModels
-from bakeoff.episodes.journal import Journal
-from bakeoff.episodes.json_calling import JsonToolCalling
 from bakeoff.episodes.lanes import LANE
 from bakeoff.episodes.langgraph_private import main_graph
 from bakeoff.episodes.ledger import current
 from bakeoff.episodes.memory import for_all_episodes, holds_state
-from bakeoff.episodes.metered_model import MeteredModel
-from bakeoff.episodes.templates import Prompts
 from bakeoff.episodes.toolbox import Toolbox
+from bakeoff.gateway.gateway import DesignModels
+from bakeoff.gateway.journal import Journal
+from bakeoff.gateway.json_protocol import JsonToolCalling
+from bakeoff.inputs.prompts import Prompts
 from bakeoff.study.designs import Entry
 from bakeoff.study.extended_task import Running
 from bakeoff.study.folder import Study

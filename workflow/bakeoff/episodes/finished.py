@@ -7,9 +7,9 @@ from typing import Any, NotRequired, TypedDict
 from bakeoff.core.files import hash_value
 from bakeoff.core.secrets import scrub_error
 from bakeoff.core.tables import Row
-from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.requests import request_rows
+from bakeoff.gateway.journal import Journal
 from bakeoff.study.setup import Setup
 from bakeoff.tools.calling import REPEAT, Effects, find_standing
 

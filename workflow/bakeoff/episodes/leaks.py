@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
-from bakeoff.episodes.templates import Prompts
+from bakeoff.inputs.prompts import Prompts
 from bakeoff.inputs.text import read_text
 from bakeoff.study.model_choices import ChosenModel
 from bakeoff.study.setup import Setup

@@ -20,8 +20,8 @@ from bakeoff.core.files import hash_text
 from bakeoff.core.loop import on_the_shared_loop
 from bakeoff.core.tables import Row
 from bakeoff.episodes.injection import RUNTIME, Caller, asking_for_runtime, supply
-from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import EpisodeOver, Ledger, aside, current
+from bakeoff.gateway.journal import Journal
 from bakeoff.study.dependencies import Dependence
 from bakeoff.tools.calling import NO_EVIDENCE, Deadline, find_standing, load_result, store_result, within
 from bakeoff.tools.tool import Tool, ToolResult, steers

@@ -7,9 +7,9 @@ from typing import Any
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langchain_core.tools import BaseTool
 
+from bakeoff.designs.chat_model import TEMPLATE_TOKENS, MeteredModel
 from bakeoff.episodes.lanes import LANE, Lane
 from bakeoff.episodes.ledger import Ledger, calls_among, current
-from bakeoff.episodes.metered_model import TEMPLATE_TOKENS, MeteredModel
 from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.tools.tool import ToolResult
 

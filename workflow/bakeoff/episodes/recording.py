@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import Row
-from bakeoff.models.calls import Reply
+from bakeoff.gateway.messages import Reply
 from bakeoff.tools.tool import ToolResult
 
 

@@ -21,15 +21,14 @@ from bakeoff.core.health import IGNORED
 from bakeoff.core.loop import LOOP_THREAD, Abandoned
 from bakeoff.core.task import Question
 from bakeoff.episodes.assembly import Assembly, Built
-from bakeoff.episodes.connection import Connection
 from bakeoff.episodes.conversation import converse
 from bakeoff.episodes.design_errors import DesignStopped
-from bakeoff.episodes.design_models import DesignModels
-from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.watcher import Watcher
-from bakeoff.models.calls import Reply, Request
-from bakeoff.models.client import ModelCard
+from bakeoff.gateway.client import ModelCard
+from bakeoff.gateway.gateway import Connection, DesignModels
+from bakeoff.gateway.journal import Journal
+from bakeoff.gateway.messages import Reply, Request
 from bakeoff.study.model_choices import ChosenModel
 from bakeoff.study.model_config import Model
 from bakeoff.study.setup import Setup

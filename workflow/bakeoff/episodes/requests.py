@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from bakeoff.core.tables import Row
-from bakeoff.models import ollama_request, openai_request
-from bakeoff.models.calls import Request
-from bakeoff.models.client import ModelCard
-from bakeoff.models.history import Fields
+from bakeoff.gateway import ollama, openai
+from bakeoff.gateway.client import ModelCard
+from bakeoff.gateway.messages import Fields, Request
 from bakeoff.study.model_config import Model
 
 _ROLES = {"system": "system", "developer": "system", "assistant": "assistant", "tool": "tool"}
@@ -24,10 +23,7 @@ def as_sent(request: Request, model: Model, card: ModelCard) -> list[SentMessage
     if model.extra_body:
         removals = {name: None for name, value in model.extra_body.items() if value is None}
         model = model.model_copy(update={"extra_body": removals})
-    if model.provider == "openai":
-        body = openai_request.body_of(model, request, card.quirks)
-    else:
-        body = ollama_request.body_of(model, request)
+    body = openai.body_of(model, request, card.quirks) if model.provider == "openai" else ollama.body_of(model, request)
     offered = [_json(tool["function"]) for tool in body.get("tools", ())]
     if held_to := body.get("response_format") or body.get("format"):
         offered.append(f"Response format: {_json(held_to)}")

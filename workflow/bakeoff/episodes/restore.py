@@ -12,10 +12,10 @@ from bakeoff.core.files import read_json, write_text
 from bakeoff.core.records import by_episode, question_of
 from bakeoff.core.tables import EPISODES, QUESTIONS, RECORDS, REQUESTS
 from bakeoff.episodes.finished import journal_key
-from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Key
-from bakeoff.models.client import Identity
-from bakeoff.models.identity import pin
+from bakeoff.gateway.cards import pin
+from bakeoff.gateway.client import Identity
+from bakeoff.gateway.journal import Journal
 from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
 from bakeoff.study.layout import TEST_SPLIT_RAN

@@ -12,19 +12,17 @@ from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.assembly import Assembly
 from bakeoff.episodes.conversation import converse
-from bakeoff.episodes.doubts import DOUBTFUL, is_doubtful
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_key
-from bakeoff.episodes.job_models import Cards, JobModels
-from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
 from bakeoff.episodes.progress import FLIGHTS
 from bakeoff.episodes.recovery import Recovery
-from bakeoff.episodes.spending import LimitReached
-from bakeoff.episodes.templates import Prompts
 from bakeoff.episodes.threads import serialise_parsing
-from bakeoff.episodes.unanswered import Unanswered, give_up
 from bakeoff.episodes.user import SimulatedUser
+from bakeoff.gateway.gateway import Cards, JobModels
+from bakeoff.gateway.journal import Journal, LimitReached
+from bakeoff.gateway.retries import DOUBTFUL, Unanswered, give_up, is_doubtful
+from bakeoff.inputs.prompts import Prompts
 from bakeoff.study.designs import user_prompt
 from bakeoff.study.setup import Setup, ran_with
 from bakeoff.tools.calling import CutOff

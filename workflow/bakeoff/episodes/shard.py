@@ -13,7 +13,7 @@ from bakeoff.episodes.leaks import refuse_leaks
 from bakeoff.episodes.ledger import Assignment
 from bakeoff.episodes.progress import Reporter
 from bakeoff.episodes.runner import Runner
-from bakeoff.models.client import ModelCard
+from bakeoff.gateway.client import ModelCard
 from bakeoff.study import layout
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.manifest import RUNTIME, versions

@@ -9,8 +9,8 @@ from bakeoff.core.files import hash_value
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.episodes.environment import open_environment
-from bakeoff.episodes.journal import Journal
 from bakeoff.episodes.metered_tool import MeteredTool
+from bakeoff.gateway.journal import Journal
 from bakeoff.study.config import Design
 from bakeoff.study.dependencies import Dependencies
 from bakeoff.study.folder import Study

@@ -7,11 +7,11 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import Row
-from bakeoff.episodes.connection import Connection
-from bakeoff.episodes.doubts import is_doubtful
 from bakeoff.episodes.ledger import Ledger
-from bakeoff.episodes.templates import Prompts
-from bakeoff.models.calls import Request
+from bakeoff.gateway.gateway import Connection
+from bakeoff.gateway.messages import Request
+from bakeoff.gateway.retries import is_doubtful
+from bakeoff.inputs.prompts import Prompts
 
 END = "[END]"
 # Some chat templates refuse a conversation that the assistant opens, or an empty message.

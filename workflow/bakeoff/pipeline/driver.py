@@ -20,8 +20,8 @@ from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.files import read_json, require_writable, write_json
 from bakeoff.core.tables import ANALYSIS, NODES, OF_WAVES, OUTCOMES, PLANNERS, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Tally
-from bakeoff.episodes.spending import Spending
-from bakeoff.models.managed.server import stop_server
+from bakeoff.gateway.journal import Spending
+from bakeoff.gateway.managed.server import stop_server
 from bakeoff.pipeline import client
 from bakeoff.pipeline.display import Display
 from bakeoff.pipeline.fork_server import ForkServer

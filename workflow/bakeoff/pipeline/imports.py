@@ -17,7 +17,7 @@ def imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list[
     modules = {
         "read_corpus": of_task,
         "build_index": ["bm25s"],
-        "check_model": [*of_task, "httpcore", "bakeoff.episodes.cards"],
+        "check_model": [*of_task, "httpcore", "bakeoff.gateway.cards"],
         "run_design": [
             *("httpcore", "bakeoff.episodes.shard", *own_design),
             *(module_name(file) for file in dict.fromkeys(running) if is_shipped(file)),

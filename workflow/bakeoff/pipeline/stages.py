@@ -44,7 +44,7 @@ def make_questions(study: Study) -> None:
 
 def check_model(study: Study, card: str) -> None:
     """`card` is a condition for the study's own model, and else as `card_name` gives it."""
-    from bakeoff.episodes.cards import card_of
+    from bakeoff.gateway.cards import card_of
     from bakeoff.study.model_use import cards_of
 
     chosen = cards_of(study.config)[card]
@@ -67,7 +67,7 @@ def check_protocol(study: Study) -> None:
 
 
 def write_manifest(study: Study, out: Path) -> None:
-    from bakeoff.episodes.cards import model_warnings, sent_for_user
+    from bakeoff.gateway.cards import model_warnings, sent_for_user
     from bakeoff.study.manifest import build_manifest
 
     hashes = Fingerprints(study)

@@ -1,5 +1,5 @@
 """A released import path, which copies of the built-in designs use."""
 
-from bakeoff.episodes.templates import Prompts
+from bakeoff.inputs.prompts import Prompts
 
 __all__ = ["Prompts"]

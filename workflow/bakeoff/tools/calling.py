@@ -21,7 +21,7 @@ from langchain_core.messages import ToolMessage
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
-from bakeoff.episodes.journal import Journal
+from bakeoff.gateway.journal import Journal
 from bakeoff.study.config import Config
 from bakeoff.study.dependencies import Dependence
 from bakeoff.tools.tool import ANY_CALL_ID, Tool, ToolResult

@@ -1,0 +1,283 @@
+"""The paid model calls, kept for good.
+
+Each job appends to a file of its own, so nothing depends on locks or atomic appends, which shared
+filesystems do not promise. A line is `CRC-32, space, JSON`; one that fails its checksum was half written,
+and is passed over. Nothing is ever rewritten: a record is withdrawn by a later one with a null value,
+and set aside by a later one that `replaces` it.
+
+What a study has paid for, over all its jobs and runs, and holding it to `limit`.
+
+journal/spent/ has a file for each model of each job: a line of JSON that names the model, and then the input, cached
+and output tokens of each paid call. It repeats the journal's counts so that a job need not read every other job's
+replies. Money is worked out when it is read, so that mending a price also mends what was spent.
+"""
+
+import json
+import os
+import threading
+import time
+import uuid
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_value, write_text
+from bakeoff.core.money import write_money
+from bakeoff.core.secrets import with_stand_ins, without_stand_ins
+from bakeoff.study.config import BASE
+from bakeoff.study.folder import Study
+from bakeoff.study.model_choices import ChosenModel, Prices
+
+FORMAT = 4
+
+
+def read_records(path: Path) -> Iterator[dict[str, Any]]:
+    with path.open("rb") as lines:
+        for line in lines:
+            checksum, _, body = line.rstrip(b"\r\n").partition(b" ")
+            if body and checksum == b"%08x" % zlib.crc32(body):
+                record = json.loads(body)
+                if record["format"] > FORMAT:
+                    raise BakeoffError(f"{path}: written by a newer bakeoff; upgrade bakeoff")
+                yield record
+
+
+def _day(nanoseconds: int) -> str:
+    return datetime.fromtimestamp(nanoseconds // 10**9, UTC).date().isoformat()
+
+
+def _day_begun(path: Path) -> str | None:
+    """An earlier bakeoff dated no record, but it too named each file after the time of its first."""
+    time_ns = path.name.partition("-")[0]
+    return _day(int(time_ns)) if time_ns.isdecimal() and len(time_ns) == 19 else None
+
+
+class Journal:
+    def __init__(self, folder: Path, questions: Collection[str]) -> None:
+        """Only the records of `questions` are held in memory."""
+        self._folder = folder
+        self._values: dict[str, Any] = {}
+        self._hidden: set[str] = set()
+        self._days: dict[str, str | None] = {}
+        self.older: set[str] = set()
+        """The questions with records from before format 3, when the branches of a graph ran one at a time."""
+        self._file: int | None = None
+        self._lock = threading.Lock()
+        for path in sorted(folder.glob("*.jsonl")):
+            begun = _day_begun(path)
+            for key, record in {r["key"]: r for r in read_records(path) if r["question_id"] in questions}.items():
+                if record["format"] < 3:
+                    self.older.add(record["question_id"])
+                # Of two jobs that made the same call, the one that began first wins, unless the other knew of it.
+                if record["value"] is not None and (key not in self._values or record.get("replaces")):
+                    self._values[key], self._days[key] = without_stand_ins(record["value"]), record.get("date", begun)
+
+    def get(self, key: str) -> Any:
+        return None if key in self._hidden else self._values.get(key)
+
+    def hidden(self, key: str) -> Any:
+        return self._values.get(key) if key in self._hidden else None
+
+    def last_day(self, keys: Iterable[str]) -> str | None:
+        """The day, in UTC, on which the latest of these records was written."""
+        return max(filter(None, map(self._days.get, keys)), default=None)
+
+    def hide(self, unwanted: Callable[[Any], bool]) -> None:
+        """This job no longer finds such values. The files keep them."""
+        with self._lock:
+            self._hidden |= {key for key, value in self._values.items() if unwanted(value)}
+
+    def put(self, key: str, question_id: str, value: Any) -> None:
+        """Safe from the death of this process at once, and from a power cut after `sync`."""
+        today, kept = _day(time.time_ns()), with_stand_ins(value)
+        record = {"format": FORMAT, "key": key, "question_id": question_id, "date": today, "value": kept}
+        body = json.dumps(record | ({"replaces": True} if key in self._values else {})).encode()
+        line = b"%08x %s\n" % (zlib.crc32(body), body)
+        with self._lock:
+            try:
+                if self._file is None:
+                    self._file = self._create()
+                while line:
+                    line = line[os.write(self._file, line) :]
+            except OSError as error:
+                raise BakeoffError(f"{self._folder}: cannot write the journal: {error.strerror}") from None
+            self._values[key], self._days[key] = value, today
+            self._hidden.discard(key)
+
+    def withdraw(self, entries: Iterable[tuple[str, str]]) -> None:
+        for key, question_id in entries:
+            self.put(key, question_id, None)
+        self.sync()
+
+    def sync(self) -> None:
+        if self._file is not None:
+            os.fsync(self._file)
+
+    def _create(self) -> int:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        name = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.jsonl"
+        file = os.open(self._folder / name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        # A new file survives a power cut only once its folder has been synced too.
+        folder = os.open(self._folder, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+        return file
+
+
+_SPENT_FORMAT = 1
+_FIRST_COUNTED = 3
+"""The journal's format since which calls are entered here as they are made."""
+
+
+class LimitReached(BakeoffError):
+    """Its words are the same in every job, so that the pipeline prints them once."""
+
+    def __init__(self, measure: str, limit: float) -> None:
+        super().__init__(
+            f"the study has spent its limit, limit.{measure}: {limit:,.15g}, and has stopped. No unfinished episode is "
+            "scored, and every paid call is kept in journal/. To go on, raise or remove the limit in config.yaml and "
+            "run the same command again: nothing is paid for twice."
+        )
+
+
+def _heading(condition: str, chosen: ChosenModel) -> str:
+    prices = chosen.prices and chosen.prices.model_dump()
+    named = {
+        "format": _SPENT_FORMAT,
+        "condition": condition,
+        "key": chosen.key,
+        "name": chosen.model.name,
+        "prices": prices,
+    }
+    return f"{json.dumps(named)}\n"
+
+
+@dataclass
+class _Tally:
+    """One file, as far as it has been read."""
+
+    read: int = 0
+    prices: Prices | None = None
+    counts: list[int] = field(default_factory=lambda: [0, 0, 0])
+
+
+@dataclass(frozen=True)
+class Spent:
+    tokens: int
+    money: float
+    unpriced: int
+    """The tokens that `money` leaves out."""
+
+
+class Spending:
+    def __init__(self, study: Study) -> None:
+        self._config, self._limit = study.config, study.config.limit
+        self.folder = study.journal.absolute() / "spent"
+        self._models = [*study.config.every_model(), (BASE, study.config.user)]
+        self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
+        self._lock = threading.Lock()
+
+    def admit(self) -> None:
+        """Before a call is paid for. Those in flight are not yet counted, and so may pass the limit."""
+        if limits := self._limit.model_dump(exclude_none=True):
+            spent = self.total()
+            for measure, limit in limits.items():
+                # Rounded, so that the order of a sum cannot let one more call through.
+                if round(getattr(spent, measure), 12) >= limit:
+                    raise LimitReached(measure, limit)
+
+    def total(self) -> Spent:
+        with self._lock:
+            self._enter_earlier_calls()
+            for entry in list(os.scandir(self.folder)) if self.folder.is_dir() else ():
+                if entry.name.endswith(".txt") and entry.stat().st_size > self._tallies[entry.name].read:
+                    self._read_on(Path(entry), self._tallies[entry.name])
+            tallies = [(tally.counts[0] + tally.counts[2], tally) for tally in self._tallies.values()]
+            return Spent(
+                tokens=sum(tokens for tokens, _ in tallies),
+                money=sum(tally.prices.of(*tally.counts) for _, tally in tallies if tally.prices),
+                unpriced=sum(tokens for tokens, tally in tallies if not tally.prices),
+            )
+
+    def describe(self) -> str:
+        spent, limit = self.total(), self._limit
+        text = f"spent {spent.tokens:,}{'' if limit.tokens is None else f' of {limit.tokens:,}'} tokens"
+        if spent.money or limit.money is not None:
+            text += (
+                f" and {write_money(spent.money)}{'' if limit.money is None else f' of {limit.money:,.15g}'} in money"
+            )
+            text += f" ({spent.unpriced:,} of the tokens have no price)" * bool(spent.unpriced)
+        return text
+
+    def _read_on(self, path: Path, tally: _Tally) -> None:
+        """A last line without its end is still being written, or its job was killed."""
+        with path.open("rb") as file:
+            file.seek(tally.read)
+            *lines, _ = file.read().split(b"\n")
+        for line in lines:
+            try:
+                if tally.read:
+                    tally.counts = [sum(both) for both in zip(tally.counts, map(int, line.split()), strict=True)]
+                else:
+                    tally.prices = self._prices(path, line)
+            except (ValueError, KeyError, TypeError):
+                if self._limit.model_dump(exclude_none=True):
+                    raise BakeoffError(
+                        f"{path}: the file is damaged, so what the study has spent is not known. Delete this one "
+                        "file, which only counts tokens, and allow for them in `limit`."
+                    ) from None
+            tally.read += len(line) + 1
+
+    def _prices(self, path: Path, heading: bytes) -> Prices | None:
+        """Today's for that model; for one that has left its place, those of the time, or else of its namesake."""
+        was = json.loads(heading)
+        if was["format"] > _SPENT_FORMAT:
+            raise BakeoffError(f"{path}: written by a newer bakeoff; upgrade bakeoff")
+        alike = [(condition, one) for condition, one in self._models if one.model.name == was["name"]]
+        same = [one.prices for condition, one in alike if (condition, one.key) == (was["condition"], was["key"])]
+        then = was["prices"] and Prices(**was["prices"])
+        return next(filter(None, [*same, then, *(one.prices for _, one in alike)]), None)
+
+    def _enter_earlier_calls(self) -> None:
+        """Once. Those journals do not name the model, so it is taken to be their condition's."""
+        calls, done, config = self.folder.parent / "calls", self.folder / "earlier-entered", self._config
+        if done.exists() or not calls.is_dir():
+            return
+        for path in calls.glob("*/*/*.jsonl"):
+            paid = []
+            for record in read_records(path):
+                if isinstance(value := record["value"], dict):
+                    # An episode that was restored from results stands for calls that the journal never had.
+                    paid += [call for call in value.get("model_calls", ()) if "journal_key" not in call]
+                    paid += [value] if "tokens_in" in value and record["format"] < _FIRST_COUNTED else []
+            if paid:
+                condition = path.parents[1].name
+                lines = "".join(f"{call['tokens_in']} 0 {call['tokens_out']}\n" for call in paid)
+                name = f"earlier-{hash_value(path.relative_to(calls).parts)[:16]}.txt"
+                write_text(self.folder / name, _heading(condition, config.main(condition)) + lines)
+        write_text(done, "")
+
+
+class Account:
+    """Where one job enters what it pays one model."""
+
+    def __init__(self, spending: Spending, condition: str, chosen: ChosenModel) -> None:
+        self.admit = spending.admit
+        self._path = spending.folder / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.txt"
+        self._heading = _heading(condition, chosen)
+        self._lock = threading.Lock()
+
+    def enter(self, tokens_in: int, tokens_cached: int | None, tokens_out: int) -> None:
+        with self._lock:
+            if self._heading:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+            with self._path.open("ab") as file:
+                file.write(f"{self._heading}{tokens_in} {min(tokens_cached or 0, tokens_in)} {tokens_out}\n".encode())
+            self._heading = ""

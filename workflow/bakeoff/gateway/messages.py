@@ -1,0 +1,295 @@
+"""One model call, and the ways in which it goes wrong.
+
+A design's messages as both APIs need them: with valid ids, named tool results, and each reply's echo.
+
+An echo is what a server wants back with its own reply: reasoning, and signatures of it. It goes only to the model that
+wrote it, since another would refuse the signature or take the reasoning for its own.
+
+Formats of a reply, on a server that does not show them to the model or cannot hold the model to them.
+"""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    ChatMessage,
+    HumanMessage,
+    ToolCall,
+    ToolMessage,
+    convert_to_openai_data_block,
+    is_data_content_block,
+)
+
+from bakeoff.core.files import hash_text
+from bakeoff.study.model_config import Model
+from bakeoff.tools.tool import Schema
+
+Failure = Literal["context_overflow", "model_error"]
+BAD_ARGUMENTS = "the arguments of a tool call"
+WITHHELD = "the server withheld the reply"
+READ_WHOLE = (BAD_ARGUMENTS, WITHHELD)
+"""How the text starts of a failure that was read from a whole reply, and so needs no second look."""
+Counts = dict[str, Any]
+"""The fields of a `Reply` that hold the server's token counts."""
+ECHO = "bakeoff_echo"
+"""The key in a message's `additional_kwargs` under which it carries its reply's `echo`."""
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[BaseMessage]
+    max_output: int
+    seed: int
+    tools: Sequence[Schema] = ()
+    schema: Schema | None = None
+    stop: Sequence[str] = ()
+    must_call: bool = False
+    tool_choice: str | None = None
+    """With `must_call`, the name of the tool that must be called."""
+    response_format: Schema | None = None
+    """A design's own, laid out as in OpenAI's API. `schema` is the JSON protocol's."""
+
+    def content(self) -> list[Any]:
+        """All that the model reads, but for ids, which are random, and echoes, which follow from earlier replies."""
+        turns = [
+            [message.type, message.content, [[call["name"], call["args"]] for call in _calls(message)]]
+            for message in self.messages
+        ]
+        # As text, because the order of a schema's keys decides the order in which the model writes them.
+        content = [turns, json.dumps([self.tools, self.schema], ensure_ascii=False), self.must_call]
+        # Only where they tell the model something, so that the keys of all other requests stay as they were.
+        asked = [self.tool_choice if len(self.tools) > 1 else None, self.response_format]
+        return [*content, json.dumps(asked, ensure_ascii=False)] if any(asked) else content
+
+    def size(self) -> int:
+        """In bytes, which no tokenizer's count exceeds."""
+        echoes = [message.additional_kwargs[ECHO] for message in self.messages if ECHO in message.additional_kwargs]
+        return len(json.dumps([*self.content(), *echoes], ensure_ascii=False).encode("utf-8", "replace"))
+
+    def callable_tools(self) -> list[Schema]:
+        """Offering only these comes nearest to naming a tool, on a server that cannot be told a name."""
+        return [tool for tool in self.tools if tool["function"]["name"] == self.tool_choice] or list(self.tools)
+
+
+def _calls(message: BaseMessage) -> Sequence[Any]:
+    return message.tool_calls if isinstance(message, AIMessage) else ()
+
+
+@dataclass
+class Reply:
+    """The journal stores these fields by name."""
+
+    text: str
+    tokens_in: int
+    tokens_out: int
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+    seconds: float = 0.0
+    cut_short: bool = False
+    failure: Failure | None = None
+    """The model's own failure; `text` then holds the server's words."""
+    tokens_estimated: bool = False
+    cause: str | None = None
+    """For a failure that the server reported, the known wording in its error. `blame.py` decides if it counts."""
+    tokens_cached: int | None = None
+    """Of `tokens_in`; None where the server does not say."""
+    tokens_reasoning: int | None = None
+    """Of `tokens_out`; None where the server does not say."""
+    echo: dict[str, Any] | None = None
+    """What the server wants back when this reply is part of a history: reasoning and signatures. See `history.py`."""
+    unhonoured: list[str] = field(default_factory=list)
+    """Which of `tools`, `tool_choice`, `response_format`, `stop` and `max_output` the server was not held to."""
+
+    def __post_init__(self) -> None:
+        # A reply cut inside an escaped character holds half a surrogate pair, which no table or server takes.
+        whole = json.dumps([self.text, self.tool_calls], ensure_ascii=False).encode("utf-8", "replace")
+        self.text, self.tool_calls = json.loads(whole)
+
+    def counted(self, counts: Counts) -> "Reply":
+        """With the server's counts in place of an estimate, if it gave any."""
+        return replace(self, tokens_estimated=False, **counts) if counts["tokens_in"] else self
+
+    @property
+    def is_billed(self) -> bool:
+        return self.tokens_in > 0 and not self.tokens_estimated
+
+    def as_message(self, call_ids: Sequence[str]) -> AIMessage:
+        """What the design gets, and may put in a later request's history."""
+        calls = zip(self.tool_calls, call_ids, strict=True)
+        # By id, since a design may drop or reorder the calls.
+        echo = self.echo and self.echo | {"calls": dict(zip(call_ids, self.echo["calls"], strict=False))}
+        return AIMessage(
+            self.text,
+            additional_kwargs={ECHO: echo} if echo else {},
+            tool_calls=[ToolCall(name=call["name"], args=call["args"], id=id_) for call, id_ in calls],
+            usage_metadata={
+                "input_tokens": self.tokens_in,
+                "output_tokens": self.tokens_out,
+                "total_tokens": self.tokens_in + self.tokens_out,
+            },
+        )
+
+    @classmethod
+    def unread(cls, message: str, failure: Failure, cause: str) -> "Reply":
+        """The server refuses such a prompt before the model reads it, so it costs nothing."""
+        return cls(message, 0, 0, failure=failure, cause=cause)
+
+    @classmethod
+    def unparseable(cls, message: str, request: Request, cause: str | None = None) -> "Reply":
+        """The model did the work, but an error carries no counts. Zero would make failing look cheap."""
+        written = min(max(len(message) // 4, 1), request.max_output)
+        return cls(message, request.size() // 4, written, failure="model_error", tokens_estimated=True, cause=cause)
+
+    @classmethod
+    def out_of_output(cls, message: str, request: Request, cause: str) -> "Reply":
+        return replace(cls.unparseable(message, request, cause), tokens_out=request.max_output, cut_short=True)
+
+
+def probe(max_output: int, *, tools: bool, schema: bool = False) -> Request:
+    """A small call that shows whether tool calling and token counts work."""
+    city = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+    weather = {
+        "type": "function",
+        "function": {"name": "weather", "description": "Get the weather.", "parameters": city},
+    }
+    asked = [HumanMessage("Use the weather tool for Kyoto.")]
+    return Request(asked, max_output, 1, [weather] if tools else (), city if schema else None)
+
+
+Fields = dict[str, Any]
+
+_ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant", "HumanMessageChunk": "user"}
+_NOT_CONTENT = ("tool_use", "tool_call", "function_call", "thinking", "reasoning", "reasoning_content")
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    args: Fields
+    echo: Fields
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: str
+    content: str | list[Fields]
+    """Text, or parts in OpenAI's layout where there is more than plain text."""
+    name: str | None = None
+    """The speaker's, or for a result the tool's."""
+    calls: Sequence[Call] = ()
+    answers: str | None = None
+    """The id of the call whose result this is."""
+    echo: Fields = field(default_factory=dict)
+
+
+def echo_of(model: Model, message: Fields, calls: Sequence[Fields] = ()) -> Fields | None:
+    """For `Reply.echo`: fields of the message, and of each of its tool calls."""
+    return {"by": _author(model), "message": message, "calls": list(calls)} if message or any(calls) else None
+
+
+def turns_of(messages: Sequence[BaseMessage], model: Model) -> list[Turn]:
+    # Nine letters or digits, which Mistral demands and all others take. By position, so a cached prefix stays valid.
+    fresh = (f"call{number:05d}" for number in itertools.count(1))
+    unanswered: dict[str | None, list[Call]] = {}
+    turns, taken, author = [], set[str](), _author(model)
+    for message in messages:
+        content = _content(message)
+        if isinstance(message, AIMessage):
+            echo = message.additional_kwargs.get(ECHO) or {}
+            echo = echo if echo.get("by") == author else {}
+            calls = list(_numbered_calls(message, echo.get("calls", {}), fresh, taken))
+            unanswered |= {given["id"]: [] for given in message.tool_calls}
+            for given, call in zip(message.tool_calls, calls, strict=True):
+                unanswered[given["id"]].append(call)
+            turns.append(Turn("assistant", content, message.name, calls, echo=echo.get("message", {})))
+        elif isinstance(message, ToolMessage):
+            waiting = unanswered.get(message.tool_call_id)
+            asked = waiting.pop(0) if waiting else Call(next(fresh), message.name or "", {}, {})
+            turns.append(Turn("tool", content, asked.name, answers=asked.id))
+        else:
+            role = message.role if isinstance(message, ChatMessage) else _ROLES.get(message.type, message.type)
+            turns.append(Turn(role, content, message.name))
+    return turns
+
+
+def _author(model: Model) -> str:
+    return hash_text(f"{model.provider} {model.name}")[:12]
+
+
+def _numbered_calls(
+    message: AIMessage, echoes: Mapping[Any, Fields], fresh: Iterator[str], taken: set[str]
+) -> Iterator[Call]:
+    for call in message.tool_calls:
+        echo = dict(echoes.get(call["id"], {}))
+        own = echo.pop("id", None)
+        id_ = own if own and own not in taken else next(fresh)
+        taken.add(id_)
+        yield Call(id_, call["name"], call["args"], echo)
+
+
+def _content(message: BaseMessage) -> str | list[Fields]:
+    if isinstance(message.content, str):
+        return message.content
+    blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in message.content]
+    parts = [
+        convert_to_openai_data_block(block) if is_data_content_block(block) else block
+        for block in blocks
+        if block.get("type") not in _NOT_CONTENT
+    ]
+    # Many servers take only a string, above all for a tool's result.
+    plain = all(part.get("type") == "text" and "cache_control" not in part for part in parts)
+    return "\n".join(part["text"] for part in parts) if plain else parts
+
+
+_FENCED = re.compile(r"\s*```(?:json)?\s*\n(.*?)\s*```\s*", re.DOTALL)
+
+
+def json_format(request: Request) -> Schema | None:
+    """The design's format, if it asks for JSON."""
+    wanted = request.response_format
+    return wanted if wanted and wanted.get("type") != "text" else None
+
+
+def schema_of(response_format: Schema) -> Schema | None:
+    schema: Schema | None = response_format.get("json_schema", {}).get("schema")
+    return schema
+
+
+def asking_for(response_format: Schema, turns: Sequence[Turn]) -> list[Turn]:
+    """The turns, with the format put into words in the system message."""
+    words = "Give your final answer as one JSON object, with no other text."
+    if schema := schema_of(response_format):
+        words += f" It must fit this JSON schema: {json.dumps(schema, ensure_ascii=False)}"
+    if not turns or turns[0].role != "system":
+        return [Turn("system", words), *turns]
+    said = turns[0].content
+    content = f"{said}\n\n{words}" if isinstance(said, str) else [*said, {"type": "text", "text": words}]
+    return [replace(turns[0], content=content), *turns[1:]]
+
+
+def as_asked(reply: Reply, request: Request, unhonoured: Sequence[str]) -> Reply:
+    """Mends what can be mended afterwards, and adds what the reply shows the server to have ignored."""
+    if reply.failure:
+        return replace(reply, unhonoured=list(unhonoured))
+    text, ignored = reply.text, []
+    if "stop" in unhonoured:
+        text = re.split("|".join(map(re.escape, request.stop)), text)[0]
+    answered = not reply.tool_calls and not reply.cut_short
+    if answered and request.tools and request.must_call:
+        ignored.append("tool_choice")
+    if answered and json_format(request) and not request.schema and is_free_text(reply):
+        ignored.append("response_format")
+        text = found[1] if (found := _FENCED.fullmatch(text)) else text
+    cut_short = reply.cut_short and text == reply.text
+    return replace(reply, text=text, cut_short=cut_short, unhonoured=list(dict.fromkeys([*unhonoured, *ignored])))
+
+
+def is_free_text(reply: Reply) -> bool:
+    """Whether the reply is one that no server would let through while it held the model to a JSON object."""
+    return not reply.failure and reply.text.lstrip()[:1] not in ("", "{", "[")

@@ -1,0 +1,489 @@
+"""Any server that speaks OpenAI's chat API.
+
+A request in OpenAI's layout, as a server with the given quirks takes it.
+
+Reading a reply in OpenAI's layout, with what each service adds to it.
+
+What a server's /models tells. It is only a hint: Azure lists a catalogue, and Anthropic hides its list.
+"""
+
+import difflib
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import httpx
+
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.files import hash_value
+from bakeoff.gateway.client import Endpoint, Identity, ModelCard, api_key, settings_key, warn, with_extra
+from bakeoff.gateway.errors import (
+    IN_STREAM,
+    Billed,
+    NoCounts,
+    Refused,
+    ServerFault,
+    address,
+    fault_of,
+    ignores_the_schema,
+    is_transient,
+    suspected_failure,
+    words_of,
+)
+from bakeoff.gateway.messages import (
+    WITHHELD,
+    Call,
+    Counts,
+    Fields,
+    Reply,
+    Request,
+    Turn,
+    as_asked,
+    asking_for,
+    echo_of,
+    is_free_text,
+    json_format,
+    probe,
+    turns_of,
+)
+from bakeoff.gateway.quirks import Quirk, suggested_by
+from bakeoff.study.model_config import Model
+from bakeoff.tools.tool import Schema
+
+_RECORDED = {Quirk.NO_TEMPERATURE: "temperature", Quirk.NO_SEED: "seed"}
+
+
+# By `owned_by`, which for LM Studio is `organization_owner`.
+_ANSWER_TO_ANY_NAME = ("llamacpp", "sglang", "organization_owner")
+
+
+# What these do without an error: a format's grammar leaves no room for a tool call, and a named tool is ignored.
+_SILENT_QUIRKS = {
+    "llamacpp": (Quirk.NO_FORMAT_WITH_TOOLS, Quirk.NO_NAMED_TOOL),
+    **dict.fromkeys(("vllm", "sglang", "organization_owner"), (Quirk.NO_FORMAT_WITH_TOOLS,)),
+}
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    entries: dict[str, dict[str, Any]]
+
+    @classmethod
+    def of(cls, name: str, page: dict[str, Any]) -> "Listing":
+        data = page["data"] if isinstance(page.get("data"), list) else []
+        return cls(name, {str(entry["id"]): entry for entry in data if isinstance(entry, dict) and "id" in entry})
+
+    @property
+    def _entry(self) -> dict[str, Any]:
+        spellings = (self.name, f"{self.name}:latest", f"models/{self.name}")
+        for id_, entry in self.entries.items():
+            if id_ in spellings or self.name in (entry.get("aliases") or ()):
+                return entry
+        return {}
+
+    @property
+    def digest(self) -> str:
+        """This API gives no hash of the weights. llama.cpp tells their size, and vLLM where they came from."""
+        entry, meta = self._entry, self._entry.get("meta") or {}
+        return hash_value([self.name, entry.get("root"), entry.get("digest"), meta.get("size"), meta.get("n_params")])
+
+    @property
+    def quirks(self) -> set[Quirk]:
+        return {quirk for e in self.entries.values() for quirk in _SILENT_QUIRKS.get(str(e.get("owned_by")), ())}
+
+    @property
+    def complaint(self) -> str | None:
+        """Where other models are listed and this one is not."""
+        if self._entry or not self.entries:
+            return None
+        return f'has no model "{self.name}"; {suggest(self.name, self.entries):.300}'
+
+    @property
+    def answers_to_any_name(self) -> bool:
+        return any(entry.get("owned_by") in _ANSWER_TO_ANY_NAME for entry in self.entries.values())
+
+    @property
+    def has_a_near_name(self) -> bool:
+        return bool(difflib.get_close_matches(self.name, self.entries, cutoff=0.85))
+
+
+class _NoTools(BakeoffError):
+    pass
+
+
+def _billed(response: httpx.Response) -> Counts | None:
+    with suppress(ValueError, TypeError, AttributeError, RecursionError):
+        if (counts := counts_of(response.json()))["tokens_in"]:
+            return counts
+    return None
+
+
+class OpenAIClient:
+    def __init__(self, model: Model, url: str, card: ModelCard | None) -> None:
+        self._model, self._card, self._url = model, card, url
+        given = httpx.URL(url)
+        path = given.path.rstrip("/") or "/v1"
+        self._api, self._root = str(given.copy_with(path=path)), str(given.copy_with(path=path.removesuffix("/v1")))
+        self._key = api_key(model) or "none"
+        self._server = Endpoint(model, self._api, self._key)
+        self._quirks = frozenset(card.quirks if card else ())
+        self._has_replied = False
+        self._blind = card is not None and card.digest == Listing(model.name, {}).digest
+        """Whether the listing said nothing of the weights when the study began, as a hosted service's does not."""
+
+    def _page(self, response: httpx.Response) -> Fields:
+        """Empty where the server has no such page, or none for this key. A digest that rests on it needs it."""
+        status, needed = response.status_code, bool(self._card) and not self._blind
+        # A server that is busy or still loading will have the page in a moment.
+        passing = is_transient(status) and status not in (500, 501) and not self._card
+        if response.is_error and (passing or (needed and status not in (404, 501))):
+            raise fault_of(status, words_of(response.text), response.headers, self._model)
+        with suppress(ValueError, TypeError):
+            return dict(response.json()) if response.is_success else {}
+        return {}
+
+    def _listing(self, response: httpx.Response) -> Listing:
+        listing = Listing.of(self._model.name, self._page(response))
+        if listing.complaint and listing.answers_to_any_name:
+            raise self._misnamed(listing)
+        self._quirks |= listing.quirks
+        return listing
+
+    def _misnamed(self, listing: Listing, before: str = "") -> BakeoffError:
+        return BakeoffError(f"{before}config.yaml: model.name: {address(self._url)} {listing.complaint}")
+
+    def digest(self) -> str:
+        # Such a listing is long, and would be fetched every second.
+        if self._card and self._blind and self._has_replied:
+            return self._card.digest
+        response = self._server.page("/models")
+        if response.status_code == 401 and not self._card and not self._has_replied:
+            # Raises if it is the key that is wrong, so that the hidden listing is not taken for another model's.
+            self.chat(probe(1, tools=False))
+        return self._listing(response).digest
+
+    def placement(self) -> None:
+        """This API does not say."""
+
+    def identify(self) -> Identity:
+        listing = self._listing(self._server.page("/models"))
+        # llama.cpp takes tools even where the model's template cannot show them, and says so only here.
+        props = self._page(Endpoint(self._model, self._root, self._key).page("/props"))
+        try:
+            native = self._try((props.get("chat_template_caps") or {}).get("supports_tools", True))
+        except (BakeoffError, Refused) as error:
+            raise self._misnamed(listing, f"{error}\n") if listing.complaint else error from None
+        if listing.complaint:
+            if listing.has_a_near_name and self._answers_to("no-such-model"):
+                raise self._misnamed(listing)
+            warn(f'{address(self._url)} does not list "{self._model.name}", but answers to the name.')
+        # The card is published, and a server could say anything here.
+        server = "openai-compatible " + re.split(r"[^\w.-]", str(props.get("build_info") or ""))[0][:40]
+        return Identity(listing.digest, server.strip(), native, {settings_key(self._model): sorted(self._quirks)})
+
+    def _answers_to(self, name: str) -> bool:
+        body = body_of(self._model, probe(1, tools=False), self._quirks)
+        return self._server.generate("/chat/completions", body | {"model": name}).is_success
+
+    def _try(self, native: bool) -> bool:
+        """Whether tools can be offered. On the way the server shows which fields it refuses."""
+        model = self._model
+        try:
+            if native:
+                self.chat(probe(model.max_output, tools=True))
+        except _NoTools:
+            native = False
+        if (model.protocol == "json_schema" or not native) and not self._holds_to_a_schema():
+            self._quirks |= {Quirk.IGNORES_FORMAT}
+        return native
+
+    def _holds_to_a_schema(self) -> bool:
+        try:
+            return not is_free_text(self.chat(probe(self._model.max_output, tools=False, schema=True)))
+        except Refused:
+            # This raises again, unless it was the schema that was refused.
+            self.chat(probe(self._model.max_output, tools=False))
+            return False
+
+    def chat(self, request: Request) -> Reply:
+        """Each refusal that names its cause adds a quirk, and there are only so many. They are kept if they help."""
+        quirks = self._quirks
+        if request.schema and Quirk.IGNORES_FORMAT in quirks:
+            raise ignores_the_schema(self._model)
+        while True:
+            body = body_of(self._model, request, quirks)
+            response = self._server.generate("/chat/completions", body)
+            outcome = self._read(response, request)
+            if isinstance(outcome, Reply):
+                self._quirks, self._has_replied = self._quirks | quirks, True
+                return as_asked(outcome, request, unhonoured_in(body, request))
+            status, words = outcome
+            likely = suggested_by(words, probing=self._card is None) if status in (400, 422) else ()
+            quirk = next((one for one in likely if body_of(self._model, request, quirks | {one}) != body), None)
+            if quirk is None:
+                raise self._explained(fault_of(status, words, response.headers, self._model), status, words, request)
+            self._keep_the_card_true(quirk)
+            quirks |= {quirk}
+
+    def _keep_the_card_true(self, quirk: Quirk) -> None:
+        if not self._card or not (field := _RECORDED.get(quirk)):
+            return
+        said = f'{address(self._url)} refuses the {field} for "{self._model.name}"'
+        if self._card.sent:
+            raise BakeoffError(
+                f"{said}, which it took when the study began, and one study must not mix the two. To run every "
+                f"episode without it, set model.extra_body to {{{field}: null}}."
+            )
+        warn(f"{said}, so it is left out.")
+
+    def _read(self, response: httpx.Response, request: Request) -> Reply | tuple[int, str]:
+        """The reply, or the status and words of an error. Either keeps the counts that the server has billed."""
+        try:
+            outcome = self._parse(response, request)
+        except ServerFault as fault:
+            if counts := _billed(response):
+                raise Billed(str(fault), counts) from None
+            raise
+        if isinstance(outcome, Reply):
+            return outcome
+        failure = suspected_failure(*outcome, request)
+        if not (counts := _billed(response)):
+            return failure or outcome
+        if failure:
+            return failure.counted(counts)
+        error = fault_of(*outcome, response.headers, self._model)
+        raise Billed(str(error), counts, error.words) if isinstance(error, ServerFault) else error
+
+    def _parse(self, response: httpx.Response, request: Request) -> Reply | tuple[int, str]:
+        if not response.is_success:
+            return response.status_code, words_of(response.text)
+        try:
+            body = response.json()
+            if not (error := body.get("error")):
+                return reply_of(body, request, self._model)
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as wrong:
+            raise ServerFault(f"the reply is cut short, or not in OpenAI's format ({type(wrong).__name__})") from None
+        # OpenRouter answers 200 before it knows, and then gives the status in the body.
+        code = error.get("code") if isinstance(error, dict) else None
+        return code if isinstance(code, int) and 400 <= code < 600 else IN_STREAM, words_of(error)
+
+    def _explained(self, fault: Exception, status: int, words: str, request: Request) -> Exception:
+        if request.tools and status in (400, 500) and re.search("not support tools|tool.choice|--jinja", words):
+            return _NoTools(
+                f'the server at {address(self._url)} refused tools for "{self._model.name}" ({fault}); '
+                "set model.protocol to json_schema"
+            )
+        own = [name for name, value in self._model.extra_body.items() if value is not None and name in words]
+        if own and isinstance(fault, Refused):
+            return Refused(f"{fault}; check {own[0]} in model.extra_body", fault.words)
+        return fault
+
+
+THINKING_PARTS = "thinking_parts"
+"""In an echo: the parts of a reply's content that are not its text, which is where Mistral puts reasoning."""
+
+# Google's documented stand-in, for a call that the model did not make itself.
+_NO_SIGNATURE = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
+_BY_REMOVAL = {
+    "max_tokens": [Quirk.NO_MAX_TOKENS],
+    "tool_choice": [Quirk.NO_TOOL_CHOICE],
+    "response_format": [Quirk.NO_JSON_SCHEMA, Quirk.NO_JSON_OBJECT],
+}
+
+
+def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
+    removed = [name for name, value in model.extra_body.items() if value is None]
+    quirks = {*quirks, *(quirk for name in removed for quirk in _BY_REMOVAL.get(name, ()))}
+    turns, held_to = turns_of(request.messages, model), _response_format(request, quirks)
+    if (wanted := json_format(request)) and held_to != wanted and not request.schema:
+        turns = asking_for(wanted, turns)
+    body = {
+        "model": model.name,
+        "messages": [_message(turn, quirks) for turn in _acceptable(turns, quirks)],
+        "stream": False,
+        "temperature": None if Quirk.NO_TEMPERATURE in quirks else model.temperature,
+        "max_completion_tokens" if Quirk.NO_MAX_TOKENS in quirks else "max_tokens": request.max_output,
+        "random_seed" if Quirk.NO_SEED in quirks else "seed": None if Quirk.NO_RANDOM_SEED in quirks else request.seed,
+        "chat_template_kwargs": None if Quirk.NO_TEMPLATE_KWARGS in quirks else {"enable_thinking": model.think},
+        "stop": None if Quirk.NO_STOP in quirks else list(request.stop) or None,
+        "response_format": held_to,
+        **_tools(request, quirks),
+    }
+    return with_extra({name: value for name, value in body.items() if value is not None}, model.extra_body)
+
+
+def unhonoured_in(body: Fields, request: Request) -> list[str]:
+    caps = [body[name] for name in ("max_tokens", "max_completion_tokens") if name in body]
+    choices = ("required", _named(request))
+    lost = {
+        "tools": request.tools and "tools" not in body,
+        "tool_choice": request.tools and request.must_call and body.get("tool_choice") not in choices,
+        "response_format": json_format(request) and body.get("response_format") != request.response_format,
+        "stop": request.stop and body.get("stop") != list(request.stop),
+        "max_output": set(map(str, caps)) != {str(request.max_output)},
+    }
+    return [name for name, is_lost in lost.items() if is_lost]
+
+
+def _named(request: Request) -> Fields:
+    return {"type": "function", "function": {"name": request.tool_choice}}
+
+
+def _tools(request: Request, quirks: Collection[str]) -> Fields:
+    if not (request.tools and request.must_call):
+        return {"tools": list(request.tools) or None}
+    if Quirk.NO_TOOL_CHOICE in quirks:
+        return {"tools": request.callable_tools()}
+    if Quirk.NO_NAMED_TOOL in quirks or not request.tool_choice:
+        return {"tools": request.callable_tools(), "tool_choice": "required"}
+    return {"tools": list(request.tools), "tool_choice": _named(request)}
+
+
+def _response_format(request: Request, quirks: Collection[str]) -> Schema | None:
+    if request.schema:
+        return {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
+    if not (wanted := json_format(request)) or (request.tools and Quirk.NO_FORMAT_WITH_TOOLS in quirks):
+        return None
+    if wanted.get("type") == "json_schema" and Quirk.NO_JSON_SCHEMA not in quirks:
+        return wanted
+    return None if Quirk.NO_JSON_OBJECT in quirks else {"type": "json_object"}
+
+
+def _acceptable(turns: Sequence[Turn], quirks: Collection[str]) -> Iterator[Turn]:
+    last, retold = "", set[str | None]()
+    for turn in turns:
+        if Quirk.ONLY_OWN_CALLS in quirks and turn.calls and not (turn.echo or any(call.echo for call in turn.calls)):
+            retold |= {call.id for call in turn.calls}
+            told = [f"I called {call.name} with {_arguments(call)}." for call in turn.calls]
+            turn = Turn(
+                "assistant", "\n".join([turn.content, *told] if isinstance(turn.content, str) else told).strip()
+            )
+        elif turn.answers in retold:
+            said, intro = turn.content, f"Result of {turn.name}:\n"
+            turn = Turn("user", intro + said if isinstance(said, str) else [{"type": "text", "text": intro}, *said])
+        if Quirk.NO_EMPTY_TURNS in quirks and not (turn.content or turn.calls):
+            turn = replace(turn, content="(empty)")
+        if Quirk.NO_USER_AFTER_TOOL in quirks and (last, turn.role) == ("tool", "user"):
+            yield Turn("assistant", "OK.")
+        last = turn.role
+        yield turn
+
+
+def _message(turn: Turn, quirks: Collection[str]) -> Fields:
+    silent = Quirk.NO_REASONING_BACK in quirks
+    message: Fields = {"role": turn.role, "content": turn.content, **({} if silent else turn.echo)}
+    if parts := message.pop(THINKING_PARTS, None):
+        said = [{"type": "text", "text": turn.content}] if isinstance(turn.content, str) else turn.content
+        message["content"] = [*parts, *(said if turn.content else ())]
+    if turn.name and (Quirk.NO_TOOL_NAMES if turn.answers else Quirk.NO_SPEAKER_NAMES) not in quirks:
+        message["name"] = turn.name
+    if turn.answers:
+        message["tool_call_id"] = turn.answers
+    if turn.role == "assistant" and Quirk.NEEDS_REASONING in quirks:
+        message.setdefault("reasoning_content", " ")
+    if turn.calls:
+        message["content"] = message["content"] or None
+        message["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _arguments(call)}}
+            | ({} if silent else call.echo)
+            for call in turn.calls
+        ]
+        # Of the calls in one reply, Gemini signs the first only.
+        if Quirk.NEEDS_SIGNATURE in quirks and not turn.calls[0].echo:
+            message["tool_calls"][0] |= _NO_SIGNATURE
+    return message
+
+
+def _arguments(call: Call) -> str:
+    return json.dumps(call.args, ensure_ascii=False)
+
+
+_REASONING = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+_BROKEN_OFF = ("abort", "error", "cancelled", "insufficient_system_resource")
+# Gemini adds a reason after a colon. Its second is a tool call that it could not read.
+_WITHHELD = ("content_filter", "function_call_filter", "malformed_function_call")
+
+
+def reply_of(body: Fields, request: Request, model: Model) -> Reply:
+    """A body in another layout raises what a wrong key or type does."""
+    choice, counts = (body.get("choices") or [{}])[0], counts_of(body)
+    finish = (choice.get("finish_reason") or "").partition(":")[0].lower()
+    # Some gateways give no reason. A reply that has come as far as its counts is whole.
+    if not (finish or counts["tokens_in"]):
+        raise ServerFault("the reply was cut short")
+    if finish in _BROKEN_OFF:
+        raise ServerFault(f'the reply ended with "{finish}"')
+    if finish in _WITHHELD or not choice:
+        return Reply.unparseable(f"{WITHHELD}: {finish or 'it gave no reason'}", request).counted(counts)
+    message = choice.get("message") or {}
+    content, calls = message.get("content") or "", message.get("tool_calls") or []
+    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    text = "".join(part["text"] for part in parts if part["type"] == "text")
+    if not counts["tokens_in"] or ((text or calls) and not counts["tokens_out"]):
+        raise NoCounts(counts)
+    read = [_call(call) for call in calls]
+    reply = Reply(
+        text,
+        tool_calls=[call for call in read if isinstance(call["args"], dict)],
+        cut_short=finish in ("length", "model_length"),
+        **counts,
+    )
+    if unread := [call["args"] for call in read if not isinstance(call["args"], dict)]:
+        return replace(reply, failure="model_error", text=unread[0])
+    return replace(reply, echo=_echo(message, [part for part in parts if part["type"] == "thinking"], model))
+
+
+def _call(call: object) -> Fields:
+    if isinstance(call, dict) and isinstance(function := call.get("function"), dict):
+        return {"name": function.get("name") or "", "args": _args(function)}
+    return {"name": "", "args": json.dumps(call, ensure_ascii=False)}
+
+
+def _args(function: Fields) -> Fields | str:
+    """The text as it came, if it is no object."""
+    given = function.get("arguments") or {}
+    try:
+        args = json.loads(given, strict=False) or {} if isinstance(given, str) else given
+    except (ValueError, RecursionError):
+        args = None
+    return args if isinstance(args, dict) else str(given)
+
+
+def _echo(message: Fields, thinking: list[Fields], model: Model) -> Fields | None:
+    fields = {name: message[name] for name in _REASONING if message.get(name)}
+    calls = message.get("tool_calls") or []
+    # A signature may be bound to its call's id. Otherwise the id stays behind: it is random, and some models read it.
+    signed = "reasoning_details" in fields or any(call.get("extra_content") for call in calls)
+    kept = [{name: call[name] for name in ("id", "extra_content") if signed and call.get(name)} for call in calls]
+    return echo_of(model, fields | ({THINKING_PARTS: thinking} if thinking else {}), kept)
+
+
+def counts_of(body: Fields) -> Counts:
+    usage = body.get("usage") or {}
+    read, written = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
+    # Gemini and xAI bill thinking as output, and count it only in the total.
+    unlisted = max(int(usage.get("total_tokens") or 0) - read - written, 0)
+    cached = _largest(
+        (usage.get("prompt_tokens_details") or {}).get("cached_tokens"),
+        usage.get("prompt_cache_hit_tokens"),  # DeepSeek
+        (body.get("timings") or {}).get("cache_n"),  # llama.cpp
+    )
+    reasoning = _largest(
+        (usage.get("completion_tokens_details") or {}).get("reasoning_tokens"),
+        usage.get("reasoning_tokens"),  # SGLang
+        unlisted or None,
+    )
+    return {
+        "tokens_in": read,
+        "tokens_out": written + unlisted,
+        "tokens_cached": cached and min(cached, read),
+        "tokens_reasoning": reasoning and min(reasoning, written + unlisted),
+    }
+
+
+def _largest(*counts: object) -> int | None:
+    return max((count for count in counts if isinstance(count, int) and count >= 0), default=None)

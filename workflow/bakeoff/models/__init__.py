@@ -1,1 +1,0 @@
-"""A client for each API, retries, slots and the local Ollama. Nothing here knows of episodes."""
