@@ -9,8 +9,7 @@ import time
 import polars as pl
 
 from bakeoff.tasks.statutes.citations import read_citations
-from bakeoff.tasks.statutes.laws import ENGLISH, Laws
-from bakeoff.tasks.statutes.library import Library
+from bakeoff.tasks.statutes.library import ENGLISH, Laws, Library
 from bakeoff.tasks.statutes.support import Answer, assess
 
 LAWS = Laws({title: [] for title in list(ENGLISH)[:11]})

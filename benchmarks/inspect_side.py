@@ -11,7 +11,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.scorer import includes
 from inspect_ai.tool import ToolDef, ToolParams
 
-from bakeoff.tasks.search import Index
+from bakeoff.tasks.corpus import Index
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.tools import StatuteTools
 from bakeoff.tools.tool import Tool

@@ -10,7 +10,7 @@ from pathlib import Path
 from string import ascii_uppercase
 
 from bakeoff.tasks.qa.grading import grade_reply
-from bakeoff.tasks.scoring_rule import Scoring
+from bakeoff.tasks.settings import Scoring
 
 
 def asked(row):

@@ -15,8 +15,7 @@ import polars as pl
 
 from bakeoff.tasks.statutes.egov import read_laws
 from bakeoff.tasks.statutes.library import Library
-from bakeoff.tasks.statutes.support import Answer, assess
-from bakeoff.tasks.statutes.support.measured import EXTRA_MODULES, THRESHOLD, Figures
+from bakeoff.tasks.statutes.support import EXTRA_MODULES, THRESHOLD, Answer, Figures, assess
 
 RESAMPLES = 2000
 TIMED_ANSWERS = 10_000

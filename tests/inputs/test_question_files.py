@@ -7,10 +7,10 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.rows import FileRow
 from bakeoff.study.folder import load_study
-from bakeoff.tasks.qa.doubts import damaged_golds
+from bakeoff.tasks.corpus import CORPUS
+from bakeoff.tasks.qa.questions import damaged_golds
 from bakeoff.tasks.statutes.library import Library
-from bakeoff.tasks.statutes.own_questions import read_key
-from bakeoff.tasks.tables import CORPUS
+from bakeoff.tasks.statutes.questions import read_key
 
 LIBRARY = Library(
     CORPUS.from_rows(

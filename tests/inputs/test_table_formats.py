@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs import records, workbook
+from bakeoff.inputs import workbook
 from bakeoff.inputs.table import read_table
 from bakeoff.inputs.text import MOST, MOST_BYTES, check_size
 
@@ -152,7 +152,7 @@ def test_each_format_is_held_to_the_limit_of_rows(read, monkeypatch, form):
 
 def test_json_values_are_counted_outside_its_strings(read, monkeypatch):
     monkeypatch.setitem(MOST, "values", 20)
-    monkeypatch.setattr(records, "_CHUNK", 7)
+    monkeypatch.setattr("bakeoff.inputs.table._CHUNK", 7)
     assert len(read(json.dumps([{"question": '\\",[{' * 30 + "\\", "answer": "," * 30}]))) == 1
     with pytest.raises(BakeoffError, match="over the limit of 20 values"):
         read(json.dumps([{"question": "\\", "answer": [{}] * 10}]))

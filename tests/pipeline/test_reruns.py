@@ -49,7 +49,7 @@ def test_a_run_shows_progress_and_a_second_run_does_nothing(finished):
     [
         ("audit/scoring.py", SCORING),
         ("tasks/statutes/grading.py", SCORING),
-        ("tasks/statutes/panels.py", {"write_report": 1}),
+        ("tasks/panels.py", {"write_report": 1}),
         ("report/figures/__init__.py", DRAWING),
         ("designs/supervisor.py", {"run_design": 1, **RUNNING}),
         ("designs/supervisor.writer.md", {"run_design": 1, **RUNNING}),
@@ -81,7 +81,7 @@ def test_an_edit_to_the_reader_rescores_without_a_server_and_the_report_says_so(
     results = finished.folder / "results"
     before = {name: (results / f"{name}.parquet").stat().st_mtime_ns for name in ("episodes", "scores")}
     assert "older citation reader" not in (results / "report.html").read_text()
-    with edited(finished, "tasks/statutes/citations/plain.py"):
+    with edited(finished, "tasks/statutes/citations/text.py"):
         finished.snakemake()
     assert (results / "episodes.parquet").stat().st_mtime_ns == before["episodes"]
     assert (results / "scores.parquet").stat().st_mtime_ns > before["scores"]

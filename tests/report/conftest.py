@@ -16,7 +16,7 @@ from bakeoff.core.files import write_json
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import Prices
 from bakeoff.study.wave_order import wave_order
-from bakeoff.tasks.tables import CITATIONS, CORPUS, EXPOSURE, SCORE_COLUMNS
+from bakeoff.tasks.corpus import CITATIONS, CORPUS, EXPOSURE, SCORE_COLUMNS
 
 EDGES = [("__start__", "agent"), ("agent", "tools"), ("tools", "agent"), ("agent", "__end__")]
 GRAPH = {

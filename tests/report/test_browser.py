@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
-from bakeoff.tasks.tables import CORPUS
+from bakeoff.tasks.corpus import CORPUS
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>"
 ODD = "<img src=x>/$ |日本"

@@ -13,7 +13,7 @@ from bakeoff.core import tables
 from bakeoff.report.document import escape
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
-from bakeoff.tasks.tables import CORPUS
+from bakeoff.tasks.corpus import CORPUS
 
 TWO = {"a": (0.5, 100), "b": (0.6, 900)}
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -1,4 +1,4 @@
-"""The files under corpus.path, and what a study that release 6f0b130 froze keeps of them and of its questions."""
+"""The files under corpus.path, and that a frozen study reads them and its questions in full."""
 
 import json
 import shutil
@@ -13,8 +13,8 @@ from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.text import guessed_encodings
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
-from bakeoff.tasks.qa.pages import html_text, pdf_pages
-from bakeoff.tasks.tables import CORPUS
+from bakeoff.tasks.corpus import CORPUS
+from bakeoff.tasks.qa.documents import html_text, pdf_pages
 from test_released import unpack
 
 
@@ -120,8 +120,7 @@ def test_a_skipped_file_or_another_layout_makes_the_tables_again(study, docs):
     assert len({(change(), Fingerprints(load_study(study.folder)).tables)[1] for change in changes}) == 3
 
 
-def test_a_study_that_the_release_froze_keeps_its_reading_and_says_so(tmp_path):
-    """Its server has gone, so a request that differed from the release's would stop the run."""
+def test_a_frozen_study_reads_its_files_in_full_and_records_that_as_a_deviation(tmp_path):
     study, _ = unpack("qa_json", tmp_path)
     shutil.rmtree(study.folder / "results")
     header, *rows = (study.folder / "data/questions.csv").read_text().splitlines()
@@ -129,33 +128,22 @@ def test_a_study_that_the_release_froze_keeps_its_reading_and_says_so(tmp_path):
     write_pdf(study.folder / "data/documents/new.pdf", "New.")
     (study.write("far/b.txt", "Far.").folder / "data/documents/far").symlink_to("../../far")
 
-    study.run("write_manifest")
-    manifest = json.loads((study.folder / "results/manifest.json").read_text())
-    of_questions, of_documents = manifest["warnings"]
-    assert f"It leaves out body, which would change {len(rows)} questions" in of_questions
-    assert "questions.read_all: true" in of_questions
-    assert "corpus.read_all: true" in of_documents and of_documents.endswith("far/b.txt, new.pdf")
-    assert (manifest["preregistration"]["status"], manifest["encodings"]) == ("frozen", [])
-
-    study.set(questions={"read_all": True}, corpus={"read_all": True})
     assert "corpus; questions" in study.bakeoff("deviate", "read it all")
     documents, warnings = corpus_and_warnings(study)
     assert (documents["new.pdf"], documents["far/b.txt"], warnings) == ("New.", "Far.", "")
 
 
 @pytest.mark.parametrize(
-    ("row", "gold", "warned"),
+    ("row", "gold"),
     [
-        ({"answer": "ln|x|+C"}, ["ln", "x", "+C"], "It misreads 1 golds"),
-        ({"answer": "Bo", "ground_truth": "Ada"}, ["Bo"], "refused: q, row 1: answer and ground_truth differ"),
-        ({"answer": "Ada", "answer_aliases": ["Voss"]}, ["Ada"], "It leaves out answer_aliases"),
-        ({"answer": "Ada", "choices": ["Bo", "Ada"]}, ["B"], None),
-        ({"answer": "Ada"}, ["Ada"], None),
+        ({"answer": "ln|x|+C"}, ["ln|x|+C"]),
+        ({"answer": "Ada", "answer_aliases": ["Voss"]}, ["Ada", "Voss"]),
+        ({"answer": "Ada", "choices": ["Bo", "Ada"]}, ["B"]),
+        ({"answer": "Ada"}, ["Ada"]),
     ],
 )
-def test_a_freeze_of_the_release_holds_only_what_the_release_could_read(tmp_path, row, gold, warned):
+def test_a_frozen_study_reads_its_golds_as_any_other_does(tmp_path, row, gold):
     study, _ = unpack("qa_json", tmp_path)
     study.write("q", json.dumps({"question": "Who?", **row})).set(questions={"path": "q"})
-    warnings = corpus_and_warnings(study)[1]
+    assert not corpus_and_warnings(study)[1]
     assert load_study(study.folder, afresh=True).table(QUESTIONS)["gold"].to_list() == [gold]
-    assert warned in warnings if warned else not warnings

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from bakeoff.tasks.qa.grading import failing_golds, grade_reply, kind_of
 from bakeoff.tasks.qa.kinds import algebra
-from bakeoff.tasks.scoring_rule import Scoring
+from bakeoff.tasks.settings import Scoring
 from study_folder import ROOT
 
 CHOICE = "Which gas do leaves take in?\nA. neon\nB. carbon dioxide\nC. argon\nD. helium"

@@ -14,12 +14,11 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.rows import FileRow
 from bakeoff.study.folder import load_study
-from bakeoff.tasks.qa.chosen import Choice, chosen_letters
-from bakeoff.tasks.qa.golds import read_gold
+from bakeoff.tasks.corpus import CORPUS
+from bakeoff.tasks.qa.answers import read_gold
 from bakeoff.tasks.qa.grading import grade_reply
-from bakeoff.tasks.qa.options import Option
-from bakeoff.tasks.scoring_rule import Scoring
-from bakeoff.tasks.tables import CORPUS
+from bakeoff.tasks.qa.options import Choice, Option, chosen_letters
+from bakeoff.tasks.settings import Scoring
 from scripted import Say, in_turn
 from study_folder import one_episode
 

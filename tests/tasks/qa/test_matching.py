@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bakeoff.tasks.calculator import calculator
 from bakeoff.tasks.qa.extraction import extract
-from bakeoff.tasks.qa.matching import match
+from bakeoff.tasks.qa.grading import match
 from bakeoff.tools.tool import Tool
 
 

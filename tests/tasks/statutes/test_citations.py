@@ -7,8 +7,7 @@ from kanjize import number2kanji
 
 from bakeoff.tasks.statutes import egov
 from bakeoff.tasks.statutes.citations import Citation, find_citations, read_citations
-from bakeoff.tasks.statutes.laws import ENGLISH, Laws
-from bakeoff.tasks.statutes.numbers import japanese, read_article
+from bakeoff.tasks.statutes.library import ENGLISH, Laws, japanese, read_article
 
 REAL = "民法 会社法 刑事訴訟法 地方自治法 健康保険法 刑法 商法 国家公務員法 労働基準法 民法施行法 国家賠償法"
 FICTIONAL = {"灯台猫法": ["Lighthouse Cats Act"], "雲の牧場に関する法律": ["Cloud Ranch Act", "雲牧場法"]}

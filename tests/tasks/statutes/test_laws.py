@@ -1,6 +1,6 @@
 import pytest
 
-from bakeoff.tasks.statutes.laws import ENGLISH, Laws
+from bakeoff.tasks.statutes.library import ENGLISH, Laws
 
 NAMES = {
     "民法": ["the Japanese civil code", "CIVIL CODE of Japan", "「民法」", "日本の民法", "民法 (Civil Code)", "Minpō"],

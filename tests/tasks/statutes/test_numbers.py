@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from kanjize import number2kanji
 
-from bakeoff.tasks.statutes.numbers import japanese, read_article
+from bakeoff.tasks.statutes.library import japanese, read_article
 
 SPELLINGS = {
     "415-2": [

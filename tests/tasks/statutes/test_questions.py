@@ -7,10 +7,10 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.records import question_row
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.study.question_config import Counts
+from bakeoff.tasks.corpus import QUESTION_COLUMNS
 from bakeoff.tasks.statutes import questions as generator
 from bakeoff.tasks.statutes.egov import read_laws
 from bakeoff.tasks.statutes.library import Library
-from bakeoff.tasks.tables import QUESTION_COLUMNS
 from study_folder import ROOT
 
 

@@ -12,12 +12,19 @@ from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.tasks.statutes import embeddings as encoder
 from bakeoff.tasks.statutes.citations import find_citations, read_citations
 from bakeoff.tasks.statutes.library import Library
-from bakeoff.tasks.statutes.support import Answer, assess, encoder, measured
-from bakeoff.tasks.statutes.support.descriptions import describe
-from bakeoff.tasks.statutes.support.measured import THRESHOLD
-from bakeoff.tasks.statutes.support.numerals import misstates_a_quantity
+from bakeoff.tasks.statutes.support import (
+    EXTRA_MODULES,
+    THRESHOLD,
+    WITH_EXTRA,
+    WITHOUT_EXTRA,
+    Answer,
+    assess,
+    describe,
+    misstates_a_quantity,
+)
 
 BENCHMARK = Path(__file__).parents[3] / "benchmarks" / "support.py"
 LAW = "自転車貸借法"
@@ -43,7 +50,7 @@ IN_ENGLISH = (
 
 @pytest.fixture
 def extra():
-    for module in measured.EXTRA_MODULES:
+    for module in EXTRA_MODULES:
         (__import__ if os.environ.get("CI") else pytest.importorskip)(module)
 
 
@@ -129,7 +136,7 @@ def test_what_cannot_be_scored_is_null(text):
 
 
 def test_an_answer_that_describes_nothing_in_english_needs_no_model(monkeypatch):
-    monkeypatch.setitem(sys.modules, "bakeoff.tasks.statutes.support.alignment", None)
+    monkeypatch.setitem(sys.modules, "bakeoff.tasks.statutes.embeddings", None)
     text = "The article of the Bicycle Hire Act that deals with 「返還の時期」 is **Article 2**."
     assert supports(text, embeddings=True) == {"2": None}
     assert supports(f"第2条：{RETURNING}", embeddings=True) == supports(f"第2条：{RETURNING}")
@@ -195,8 +202,8 @@ def test_a_long_answer_is_assessed(phrase):
 
 
 def test_neither_the_model_nor_its_libraries_are_imported_up_front():
-    heavy = {*measured.EXTRA_MODULES, "huggingface_hub", "scipy"}
-    code = f"import sys, bakeoff.tasks.statutes.support.measured; assert not {heavy} & set(sys.modules)"
+    heavy = {*EXTRA_MODULES, "huggingface_hub", "scipy"}
+    code = f"import sys, bakeoff.tasks.statutes.support; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -236,7 +243,7 @@ def test_the_stated_figures_are_those_measured_on_the_reference_data(shared, req
     benchmark = runpy.run_path(BENCHMARK)
     figures = benchmark["measure"](*benchmark["load"](shared), embeddings)
     del figures["cross-validated"]
-    assert figures == (measured.WITH_EXTRA if embeddings else measured.WITHOUT_EXTRA)
+    assert figures == (WITH_EXTRA if embeddings else WITHOUT_EXTRA)
 
 
 def test_the_benchmarks_auc_is_the_mann_whitney_statistic():

@@ -1,13 +1,11 @@
 import polars as pl
 import pytest
 
-from bakeoff.tasks.search import Index
-from bakeoff.tasks.statutes.corpus import build_index
+from bakeoff.tasks.corpus import CORPUS, Index
 from bakeoff.tasks.statutes.egov import read_laws
-from bakeoff.tasks.statutes.library import Library
+from bakeoff.tasks.statutes.library import Library, build_index
 from bakeoff.tasks.statutes.questions import anchors
 from bakeoff.tasks.statutes.tools import StatuteTools, shown
-from bakeoff.tasks.tables import CORPUS
 from bakeoff.tools.tool import Tool
 
 ROWS = [

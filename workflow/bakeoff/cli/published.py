@@ -12,7 +12,7 @@ from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
 from bakeoff.study.folder import load_study, read_config
 from bakeoff.study.task_code import built_in_tasks
-from bakeoff.tasks.scoring_rule import RELEASED_RULE
+from bakeoff.tasks.settings import RELEASED_RULE
 
 
 def _copy(folder: Path, out: Path) -> None:

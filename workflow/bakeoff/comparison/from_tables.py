@@ -23,8 +23,7 @@ from bakeoff.core.health import FAILURES, KINDS
 from bakeoff.core.metrics import DUST, MEASURES
 from bakeoff.core.money import DOLLARS
 from bakeoff.core.tables import BOOL, OUTCOMES, QUESTIONS, TEXT, Row
-from bakeoff.inputs.columns import NoColumnsError, column_name, no_columns
-from bakeoff.inputs.rows import FileRow, blank
+from bakeoff.inputs.rows import FileRow, NoColumnsError, blank, column_name, no_columns
 from bakeoff.inputs.table import table_in
 from bakeoff.inputs.text import check_count
 from bakeoff.study.config import BASE

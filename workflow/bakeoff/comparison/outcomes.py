@@ -47,8 +47,7 @@ from bakeoff.core.tables import (
     Row,
     Table,
 )
-from bakeoff.inputs.columns import column_name
-from bakeoff.inputs.rows import whole_text
+from bakeoff.inputs.rows import column_name, whole_text
 
 _MOST_GROUPS = 20
 _SCORE = "score"

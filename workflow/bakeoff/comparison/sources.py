@@ -27,7 +27,7 @@ from bakeoff.comparison.logs.harbor import job_of
 from bakeoff.comparison.logs.log import Choice, Log, NothingToCompareError, Source, screened
 from bakeoff.comparison.parts import Given, Part, Wanted
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.columns import NoColumnsError
+from bakeoff.inputs.rows import NoColumnsError
 
 
 class Reader(Protocol):

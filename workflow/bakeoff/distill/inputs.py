@@ -16,7 +16,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text, hash_value
 from bakeoff.gateway.managed import weights
 from bakeoff.gateway.managed.models import own_template
-from bakeoff.inputs.records import json_documents
+from bakeoff.inputs.table import json_documents
 from bakeoff.inputs.text import decode, read_text
 from bakeoff.study.training_card import CARD, text_hash
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.columns import refuse_twins
+from bakeoff.inputs.rows import refuse_twins
 from bakeoff.inputs.text import MOST_BYTES, check_count, check_size
 
 

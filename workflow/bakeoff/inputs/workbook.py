@@ -10,9 +10,8 @@ from typing import Any
 import openpyxl
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.columns import Needs, lacking, no_columns
-from bakeoff.inputs.grid import Line, find_header, read_grid
-from bakeoff.inputs.rows import FileRow, Unreadable
+from bakeoff.inputs.rows import FileRow, Needs, Unreadable, lacking, no_columns
+from bakeoff.inputs.table import Line, find_header, read_grid
 from bakeoff.inputs.text import check_count, check_size
 
 

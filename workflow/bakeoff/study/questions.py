@@ -13,8 +13,7 @@ from bakeoff.core.files import hash_value
 from bakeoff.core.records import question_row
 from bakeoff.core.tables import QUESTIONS, Row, Table
 from bakeoff.core.task import Question
-from bakeoff.inputs.questions import SPLITS, read_questions
-from bakeoff.inputs.roles import QUESTION, Roles, check_roles, needed
+from bakeoff.inputs.questions import QUESTION, SPLITS, Roles, check_roles, needed, read_questions
 from bakeoff.inputs.rows import FileRow, value_of
 from bakeoff.inputs.table import read_table
 from bakeoff.study.config import Config

@@ -1,32 +1,96 @@
-"""What the tasks share whose tools search and read a corpus."""
+"""What the tasks share whose tools search and read a corpus: the files under `corpus.path`, and the base class."""
 
+import os
+import re
+from collections import defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 import polars as pl
 
 from bakeoff.core.files import hash_file
 from bakeoff.study.extended_task import ExtendedTask
+from bakeoff.study.folder import Study
 from bakeoff.study.questions import repeated
-from bakeoff.tasks import tables
-from bakeoff.tasks.listing import Listing, skipped_warnings
-from bakeoff.tasks.scoring_rule import RELEASED_RULE, Scoring
-from bakeoff.tasks.search import Index
-from bakeoff.tasks.settings import CorpusConfig
+from bakeoff.tasks.corpus import CITATIONS, CORPUS, EXPOSURE, INDEX, QUESTION_COLUMNS, SCORE_COLUMNS, SHOWN, Index
+from bakeoff.tasks.settings import RELEASED_RULE, CorpusConfig, Scoring
+
+# What systems and editors leave behind, which nobody means as a document.
+_LITTER = re.compile(r"\.DS_Store|\._.*|\.git\w*|\.snakemake|\..*\.sw.|~\$.*|Thumbs\.db|desktop\.ini|__pycache__")
+
+
+class Listing(NamedTuple):
+    files: dict[str, Path]
+    """By their names within the folder."""
+    skipped: dict[str, str]
+    """The cause, for each name."""
+
+
+def list_folder(root: Path, suffixes: Sequence[str], study: Study, deep: bool = True) -> Listing:
+    """Links are followed last, so that a folder which can be reached in two ways keeps its own name."""
+    if root.is_file():
+        return Listing({root.name: root}, {})
+    own = {os.path.realpath(path) for path in (study.results, study.journal)}
+    asked = study.config.questions.path and study.path(study.config.questions.path)
+    files, seen = list[Path](), set[Path]()
+    skipped: dict[Path, str] = {}
+    folders = deque([root] if root.is_dir() else [])
+    while folders:
+        real = (folder := folders.popleft()).resolve()
+        if real in seen or real in root.resolve().parents:
+            skipped[folder] = "a link to a folder that is read already, or that holds corpus.path"
+            continue
+        seen.add(real)
+        try:
+            entries = [(path, path.is_dir()) for path in sorted(folder.iterdir())]
+        except OSError as error:
+            skipped[folder] = f"a folder that cannot be opened ({error.strerror})"
+            continue
+        for path, is_folder in entries:
+            if _LITTER.fullmatch(path.name) or (is_folder and os.path.realpath(path) in own):
+                continue
+            if path.name.startswith("."):
+                skipped[path] = "hidden"
+            elif is_folder and deep:
+                (folders.append if path.is_symlink() else folders.appendleft)(path)
+            elif is_folder:
+                skipped[path] = "a folder, and only the files directly in corpus.path are read"
+            elif not path.is_file():
+                skipped[path] = "a broken link, or no ordinary file"
+            elif path.suffix.lower() in suffixes:
+                files.append(path)
+            elif path != asked:
+                skipped[path] = f"not of a kind that is read ({', '.join(suffixes)})"
+    return Listing(
+        {str(path.relative_to(root)): path for path in sorted(files)},
+        {_printable(path.relative_to(root)): skipped[path] for path in sorted(skipped)},
+    )
+
+
+def _printable(name: Path) -> str:
+    return os.fsencode(name).decode(errors="replace")
+
+
+def skipped_warnings(skipped: Mapping[str, str]) -> list[str]:
+    """One for each cause, with every name."""
+    by_cause = defaultdict(list)
+    for name, cause in skipped.items():
+        by_cause[cause].append(name)
+    return [f"corpus.path: {len(names)} left out as {cause}: {', '.join(names)}" for cause, names in by_cause.items()]
 
 
 class CorpusTask(ExtendedTask):
     config_type = CorpusConfig
-    prepared = {"read_corpus": tables.CORPUS, "build_index": tables.INDEX}
-    published = [tables.CORPUS]
-    question_columns = tables.QUESTION_COLUMNS
+    prepared = {"read_corpus": CORPUS, "build_index": INDEX}
+    published = [CORPUS]
+    question_columns = QUESTION_COLUMNS
     id_arguments = ("article", "id")
-    score_columns = tables.SCORE_COLUMNS
+    score_columns = SCORE_COLUMNS
     public_columns = ["question", "gold", "law", "anchor", "evidence", "article", "exposure"]
-    graded = [tables.SHOWN, tables.EXPOSURE, tables.CITATIONS]
+    graded = [SHOWN, EXPOSURE, CITATIONS]
 
     prompts_folder: ClassVar[Path]
 
@@ -50,11 +114,11 @@ class CorpusTask(ExtendedTask):
 
     @property
     def corpus(self) -> pl.DataFrame:
-        return self.study.table(tables.CORPUS)
+        return self.study.table(CORPUS)
 
     @property
     def index(self) -> Index:
-        return Index(self.study.table(tables.INDEX), self.corpus.height)
+        return Index(self.study.table(INDEX), self.corpus.height)
 
     @property
     def uses_embeddings(self) -> bool:
@@ -99,5 +163,5 @@ class CorpusTask(ExtendedTask):
     def manifest(self) -> dict[str, Any]:
         empty = self.empty_documents()
         files = {name: hash_file(path) for name, path in self.documents().items() if name not in empty}
-        table = hash_file(tables.CORPUS.path(self.study.results))
+        table = hash_file(CORPUS.path(self.study.results))
         return {"embeddings": self.uses_embeddings, "corpus": {"files": files, "table": table}}

@@ -1,4 +1,4 @@
-"""What the tasks over a corpus add to the report."""
+"""What the built-in tasks add to the report: the sources of each episode, and for statutes the support score."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,9 +7,12 @@ from typing import Any, ClassVar
 import polars as pl
 
 from bakeoff.core.records import by_episode
-from bakeoff.core.tables import Row
-from bakeoff.report.results import MEANINGS, Panels, ResultsFolder
-from bakeoff.tasks.tables import CITATIONS, CORPUS, EXPOSURE
+from bakeoff.core.tables import EPISODES, KEY, SCORES, Row
+from bakeoff.report import wording as say
+from bakeoff.report.blocks import DESIGN, Columns, Section, cell, places, tabulate
+from bakeoff.report.results import MEANINGS, Panels, ResultsFolder, SummaryColumn
+from bakeoff.tasks.corpus import CITATIONS, CORPUS, EXPOSURE, SCORE_COLUMNS
+from bakeoff.tasks.statutes.support import CAVEAT, THRESHOLD
 
 _EXPOSURE = {"none": "never returned by a tool", "snippet": "seen as a snippet", "full": "read in full"}
 
@@ -44,3 +47,76 @@ class CorpusPanels(Panels):
             }
 
         return lambda key: {heading: list(map(view, found.get(key, ()))) for heading, found in lists.items()}
+
+
+class QAPanels(CorpusPanels):
+    purpose = "give a short answer to each question"
+    gold_heading = "Supporting documents"
+    always_counted = {"Failed extractions": "no_extraction"}
+    shows_relative_gap = True
+
+
+_SCORES = SCORES.plus(SCORE_COLUMNS)
+_LISTED = 500
+
+
+def _support(results: ResultsFolder) -> pl.DataFrame:
+    return results.scan(_SCORES).filter("correct", **results.headline).select("design", "gold_support").collect()
+
+
+class StatutePanels(CorpusPanels):
+    purpose = "find the article of a Japanese law that deals with something, and cite it"
+    cited = "articles"
+    gold_heading = "Gold"
+    shows_gold = False
+    error_kinds = {
+        "no_citation": "the answer cites no article",
+        "invented": "the answer cites an article that does not exist",
+    }
+
+    def name(self, source: Row) -> str:
+        return f"{source['law']} {source['article']}"
+
+    def summary_columns(self, results: ResultsFolder) -> list[SummaryColumn]:
+        """For each design, the share of its scored correct answers that are unsupported."""
+        scored = _support(results)
+        if scored["gold_support"].is_null().all():
+            return []
+        shares = scored.drop_nulls().group_by("design").agg((pl.col("gold_support") < THRESHOLD).mean())
+        footnote = "*Unsupported, which is experimental: correct answers that seem to misreport the article."
+        return [SummaryColumn("Unsupported*", dict(shares.rows()), footnote)]
+
+    def counts(self, results: ResultsFolder) -> list[tuple[pl.LazyFrame, dict[str, pl.Expr]]]:
+        return [(results.scan(_SCORES), {"With an unsupported quotation": pl.col("unsupported_quotes") > 0})]
+
+    def sections(self, results: ResultsFolder) -> list[Section]:
+        return [*self._calibration(results), *self._older_reader(results)]
+
+    def _calibration(self, results: ResultsFolder) -> list[Section]:
+        support = _support(results)["gold_support"]
+        meaning = (
+            f"Unsupported is the share of correct answers whose account of a gold article has support under "
+            f"{THRESHOLD:g}, of those that could be scored ({support.count():,} of {support.len():,})."
+        )
+        return [Section("support", "The support score", [meaning, CAVEAT])] if support.count() else []
+
+    def _older_reader(self, results: ResultsFolder) -> list[Section]:
+        current = results.manifest.get("reader")
+        older = results.scan(EPISODES).filter(pl.col("reader") != pl.lit(current, pl.String)).select(KEY).collect()
+        if older.is_empty():
+            return []
+        # A whole design usually ran with one reader, so a row for each keeps the list short.
+        rows = older.group_by("split", "condition", "design", maintain_order=True).agg(
+            pl.col("question_id").unique(maintain_order=True), pl.len()
+        )
+        words: Columns = {
+            **places(results.groups),
+            **DESIGN,
+            "Questions": lambda row: say.listed(row["question_id"], _LISTED),
+        }
+        why = (
+            f"The reader has changed since {say.count(older.height, 'episode')} ran. All were scored with the present "
+            "one, but their tools and checks used the earlier one."
+        )
+        found = tabulate("The episodes", rows.to_dicts(), words, {"Episodes": cell("len", say.number)})
+        return [Section("reader", "Episodes that ran with an older citation reader", [why], found)]

@@ -1,14 +1,22 @@
 """The keys of config.yaml that the tasks over a corpus add."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from bakeoff.study.config import Config
 from bakeoff.study.question_config import Counts, Questions
 from bakeoff.study.sections import Positive, Section
-from bakeoff.tasks.scoring_rule import Scoring
+
+RELEASED_RULE = "exact_match"
+"""The default of release 6f0b130, which its hashes and manifests leave unsaid."""
+
+
+class Scoring(Section):
+    embeddings: bool = True
+    correct: Literal["auto", "number", "expression", "choice", "yes_no", "text", "exact_match", "f1"] = "auto"
+    f1_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
 
 
 class Corpus(Section):
@@ -17,16 +25,12 @@ class Corpus(Section):
     english: dict[str, str] = {}
     snippet: Positive | None = None
     credit: str | None = None
-    read_all: bool = False
-    """In a study that release 6f0b130 froze, also read the documents that it left out."""
 
 
 class CorpusQuestions(Questions):
     generate: Counts | None = None
     answer_is: Literal["label", "text", "index_from_0", "index_from_1"] | None = None
     """How an answer names one of its question's options, where the file leaves that open."""
-    read_all: bool = False
-    """In a study that release 6f0b130 froze, also read the columns that it left out."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -34,7 +34,7 @@ from bakeoff.comparison.logs.log import (
     share,
 )
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.records import json_documents
+from bakeoff.inputs.table import json_documents
 from bakeoff.inputs.text import check_count, check_size, decode
 
 if sys.version_info >= (3, 14):

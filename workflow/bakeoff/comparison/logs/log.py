@@ -24,8 +24,7 @@ from typing import Any, Literal, TypeVar
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.metrics import DUST
 from bakeoff.core.secrets import KEY, scrub_error
-from bakeoff.inputs.records import is_json, json_documents
-from bakeoff.inputs.table import text_in
+from bakeoff.inputs.table import is_json, json_documents, text_in
 from bakeoff.inputs.text import check_size, read_bytes
 
 

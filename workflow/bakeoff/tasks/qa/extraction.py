@@ -1,25 +1,245 @@
-"""From a reply to its short answer, by one ordered list of rules. No rule knows the design, the question or the gold.
+"""From a reply to its short answer. No rule knows the design, the question or the gold.
+
+`extract` holds the ordered list of rules. Before it stand the words by which a reply denies an answer, doubts it or
+takes it back, and the main rule: what follows a label or "the answer is", or stands in a box.
 
 A reply can be a megabyte of one repeated phrase, so each pattern consumes what it looks at or looks a bounded distance.
 """
 
 import json
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from bakeoff.tasks.qa.hedges import takes_back
-from bakeoff.tasks.qa.marks import (
-    BULLET,
-    CJK_WORD,
-    FENCE,
-    SENTENCE_END,
-    WORD,
-    Answer,
-    first_sentence,
-    last_mark,
-    unmarked,
+from bakeoff.tasks.grading import without_thinking
+
+DENIES = re.compile(
+    r"(?:\b(?:if|whether|unless|suppose|assum\w+|maybe|perhaps|possibly|doubt|(?:some|might|may) (?:say|think|claim)"
+    r"|(?:not|\w+n[’']t) (?:think|believe|sure|say|mean))"
+    r"(?: that)?(?: the| my)?(?: final| correct)?|\b(?:wrong|incorrect|tempting|not|isn[’']t|alternative))[ _$\\(*]*\Z",
+    re.IGNORECASE,
 )
-from bakeoff.tasks.thinking import without_thinking
+"""At the end of what stands before a mark."""
+
+_OPENS_A_SENTENCE = (
+    r"(?:but |no,? |oh,? |hmm,? )?(?:wait(?= ?[^\w ]| no| i | let)|actually|oops|scratch that)\b|(?:(?-i:Or)|^or)\b"
+    r"|(?:up)?on (?:second thought|reflection)|correction\b|edit:|update:|just kidding|sorry,|i mean"
+    r"|(?:maybe|perhaps|possibly)\b(?! you| i | we | (?:the )?(?:most|best)| because| due)"
+    r"|alternative(?:ly,? (?:it|the answer)| answer)|no, (?:it|that|the answer)"
+    r"|(?:however|but),? if [^.\n]{1,120} would be|いや|訂正|または|あるいは|不对|或者"
+)
+_ANYWHERE = (
+    r"(?:it|this|that|answer) (?:could|might|may) (?:also|instead|equally) be (?!written|expressed|called|known)"
+    r"|(?:on the other hand|then again),? it (?:could|might|may) be"
+    r"|(?:is|are) (?:also|equally) (?:correct|possible|right)|i(?:[’']m| am) not (?:sure|certain)"
+    r"|i (?:was wrong|mis(?:read|counted|calculated)|made an? (?:mistake|error))"
+    r"|(?:that|this)(?:[’']s| is| was) (?:wrong|incorrect|not (?:right|correct))[.,;!]"
+)
+_RETRACTS = re.compile(rf"(?im)(?:^|[.!?。] ?)[ *_(]{{0,6}}(?:{_OPENS_A_SENTENCE})|\b(?:{_ANYWHERE})")
+_OBJECTS = re.compile(r"n[’']t|\b(?:not?|wrong|incorrect|mistake|instead|or|also|could|might|may|if)\b", re.IGNORECASE)
+
+HEDGES = re.compile(
+    r"\?|❌|\b(?:or|either|maybe|perhaps|possibly|probably|presumably|likely|unlikely|might|may be|could be|if|unless"
+    r"|but|however|although|though|actually|wait|guess|unsure|uncertain|unknown|unclear|depends|alternatively"
+    r"|whether|(?<!no )doubt|suppose|unanswerable"
+    r"|not (?:sure|certain|really)|(?:not|n[’']t|cannot) (?:know|tell|say|be sure)"
+    r"|oder|ou|oppure|или|vielleicht|quizás?)\b|または|あるいは|もしくは|かも|たぶん|おそらく|或|可能|也许|또는",
+    re.IGNORECASE,
+)
+"""In the answer's own sentence."""
+
+_ASIDE = re.compile(
+    r" \((?=[^()]*(?:\([^()]*\)[^()]*)?\)\W*$)|（| (?=\[\d+\]\W*$)|,? (?=because\b|since\b)"
+    r"|, (?=(?:which|who|where|as|not|i\.e\.) )"
+    r"| [—–-] (?=[A-Za-z]+ [A-Za-z]+ )|—(?=[a-z]+ )"
+)
+_NAYS = re.compile(
+    r"^(?:and|plus|no|sorry)\b|^not\W*$|^(?:which is |that is )?(?:wrong|incorrect|false)\b"
+    r"|\b(?:also(?! (?:known|called))|possible|instead|rather)\b",
+    re.IGNORECASE,
+)
+
+
+def takes_back(answer: str, rest: str) -> bool:
+    """Whether the sentences after an answer withdraw it. "Wait, let me check: it is 36" only ends where it began."""
+    if not (cue := _RETRACTS.search(rest)):
+        return False
+    after = rest[cue.start() :]
+    last = re.findall(r"-?\d+(?:[.,/]\d+)*", after)[-1:]
+    said = answer.rstrip(". ")
+    is_repeated = last == [said] if re.search(r"\d", said) else len(said) > 2 and said in after
+    return not is_repeated or bool(_OBJECTS.search(after))
+
+
+def without_aside(text: str) -> tuple[str, str]:
+    """`36 (four rows of nine)` is 36, and its aside. One that hedges is no aside, and stays."""
+    head, *rest = _ASIDE.split(text, maxsplit=1)
+    aside = "".join(rest).rstrip(".)） ")
+    return (text, "") if HEDGES.search(aside) or _NAYS.search(aside) or not head else (head, aside)
+
+
+_MOST_BOXED = 2000
+_LOOK_BACK = 80
+
+WORD = "answer|respuesta|resposta|réponse|antwort|risposta|antwoord|ответ|odpowiedź|jawaban|cevap|đáp án"
+CJK_WORD = "答え|回答|解答|正解|答案|정답|답변"
+_NAME = (
+    rf"(?:(?<![^\W_])(?:{WORD})(?:s|\(s\)| finale?| correcta| letter| choice)?|{CJK_WORD}"
+    r"|(?<!\w)(?:答|답|उत्तर|الإجابة))"
+)
+_LABEL = re.compile(
+    rf"{_NAME}[*_ \xa0]{{0,4}}[:：]|【(?:{CJK_WORD})】|<(?:final_)?answer>|^#### (?=[-$]?\d[\d,./]*[ \t]*$)"
+    rf"|^[#*_ ]{{0,9}}(?:final |correct )?{_NAME}[*_ ]{{0,4}}(?:$|[-–—] |[=→])"
+    r"|^[#*_ ]{0,9}(?:correct|best) (?:option|choice)[*_ ]{0,4}:",
+    re.IGNORECASE | re.MULTILINE,
+)
+_PHRASE = re.compile(
+    r"\b(?:answer(?: to (?:the|this|your) question)?|(?:correct|best|right) (?:option|choice)) "
+    r"(?:is|would be)\b[*_]{0,2}:?"
+    rf"|\b(?:{WORD})(?: finale?| correcta| correcte)? (?:es|est|ist|lautet|é|è)\b:?"
+    rf"|(?:{CJK_WORD})(?:は、?|是|为|為|은)[:：]?",
+    re.IGNORECASE,
+)
+# "To check this answer: …" is prose, and "The answer is based on …" names no answer.
+_IN_PROSE = re.compile(
+    r"(?i)\b(?:this|that|your|an|long|detailed|(?:check|verify|of|for|at|explain)\w* (?:the|my|our))[ *_]+\Z"
+)
+_VALUE = re.compile(r"""[\s*_]{0,9}(?:[-\dA-Z(\[$\\"'`}]|(?:yes|no|true|false|option)\b)""")
+_BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
+_AFTER_BOX = re.compile(r"[$\\)\]* ]{0,9}(,? ?(?:or\b|[mb]illion|thousand|[/^]\d|\\(?:times|cdot|div)).{0,80})")
+_OPERATOR = re.compile(r"(?:-|(?:[+×/^]|\d -|\\times|\\cdot|\\div) ?)\Z")
+FENCE = re.compile(r"^ {0,3}```[\w+#-]*[ \t]*\n(.*?)(?:\n? {0,3}```|\Z)", re.MULTILINE | re.DOTALL)
+BULLET = re.compile(r"\s*(?:[-*•]|\d[.)]) +")
+_ITEM, _LETTER_OR_NUMBER = re.compile(r"(?!Thank)\w[^\s:]*(?: [^\s:]+)?(?<![.!])"), re.compile(r"[A-Z]|\d+")
+SENTENCE_END = re.compile(
+    r"(?<=[.!])(?<!\b[A-Z]\.)(?<!\b(?:St|Mt|Dr|Mr|Ms|Jr|Sr|vs|Rs)\.)(?<!Mrs\.) +(?=[A-Z])"
+    r"|(?<=\.) +(?=(?:It|This|That|Let|I|He|She|They|There|Hope)\b[ '’])|(?<=。)(?=.)"
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    doubted: bool = False
+    """The words around it deny it, take it back or offer another."""
+    stated: bool = True
+    """False for a guess at which sentence holds it, which counts only if it can be read as the gold's kind."""
+
+
+def first_sentence(text: str) -> tuple[str, str]:
+    """And the rest."""
+    first, *rest = SENTENCE_END.split(text, maxsplit=1)
+    return first, "".join(rest)
+
+
+def unmarked(text: str) -> str:
+    """Without Markdown's emphasis. The stars of A* and 2**3 stay."""
+    text = re.sub(r"(?<![\w)])\*\*|\*\*(?![A-Za-z0-9(])", "", text).strip()
+    if whole := re.fullmatch(r"(`{1,3}|\*|_{1,3})(.+?)\1([.。]?)", text):
+        text = whole[2] + whole[3]
+    return text.rstrip("。").strip()
+
+
+def labelled(reply: str) -> Iterator[str]:
+    """All that follows the first label and the last, for a gold that is long, or has a label of its own."""
+    marks = list(_LABEL.finditer(reply))
+    return (reply[mark.end() :] for mark in marks[:1] + marks[-1:])
+
+
+def last_mark(reply: str) -> Answer | None:
+    """The last label, box or "the answer is". One that reads as prose counts only where there is no other."""
+    labels, phrases = list(_LABEL.finditer(reply)), list(_PHRASE.finditer(reply))
+    clear = [mark for mark in labels if not _IN_PROSE.search(_lead(reply, mark))]
+    # Nor does "The answer is Paris because …" add anything to "Answer: Paris".
+    again = re.escape(_marked(reply, clear[-1])[0].rstrip(".")[:_LOOK_BACK]) if clear else ""
+    repeats = re.compile(rf"[\s*_]{{0,9}}{again}(?![.,/]?\w| or\b)" if again else "(?!)")
+    clear += [
+        mark
+        for mark in phrases
+        if _VALUE.match(reply, mark.end())
+        and not (repeats.match(reply, mark.end()) or _IN_PROSE.search(_lead(reply, mark)))
+    ]
+    marks = sorted([*clear, *_BOX.finditer(reply)], key=re.Match.start) or labels or phrases
+    # "A wrong answer is B" and "if the answer is B" give none.
+    said = [mark for mark in marks[-20:] if not DENIES.search(_lead(reply, mark))]
+    if not marks:
+        return None
+    mark = (said or marks)[-1]
+    text, rest = _marked(reply, mark)
+    if takes_back(text, rest) and (later := [other for other in labels + phrases if other.start() > mark.end()]):
+        mark = max(later, key=re.Match.start)
+        text, rest = _marked(reply, mark)
+    lead = _lead(reply, mark)
+    offered = re.search(r"(?i)\bor(?: (?:maybe|perhaps|possibly|the|final))*[\s$\\(\[*,]*\Z", lead)
+    is_operand = mark.re is _BOX and _OPERATOR.search(lead)
+    # The same mark on the line above, with no word of correction between them.
+    above = re.search(rf"{re.escape(mark[0])}(.+)\n+(?:The )?$", lead) if mark.re is not _BOX else None
+    earlier = unmarked(above[1]) if above else text
+    rival = earlier.rstrip(".") != text.rstrip(".") and _shape(earlier) == _shape(text)
+    return Answer(text, doubted=bool(takes_back(text, rest) or offered or is_operand or rival or not said))
+
+
+def _shape(text: str) -> str:
+    """(A) and (D) have one shape, and so are two answers; 95% and (D) may be one, said in two ways."""
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", text.rstrip(".")))
+
+
+def _lead(reply: str, mark: re.Match[str]) -> str:
+    return reply[max(0, mark.start() - _LOOK_BACK) : mark.start()]
+
+
+def _marked(reply: str, mark: re.Match[str]) -> tuple[str, str]:
+    """The answer that a mark gives, and what comes after it."""
+    if mark.re is _BOX:
+        return _boxed(reply, mark)
+    text, rest = _following(reply[mark.end() :])
+    # In *Answer: 36* the emphasis opened before the mark.
+    opened = re.search(r"(?:^|\s)([*_`]+)[\w ]*$", _lead(reply, mark)) if text.endswith(("*", "_", "`")) else None
+    return text.removesuffix(opened[1]) if opened else text, rest
+
+
+def _braced(reply: str, start: int) -> tuple[str, int]:
+    """What stands between an open brace and its partner, and where that ends."""
+    depth = 1
+    for brace in re.finditer(r"\\.|[{}]", reply[start : start + _MOST_BOXED]):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if not depth:
+            return reply[start : start + brace.start()].strip(), start + brace.end()
+    return "", start
+
+
+def _boxed(reply: str, mark: re.Match[str]) -> tuple[str, str]:
+    """Several boxes side by side are one answer, a list."""
+    text, end = _braced(reply, mark.end())
+    parts, start = [text], mark.start()
+    for box in reversed(list(_BOX.finditer(reply, max(0, start - _MOST_BOXED), start))):
+        part, stop = _braced(reply, box.end())
+        if not re.fullmatch(r"(?:[\s$\\()\[\],;*]|and|quad|text\{|\}|[a-z] ?=){0,30}", reply[stop:start]):
+            break
+        parts, start = [part, *parts], box.start()
+    more = _AFTER_BOX.match(reply, end)
+    text = re.sub(r"^\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}$", r"\1", ", ".join(dict.fromkeys(parts)))
+    return f"{text} {more[1]}" if more else text.strip(), reply[end:]
+
+
+def _following(rest: str) -> tuple[str, str]:
+    """The next line, fenced block, displayed formula or list, and what comes after it."""
+    rest = re.sub(r"\A *[*_]{1,3}(?=\s)", "", rest)
+    below, rest = rest.lstrip(" \t").startswith("\n"), rest.lstrip()
+    if block := FENCE.match(rest) or re.match(r"(?s)(?:\\\[|\$\$)(.*?)(?:\\\]|\$\$)(?=\.?\s*(?:\n|\Z))", rest):
+        return block[1].strip(), rest[block.end() :]
+    lines = re.sub(r"</(?:final_)?answer>", "\n", rest).split("\n")
+    count = 1
+    is_item = BULLET.match if below and BULLET.match(rest) else (_ITEM if below else _LETTER_OR_NUMBER).fullmatch
+    while count < len(lines) and is_item(lines[count - 1]) and is_item(lines[count]):
+        count += 1
+    items = [BULLET.sub("", line, count=1) if below and BULLET.match(line) else line for line in lines[:count]]
+    text = re.sub(r"(?i)^the (?:final )?answer is:? ", "", unmarked(", ".join(items).removeprefix("> " * below)))
+    # In \text{The answer is } (J) \] the mark stands inside the formula.
+    text = re.sub(r"^\} ?|\}? ?\\\]$", "", text) if "\\[" not in text and text.endswith("\\]") else text
+    return text, "\n".join([first_sentence(text)[1], *lines[count:]])
+
 
 _BARE_WORDS, _BARE_CHARACTERS = 8, 80
 

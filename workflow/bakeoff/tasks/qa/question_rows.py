@@ -10,11 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.columns import Needs, NoColumnsError
-from bakeoff.inputs.nested import Nesting
-from bakeoff.inputs.roles import QUESTION, needed
-from bakeoff.inputs.rows import FileRow, blank, unpacked
-from bakeoff.inputs.table import read_table
+from bakeoff.inputs.questions import QUESTION, needed
+from bakeoff.inputs.rows import FileRow, Needs, NoColumnsError, blank, unpacked
+from bakeoff.inputs.table import Nesting, read_table
 from bakeoff.inputs.text import NO_TEXT, decode, read_bytes
 from bakeoff.study.question_config import Questions
 

@@ -1,17 +1,28 @@
-"""Questions from the layouts of well-known sets, or from any table of questions and answers."""
+"""Questions from the layouts of well-known sets or any other table, with warnings of what may have been misread."""
 
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import polars as pl
+
+from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
-from bakeoff.inputs.questions import read_questions
-from bakeoff.inputs.roles import Roles, check_roles
+from bakeoff.inputs.questions import Roles, check_roles, is_filled, read_questions
 from bakeoff.inputs.rows import FileRow
-from bakeoff.tasks.qa import doubts, paragraphs
-from bakeoff.tasks.qa.answers import UNANSWERABLE, Answer, Answers
-from bakeoff.tasks.qa.golds import squad_answers
+from bakeoff.tasks.qa.answers import MOST_WORDS, UNANSWERABLE, Answer, Answers, squad_answers
+from bakeoff.tasks.qa.documents import (
+    length_in_words,
+    marked_supporting,
+    paragraph_ids,
+    read_paragraphs,
+    read_passages,
+    supporting_ids,
+    supporting_titles,
+    titled,
+    untitled,
+)
 from bakeoff.tasks.qa.options import are_lettered_in, lettered
 from bakeoff.tasks.qa.question_rows import ANSWER, PASSAGES, QUESTIONS, read_rows
 from bakeoff.tasks.settings import CorpusQuestions
@@ -45,10 +56,10 @@ def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus
         roles.named.setdefault("item_id", ["id"])
     asked = [_stem(rows[0], name) for name in roles.question_columns(QUESTIONS)]
     documents = roles.take("documents", _document_columns(roles))
-    if not all(any(map(paragraphs.titled, roles.cells(name))) for name in documents):
+    if not all(any(map(titled, roles.cells(name))) for name in documents):
         roles.take("title", ["title"])
-    own = [[found for name in documents for found in paragraphs.read_paragraphs(row, name)] for row in rows]
-    known = paragraphs.ids(paragraph for of_row in own for paragraph in of_row)
+    own = [[found for name in documents for found in read_paragraphs(row, name)] for row in rows]
+    known = paragraph_ids(paragraph for of_row in own for paragraph in of_row)
     # Paragraphs that stand in the question need not be found.
     are_shown = "context" in (*roles.in_template, *roles.named.get("passage", ()))
     facts = roles.first("supporting_facts", [] if are_shown else ["supporting_facts"])
@@ -72,8 +83,8 @@ def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus
     def fields(row: FileRow) -> dict[str, Any]:
         answer, its = by_row[id(row)]
         text = _text(roles, row, asked, passages, answer, goes_on) + closing
-        evidence = paragraphs.evidence(paragraphs.supporting_titles(row, facts) if facts else [], its, known)
-        evidence += [known[marked] for name in documents for marked in paragraphs.marked_supporting(row, name)]
+        evidence = supporting_ids(supporting_titles(row, facts) if facts else [], its, known)
+        evidence += [known[marked] for name in documents for marked in marked_supporting(row, name)]
         data = {"law": None, "anchor": [], "evidence": list(dict.fromkeys(evidence))}
         bare[text] = "\n".join(filter(None, [*map(row.text, stems), lettered(answer.options)])) if stems else None
         return {"text": text, "gold": answer.gold or None, "data": data}
@@ -81,8 +92,8 @@ def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus
     golds = [name for name in ANSWER if name in reader.columns]
     questions = list(read_questions(roles, fields, [*asked, *golds, *documents, *roles.free(_NEVER_DATA)]))
     texts = [(name, paragraph.text) for paragraph, name in known.items()]
-    warnings = doubts.column_warnings(roles, reader.perhaps_options)
-    warnings += doubts.row_warnings(roles, list(dict.fromkeys([*passages, *documents])), answers)
+    warnings = column_warnings(roles, reader.perhaps_options)
+    warnings += row_warnings(roles, list(dict.fromkeys([*passages, *documents])), answers)
     public = {one.id: bare.get(one.text) for one in questions} if passages or stems != asked else None
     return Reading(questions, texts, roles.unused(), warnings, public)
 
@@ -104,7 +115,7 @@ def _document_columns(roles: Roles) -> list[str]:
         name
         for name in roles.free(["context", "paragraphs", "contexts", "passages"])
         if name not in roles.in_template
-        and ((is_squad and name == "context") or any(map(paragraphs.titled, roles.cells(name))))
+        and ((is_squad and name == "context") or any(map(titled, roles.cells(name))))
         and roles.fills(name)
     ]
 
@@ -113,14 +124,14 @@ def _is_passage(roles: Roles, name: str) -> bool:
     """A column called `article` or `paragraph` may only say where the answer is."""
     if name in ("body", "context"):
         return roles.fills(name)
-    texts = [" ".join(found) for row in roles.rows if (found := paragraphs.untitled(row, name))]
-    lengths = [(paragraphs.length_in_words(text), bool(re.search(r"[.?!。？！]\W?$", text))) for text in texts]
+    texts = [" ".join(found) for row in roles.rows if (found := untitled(row, name))]
+    lengths = [(length_in_words(text), bool(re.search(r"[.?!。？！]\W?$", text))) for text in texts]
     fewest = 3 if name.startswith(("passage", "context")) else 8
     return 2 * sum(length >= (2 if ends else fewest) for length, ends in lengths) > len(texts)
 
 
 def _quotes(roles: Roles, name: str, in_corpus: Callable[[str], bool]) -> bool:
-    texts = [text for row in roles.rows[:50] for text in paragraphs.read_passages(row, name)]
+    texts = [text for row in roles.rows[:50] for text in read_passages(row, name)]
     return 2 * sum(map(in_corpus, texts)) > len(texts)
 
 
@@ -134,5 +145,92 @@ def _text(
         text += f"\n{_GOES_ON}"
     if not are_lettered_in(text, answer.options):
         text += f"\n{options}"
-    before = (passage for name in passages for passage in paragraphs.read_passages(row, name) if passage not in text)
+    before = (passage for name in passages for passage in read_passages(row, name) if passage not in text)
     return "\n\n".join([*dict.fromkeys(before), text])
+
+
+_MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DAMAGED = rf"^(\d\d?-{_MONTH}|{_MONTH}-\d\d|\d\.\d+E\+\d\d)$"
+_PROSE = 5
+_TELLING = re.compile(
+    r"(^|_)(rationale|solution|equation|explanation|reasoning|cot|formula|decomposition|evidences?|facts?\d?|support"
+    r"|answers?|truths?|response|output|source|url|notes?|comments?|concat|ctx|description)(_|$)|解説|備考"
+)
+_WORKING = re.compile(r"(^|_)(rationale|solution|equation|explanation|cot)(_|$)")
+_NEEDED = re.compile(
+    r"(input|instructions?|table|images?|picture|figure|diagram|audio|code|hypothesis|passages?|contexts)(_?\d+)?"
+    r"|.*_ctxs|(.*_)?(choice|option).*"
+)
+
+
+def column_warnings(roles: Roles, perhaps_options: Sequence[str]) -> list[str]:
+    """Of unused columns that may be part of the question, and of shown ones that may give its answer away."""
+    unused = [name for name in roles.unused() if name not in roles.ignored]
+    found = [
+        f"{roles.file.name}: the model is shown {name}, which may give the answer away."
+        for name in (*roles.in_template, *roles.named.get("passage", ()), *roles.named.get("question", ()))
+        if _WORKING.search(name)
+    ]
+    if names := [name for name in unused if name in perhaps_options or _may_be_needed(roles, name)]:
+        found.append(
+            f"{roles.file.name}: the model never sees {', '.join(names)}. If the questions need that, name it under "
+            "questions.columns as passage, options or documents, or show it with questions.template; "
+            "if not, list it under questions.ignore."
+        )
+    if "reference" in unused and "answer" not in roles.named:
+        found.append(
+            f"{roles.file.name}: reference is not taken for the right answer. If it is that, set "
+            "questions.columns: {answer: reference}; if not, list it under questions.ignore."
+        )
+    return found
+
+
+def _may_be_needed(roles: Roles, name: str) -> bool:
+    if _NEEDED.fullmatch(name):
+        return True
+    cells = roles.cells(name)[:100]
+    is_prose = sum(length_in_words(str(cell)[:200]) for cell in cells) >= _PROSE * len(cells)
+    return is_prose and name != "reference" and not _TELLING.search(name)
+
+
+def row_warnings(roles: Roles, texts: Sequence[str], answers: Sequence[Answer]) -> list[str]:
+    """`texts` are the columns of passages and paragraphs."""
+    pairs = list(zip(roles.rows, answers, strict=True))
+    odd = {
+        f"have no {' or '.join(texts)}": [
+            row for row in roles.rows if texts and not any(is_filled(row.cell(name)) for name in texts)
+        ],
+        "have an empty option, as pandas leaves for None": [
+            row for row, answer in pairs if not all(option.text for option in answer.options)
+        ],
+        f'list no answer, so their gold is "{UNANSWERABLE}"': [
+            row for row, answer in pairs if answer.is_unanswerable and not texts
+        ],
+    }
+    return [
+        f"{roles.file.name}: {len(rows)} of {len(pairs)} questions {what} (first: row {rows[0].number})."
+        for what, rows in odd.items()
+        if rows
+    ]
+
+
+def long_golds(questions: pl.DataFrame, kind_of: Callable[[Row], str]) -> list[str]:
+    """F1 credits a part, and an option or a formula can be given in other words."""
+    shortest = pl.col("gold").list.eval(pl.element().str.count_matches(r"\S+")).list.min()
+    rows = questions.filter(shortest > MOST_WORDS).iter_rows(named=True)
+    long = [row["question_id"] for row in rows if kind_of(row) in ("text", "exact_match")]
+    return [
+        f"{len(long)} of {questions.height} gold answers are over {MOST_WORDS} words, and only an answer in the same "
+        f"words is credited (first: {first}). Shorten them, or set scoring.correct to f1."
+        for first in long[:1]
+    ]
+
+
+def damaged_golds(questions: pl.DataFrame) -> list[str]:
+    """A spreadsheet saves 1/2 as 2-Jan, and a long number as 1.23E+15."""
+    damaged = questions.filter(pl.col("gold").list.first().str.contains(_DAMAGED)).select("question_id", "gold")
+    return [
+        f"{damaged.height} gold answers look as if a spreadsheet made a date of them or rounded them "
+        f'(first: {question}, "{gold[0]}"). Format the column as text, and type them again.'
+        for question, gold in damaged.head(1).rows()
+    ]

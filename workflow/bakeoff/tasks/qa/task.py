@@ -15,12 +15,11 @@ from bakeoff.core.records import Records
 from bakeoff.core.tables import Table
 from bakeoff.core.task import Question, defines
 from bakeoff.study.questions import shown_question, shown_unused
-from bakeoff.tasks.corpus_task import CorpusTask
-from bakeoff.tasks.exposure import explained, with_exposure
-from bakeoff.tasks.listing import Listing, list_folder, skipped_warnings
-from bakeoff.tasks.qa import documents, doubts, first_reading, grading, questions, tools
+from bakeoff.tasks.corpus import CITATIONS
+from bakeoff.tasks.corpus_task import CorpusTask, Listing, list_folder, skipped_warnings
+from bakeoff.tasks.grading import explained, with_exposure
+from bakeoff.tasks.qa import documents, grading, questions, tools
 from bakeoff.tasks.settings import CorpusConfig
-from bakeoff.tasks.tables import CITATIONS
 from bakeoff.tools.tool import Tool
 
 VERSION = 1
@@ -54,39 +53,19 @@ class QA(CorpusTask):
             return bool(parameters_of(scorer).keys() & grading.Grade._fields)
         return not self._has_scorer
 
-    @property
-    def _keeps_frozen_questions(self) -> bool:
-        given = self.config.questions
-        return not (given.read_all or given.answer_is or given.describes_layout) and self.study.frozen_by_first_release
-
-    @property
-    def _keeps_frozen_documents(self) -> bool:
-        return not self.config.corpus.read_all and self.study.frozen_by_first_release
-
-    @property
-    def _frozen_page(self) -> Path | None:
-        """The release read any one file that corpus.path named as plain text."""
-        given = self.config.corpus.path
-        is_page = given and given.suffix.lower() in documents.WEB_PAGES and self.study.path(given).is_file()
-        return given if is_page and self._keeps_frozen_documents else None
-
     def list_documents(self) -> Listing:
         if self.config.corpus.path is None:
             return Listing({}, {})
-        listing = list_folder(root := self.study.path(self.config.corpus.path), documents.SUFFIXES, self.study)
-        return first_reading.frozen_documents(listing, root) if self._keeps_frozen_documents else listing
+        return list_folder(self.study.path(self.config.corpus.path), documents.SUFFIXES, self.study)
 
     @cached_property
     def _texts(self) -> documents.Texts:
-        return documents.Texts(self.documents(), keep_markup=bool(self._frozen_page))
+        return documents.Texts(self.documents())
 
     @cached_property
     def _reading(self) -> questions.Reading:
-        def in_full() -> questions.Reading:
-            settings = self.config.questions
-            return questions.read_file(self.file, settings, self._has_scorer, lambda text: self._texts.quote(text))
-
-        return first_reading.frozen_questions(self.file, in_full) if self._keeps_frozen_questions else in_full()
+        settings = self.config.questions
+        return questions.read_file(self.file, settings, self._has_scorer, lambda text: self._texts.quote(text))
 
     def sources(self) -> Mapping[str, Path]:
         """The question file may bring paragraphs."""
@@ -98,12 +77,12 @@ class QA(CorpusTask):
         return super().settings(stage) | {
             "skipped": self.list_documents().skipped,
             "layout": self.config.questions.model_dump(exclude={"path", "sample"}),
-            "reading": [self._keeps_frozen_questions, bool(self._frozen_page), bool(self.config.scorer)],
+            "has_scorer": bool(self.config.scorer),
         }
 
     def read_corpus(self) -> pl.DataFrame:
         found = [*self._reading.documents, *self._texts.passages()]
-        if (folder := self.config.corpus.path) and not (self.documents() and (found or self._keeps_frozen_documents)):
+        if (folder := self.config.corpus.path) and not (self.documents() and found):
             causes = skipped_warnings(self.list_documents().skipped | self._texts.skipped)
             kinds = ", ".join(documents.SUFFIXES)
             raise BakeoffError(
@@ -138,10 +117,9 @@ class QA(CorpusTask):
             )
 
     def warnings(self, asked: pl.DataFrame, /) -> list[str]:
-        page = [first_reading.frozen_page_warning(self._frozen_page.name)] if self._frozen_page else []
-        of_documents = page + skipped_warnings(self._texts.skipped)
-        long = [] if self._has_scorer else doubts.long_golds(asked, lambda row: grading.kind_of(row, self.scoring))
-        return self._reading.warnings + long + doubts.damaged_golds(asked) + of_documents + super().warnings(asked)
+        of_documents = skipped_warnings(self._texts.skipped)
+        long = [] if self._has_scorer else questions.long_golds(asked, lambda row: grading.kind_of(row, self.scoring))
+        return self._reading.warnings + long + questions.damaged_golds(asked) + of_documents + super().warnings(asked)
 
     def tool_names(self) -> Sequence[str]:
         return ["search", "read", "calculator", "llm"]
@@ -162,7 +140,7 @@ class QA(CorpusTask):
 
     @classmethod
     def panels(cls) -> Any:
-        from bakeoff.tasks.qa.panels import QAPanels
+        from bakeoff.tasks.panels import QAPanels
 
         return QAPanels()
 

@@ -6,11 +6,9 @@ import polars as pl
 
 from bakeoff.core.guidance import Constraints
 from bakeoff.tasks.calculator import calculator
-from bakeoff.tasks.exposure import Shown
+from bakeoff.tasks.corpus import Index, Shown, start_of
 from bakeoff.tasks.llm import LLM
-from bakeoff.tasks.qa.documents import SOURCE, terms
-from bakeoff.tasks.qa.paragraphs import clean_title
-from bakeoff.tasks.search import Index, start_of
+from bakeoff.tasks.qa.documents import SOURCE, clean_title, terms
 from bakeoff.tools.tool import NO_MATCH, Tool, ToolError
 
 _HITS = 3

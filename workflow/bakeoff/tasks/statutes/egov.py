@@ -11,7 +11,7 @@ from lxml import etree
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.inputs.text import decode
-from bakeoff.tasks.tables import CORPUS
+from bakeoff.tasks.corpus import CORPUS
 
 # The Companies Act, one of the longest laws, is 3 MB.
 MAX_BYTES = 100 * 2**20

@@ -4,9 +4,9 @@ import polars as pl
 
 from bakeoff.core.records import Records
 from bakeoff.core.tables import BOOL, FLOAT, KEY, TEXT
+from bakeoff.tasks.grading import without_thinking
 from bakeoff.tasks.statutes.library import Library
 from bakeoff.tasks.statutes.support import Answer, assess
-from bakeoff.tasks.thinking import without_thinking
 
 
 def evidence(questions: pl.DataFrame) -> pl.DataFrame:

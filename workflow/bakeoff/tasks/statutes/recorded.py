@@ -13,9 +13,9 @@ from bakeoff.inputs.rows import FileRow, blank, unpacked
 from bakeoff.inputs.table import read_table
 from bakeoff.study.config import BASE
 from bakeoff.study.folder import load_study
+from bakeoff.tasks.corpus import CORPUS, SHOWN
 from bakeoff.tasks.statutes.library import Library
-from bakeoff.tasks.statutes.own_questions import read_key
-from bakeoff.tasks.tables import CORPUS, SHOWN
+from bakeoff.tasks.statutes.questions import read_key
 from bakeoff.tools.tool import ToolResult, by_name
 
 _ARGUMENTS = ("args", "arguments", "input", "parameters")

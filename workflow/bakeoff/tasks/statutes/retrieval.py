@@ -9,7 +9,7 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from bakeoff.tasks.statutes.numbers import japanese
+from bakeoff.tasks.statutes.library import japanese
 from bakeoff.tasks.statutes.tools import shown
 
 VERSION = 1

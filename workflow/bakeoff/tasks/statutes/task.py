@@ -15,13 +15,12 @@ from bakeoff.core.tables import Table
 from bakeoff.core.task import Question
 from bakeoff.study.extended_task import Running
 from bakeoff.study.questions import shown_question, shown_unused
-from bakeoff.tasks.corpus_task import CorpusTask
-from bakeoff.tasks.exposure import explained, with_exposure
-from bakeoff.tasks.listing import Listing, list_folder, skipped_warnings
+from bakeoff.tasks.corpus_task import CorpusTask, Listing, list_folder, skipped_warnings
+from bakeoff.tasks.grading import explained, with_exposure
 from bakeoff.tasks.settings import CorpusConfig
-from bakeoff.tasks.statutes import corpus, own_questions, questions
-from bakeoff.tasks.statutes.constraints import constraints
-from bakeoff.tasks.statutes.library import Library
+from bakeoff.tasks.statutes import questions
+from bakeoff.tasks.statutes.library import Library, build_index
+from bakeoff.tasks.statutes.tools import constraints
 from bakeoff.tools.tool import Tool
 
 VERSION = 1
@@ -75,7 +74,7 @@ class Statutes(CorpusTask):
         return read_laws(self.laws_folder, self.config.corpus.english)
 
     def build_index(self) -> pl.DataFrame:
-        return corpus.build_index(self.corpus)
+        return build_index(self.corpus)
 
     def questions(self) -> Iterable[Question]:
         if counts := self.config.questions.generate:
@@ -84,7 +83,7 @@ class Statutes(CorpusTask):
 
     @cached_property
     def _own_questions(self) -> tuple[list[Question], list[str]]:
-        return own_questions.read_file(self.study.question_file or Path(), self.config.questions, self.library)
+        return questions.read_file(self.study.question_file or Path(), self.config.questions, self.library)
 
     def preview(self, asked: pl.DataFrame, /) -> Iterator[str]:
         yield from shown_question(asked.row(0, named=True))
@@ -127,6 +126,7 @@ class Statutes(CorpusTask):
         return {"laws": list(self.library.english)}
 
     def constraints(self) -> Constraints:
+
         return constraints(list(self.library.english))
 
     def design_arguments(self, running: Callable[[], Running]) -> Mapping[str, Callable[..., Any]]:
@@ -150,7 +150,7 @@ class Statutes(CorpusTask):
 
     @classmethod
     def panels(cls) -> Any:
-        from bakeoff.tasks.statutes.panels import StatutePanels
+        from bakeoff.tasks.panels import StatutePanels
 
         return StatutePanels()
 

@@ -1,17 +1,15 @@
-"""The three tools, the check of an answer's citations, and what a recorded result showed."""
+"""The three tools, the check of an answer's citations, and their shapes for a model without native tool calling."""
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from bakeoff.core.guidance import Checked
-from bakeoff.tasks.exposure import Shown
-from bakeoff.tasks.search import Index, start_of
+from bakeoff.core.guidance import Checked, Constraints
+from bakeoff.tasks.corpus import Index, Shown, start_of
 from bakeoff.tasks.statutes.citations import read_citations
-from bakeoff.tasks.statutes.corpus import bigrams
-from bakeoff.tasks.statutes.library import Article, Library
-from bakeoff.tasks.statutes.numbers import japanese, read_article
+from bakeoff.tasks.statutes.library import Article, Library, bigrams, japanese, read_article
 from bakeoff.tools.tool import NO_MATCH, ToolError
 
 MOST_HITS = 20
@@ -87,3 +85,32 @@ class StatuteTools:
         if (number := read_article(article)) is None:
             raise ToolError('that is no article number. Write it like "709" or "415-2".')
         return number
+
+
+_ARTICLE = {"type": "string", "pattern": r"^[1-9][0-9]{0,3}(-[1-9][0-9]?){0,3}$"}
+# The corpus is Japanese, and after an opening bracket a small model copies a phrase instead of making one up.
+_QUERY = {"type": "string", "pattern": "^「[、々ぁ-ー一-鿿]{1,20}」$"}
+# In a longer list, a small model loses sight of the best hit.
+_HITS = {"enum": [1, 2, 3]}
+# Written as the tools write it, so that it can be copied.
+_CITATION = {"type": "string", "pattern": "^第[1-9][0-9]{0,3}条(の[1-9][0-9]?){0,3}$"}
+# Single spaces and no escapes: a small model would otherwise pad the string up to the output cap.
+_SUMMARY = {"type": "string", "pattern": r'^([^\x00-\x20"\\{}] ?)+$'}
+
+
+def constraints(laws: list[str]) -> Constraints:
+    return Constraints(
+        first_tools=["search_articles"],
+        arguments={"query": _QUERY, "law": {"enum": laws}, "top_k": _HITS, "article": _ARTICLE},
+        answer={
+            "type": "object",
+            "properties": {"article": _CITATION, "summary": _SUMMARY, "second_article": _CITATION},
+            "required": ["article", "summary"],
+        },
+        render=_render,
+    )
+
+
+def _render(answer: Any) -> str:
+    cited = "、".join(dict.fromkeys(filter(None, [answer.get("article"), answer.get("second_article")])))
+    return ": ".join(filter(None, [cited, answer.get("summary")]))

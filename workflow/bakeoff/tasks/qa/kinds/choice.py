@@ -5,9 +5,8 @@ from functools import lru_cache
 from itertools import pairwise
 from string import ascii_uppercase
 
-from bakeoff.tasks.qa.hedges import HEDGES, takes_back, without_aside
-from bakeoff.tasks.qa.kinds import number, text
-from bakeoff.tasks.qa.kinds.plain import plain
+from bakeoff.tasks.qa.extraction import HEDGES, takes_back, without_aside
+from bakeoff.tasks.qa.kinds import number, plain, text
 
 _LONGEST = 2000
 _MARKER = re.compile(

@@ -2,9 +2,9 @@
 
 import re
 
-from bakeoff.tasks.qa.hedges import HEDGES, without_aside
+from bakeoff.tasks.qa.extraction import HEDGES, without_aside
+from bakeoff.tasks.qa.kinds import plain, without_echo
 from bakeoff.tasks.qa.kinds.algebra import equivalent
-from bakeoff.tasks.qa.kinds.plain import plain, without_echo
 
 _LONGEST = 300
 _FUNCTIONS = "sqrt|arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|exp|pi"

@@ -1,4 +1,4 @@
-"""A gold that is one number, with or without a unit. Values are compared exactly."""
+"""A gold that is one number, with or without a unit. Values are compared exactly, and no unit is converted."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,9 +6,8 @@ from fractions import Fraction
 
 from kanjize import kanji2number
 
-from bakeoff.tasks.qa.hedges import HEDGES, without_aside
-from bakeoff.tasks.qa.kinds import expression, units
-from bakeoff.tasks.qa.kinds.plain import SCALES, is_english, plain, with_digits, without_echo
+from bakeoff.tasks.qa.extraction import HEDGES, without_aside
+from bakeoff.tasks.qa.kinds import SCALES, expression, is_english, plain, with_digits, without_echo
 
 _LONGEST = 400
 _KANJI = "〇一二三四五六七八九十百千万億兆"
@@ -141,8 +140,8 @@ def _gold(gold: str, question: str) -> Quantity | None:
     found = read(re.sub(r" \(([a-z ]+)\)$", r" \1", gold), question)
     if not found or found.lead or re.match(rf"0\d|[\d.]+[a-zA-Z]$|[{_KANJI}]+[^{_KANJI}人個年円歳回日]", gold):
         return None
-    is_unit = re.fullmatch(r"[a-z]+|[kmμMG]?(?:[WVJNB]|Hz|Pa|Wh)|[^\x00-\u2fff]{0,2}", found.unit) or units.is_known(
-        units.unit_of(f"{found.unit} ?")[0]
+    is_unit = re.fullmatch(r"[a-z]+|[kmμMG]?(?:[WVJNB]|Hz|Pa|Wh)|[^\x00-\u2fff]{0,2}", found.unit) or _is_known_unit(
+        _unit_of(f"{found.unit} ?")[0]
     )
     return found if is_unit and len(found.unit.split()) <= 3 else None
 
@@ -152,10 +151,10 @@ def fits(gold: str, question: str) -> bool:
 
 
 def _same(given: Quantity, wanted: Quantity, question: str) -> bool:
-    said = units.unit_of(given.unit)
-    if said and units.is_known(said[0]) and not wanted.unit:
-        wanted = replace(wanted, unit=units.closing(question))
-    meant = units.unit_of(wanted.unit)
+    said = _unit_of(given.unit)
+    if said and _is_known_unit(said[0]) and not wanted.unit:
+        wanted = replace(wanted, unit=_closing_unit(question))
+    meant = _unit_of(wanted.unit)
     if ("%" in said) != ("%" in meant):
         # 25% is 25 where a percentage is asked for, and otherwise 0.25 where the other side can be a share.
         percent, other = (given, wanted) if "%" in said else (wanted, given)
@@ -169,7 +168,7 @@ def _same(given: Quantity, wanted: Quantity, question: str) -> bool:
         a.places >= 6 and not b.places and a.value * 10**a.places >= 10**4 and round(b.value, a.places) == a.value
         for a, b in ((given, wanted), (wanted, given))
     )
-    return (given.value == wanted.value or rounded) and units.agree(said, meant, question)
+    return (given.value == wanted.value or rounded) and _units_agree(said, meant, question)
 
 
 def _without_working(text: str, question: str) -> str:
@@ -202,3 +201,78 @@ def judge(answer: str, gold: str, question: str) -> bool | None:
     rival = other and not other.lead and not other.unit and other.value != given.value
     rescaled = re.fullmatch(r"(?:in )?\w+|at \w+", aside) and _CHANGES.search(aside) and not aside.startswith("not")
     return _same(given, wanted, question) and not (rival or rescaled or _ABOUT.search(head))
+
+
+# A line is a dimension, and each word a unit, with its spellings.
+_UNIT_TABLE = """
+mg|milligram g|gram|gramme|グラム kg|kilogram|kilo|キログラム|公斤 lb|pound oz|ounce ton|tonne|トン
+mm|millimeter|millimetre cm|centimeter|centimetre m|meter|metre|メートル km|kilometer|kilometre|キロメートル|公里 \
+inch|inches ft|foot|feet yd|yard mi|mile
+ml|milliliter|millilitre l|liter|litre|リットル gal|gallon cup pint quart
+ms|millisecond s|sec|second|秒 min|minute|分|分間 h|hr|hour|時間|小时 \
+day|日|日間|天 week|週間 month|か月|ヶ月 yr|year|年|年間
+$|dollar|usd|us$|ドル|美元 ¢|cent €|eur|euro|ユーロ £|gbp ¥|yen|jpy|円 ₹|rs|inr|rupee
+°c|celsius|c °f|fahrenheit|f kelvin
+°|degree|deg|度 rad|radian
+%|percent|pct|パーセント
+"""
+_UNITS = {
+    spelling: (dimension, unit.split("|")[0])
+    for dimension, line in enumerate(_UNIT_TABLE.splitlines())
+    for unit in line.split()
+    for spelling in unit.split("|")
+}
+_COMPOUNDS = {
+    r"\bper ?cent\b": "%",
+    r"(?:°|degrees?) ?([cf])(?:elsius|ahrenheit)?\b": r"°\1",
+    r"\bmph\b": "mi/h",
+    r"\bkph\b": "km/h",
+    r" (?:per|an?) ": "/",
+    r"\b(?:square|sq\.?) (\w+)": r"\1^2",
+    r"\bcubic (\w+)": r"\1^3",
+}
+
+
+def _known_unit(word: str) -> tuple[int, str] | None:
+    word = word.lower()
+    return _UNITS.get(word) or (_UNITS.get(word[:-1]) if len(word) > 2 and word.endswith("s") else None)
+
+
+def _is_known_unit(word: str) -> bool:
+    return _known_unit(word) is not None
+
+
+def _unit_of(text: str) -> tuple[str, ...]:
+    """Its words, each in one spelling. A short symbol keeps its case, since mW is not MW."""
+    for pattern, replacement in _COMPOUNDS.items():
+        text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
+    words = re.findall(r"°?[^\W\d]+|[^\s().,-]", text)
+    return tuple(
+        dict.fromkeys(
+            known[1] if (known := _known_unit(word)) else word if len(word) < 3 else word.lower().removesuffix("s")
+            for word in words
+        )
+    )
+
+
+def _closing_unit(question: str) -> str:
+    """The unit of a question that ends as "…, in km?" does. Pounds may be money, and "18 degrees" any scale."""
+    found = re.search(r"(?i)\bin (?!pounds|celsius|fahrenheit|kelvin|degrees)([a-z]{2,})[?.]\Z", question)
+    return found[1] if found and _is_known_unit(_unit_of(found[1])[0]) else ""
+
+
+def _units_agree(given: tuple[str, ...], wanted: tuple[str, ...], question: str) -> bool:
+    """No unit agrees with any. Where the gold has none, the question's "in kg" or "how many hours" stands in."""
+    if wanted:
+        more = given[len(wanted) :] if given[: len(wanted)] == wanted else given
+        # "12 km away" and "$40 a month" say no more than the gold, but 12 km/h is something else.
+        is_price = wanted[0] in "$€£¥₹%" and more[:1] == ("/",)
+        is_same = len(more) < len(given) and (
+            is_price or not any(word in "^/" or _is_known_unit(word) for word in more)
+        )
+        return not given or is_same or given == wanted[: len(given)] == tuple(filter(_is_known_unit, wanted))
+    if not given or not (unit := _known_unit(given[0])):
+        return True
+    named = re.findall(r"(?:\bin|how many(?: more)?) (?:square |cubic )?(°?[^\W\d]+)", question, re.IGNORECASE)
+    asked = {found for word in named if (found := _known_unit(word)) and found[0] == unit[0]}
+    return unit in asked if asked else unit[1] != "¢" or "cent" in question

@@ -5,9 +5,8 @@ import unicodedata
 from functools import lru_cache
 
 from bakeoff.tasks.qa.answers import UNANSWERABLE
-from bakeoff.tasks.qa.hedges import HEDGES, without_aside
-from bakeoff.tasks.qa.kinds.plain import is_english, plain, with_digits
-from bakeoff.tasks.qa.matching import UNSPACED
+from bakeoff.tasks.qa.extraction import HEDGES, without_aside
+from bakeoff.tasks.qa.kinds import UNSPACED, is_english, plain, with_digits
 
 _LONGEST, _MOST_WORDS = 2000, 40
 _MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november"]

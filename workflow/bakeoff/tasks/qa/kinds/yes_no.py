@@ -2,8 +2,8 @@
 
 import re
 
-from bakeoff.tasks.qa.hedges import HEDGES
-from bakeoff.tasks.qa.kinds.plain import plain
+from bakeoff.tasks.qa.extraction import HEDGES
+from bakeoff.tasks.qa.kinds import plain
 
 _GOLDS = {
     **dict.fromkeys(["yes", "true", "plausible", "はい", "是"], True),

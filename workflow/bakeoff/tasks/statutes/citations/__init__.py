@@ -1,7 +1,7 @@
 """The articles that an answer cites, read as a lawyer would.
 
-The text is made `plain`; `names` finds its laws and `mentions` its article numbers; `phrases` ties each
-number to the words around it; `attribution` settles the law, and `denials` what is mentioned but not cited.
+`text` makes the answer plain; `names` finds its laws and `mentions` its article numbers; `phrases` ties each number to
+the words around it, which may deny it; and `attribution` settles the law.
 
 An answer can be a megabyte of one repeated phrase, so every pattern either consumes what it looks at or
 looks a bounded distance.
@@ -10,13 +10,11 @@ looks a bounded distance.
 from dataclasses import dataclass
 
 from bakeoff.tasks.statutes.citations.attribution import attribute
-from bakeoff.tasks.statutes.citations.denials import find_denials
 from bakeoff.tasks.statutes.citations.mentions import find_mentions
 from bakeoff.tasks.statutes.citations.names import find_names
-from bakeoff.tasks.statutes.citations.phrases import find_phrases
-from bakeoff.tasks.statutes.citations.plain import PlainText
-from bakeoff.tasks.statutes.citations.tables import find_cells
-from bakeoff.tasks.statutes.laws import Laws
+from bakeoff.tasks.statutes.citations.phrases import find_denials, find_phrases
+from bakeoff.tasks.statutes.citations.text import PlainText, find_cells
+from bakeoff.tasks.statutes.library import Laws
 
 __all__ = ["Citation", "find_citations", "read_citations"]
 

@@ -9,9 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from bakeoff.tasks.statutes.citations.phrases import Link, Phrase
-from bakeoff.tasks.statutes.citations.plain import SENTENCE_END, Before
-from bakeoff.tasks.statutes.citations.spans import Name
-from bakeoff.tasks.statutes.citations.tables import Cell
+from bakeoff.tasks.statutes.citations.text import SENTENCE_END, Before, Cell, Name
 
 _BULLET = r" ?(?:#{1,6}|[-+>・■●]|[0-9]{1,2}[.)])? ?[【\[]?"
 _OPENS_LINE = Before(rf"(?:^|\n){_BULLET}(?:(?i:law|statute)|法令名?|法律名?)?:? ?(?:The |Japanese |日本の?)*", 32)

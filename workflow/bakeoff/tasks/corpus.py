@@ -1,12 +1,43 @@
-"""BM25 search. bm25s computes the weights once, and jobs read them as a table, without its imports."""
+"""The tables of the tasks over a corpus, and BM25 search in it.
 
-from collections.abc import Sequence
+A row of the corpus goes by `law` and `article`. In the qa task those are "documents" and the document's id.
+bm25s computes the weights once, and jobs read them as a table, without its imports.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bakeoff.tasks.tables import INDEX
+from bakeoff.core.tables import BOOL, FLOAT, INT, KEY_COLUMNS, TEXT, TEXTS, Table, all_of
+
+CORPUS = Table(
+    "corpus", {**all_of(TEXT, "law article caption text"), "deleted": BOOL, "law_en": TEXT, "aliases": TEXTS}
+)
+INDEX = Table("index", {"term": TEXT, "rows": pl.List(pl.Int32), "weights": pl.List(pl.Float32)})
+
+Shown = tuple[str, str, Literal["none", "snippet", "full"]]
+"""A law, an article, and how much of it a tool's result held."""
+
+SHOWN = Table("shown", {**KEY_COLUMNS, **all_of(TEXT, "law article exposure")})
+EXPOSURE = Table("exposure", SHOWN.columns)
+CITATIONS = Table(
+    "citations", {**KEY_COLUMNS, **all_of(TEXT, "law article"), "exists": BOOL, "exposure": TEXT, "support": FLOAT}
+)
+
+QUESTION_COLUMNS: Mapping[str, pl.DataType] = {"law": TEXT, **all_of(TEXTS, "anchor evidence")}
+# Each task leaves the other's columns empty.
+SCORE_COLUMNS: Mapping[str, pl.DataType] = {
+    **all_of(BOOL, "precise invented gold_read grounded"),
+    **all_of(INT, "citations unsupported_quotes"),
+    "wrong_citation": BOOL,
+    "gold_support": FLOAT,
+    "extracted": TEXT,
+    "exact_match": BOOL,
+    "f1": FLOAT,
+}
 
 
 def weigh(documents: Sequence[list[str]]) -> pl.DataFrame:

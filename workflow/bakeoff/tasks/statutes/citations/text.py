@@ -1,9 +1,10 @@
-"""An answer without its typography, and the way back to the original offsets."""
+"""An answer without its typography, and the spans that are found in it: names, article numbers and tables' cells."""
 
 import re
 from bisect import bisect_right
+from typing import NamedTuple
 
-from bakeoff.tasks.statutes.numbers import HYPHENS
+from bakeoff.tasks.statutes.library import HYPHENS
 
 # Character for character, unlike NFKC, which would also read the paragraph mark in 709① as a digit.
 _PLAIN = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | str.maketrans(
@@ -58,3 +59,51 @@ class Before:
 
     def match(self, text: str, position: int, floor: int = 0) -> re.Match[str] | None:
         return self._pattern.search(text, max(floor, position - self._reach), position)
+
+
+class Name(NamedTuple):
+    """`law` is None for 同法 and "the same Act". One like 就業規則 is not `certain`: it may be a mere topic."""
+
+    start: int
+    end: int
+    law: str | None
+    certain: bool = True
+
+
+class Mention(NamedTuple):
+    """An article number in the text. `listed`: it shares its 条 or "Articles" with the one before."""
+
+    article: str
+    start: int
+    end: int
+    listed: bool = False
+
+
+_ROW = re.compile(r"^[^|\n]*+\|.*", re.MULTILINE)
+_CELL = re.compile(r"[^|]+|(?<=\|)(?=\|)")
+
+
+class Cell(NamedTuple):
+    start: int
+    end: int
+    row: int
+    header: "Cell | None"
+
+
+def find_cells(text: str) -> list[Cell]:
+    """Every cell in order. The first of consecutive rows is the header of the others."""
+    cells: list[Cell] = []
+    if "|" not in text:
+        return cells
+    headers: dict[int, Cell] = {}
+    previous_end = -2
+    for row, line in enumerate(_ROW.finditer(text)):
+        is_header = line.start() != previous_end + 1
+        if is_header:
+            headers = {}
+        for column, match in enumerate(_CELL.finditer(text, *line.span())):
+            cells.append(Cell(*match.span(), row, headers.get(column)))
+            if is_header:
+                headers[column] = cells[-1]
+        previous_end = line.end()
+    return cells

@@ -1,16 +1,36 @@
-"""What the tools put before the model, and what that says of an answer."""
+"""What both tasks' grading shares: a reply without its thinking, what the tools showed, and why an answer is wrong."""
 
+import re
 from collections.abc import Callable
-from typing import Literal
 
 import polars as pl
 
 from bakeoff.core.records import Records
 from bakeoff.core.tables import KEY, SCORES, Table
-from bakeoff.tasks.tables import CITATIONS, EXPOSURE, SHOWN
+from bakeoff.tasks.corpus import CITATIONS, EXPOSURE, SHOWN, Shown
 
-Shown = tuple[str, str, Literal["none", "snippet", "full"]]
-"""A law, an article, and how much of it a tool's result held."""
+_TAG = re.compile(
+    r"(?P<opens><(?:\w{1,9}:)?(?:think|thinking|thought)>|\[THINK\]|◁think▷|<\|begin_of_thought\|>"
+    r"|<\|channel\|>analysis<\|message\|>)"
+    r"|</(?:\w{1,9}:)?(?:think|thinking|thought)>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>"
+    r"|<\|channel\|>final<\|message\|>",
+    re.IGNORECASE,
+)
+
+
+def without_thinking(reply: str) -> str:
+    """A block that is never closed runs to the end. One that is never opened began in the chat template."""
+    kept: list[str] = []
+    start, thinking = 0, False
+    for tag in _TAG.finditer(reply):
+        if not thinking:
+            if tag["opens"]:
+                kept.append(reply[start : tag.start()])
+            else:
+                kept.clear()
+        start, thinking = tag.end(), bool(tag["opens"])
+    return "\n".join(part for part in (*kept, "" if thinking else reply[start:]) if part)
+
 
 _LEVELS = pl.Enum(["none", "snippet", "full"])
 
