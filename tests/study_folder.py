@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 
 from bakeoff.cli import app
 from bakeoff.core.errors import BakeoffError
-from bakeoff.episodes.shard import run_shard
 from bakeoff.pipeline import stages
+from bakeoff.pipeline.shard import run_shard
 from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study, merge
 from scripted import MODEL

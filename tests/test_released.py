@@ -15,7 +15,6 @@ import bakeoff
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.tables import KEY
 from bakeoff.designs import BUILT_IN
-from bakeoff.episodes.restore import restore_journal
 from bakeoff.gateway.journal import Spending
 from bakeoff.study import sources
 from bakeoff.study.designs import resolve_all
@@ -23,7 +22,6 @@ from bakeoff.study.folder import load_study
 from bakeoff.study.protocol import enforce
 from bakeoff.study.setup import Setup
 from bakeoff.study.tools import offered_names
-from bakeoff.study.upgrade import results_without_journal
 from scripted import ScriptedModel
 from study_folder import ROOT, StudyFolder
 
@@ -109,18 +107,6 @@ def test_a_frozen_study_does_not_take_the_new_prompts_in_silence(tmp_path):
         enforce(Setup(load_study(study.folder)))
 
 
-@pytest.mark.parametrize("name", ["statutes_native", "qa_own"])
-def test_a_frozen_study_runs_again_from_its_results_alone(name, tmp_path):
-    """With the requests that its journal would have proved, but for a user's designs, which could send anything."""
-    proved = unpack(name, tmp_path / "with its journal")[0].run("gather_records").table("requests")
-    study, released = unpack(name, tmp_path)
-    shutil.rmtree(study.folder / "journal")
-    loaded = load_study(study.folder)
-    restore_journal(loaded, results_without_journal(loaded))
-    assert_as_released(study.run("analyse_scores").folder / "results", released)
-    assert_frame_equal(study.table("requests"), proved.filter(~pl.col("design").is_in(["mine", "short", "borrowed"])))
-
-
 @pytest.mark.parametrize("lost", ["nothing", "journal"])
 def test_the_snakefile_that_init_wrote_brings_old_results_up_to_date(tmp_path, lost):
     study, released = unpack("qa_json", tmp_path)
@@ -128,25 +114,6 @@ def test_the_snakefile_that_init_wrote_brings_old_results_up_to_date(tmp_path, l
     assert bakeoff.load(study.folder).summary.height == 8
     assert_as_released(bakeoff.run(study.folder).folder, released)
     assert study.would_run() == {}
-
-
-def test_results_under_a_manifest_of_a_later_unfinished_run_are_not_taken_for_a_journal(tmp_path):
-    study, _ = unpack("qa_json", tmp_path)
-    shutil.rmtree(study.folder / "journal")
-    manifest = json.loads((study.folder / "results/manifest.json").read_text())
-    study.write("results/manifest.json", json.dumps(manifest | {"fingerprint": "of another run"}))
-    assert results_without_journal(load_study(study.folder)) == []
-
-
-def test_a_restored_episode_does_not_stand_in_for_one_with_another_prompt(tmp_path):
-    study, _ = unpack("qa_json", tmp_path)
-    shutil.rmtree(study.folder / "journal")
-    loaded = load_study(study.folder)
-    restore_journal(loaded, results_without_journal(loaded))
-    study.config["designs"][0]["prompts"]["system"] = "other.md"
-    study.write("other.md", "Guess.").set().bakeoff("deviate", "another prompt")
-    with pytest.raises(bakeoff.BakeoffError, match="unreachable"):
-        study.run()
 
 
 def test_episodes_that_were_kept_whole_need_no_environment(tmp_path, monkeypatch):

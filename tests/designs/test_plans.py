@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from bakeoff.cli import app
-from bakeoff.designs.blueprint import parse
-from bakeoff.designs.steps import Signature, run_steps
+from bakeoff.designs.blueprint import Signature, parse, run_steps
 from bakeoff.tools.tool import ToolResult
 from scripted import Say, in_turn
 from study_folder import one_episode

@@ -3,7 +3,7 @@ import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from bakeoff.episodes.threads import serialise_parsing
+from bakeoff.core.loop import serialise_parsing
 
 
 def test_threads_can_parse_while_the_collector_hands_over_between_them():

@@ -14,7 +14,7 @@ from scripted import Say, call, error, text_of
 MARK = "zqmarker"
 DESIGN = """\
 from langgraph.graph import START, MessagesState, StateGraph
-from bakeoff.runtime.ledger import note
+from bakeoff.episodes.ledger import note
 
 def build(model, tools, prompts, **options):
     def work(state):

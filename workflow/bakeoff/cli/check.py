@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from bakeoff.audit.blueprints import check_design
 from bakeoff.audit.trial import first_question, try_scoring
 from bakeoff.core.tables import KEY, QUESTIONS
+from bakeoff.designs.graph.rehearsal import rehearse
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.leaks import refuse_leaks
-from bakeoff.episodes.rehearsal import rehearse
 from bakeoff.gateway.cards import card_of, naming, try_model
 from bakeoff.gateway.client import ModelCard
 from bakeoff.gateway.journal import Spending

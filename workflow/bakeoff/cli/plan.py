@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.designs.blueprint import Blueprint, parse
-from bakeoff.designs.steps import Call, Signature, run_steps
+from bakeoff.designs.blueprint import Blueprint, Call, Signature, parse, run_steps
 from bakeoff.inputs.text import read_text
 from bakeoff.study.folder import load_study
 from bakeoff.study.task_code import built_in_class, built_in_tasks

@@ -2,12 +2,17 @@
 
 Episodes share it, so it knows whose code it is running: one that blocks it costs the others no time, and can be
 left behind.
+
+Making the interpreter safe for episodes that run in threads.
 """
 
+import ast
 import asyncio
 import concurrent.futures.thread
 import ctypes
+import functools
 import inspect
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -274,3 +279,21 @@ class OneTask:
                 outcome.set_result(await awaitable)
             except (Exception, SystemExit) as error:
                 outcome.set_exception(error)
+
+
+@functools.cache
+def serialise_parsing() -> None:
+    """Before Python 3.11.8, `ast.parse` raises SystemError if another thread parses meanwhile (CPython gh-106905).
+
+    The calculator parses every expression, and LangGraph the source of a graph's nodes.
+    """
+    if sys.version_info >= (3, 11, 8):
+        return
+    parse, lock = ast.parse, threading.RLock()
+
+    @functools.wraps(parse)
+    def in_turn(*args: Any, **kwargs: Any) -> Any:
+        with lock:
+            return parse(*args, **kwargs)
+
+    ast.parse = in_turn

@@ -22,8 +22,17 @@ from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field, SkipValidation
 
 from bakeoff.core.health import IGNORED
-from bakeoff.episodes.lanes import LANE
-from bakeoff.episodes.ledger import EpisodeOver, Ledger, Overflow, aside, calls_among, current, nodes, note
+from bakeoff.episodes.ledger import (
+    LANE,
+    EpisodeOver,
+    Ledger,
+    Overflow,
+    calls_among,
+    current,
+    in_thread,
+    nodes,
+    note,
+)
 from bakeoff.episodes.metered_tool import record_tool_call
 from bakeoff.episodes.requests import as_sent
 from bakeoff.gateway.gateway import Connection, DesignModels
@@ -96,7 +105,7 @@ class MeteredModel(BaseChatModel):
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
         # Here and not on the call's own lane, whose number among gathered chains depends on their speed.
-        return await aside(partial(self._result, *self._request(messages, stop, kwargs)))
+        return await in_thread(partial(self._result, *self._request(messages, stop, kwargs)))
 
     def _generate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any

@@ -11,8 +11,7 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import MessagesState
 
 from bakeoff.designs.base import Update, answering, conversation, question
-from bakeoff.designs.blueprint import CALCULATOR, Blueprint, Step, parse
-from bakeoff.designs.steps import Call, Evidence, Signature, run_steps
+from bakeoff.designs.blueprint import CALCULATOR, Blueprint, Call, Evidence, Signature, Step, parse, run_steps
 from bakeoff.episodes.ledger import note, record_plan
 from bakeoff.episodes.parallel import run_together
 from bakeoff.inputs.prompts import Prompts
@@ -103,7 +102,3 @@ class PlanningNodes:
     def solver(self, state: State) -> Update:
         messages = conversation(self._prompts, "solver", state, evidence=state["evidence"])
         return {"messages": [answering(self._model).invoke(messages)]}
-
-
-# Frozen studies hold copies of the released planning designs, which import it by this name.
-Crew = PlanningNodes

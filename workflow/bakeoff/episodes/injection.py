@@ -9,7 +9,7 @@ from langchain_core.tools import InjectedToolArg
 from pydantic import BaseModel, create_model
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.episodes.langgraph_private import graph_state, in_a_graph
+from bakeoff.designs.graph.langgraph_private import graph_state, in_a_graph
 from bakeoff.tools.tool import ANY_CALL_ID, Injected, Tool
 
 RUNTIME = "bakeoff_runtime"

@@ -20,7 +20,7 @@ from bakeoff.core.files import hash_text
 from bakeoff.core.loop import on_the_shared_loop
 from bakeoff.core.tables import Row
 from bakeoff.episodes.injection import RUNTIME, Caller, asking_for_runtime, supply
-from bakeoff.episodes.ledger import EpisodeOver, Ledger, aside, current
+from bakeoff.episodes.ledger import EpisodeOver, Ledger, current, in_thread
 from bakeoff.gateway.journal import Journal
 from bakeoff.study.dependencies import Dependence
 from bakeoff.tools.calling import NO_EVIDENCE, Deadline, find_standing, load_result, store_result, within
@@ -108,7 +108,7 @@ class MeteredTool(BaseTool):
 
     async def _arun(self, /, **args: Any) -> Any:
         caller = _CALLER.get(Caller())
-        return await aside(lambda: self._reply(args, caller))
+        return await in_thread(lambda: self._reply(args, caller))
 
     def _reply(self, args: Mapping[str, Any], caller: Caller) -> Any:
         result = self._call(args, caller)
@@ -156,9 +156,6 @@ class MeteredTool(BaseTool):
         supplied = supply(self.tool, caller, episode.key.design)
         if self.stubbed:
             return "recorded", STUB, 0.0
-        # A tool that asks the model only words a prompt, and that is a request to recover.
-        if ledger.recording and (self.of_environment or not self.model):
-            return "recorded", ledger.recording.result(self.name, _as_recorded(args)), 0.0
         if self.fails(episode.question_id, episode.key.repeat, self.tool, args):
             return "failure", NO_EVIDENCE, 0.0
         if self.of_environment:

@@ -8,8 +8,7 @@ from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langchain_core.tools import BaseTool
 
 from bakeoff.designs.chat_model import TEMPLATE_TOKENS, MeteredModel
-from bakeoff.episodes.lanes import LANE, Lane
-from bakeoff.episodes.ledger import Ledger, calls_among, current
+from bakeoff.episodes.ledger import LANE, Lane, Ledger, calls_among, current
 from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.tools.tool import ToolResult
 
@@ -25,14 +24,13 @@ def run_together(calls: Sequence[Call]) -> list[ToolResult]:
 def _batches(ledger: Ledger, calls: Sequence[Call]) -> Iterator[list[Call]]:
     """A call to the model joins those before it only if even their worst case leaves it a full allowance.
 
-    A call to the environment goes alone, since what it finds there depends on the order. So does each call of a
-    recording that knows its replies only by their order.
+    A call to the environment goes alone, since what it finds there depends on the order.
     """
     batch: list[Call] = []
     tokens = model_calls = 0
     for tool, args in calls:
         assert isinstance(tool, MeteredTool)
-        if tool.of_environment or (ledger.recording and not ledger.recording.has_keys):
+        if tool.of_environment:
             yield from filter(None, [batch, [(tool, args)]])
             batch, tokens, model_calls = [], 0, 0
             continue

@@ -7,17 +7,16 @@ from math import inf
 from typing import cast
 
 from bakeoff.core.files import hash_value
+from bakeoff.core.loop import serialise_parsing
 from bakeoff.core.secrets import scrub_error
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
-from bakeoff.episodes.assembly import Assembly
-from bakeoff.episodes.conversation import converse
+from bakeoff.designs.graph.assembly import Assembly
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_key
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
 from bakeoff.episodes.progress import FLIGHTS
-from bakeoff.episodes.recovery import Recovery
-from bakeoff.episodes.threads import serialise_parsing
+from bakeoff.episodes.turns import converse
 from bakeoff.episodes.user import SimulatedUser
 from bakeoff.gateway.gateway import Cards, JobModels
 from bakeoff.gateway.journal import Journal, LimitReached
@@ -55,7 +54,6 @@ class Runner:
             self._user = SimulatedUser(models.user, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
         self._connections = models.all
         self.assembly = Assembly(study, self._entry, condition, self._journal, models.design)
-        self._recovery = Recovery(study, self._entry, self.assembly, self._budget)
 
         settings = setup.condition(condition, None) | models.default
         self._ran_with = ran_with(
@@ -171,8 +169,7 @@ class Runner:
         user = self._with_user if episode.question.persona else None
         key, finished = self._kept.find(journal_key(episode, [self._ran_with, user], self._read))
         if finished and self._stands(finished):
-            if finished.get("requests") is None:
-                finished["requests"] = self._recovery.requests(episode, finished)
+            finished.setdefault("requests", [])
             return finished
         with open_environment(self._study, episode.question, self._kept.effects(key, episode)) as environment:
             if environment and not environment.replayable and self._connections:

@@ -77,8 +77,6 @@ class Connection:
     def reply(self, request: Request, ledger: Ledger) -> tuple[Reply, str]:
         """The reply, and its key in the journal."""
         key = ledger.journal_key([self._settings, request.content(), request.max_output, request.seed, request.stop])
-        if ledger.recording:
-            return ledger.recording.reply(key, self._journal.get(key)), key
         if stored := self._journal.get(key):
             stored = stored | {"failure": failure_under(self.model, stored)}
             if self.doubts.call_stands(stored, stored["text"]):

@@ -35,7 +35,6 @@ from bakeoff.study.fingerprints import Fingerprints, StudyFingerprints
 from bakeoff.study.folder import Study, load_study
 from bakeoff.study.sections import NAME
 from bakeoff.study.stamps import stale_outputs
-from bakeoff.study.upgrade import results_without_journal
 
 RULES = BUNDLE / "workflow" / "rules"
 
@@ -106,10 +105,6 @@ class Pipeline:
         if not self._engine.is_dry_run:
             self._require_room()
             study.fetch()
-            if folders := results_without_journal(study):
-                from bakeoff.episodes.restore import restore_journal
-
-                restore_journal(study, folders)
         self._hashes = hashes = Fingerprints(study)
         runs = product(study.config.condition_names, hashes.setup.entries)
         of_study = StudyFingerprints(study)

@@ -19,7 +19,7 @@ def imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list[
         "build_index": ["bm25s"],
         "check_model": [*of_task, "httpcore", "bakeoff.gateway.cards"],
         "run_design": [
-            *("httpcore", "bakeoff.episodes.shard", *own_design),
+            *("httpcore", "bakeoff.pipeline.shard", *own_design),
             *(module_name(file) for file in dict.fromkeys(running) if is_shipped(file)),
         ],
         "take_look": ["bakeoff.pipeline.looks"],

@@ -76,7 +76,7 @@ def write_manifest(study: Study, out: Path) -> None:
 
 
 def run_design(study: Study, out: Path, condition: str, design: str, shard: str) -> list[Path]:
-    from bakeoff.episodes.shard import run_shard
+    from bakeoff.pipeline.shard import run_shard
 
     return run_shard(Fingerprints(study), out, condition, design, int(shard))
 

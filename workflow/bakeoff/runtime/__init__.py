@@ -1,1 +1,1 @@
-"""Released import paths. The code is in `bakeoff.episodes`."""
+"""What a design of your own may import."""

@@ -1,4 +1,4 @@
-"""A released import path."""
+"""Tool calls side by side, for a design of your own."""
 
 from bakeoff.episodes.parallel import run_together
 

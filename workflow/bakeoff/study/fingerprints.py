@@ -114,7 +114,7 @@ class Fingerprints:
     def harness(self) -> Hashes:
         """bakeoff's own code that runs an episode, whatever the design."""
         tools = tool_files(self.study)
-        return self._code("episodes.shard") | self.setup.running_code.shipped | by_bytes(filter(is_shipped, tools))
+        return self._code("pipeline.shard") | self.setup.running_code.shipped | by_bytes(filter(is_shipped, tools))
 
     @cached_property
     def reader(self) -> str:

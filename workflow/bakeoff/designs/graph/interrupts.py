@@ -12,8 +12,8 @@ from typing import Any
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.types import Interrupt
 
+from bakeoff.designs.graph.state_keys import as_text
 from bakeoff.episodes.ledger import note
-from bakeoff.episodes.state_keys import as_text
 
 # Each must match the whole message, so that no further word can turn its sense.
 _YES = re.compile(r"(yes|y|approved?|true|はい)( (please|thanks|thank you|no problem|go ahead|お願いします))*")

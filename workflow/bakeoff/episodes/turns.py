@@ -8,14 +8,12 @@ from functools import partial
 from time import monotonic
 
 from bakeoff.core.loop import OWNER, owned_thread, start_thread
-from bakeoff.episodes.assembly import Built
-from bakeoff.episodes.design_errors import status_after
-from bakeoff.episodes.dialogue import Dialogue, Said
-from bakeoff.episodes.lanes import LANE
-from bakeoff.episodes.ledger import CURRENT, EpisodeOver, Ledger
-from bakeoff.episodes.memory import COPIES
+from bakeoff.designs.graph.assembly import Built
+from bakeoff.designs.graph.dialogue import Dialogue, Said, status_after
+from bakeoff.designs.graph.memory import COPIES
+from bakeoff.designs.graph.watcher import WATCHER, Watcher
+from bakeoff.episodes.ledger import CURRENT, LANE, EpisodeOver, Ledger
 from bakeoff.episodes.user import SimulatedUser, user_turns
-from bakeoff.episodes.watcher import WATCHER, Watcher
 
 # What LangChain's limits on calls, and LangGraph's prebuilt agent, write in the model's name where they end a run.
 _AT_A_LIMIT = re.compile(
@@ -33,7 +31,6 @@ def converse(built: Built, ledger: Ledger, user: SimulatedUser | None, watcher: 
         COPIES.set({})
         return _turns(built, ledger, user)
 
-    ledger.one_at_a_time = ledger.episode.question_id in built.begun_serially
     return copy_context().run(run)
 
 

@@ -14,10 +14,9 @@ from langgraph.types import Command
 from bakeoff.core.health import IGNORED
 from bakeoff.core.tables import Row
 from bakeoff.designs.chat_model import METERED
-from bakeoff.episodes.lanes import LANE
-from bakeoff.episodes.ledger import Ledger, note
+from bakeoff.designs.graph.state_keys import as_text
+from bakeoff.episodes.ledger import LANE, Ledger, note
 from bakeoff.episodes.metered_tool import IN_HANDED_TOOL, record_tool_call
-from bakeoff.episodes.state_keys import as_text
 from bakeoff.tools.tool import ToolResult
 
 

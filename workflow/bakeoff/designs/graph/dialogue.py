@@ -1,24 +1,99 @@
-"""One episode's thread through a design's graph."""
+"""Which exceptions of a graph end its episode, and which stop the job.
 
+One that a reply may have caused is the episode's, since every rerun would read that reply again.
+
+One episode's thread through a design's graph.
+"""
+
+import json
+import re
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from langchain_core.exceptions import OutputParserException
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import ToolException
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from langgraph.graph import add_messages
 from langgraph.types import Command, Interrupt
+from pydantic import ValidationError
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
+from bakeoff.core.health import IGNORED
 from bakeoff.core.loop import run_async
-from bakeoff.episodes.agent import Agent
-from bakeoff.episodes.interrupts import KeepingReplies, question_in, resume_with
-from bakeoff.episodes.langgraph_private import CACHE, IN_TURN, SAVER, SIDE_BY_SIDE
-from bakeoff.episodes.ledger import USER_TURN, Ledger
-from bakeoff.episodes.state_keys import MESSAGES, WHOLE
+from bakeoff.designs.graph.assembly import Agent
+from bakeoff.designs.graph.interrupts import KeepingReplies, question_in, resume_with
+from bakeoff.designs.graph.langgraph_private import CACHE, IN_TURN, SAVER, SIDE_BY_SIDE
+from bakeoff.designs.graph.state_keys import MESSAGES, WHOLE
+from bakeoff.episodes.ledger import USER_TURN, EpisodeOver, Ledger
+from bakeoff.tools.tool import Guard
+
+# What code raises on data that it did not expect. Any other exception is a bug or an outage.
+_OF_DATA = (
+    ValueError,
+    LookupError,
+    AttributeError,
+    TypeError,
+    ArithmeticError,
+    AssertionError,
+    SyntaxError,
+    ToolException,
+)
+_WHATEVER_THE_DATA = (NameError, ImportError, NotImplementedError, InvalidUpdateError)
+_HINTS = {
+    "KeyError": "If that key of the state should hold the question, name it as the design's `input`.",
+    "'NoneType' object": "If that is the graph's context, have `build` return graph.bind(context=…).",
+}
+
+
+class DesignStopped(BakeoffError):
+    """By an exception that other replies or results of tools might have spared it."""
+
+
+def status_after(error: BaseException, guard: Guard, ledger: Ledger) -> str:
+    if isinstance(error, EpisodeOver):
+        return error.status
+    status = _status(error, ledger)
+    try:
+        with guard():
+            raise error
+    except BakeoffError as located:
+        if status is None:
+            if isinstance(error, BakeoffError):
+                raise
+            hints = (hint for sign, hint in _HINTS.items() if sign in str(located))
+            kind = DesignStopped if ledger.calls and not isinstance(error, _WHATEVER_THE_DATA) else BakeoffError
+            raise kind("\n".join([str(located), *hints])) from None
+        # Results must not say where files are.
+        ledger.error = re.sub(r"^.*?([^/]+\.py)", r"\1", str(located), count=1)
+    return status
+
+
+def _status(error: BaseException, ledger: Ledger) -> str | None:
+    from langchain.agents.middleware import PIIDetectionError
+    from langchain.agents.middleware.model_call_limit import ModelCallLimitExceededError
+    from langchain.agents.middleware.tool_call_limit import ToolCallLimitExceededError
+    from langchain.agents.structured_output import StructuredOutputError
+
+    # The question alone may set it off.
+    if isinstance(error, PIIDetectionError):
+        return "design_error"
+    if not ledger.model_calls:
+        return None
+    if isinstance(error, GraphRecursionError | ModelCallLimitExceededError | ToolCallLimitExceededError):
+        return "step_limit"
+    if isinstance(error, ValidationError | OutputParserException | StructuredOutputError | json.JSONDecodeError):
+        return "model_error"
+    if not isinstance(error, _OF_DATA):
+        return None
+    # `with_structured_output` gives None for a reply without the call that was asked for.
+    skipped = any(row.get("finding") == f"{IGNORED}: tool_choice" for row in ledger.rows)
+    return "model_error" if skipped else "design_error"
 
 
 class Said(NamedTuple):
@@ -37,7 +112,7 @@ class Dialogue:
         self._saver = InMemorySaver(serde=KeepingReplies(agent.saver.serde)) if agent.saver else None
         self._thread = {"thread_id": hash_value(ledger.episode.key)[:32]}
         self._earlier: Mapping[str, Any] = {}
-        serial = ledger.one_at_a_time or (getattr(agent.graph, "config", None) or {}).get("max_concurrency") == 1
+        serial = (getattr(agent.graph, "config", None) or {}).get("max_concurrency") == 1
         # With a shared cache, an episode would get another's replies for nothing.
         cache: dict[str, Any] = {CACHE: InMemoryCache()} if agent.caches else {}
         self._settings = cache | ({} if serial else SIDE_BY_SIDE)

@@ -24,9 +24,8 @@ from langgraph.constants import START
 from langgraph.pregel import Pregel
 
 from bakeoff.core.loop import owned_thread
-from bakeoff.episodes.lanes import Lane
-from bakeoff.episodes.ledger import CURRENT, Ledger, current
-from bakeoff.episodes.state_keys import WHOLE
+from bakeoff.designs.graph.state_keys import WHOLE
+from bakeoff.episodes.ledger import CURRENT, Lane, Ledger, current
 
 
 def _submit(run: Callable[..., Any], task: Any, *args: Any, **options: Any) -> Any:

@@ -20,11 +20,11 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import IGNORED
 from bakeoff.core.loop import LOOP_THREAD, Abandoned
 from bakeoff.core.task import Question
-from bakeoff.episodes.assembly import Assembly, Built
-from bakeoff.episodes.conversation import converse
-from bakeoff.episodes.design_errors import DesignStopped
+from bakeoff.designs.graph.assembly import Assembly, Built
+from bakeoff.designs.graph.dialogue import DesignStopped
+from bakeoff.designs.graph.watcher import Watcher
 from bakeoff.episodes.ledger import Assignment, Ledger
-from bakeoff.episodes.watcher import Watcher
+from bakeoff.episodes.turns import converse
 from bakeoff.gateway.client import ModelCard
 from bakeoff.gateway.gateway import Connection, DesignModels
 from bakeoff.gateway.journal import Journal

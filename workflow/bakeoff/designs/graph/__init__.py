@@ -1,0 +1,1 @@
+"""The adapter that makes a design of a LangGraph graph."""
