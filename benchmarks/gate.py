@@ -16,7 +16,7 @@ from scipy import special, stats
 
 from bakeoff.analysis.gate import least_loss, most_loss
 from bakeoff.analysis.intervals import Floats
-from bakeoff.core.gate import MOST_MISSING
+from bakeoff.core.metrics import MOST_MISSING
 
 SIZES = (20, 50, 100, 200, 500, 1000)
 MARGIN = ALPHA = 0.05

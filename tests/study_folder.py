@@ -16,7 +16,7 @@ from bakeoff.cli import app
 from bakeoff.core.errors import BakeoffError
 from bakeoff.pipeline import stages
 from bakeoff.pipeline.shard import run_shard
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study, merge
 from scripted import MODEL
 

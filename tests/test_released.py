@@ -14,13 +14,12 @@ from polars.testing import assert_frame_equal
 import bakeoff
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.tables import KEY
-from bakeoff.designs import BUILT_IN
 from bakeoff.gateway.journal import Spending
+from bakeoff.provenance.freeze import enforce
+from bakeoff.provenance.setup import Setup
 from bakeoff.study import sources
-from bakeoff.study.designs import resolve_all
+from bakeoff.study.designs import BUILT_IN, resolve_all
 from bakeoff.study.folder import load_study
-from bakeoff.study.protocol import enforce
-from bakeoff.study.setup import Setup
 from bakeoff.study.tools import offered_names
 from scripted import ScriptedModel
 from study_folder import ROOT, StudyFolder

@@ -2,8 +2,8 @@ import pytest
 import yaml
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.sections import validate
 from bakeoff.study.analysis_plan import AnalysisPlan
-from bakeoff.study.yaml_files import validate
 
 
 def plan_of(*hypotheses):

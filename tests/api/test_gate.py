@@ -14,7 +14,7 @@ import bakeoff
 from bakeoff.api import compare as comparing
 from bakeoff.cli import app
 from bakeoff.core.errors import BakeoffError
-from bakeoff.study.wave_order import wave_order
+from bakeoff.study.analysis_plan import wave_order
 
 
 @pytest.fixture(autouse=True)

@@ -6,9 +6,9 @@ import pytest
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.pipeline import stages
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.provenance.fingerprints import Fingerprints
+from bakeoff.provenance.freeze import code_hashes, protocol_hashes
 from bakeoff.study.folder import load_study
-from bakeoff.study.protocol import code_hashes, protocol_hashes
 from scripted import Say
 
 PLAN = "Plan: Look it up.\n#E1 = search[owls]"

@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 import bakeoff
-from bakeoff.audit.health import with_mishaps
 from bakeoff.core import tables
 from bakeoff.core.health import KINDS
 from bakeoff.report.health import meaning
+from bakeoff.scoring.outcomes import with_mishaps
 from bakeoff.study.folder import load_study
 from scripted import Say, call, refusal, text_of
 

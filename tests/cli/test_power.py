@@ -98,7 +98,7 @@ def test_points_are_not_taken_for_a_share():
 
 @pytest.fixture
 def few_studies(monkeypatch):
-    monkeypatch.setattr("bakeoff.cli.power_waves._MOST_STUDIES", 50)
+    monkeypatch.setattr("bakeoff.cli.power._MOST_STUDIES", 50)
 
 
 def lines(output):

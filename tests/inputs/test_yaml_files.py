@@ -1,8 +1,8 @@
 import pytest
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.sections import parse_yaml
 from bakeoff.study.folder import load_study
-from bakeoff.study.yaml_files import parse_yaml
 
 CONFIG = (
     "name: 灯台のしらべもの\nseed: 010\ntask: qa\nquestions:\n  path: q.csv\nmodel:\n  name: 3:30\ndesigns: [cot]\n"

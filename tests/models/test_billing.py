@@ -10,7 +10,7 @@ import pytest
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json
 from bakeoff.gateway.journal import Spending
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from quiz_model import asked, failed, failing, number, questions, right
 from scripted import Raw, Say, as_ollama, as_openai, in_turn

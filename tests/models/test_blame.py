@@ -8,7 +8,7 @@ import pytest
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.gateway.retries import REPEATS
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from quiz_model import FILTERED, KNOWN, asked, failed, failing, number, questions, right
 from scripted import Say, call, error, in_turn

@@ -22,7 +22,7 @@ from bakeoff.gateway.openai import reply_of
 from bakeoff.gateway.providers import connect
 from bakeoff.gateway.quirks import Quirk
 from bakeoff.study.folder import load_study
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 from hosted import Ollama
 from quiz_model import questions
 from scripted import MODEL, Raw, Say, call, in_turn, refusal

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from bakeoff import BakeoffError
+from bakeoff.provenance.fingerprints import Fingerprints
+from bakeoff.provenance.setup import Setup
 from bakeoff.study.config import Config
-from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
-from bakeoff.study.setup import Setup
 from scripted import MODEL, ScriptedModel
 from shop_model import support_agent
 from study_folder import ROOT

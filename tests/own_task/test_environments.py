@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from bakeoff import BakeoffError
-from bakeoff.designs import BUILT_IN
+from bakeoff.study.designs import BUILT_IN
 from scripted import Say, call, error, in_turn
 from study_folder import ROOT, one_episode
 

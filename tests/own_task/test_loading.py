@@ -10,8 +10,8 @@ import bakeoff
 from bakeoff import BakeoffError, Question
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import QUESTIONS
+from bakeoff.provenance.setup import Setup
 from bakeoff.study.folder import load_study
-from bakeoff.study.setup import Setup
 from scripted import MODEL, Say, call
 from study_folder import ROOT, StudyFolder
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from scripted import Say, call, error, in_turn
 from study_folder import ROOT, one_episode

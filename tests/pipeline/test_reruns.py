@@ -47,7 +47,7 @@ def test_a_run_shows_progress_and_a_second_run_does_nothing(finished):
 @pytest.mark.parametrize(
     ("file", "jobs"),
     [
-        ("audit/scoring.py", SCORING),
+        ("scoring/scorers.py", SCORING),
         ("tasks/statutes/grading.py", SCORING),
         ("tasks/panels.py", {"write_report": 1}),
         ("report/figures/__init__.py", DRAWING),

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 import bakeoff
-from bakeoff.study.wave_order import wave_order
+from bakeoff.study.analysis_plan import wave_order
 from played import asked, plan, play, rates_table
 from scripted import ScriptedModel
 from study_folder import StudyFolder

@@ -13,9 +13,8 @@ from bakeoff.analysis.tables import Settings, analyse
 from bakeoff.analysis.waves.course import Stops
 from bakeoff.core import tables
 from bakeoff.core.files import write_json
-from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.study.analysis_plan import AnalysisPlan, wave_order
 from bakeoff.study.config import Prices
-from bakeoff.study.wave_order import wave_order
 from bakeoff.tasks.corpus import CITATIONS, CORPUS, EXPOSURE, SCORE_COLUMNS
 
 EDGES = [("__start__", "agent"), ("agent", "tools"), ("tools", "agent"), ("agent", "__end__")]

@@ -1,8 +1,8 @@
 import pytest
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.provenance.setup import Setup
 from bakeoff.study.folder import load_study
-from bakeoff.study.setup import Setup
 from study_folder import ROOT
 
 

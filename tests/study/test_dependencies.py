@@ -9,8 +9,8 @@ import pytest
 
 from bakeoff import BakeoffError
 from bakeoff.core.files import read_json
-from bakeoff.study import snapshots
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.provenance import files
+from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from errands import AGENT, AGENTS, TASK, errand_runner, errands, results
 from scripted import error, text_of
@@ -266,8 +266,8 @@ def test_a_design_outside_the_study_depends_on_its_own_folder(relay, tmp_path):
 def test_a_large_file_is_read_once_and_a_huge_one_never(relay, monkeypatch):
     for name, size in (("large.bin", 2 * 10**6), ("huge.bin", 10**10)):
         os.truncate(relay.write(name, "").folder / name, size)
-    read, hash_file = [], snapshots.hash_file
-    monkeypatch.setattr(snapshots, "hash_file", lambda file: read.append(file.name) or hash_file(file))
+    read, hash_file = [], files.hash_file
+    monkeypatch.setattr(files, "hash_file", lambda file: read.append(file.name) or hash_file(file))
     relay.run().run()
     assert [name for name in read if name.endswith(".bin")] == ["large.bin"]
 

@@ -3,8 +3,8 @@
 import pytest
 
 from bakeoff.core.files import hash_value
+from bakeoff.provenance.setup import Setup
 from bakeoff.study.folder import load_study
-from bakeoff.study.setup import Setup
 
 FILES = {
     "t.py": """\

@@ -1,6 +1,6 @@
 """What the record of earlier looks says of a later one."""
 
-from bakeoff.study.look_history import LookHistory, Setting, Step, Walk
+from bakeoff.provenance.freeze import LookHistory, Setting, Step, Walk
 
 
 def walk(*running, approved=None, questions=100):

@@ -11,7 +11,8 @@ from bakeoff.cli import app
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file
-from bakeoff.study import setup, sources, versions
+from bakeoff.provenance import code, setup
+from bakeoff.study import sources
 from bakeoff.study.folder import load_study
 from bakeoff.study.preregistration import FILE, read_preregistration
 from scripted import ScriptedModel
@@ -46,7 +47,7 @@ def edit(monkeypatch):
 
     def edited(name):
         assert (PACKAGE / name).is_file()
-        for module in (setup, versions):
+        for module in (setup, code):
             monkeypatch.setattr(module, "hash_file", lambda path: "0" if path == PACKAGE / name else hash_file(path))
 
     return edited
@@ -181,7 +182,7 @@ def test_how_and_where_a_study_runs_is_not_protocol(frozen):
 @pytest.mark.parametrize(
     ("file", "part"),
     [
-        ("audit/scorer.py", "scoring code"),
+        ("scoring/scorers.py", "scoring code"),
         ("tasks/statutes/citations/__init__.py", "scoring code"),
         ("analysis/paired.py", "analysis code"),
         ("designs/loop.py", "runtime code"),

@@ -3,7 +3,7 @@
 import pytest
 
 from bakeoff import BakeoffError
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from bakeoff.study.tools import offered_names
 from errands import TASK, assert_repeats, errands, results

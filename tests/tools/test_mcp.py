@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from bakeoff import BakeoffError
+from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.publish.dataset import public_config
-from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from bakeoff.tools.mcp_servers import close_servers
 from errands import AGENT, TASK, assert_repeats, errands, replayed, results

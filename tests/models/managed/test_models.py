@@ -15,7 +15,7 @@ from bakeoff.gateway.managed import weights
 from bakeoff.gateway.managed.models import provide_model, source_of
 from bakeoff.gateway.managed.server import ensure_server, stop_server
 from bakeoff.gateway.providers import connect
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 from real import SMALL_MODEL
 
 CHATML = (

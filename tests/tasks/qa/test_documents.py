@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.text import guessed_encodings
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.study.folder import load_study
 from bakeoff.tasks.corpus import CORPUS
 from bakeoff.tasks.qa.documents import html_text, pdf_pages

@@ -4,7 +4,7 @@ import pytest
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
-from bakeoff.designs import BUILT_IN
+from bakeoff.study.designs import BUILT_IN
 from bakeoff.study.folder import load_study
 from scripted import Say, call, in_turn
 from study_folder import one_episode

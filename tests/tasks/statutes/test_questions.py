@@ -6,7 +6,7 @@ import pytest
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.records import question_row
 from bakeoff.core.tables import QUESTIONS
-from bakeoff.study.question_config import Counts
+from bakeoff.inputs.question_config import Counts
 from bakeoff.tasks.corpus import QUESTION_COLUMNS
 from bakeoff.tasks.statutes import questions as generator
 from bakeoff.tasks.statutes.egov import read_laws

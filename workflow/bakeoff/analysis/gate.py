@@ -17,9 +17,8 @@ import polars as pl
 from scipy import special
 
 from bakeoff.analysis.intervals import SHARE_OF_ALPHA, Floats, Moments, pseudo_item, upper_bound
-from bakeoff.core.gate import FAILED, MOST_MISSING, PASSED, UNDECIDED
-from bakeoff.core.health import SPOILING, VOIDING
-from bakeoff.core.metrics import DUST
+from bakeoff.core.health import DID_NOT_RUN_AS_DESIGNED, MAY_COST_A_RIGHT_ANSWER
+from bakeoff.core.metrics import DUST, FAILED, MOST_MISSING, PASSED, UNDECIDED
 from bakeoff.core.tables import Row
 from bakeoff.study.analysis_plan import AnalysisPlan
 
@@ -77,12 +76,12 @@ def _questions(examined: pl.DataFrame, baseline: str, design: str) -> pl.DataFra
         owed=pl.len().cast(pl.Int64),
         scored=scored.sum().cast(pl.Int64),
         total=score.filter(scored).sum(),
-        might_rise=(1 - score).filter(scored & pl.any_horizontal(SPOILING)).sum(),
-        **{kind: (1 - score).filter(scored & pl.col(kind)).sum() for kind in SPOILING},
-        might_fall=score.filter(scored & pl.any_horizontal(VOIDING)).sum(),
+        might_rise=(1 - score).filter(scored & pl.any_horizontal(MAY_COST_A_RIGHT_ANSWER)).sum(),
+        **{kind: (1 - score).filter(scored & pl.col(kind)).sum() for kind in MAY_COST_A_RIGHT_ANSWER},
+        might_fall=score.filter(scored & pl.any_horizontal(DID_NOT_RUN_AS_DESIGNED)).sum(),
     )
     # A mishap that both met on a question favours neither. One of another kind, such as a crash, makes up for nothing.
-    unmatched = pl.sum_horizontal((pl.col(f"{kind}_base") - pl.col(kind)).clip(0) for kind in SPOILING)
+    unmatched = pl.sum_horizontal((pl.col(f"{kind}_base") - pl.col(kind)).clip(0) for kind in MAY_COST_A_RIGHT_ANSWER)
     own, base = (totals.filter(design=name).drop("design") for name in (design, baseline))
     return (
         examined.select("item_id", "question_id")

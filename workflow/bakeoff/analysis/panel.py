@@ -12,8 +12,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bakeoff.analysis.intervals import Floats, log_t_interval, log_t_ratio_interval
+from bakeoff.core.health import mishap_flags
 from bakeoff.core.metrics import COST_RATIOS, DUST
-from bakeoff.core.mishaps import mishap_flags
 from bakeoff.core.tables import Row, models_named
 from bakeoff.study.config import Prices
 

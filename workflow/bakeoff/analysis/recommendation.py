@@ -17,7 +17,7 @@ from scipy import special
 from bakeoff.analysis.comparisons import winners, wins_in
 from bakeoff.analysis.intervals import SHARE_OF_ALPHA, Floats, Moments, item_values, pseudo_item, upper_bound
 from bakeoff.analysis.panel import Panel, Ranking, lacks_prices
-from bakeoff.core.health import SPOILING, VOIDING
+from bakeoff.core.health import DID_NOT_RUN_AS_DESIGNED, MAY_COST_A_RIGHT_ANSWER
 from bakeoff.core.metrics import DUST
 from bakeoff.core.tables import KEY, Row
 from bakeoff.study.analysis_plan import AnalysisPlan
@@ -229,8 +229,8 @@ def other_ways(examined: pl.DataFrame, metric: str, rivals: Sequence[str]) -> It
 
     Together the rivals are the likeliest to leave it behind, and each by itself the likeliest to take its place.
     """
-    might_rise = pl.any_horizontal(SPOILING) & (~pl.col("correct") | pl.col("missing"))
-    might_fall = pl.any_horizontal(VOIDING)
+    might_rise = pl.any_horizontal(MAY_COST_A_RIGHT_ANSWER) & (~pl.col("correct") | pl.col("missing"))
+    might_fall = pl.any_horizontal(DID_NOT_RUN_AS_DESIGNED)
     if not rivals or not examined.select((might_rise | might_fall | ~pl.col("analysed")).any()).item():
         return
     rising = set(examined.filter(might_rise)["design"])

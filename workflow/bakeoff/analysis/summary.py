@@ -23,9 +23,8 @@ from bakeoff.analysis.intervals import (
     resampled_totals,
 )
 from bakeoff.analysis.panel import Panel, mean_cost
-from bakeoff.core.health import KINDS
+from bakeoff.core.health import KINDS, mishap_flags
 from bakeoff.core.metrics import COST_COLUMNS, DUST
-from bakeoff.core.mishaps import mishap_flags
 from bakeoff.core.tables import HEALTH, KEY, PLANNERS, Row
 
 MEANS = "correct precise grounded invented citations exact_match f1 model_calls tool_calls no_tool"

@@ -23,17 +23,16 @@ from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.output import writing
+from bakeoff.core.sections import validate
 from bakeoff.core.tables import FLOAT, GATE, OUTCOMES, STOPPING, TEXT, Row
+from bakeoff.provenance.fingerprints import refuse_mixed
+from bakeoff.provenance.manifest import FORMAT, versions
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
 from bakeoff.report.preregistration import UNKNOWN
 from bakeoff.study.analysis_plan import FLOOR, AnalysisPlan
 from bakeoff.study.config import Prices
-from bakeoff.study.manifest import FORMAT, versions
-from bakeoff.study.plan_check import check_names
-from bakeoff.study.preregistration import read_preregistration
-from bakeoff.study.stamps import refuse_mixed
-from bakeoff.study.yaml_files import validate
+from bakeoff.study.preregistration import check_names, read_preregistration
 
 Location = str | PathLike[str]
 

@@ -14,13 +14,13 @@ import polars as pl
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.tables import ANALYSIS, GATE, OF_WAVES, RECOMMENDATION, Row, Table
+from bakeoff.provenance.fingerprints import refuse_mixed
 from bakeoff.report.about import about
 from bakeoff.report.gate import gate_record, gate_summary
 from bakeoff.report.health import shortened
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.verdict import verdict
 from bakeoff.study.folder import read_config
-from bakeoff.study.stamps import refuse_mixed
 
 
 class Results:

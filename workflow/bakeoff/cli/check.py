@@ -1,21 +1,34 @@
-"""Everything that can be found wrong before the hours are spent."""
+"""Everything that can be found wrong before the hours are spent.
 
+One episode, with its trace.
+"""
+
+import re
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
-from bakeoff.audit.blueprints import check_design
-from bakeoff.audit.trial import first_question, try_scoring
-from bakeoff.core.tables import KEY, QUESTIONS
+from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.files import hash_text
+from bakeoff.core.records import question_of
+from bakeoff.core.tables import KEY, QUESTIONS, Row
+from bakeoff.core.task import Question
 from bakeoff.designs.graph.rehearsal import rehearse
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.leaks import refuse_leaks
+from bakeoff.episodes.ledger import Assignment
+from bakeoff.episodes.runner import Runner
+from bakeoff.episodes.size import describe_size
 from bakeoff.gateway.cards import card_of, naming, try_model
 from bakeoff.gateway.client import ModelCard
 from bakeoff.gateway.journal import Spending
-from bakeoff.study.config import MAIN
+from bakeoff.provenance.setup import LIMITED, Setup
+from bakeoff.scoring.blueprints import check_design
+from bakeoff.scoring.trial import first_question, try_scoring
+from bakeoff.study.config import BASE, MAIN, Design
+from bakeoff.study.designs import resolve
 from bakeoff.study.folder import Study
-from bakeoff.study.model_use import require_prices
-from bakeoff.study.setup import LIMITED, Setup
-from bakeoff.study.size import describe_size
+from bakeoff.study.models import require_prices
 from bakeoff.tools.tool import Tool
 
 
@@ -67,3 +80,52 @@ def _check(setup: Setup) -> Iterator[str]:
     yield f"{len(setup.entries)} designs run. {describe_size(setup, questions, config.repeats.model_dump())}"
     if (spending := Spending(study)).total().tokens or config.limit.model_fields_set:
         yield f"So far the study has {spending.describe()}."
+
+
+def _say(heading: str, text: str) -> None:
+    """Control characters are dropped, so that a reply cannot steer the terminal."""
+    print(
+        re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", f"{heading}\n{text}").strip().replace("\n", "\n    "), flush=True
+    )
+
+
+def _trace(call: Row) -> None:
+    if "tool" in call:
+        _say(f"[{call['node']}] {call['tool']} {call['args']}", call["result"])
+    else:
+        _say(
+            f"[{call['node']}] model: {call['tokens_in']} tokens in, {call['tokens_out']} out, by {call['model']}",
+            call["reply"],
+        )
+
+
+def ask(study: Study, question: str, design: str | None) -> None:
+    """`design` is an entry of the config, or any built-in or own design. By default, the first that calls the model."""
+    if not question.strip():
+        raise BakeoffError("the question is empty")
+    study.fetch()
+    setup = Setup(study)
+    name = design or max(setup.entries, key=lambda name: setup.entries[name].uses_model)
+    if name not in setup.entries:
+        setup.entries["asked"], name = resolve(study, Design(name="asked", use=name)), "asked"
+    asked = replace(_question(study, question), split="ask")
+    finished = Runner(setup, name, BASE, partial(card_of, study), [asked]).run(
+        Assignment.of(asked, BASE, name, 0, study.config.seed), _trace
+    )
+    for turn in finished["turns"]:
+        _say(f"turn {turn['turn']}", f"user: {turn['user']}\nreply: {turn['answer']}\nstate: {turn.get('state')}")
+    (episode,) = finished["episodes"]
+    counts = f"{episode['tokens']:,} tokens, {episode['model_calls']} model calls, {episode['tool_calls']} tool calls"
+    _say(f"{episode['status']}: {counts}", episode["answer"] or episode["error"] or "")
+
+
+def _question(study: Study, asked: str) -> Question:
+    """An environment is made from a question's data, so there it must be one of the task's own."""
+    if (made := study.extended.question(asked)) is None:
+        rows = study.table(QUESTIONS).to_dicts()
+        if found := next((row for row in rows if asked in (row["question_id"], row["question"])), None):
+            return question_of(found)
+        if study.has_environment:
+            ids = [row["question_id"] for row in rows[:20]]
+            raise BakeoffError(f'"{asked}" is neither the id nor the text of a question; {suggest(asked, ids)}')
+    return replace(made or Question("", asked), id=hash_text(asked)[:12])

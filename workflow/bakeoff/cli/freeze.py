@@ -4,19 +4,19 @@ import shutil
 import subprocess
 from datetime import UTC, datetime
 
-from bakeoff.audit.trial import try_scoring
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import METRICS
 from bakeoff.core.tables import EPISODES
 from bakeoff.gateway.cards import known_digest, size_managed_server
+from bakeoff.provenance.code import Hashes
+from bakeoff.provenance.fingerprints import Fingerprints
+from bakeoff.provenance.freeze import code_hashes, protocol_hashes
+from bakeoff.provenance.setup import Setup
+from bakeoff.scoring.trial import try_scoring
 from bakeoff.study import layout
 from bakeoff.study.config import BASE, MAIN
-from bakeoff.study.fingerprints import Fingerprints
 from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE, Deviation, Frozen, write_frozen
-from bakeoff.study.protocol import code_hashes, protocol_hashes
-from bakeoff.study.setup import Setup
-from bakeoff.study.versions import Hashes
 
 
 def _now() -> str:

@@ -6,8 +6,7 @@ from pathlib import Path
 from bakeoff.core.errors import BakeoffError
 from bakeoff.designs.blueprint import Blueprint, Call, Signature, parse, run_steps
 from bakeoff.inputs.text import read_text
-from bakeoff.study.folder import load_study
-from bakeoff.study.task_code import built_in_class, built_in_tasks
+from bakeoff.study.folder import built_in_class, built_in_tasks, load_study
 from bakeoff.tasks.calculator import calculator
 from bakeoff.tools.offered import open_tools
 from bakeoff.tools.tool import Tool, ToolResult, by_name

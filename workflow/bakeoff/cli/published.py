@@ -10,8 +10,7 @@ from bakeoff.pipeline import stages
 from bakeoff.publish.checksums import verify
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
-from bakeoff.study.folder import load_study, read_config
-from bakeoff.study.task_code import built_in_tasks
+from bakeoff.study.folder import built_in_tasks, load_study, read_config
 from bakeoff.tasks.settings import RELEASED_RULE
 
 

@@ -16,7 +16,7 @@ from bakeoff.comparison.parts import CREDIT, DOUBTFUL, IDENTITY, MISSING, Given,
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json
 from bakeoff.core.health import FAILURES
-from bakeoff.core.money import DOLLARS
+from bakeoff.core.metrics import DOLLARS
 from bakeoff.core.tables import EPISODES, Row
 from bakeoff.inputs.rows import FileRow, whole_text
 from bakeoff.study.config import BASE

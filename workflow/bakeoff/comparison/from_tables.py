@@ -20,8 +20,7 @@ from bakeoff.comparison.parts import CREDIT, ERRORS, MISSING, Given, Part, Wante
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import read_json
 from bakeoff.core.health import FAILURES, KINDS
-from bakeoff.core.metrics import DUST, MEASURES
-from bakeoff.core.money import DOLLARS
+from bakeoff.core.metrics import DOLLARS, DUST, MEASURES
 from bakeoff.core.tables import BOOL, OUTCOMES, QUESTIONS, TEXT, Row
 from bakeoff.inputs.rows import FileRow, NoColumnsError, blank, column_name, no_columns
 from bakeoff.inputs.table import table_in

@@ -16,7 +16,7 @@ from bakeoff.analysis.tables import Settings
 from bakeoff.comparison.outcomes import Outcomes
 from bakeoff.comparison.waves import waves_in
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.gate import UNDECIDED, UNGATED
+from bakeoff.core.metrics import UNDECIDED, UNGATED
 from bakeoff.core.tables import GATE, Row
 from bakeoff.study.analysis_plan import AnalysisPlan, Baseline, Pair
 from bakeoff.study.config import BASE

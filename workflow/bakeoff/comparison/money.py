@@ -7,7 +7,7 @@ import polars as pl
 from bakeoff.analysis.panel import without_false_zeros
 from bakeoff.comparison.outcomes import Outcomes
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.money import unit_of
+from bakeoff.core.metrics import unit_of
 from bakeoff.core.tables import OUTCOMES, models_named
 from bakeoff.study.analysis_plan import FLOOR
 from bakeoff.study.config import Prices

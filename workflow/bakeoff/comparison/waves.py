@@ -12,11 +12,10 @@ from bakeoff.analysis.tables import Settings
 from bakeoff.analysis.waves.course import Stops, places, stopping_rows
 from bakeoff.comparison.outcomes import Outcomes
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.sections import validate
 from bakeoff.core.tables import OUTCOMES, QUESTIONS, STOPPING
-from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.study.analysis_plan import AnalysisPlan, Waves, wave_order
 from bakeoff.study.config import BASE
-from bakeoff.study.wave_order import Waves, wave_order
-from bakeoff.study.yaml_files import validate
 
 _LEAST_WAVE = 20
 _IS_TEST = pl.col("split") == "test"

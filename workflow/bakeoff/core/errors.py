@@ -1,9 +1,13 @@
-"""The error that a user can mend."""
+"""The error that a user can mend.
+
+A job's own lines on the terminal.
+"""
 
 import difflib
 import errno
 import os
 import re
+import sys
 from collections.abc import Iterable
 
 from bakeoff.core.secrets import scrub
@@ -45,3 +49,8 @@ def explain_os_error(error: BaseException, path: object = None) -> str | None:
     if number not in _ADVICE:
         return None
     return f"{path or getattr(error, 'filename', None) or 'cannot write'}: {os.strerror(number)}; {_ADVICE[number]}"
+
+
+def say(text: str) -> None:
+    """In place of the live line of progress, which is then drawn again below it."""
+    print("\r\x1b[K" * sys.stderr.isatty() + text, file=sys.stderr, flush=True)

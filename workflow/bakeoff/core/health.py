@@ -1,4 +1,11 @@
-"""The kinds of mishap that a reader must know of before trusting a score."""
+"""The kinds of mishap that a reader must know of before trusting a score.
+
+Which kinds of mishap each episode met, from its row of the outcomes.
+"""
+
+from collections.abc import Collection
+
+import polars as pl
 
 IGNORED = "ignored_setting"
 """As a finding, it is followed by a colon and the setting's name."""
@@ -38,7 +45,7 @@ FAILURES = {
 }
 """Each status but `answered`, with its `error_kind`. Such an episode is wrong, whatever state it left."""
 
-SPOILING = (
+MAY_COST_A_RIGHT_ANSWER = (
     "doubtful_failure",
     "design_error",
     "unclear_answer",
@@ -52,7 +59,7 @@ SPOILING = (
     "user_cut_short",
 )
 """The set-up's doing: a wrong episode with one of these might have been right."""
-VOIDING = ("missing", "fallback")
+DID_NOT_RUN_AS_DESIGNED = ("missing", "fallback")
 """The design did not run as it was meant to, so the episode might as well have been wrong."""
 
 TOLERATED = 0.05
@@ -61,3 +68,27 @@ _AT_ONCE = ("replay_mismatch", "unmetered", "doubtful_failure", "design_error")
 
 def is_alarming(kind: str, share: float) -> bool:
     return kind in _AT_ONCE or share > TOLERATED
+
+
+_ARM = ["split", "condition", "design"]
+
+
+def mishap_flags(outcomes: pl.LazyFrame, floors: Collection[str]) -> dict[str, pl.Expr]:
+    recorded = pl.col("mishaps").str.split(" ").list
+    flags = {
+        kind: recorded.contains(kind) | (pl.col("status") == kind) | (pl.col("error_kind") == kind) for kind in KINDS
+    }
+    return flags | {"unmetered": flags["unmetered"] | _unmetered(outcomes, floors)}
+
+
+def _unmetered(outcomes: pl.LazyFrame, floors: Collection[str]) -> pl.Expr:
+    """An answer with no model call. A table without `model_calls` shows that by no tokens, where others have some.
+
+    Without `status`, a wrong row that used nothing may be a crash, so it counts only if all of its design's are so.
+    """
+    tokens, calls = pl.col("tokens"), pl.col("model_calls")
+    idle = pl.coalesce(calls == 0, (tokens == 0) & bool(outcomes.select(tokens.sum()).collect().item()))
+    paid = ((tokens > 0) | (pl.col("money") > 0)).fill_null(False)
+    answered = pl.col("status").eq_missing("answered") | pl.col("correct")
+    answered |= pl.col("status").is_null() & idle.all().over(_ARM)
+    return idle & ~paid & answered & ~pl.col("design").is_in(list(floors))

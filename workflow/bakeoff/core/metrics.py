@@ -2,7 +2,13 @@
 
 A metric is a share from 0 to 1: designs are compared on it in pairs, and it may be the analysis plan's `metric`.
 Any other number is a measure, which is only described.
+
+An amount of money as text.
+
+The gate's outcomes, and its limit on what may be missing.
 """
+
+from math import floor, log10
 
 import polars as pl
 
@@ -33,3 +39,25 @@ def further_numbers(outcomes: pl.DataFrame | pl.LazyFrame) -> dict[str, bool]:
     ]
     shares = outcomes.lazy().select(pl.col(name).cast(pl.Float64).is_between(0, 1).all() for name in names)
     return shares.collect().row(0, named=True) if names else {}
+
+
+DOLLARS = "$"
+
+
+def unit_of(currency: str | None) -> str | None:
+    """One spelling for each currency that has two."""
+    return DOLLARS if currency and currency.strip().upper() == "USD" else (currency or "").strip() or None
+
+
+def write_money(amount: float) -> str:
+    """Three significant digits, and never an exponent."""
+    return f"{amount:,.{max(2, 2 - floor(log10(amount))) if amount > 0 else 2}f}"
+
+
+PASSED, FAILED, UNDECIDED = "passed", "failed", "undecided"
+EXIT_CODES = {PASSED: 0, FAILED: 3, UNDECIDED: 4}
+UNGATED = "ungated"
+"""Of a design alone: the baseline has none of its name."""
+
+MOST_MISSING = 0.2
+"""Of a design's episodes. Past this, questions that only one side has could water a plain loss down into a pass."""

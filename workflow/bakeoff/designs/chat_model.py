@@ -38,7 +38,7 @@ from bakeoff.episodes.requests import as_sent
 from bakeoff.gateway.gateway import Connection, DesignModels
 from bakeoff.gateway.json_protocol import JsonToolCalling
 from bakeoff.gateway.messages import Reply, Request
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 from bakeoff.tools.tool import Schema, ToolResult
 
 METERED = "bakeoff"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
-from bakeoff.core.guidance import Check
+from bakeoff.core.task import Check
 from bakeoff.designs.base import Graph
 from bakeoff.designs.loop import tool_loop
 from bakeoff.designs.revising import revising

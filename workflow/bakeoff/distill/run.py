@@ -6,8 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bakeoff.core.errors import BakeoffError
-from bakeoff.core.terminal import say
+from bakeoff.core.errors import BakeoffError, say
 from bakeoff.distill.inputs import find_base, hold_out, read_examples
 from bakeoff.distill.output import Output, describe, write_card
 from bakeoff.distill.settings import Settings

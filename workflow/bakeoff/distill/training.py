@@ -22,9 +22,8 @@ import peft
 import torch
 import transformers
 
-from bakeoff.core.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError, say
 from bakeoff.core.files import atomic, read_json
-from bakeoff.core.terminal import say
 from bakeoff.distill.inputs import Base
 from bakeoff.distill.output import Figures, Outcome
 from bakeoff.distill.settings import Settings

@@ -10,7 +10,7 @@ from bakeoff.core.tables import Row
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.requests import request_rows
 from bakeoff.gateway.journal import Journal
-from bakeoff.study.setup import Setup
+from bakeoff.provenance.setup import Setup
 from bakeoff.tools.calling import REPEAT, Effects, find_standing
 
 _NOTICEABLE = 1.0

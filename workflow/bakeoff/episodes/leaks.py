@@ -12,8 +12,8 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.prompts import Prompts
 from bakeoff.inputs.text import read_text
-from bakeoff.study.model_choices import ChosenModel
-from bakeoff.study.setup import Setup
+from bakeoff.provenance.setup import Setup
+from bakeoff.study.models import ChosenModel
 from bakeoff.study.training_card import CARD, text_hash
 
 _ASKING = "plan_question"

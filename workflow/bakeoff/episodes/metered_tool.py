@@ -22,7 +22,7 @@ from bakeoff.core.tables import Row
 from bakeoff.episodes.injection import RUNTIME, Caller, asking_for_runtime, supply
 from bakeoff.episodes.ledger import EpisodeOver, Ledger, current, in_thread
 from bakeoff.gateway.journal import Journal
-from bakeoff.study.dependencies import Dependence
+from bakeoff.provenance.files import Dependence
 from bakeoff.tools.calling import NO_EVIDENCE, Deadline, find_standing, load_result, store_result, within
 from bakeoff.tools.tool import Tool, ToolResult, steers
 

@@ -10,10 +10,8 @@ import polars as pl
 from bakeoff.core.records import Records, by_episode, question_of
 from bakeoff.core.tables import KEY, REPLAY, Row
 from bakeoff.episodes.environment import OpenEnvironment, open_environment
-from bakeoff.study.config import MOST_DISTRACTORS, Config
+from bakeoff.study.config import MOST_DISTRACTORS, Config, ToolEntry, is_own
 from bakeoff.study.folder import Study
-from bakeoff.study.sections import is_own
-from bakeoff.study.tool_config import ToolEntry
 from bakeoff.tools.calling import NO_EVIDENCE, Deadline, distractors, fails, within
 from bakeoff.tools.offered import DesignTools
 from bakeoff.tools.tool import NeedsGraph, Tool, ToolResult

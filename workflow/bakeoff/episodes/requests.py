@@ -8,7 +8,7 @@ from bakeoff.core.tables import Row
 from bakeoff.gateway import ollama, openai
 from bakeoff.gateway.client import ModelCard
 from bakeoff.gateway.messages import Fields, Request
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 
 _ROLES = {"system": "system", "developer": "system", "assistant": "assistant", "tool": "tool"}
 

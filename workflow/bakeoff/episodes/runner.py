@@ -22,8 +22,8 @@ from bakeoff.gateway.gateway import Cards, JobModels
 from bakeoff.gateway.journal import Journal, LimitReached
 from bakeoff.gateway.retries import DOUBTFUL, Unanswered, give_up, is_doubtful
 from bakeoff.inputs.prompts import Prompts
+from bakeoff.provenance.setup import Setup, ran_with
 from bakeoff.study.designs import user_prompt
-from bakeoff.study.setup import Setup, ran_with
 from bakeoff.tools.calling import CutOff
 
 _TRIES = 2

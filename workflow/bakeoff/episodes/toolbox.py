@@ -11,8 +11,8 @@ from bakeoff.core.tables import QUESTIONS
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.gateway.journal import Journal
+from bakeoff.provenance.files import Dependencies
 from bakeoff.study.config import Design
-from bakeoff.study.dependencies import Dependencies
 from bakeoff.study.folder import Study
 from bakeoff.study.tools import refuse_unknown
 from bakeoff.tools.calling import distractors, fails

@@ -28,14 +28,12 @@ from bakeoff.gateway.messages import Reply, Request, is_free_text, probe
 from bakeoff.gateway.providers import connect
 from bakeoff.gateway.quirks import Quirk
 from bakeoff.gateway.retries import ServerUnavailable, with_retries
-from bakeoff.study.config import MAIN
+from bakeoff.provenance.setup import Setup
+from bakeoff.study.config import MAIN, card_name
 from bakeoff.study.folder import Study
 from bakeoff.study.layout import model_card
-from bakeoff.study.model_choices import ChosenModel
-from bakeoff.study.model_config import Model
-from bakeoff.study.model_use import card_name
+from bakeoff.study.models import ChosenModel, Model
 from bakeoff.study.privacy import REMOVED
-from bakeoff.study.setup import Setup
 
 _KEY = re.compile(rf"(?<= )model\.(?=({'|'.join(Model.model_fields)})\b)")
 

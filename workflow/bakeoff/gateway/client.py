@@ -25,7 +25,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
 from bakeoff.gateway.errors import no_response
 from bakeoff.gateway.messages import Reply, Request
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 
 
 @dataclass(frozen=True)

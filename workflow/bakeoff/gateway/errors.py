@@ -12,7 +12,7 @@ import httpx
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.secrets import scrub_error
 from bakeoff.gateway.messages import Counts, Reply, Request
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 
 IN_STREAM = -1
 """The status of an error inside a response that began with 200."""

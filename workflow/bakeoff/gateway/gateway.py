@@ -35,11 +35,10 @@ from bakeoff.gateway.retries import (
     with_retries,
 )
 from bakeoff.gateway.slots import Slots, Waits
+from bakeoff.provenance.setup import LIMITED, Setup, replies_by
 from bakeoff.study.config import BASE
-from bakeoff.study.folder import Study
-from bakeoff.study.model_choices import ChosenModel
-from bakeoff.study.model_use import labels, require_prices
-from bakeoff.study.setup import LIMITED, Setup, replies_by
+from bakeoff.study.folder import Study, labels
+from bakeoff.study.models import ChosenModel, require_prices
 
 _CONFIRM_EVERY = 1.0
 REPEAT_PAUSE = 0.05

@@ -27,11 +27,11 @@ from typing import Any
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value, write_text
-from bakeoff.core.money import write_money
+from bakeoff.core.metrics import write_money
 from bakeoff.core.secrets import with_stand_ins, without_stand_ins
 from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
-from bakeoff.study.model_choices import ChosenModel, Prices
+from bakeoff.study.models import ChosenModel, Prices
 
 FORMAT = 4
 

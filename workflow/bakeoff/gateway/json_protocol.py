@@ -11,10 +11,10 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langchain_core.utils.json import parse_partial_json
 from langchain_core.utils.json_schema import dereference_refs
 
-from bakeoff.core.guidance import Constraints
+from bakeoff.core.task import Constraints
 from bakeoff.gateway.messages import Reply, Request
 from bakeoff.inputs.prompts import Prompts
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 from bakeoff.tools.tool import Schema
 
 _TURN = re.compile(r"^(user|assistant):\s", re.MULTILINE)

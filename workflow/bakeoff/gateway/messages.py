@@ -27,7 +27,7 @@ from langchain_core.messages import (
 )
 
 from bakeoff.core.files import hash_text
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 from bakeoff.tools.tool import Schema
 
 Failure = Literal["context_overflow", "model_error"]

@@ -46,7 +46,7 @@ from bakeoff.gateway.messages import (
     turns_of,
 )
 from bakeoff.gateway.quirks import Quirk
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 from bakeoff.tools.tool import Schema
 
 

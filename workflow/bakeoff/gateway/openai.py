@@ -50,7 +50,7 @@ from bakeoff.gateway.messages import (
     turns_of,
 )
 from bakeoff.gateway.quirks import Quirk, suggested_by
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 from bakeoff.tools.tool import Schema
 
 _RECORDED = {Quirk.NO_TEMPERATURE: "temperature", Quirk.NO_SEED: "seed"}

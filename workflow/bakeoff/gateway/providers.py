@@ -5,7 +5,7 @@ from pathlib import Path
 from bakeoff.gateway.client import Client, ModelCard, warn
 from bakeoff.gateway.ollama import OllamaClient
 from bakeoff.gateway.openai import OpenAIClient
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 
 
 def connect(model: Model, study: Path, card: ModelCard | None = None) -> Client:

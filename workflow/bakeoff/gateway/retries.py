@@ -33,7 +33,7 @@ from bakeoff.episodes.ledger import Assignment
 from bakeoff.gateway.client import Client
 from bakeoff.gateway.errors import Billed, Refused, ServerDown, ServerFault, may_be_a_crash, server_name
 from bakeoff.gateway.messages import READ_WHOLE, Failure, Reply, Request
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 
 T = TypeVar("T")
 

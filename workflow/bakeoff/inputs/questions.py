@@ -16,8 +16,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_text
 from bakeoff.core.task import Question
+from bakeoff.inputs.question_config import Questions
 from bakeoff.inputs.rows import FileRow, Needs, blank, column_name, value_of
-from bakeoff.study.question_config import Questions
 
 KEY = "config.yaml: questions.template"
 

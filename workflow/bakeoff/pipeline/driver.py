@@ -1,4 +1,9 @@
-"""The Snakefile's side of a run: loading the study, and what happens at its start and end."""
+"""The Snakefile's side of a run: loading the study, and what happens at its start and end.
+
+Which shards Snakemake is to run. In waves it learns that look by look, from the checkpoint `take_look`.
+
+What each stage will import. It only saves time: a job imports for itself whatever is missing here.
+"""
 
 import atexit
 import json
@@ -6,7 +11,7 @@ import logging
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from itertools import product
@@ -18,23 +23,20 @@ from snakemake.exceptions import WorkflowError
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.files import read_json, require_writable, write_json
+from bakeoff.core.sections import NAME
 from bakeoff.core.tables import ANALYSIS, NODES, OF_WAVES, OUTCOMES, PLANNERS, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Tally
 from bakeoff.gateway.journal import Spending
 from bakeoff.gateway.managed.server import stop_server
 from bakeoff.pipeline import client
-from bakeoff.pipeline.display import Display
+from bakeoff.pipeline.display import Display, Quiet
 from bakeoff.pipeline.fork_server import ForkServer
-from bakeoff.pipeline.imports import imports_of
 from bakeoff.pipeline.job import STARTED
-from bakeoff.pipeline.quiet import Quiet
-from bakeoff.pipeline.shards import Shards
 from bakeoff.pipeline.snakemake_private import Engine
+from bakeoff.provenance.fingerprints import Fingerprints, StudyFingerprints, stale_outputs
 from bakeoff.study import layout
-from bakeoff.study.fingerprints import Fingerprints, StudyFingerprints
 from bakeoff.study.folder import Study, load_study
-from bakeoff.study.sections import NAME
-from bakeoff.study.stamps import stale_outputs
+from bakeoff.study.sources import is_shipped, module_name
 
 RULES = BUNDLE / "workflow" / "rules"
 
@@ -218,3 +220,64 @@ class Pipeline:
             messages = self._quiet.unexplained(self._terminal, self._folder)
         for message in dict.fromkeys(messages):
             print(f"\nbakeoff: {message}", file=sys.stderr)
+
+
+class Shards:
+    """The methods that take wildcards are input functions."""
+
+    def __init__(self, study: Study, in_waves: bool, checkpoints: Any) -> None:
+        self._study, self._in_waves, self._checkpoints = study, in_waves, checkpoints
+
+    def of_look(self, wildcards: Any) -> list[str]:
+        if not (look := int(wildcards.look)):
+            return []
+        return [*self._taken(look - 1), *self._records(layout.asked_for(self._study.results, look - 1)[1])]
+
+    def last_look(self, wildcards: Any) -> list[str]:
+        if not self._in_waves or Path(wildcards.out) != self._study.results:
+            return []
+        look = 0
+        while (files := self._taken(look)) and not layout.asked_for(self._study.results, look)[0]:
+            look += 1
+        return files
+
+    def of_study(self, wildcards: Any) -> list[str]:
+        if last := self.last_look(wildcards):
+            return [*last, *self._records(layout.parts_of_waves(self._study.results))]
+        return self._records(layout.whole_parts(Path(wildcards.out), self._study.config))
+
+    def _taken(self, look: int) -> list[str]:
+        """Until the look has been taken, this raises what makes Snakemake take it and then ask again."""
+        return list(self._checkpoints.take_look.get(look=look).output)
+
+    def _records(self, parts: Iterable[layout.Part]) -> list[str]:
+        return [
+            str(table.path(folder)) for folder in layout.shard_folders(parts, self._study.config) for table in RECORDS
+        ]
+
+
+def imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list[str]]:
+    """Never a user's code, which each job must load for itself."""
+    setup, task = hashes.setup, hashes.study.plugin
+    designs = [entry.plugin for entry in setup.entries.values()]
+    running = [file for plugin in designs for file in plugin.files()] + setup.running_code.files
+    own_design = ["langchain.agents", "langgraph.prebuilt"] if any(not plugin.built_in for plugin in designs) else []
+    of_task = [module_name(task.file)] if task.built_in else []
+    modules = {
+        "read_corpus": of_task,
+        "build_index": ["bm25s"],
+        "check_model": [*of_task, "httpcore", "bakeoff.gateway.cards"],
+        "run_design": [
+            *("httpcore", "bakeoff.pipeline.shard", *own_design),
+            *(module_name(file) for file in dict.fromkeys(running) if is_shipped(file)),
+        ],
+        "take_look": ["bakeoff.scoring.looks"],
+        "replay_tools": ["bakeoff.episodes.replay"],
+        "score_answers": ["bakeoff.scoring.scorers"],
+        "analyse_scores": ["bakeoff.analysis.tables"],
+        "draw_figures": ["bakeoff.report.figures", "matplotlib.backends.backend_svg"],
+        "write_report": ["bakeoff.report.page"],
+    }
+    # The jobs of a wave are not known until a look has asked for them.
+    coming = {*stages, *["run_design"] * ("take_look" in stages)}
+    return {stage: names for stage, names in modules.items() if stage in coming}

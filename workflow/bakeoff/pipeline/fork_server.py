@@ -117,9 +117,9 @@ def main(descriptor: str) -> int:
     gc.disable()
     _load([])
     with socket.socket(fileno=int(descriptor)) as listener:
-        _load(["bakeoff.pipeline.job", "bakeoff.pipeline.stages", "bakeoff.study.stamps"])
-        from bakeoff.designs import BUILT_IN
+        _load(["bakeoff.pipeline.job", "bakeoff.pipeline.stages", "bakeoff.provenance.fingerprints"])
         from bakeoff.pipeline import job
+        from bakeoff.study.designs import BUILT_IN
         from bakeoff.study.plugins import LOADED
         from bakeoff.study.sources import package_files
 

@@ -27,9 +27,8 @@ STARTED = "BAKEOFF_STARTED"
 
 def run(job: argparse.Namespace) -> None:
     from bakeoff.pipeline import stages
-    from bakeoff.study.fingerprints import StudyFingerprints
+    from bakeoff.provenance.fingerprints import StudyFingerprints, write_stamp
     from bakeoff.study.folder import load_study
-    from bakeoff.study.stamps import write_stamp
 
     # Again, because importing polars installs a handler that swallows Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -14,12 +14,12 @@ from bakeoff.episodes.ledger import Assignment
 from bakeoff.episodes.progress import Reporter
 from bakeoff.episodes.runner import Runner
 from bakeoff.gateway.client import ModelCard
+from bakeoff.provenance.fingerprints import Fingerprints
+from bakeoff.provenance.freeze import enforce
+from bakeoff.provenance.manifest import RUNTIME, versions
 from bakeoff.study import layout
-from bakeoff.study.fingerprints import Fingerprints
-from bakeoff.study.manifest import RUNTIME, versions
-from bakeoff.study.model_choices import ChosenModel
-from bakeoff.study.model_use import card_name
-from bakeoff.study.protocol import enforce
+from bakeoff.study.config import card_name
+from bakeoff.study.models import ChosenModel
 
 
 def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shard: int) -> list[Path]:

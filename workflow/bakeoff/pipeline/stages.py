@@ -7,15 +7,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bakeoff.core import tables
+from bakeoff.core.errors import say
 from bakeoff.core.files import read_json, write_json, write_text
 from bakeoff.core.records import Records
-from bakeoff.core.terminal import say
-from bakeoff.designs import PLANNING
+from bakeoff.provenance.fingerprints import Fingerprints
+from bakeoff.provenance.setup import Setup
 from bakeoff.study import layout
 from bakeoff.study.config import BASE, MAIN
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.study.designs import PLANNING
 from bakeoff.study.folder import Study
-from bakeoff.study.setup import Setup
 
 # These make sure that the files are still those of which the fingerprint was taken.
 READ_USERS_FILES = {
@@ -45,7 +45,7 @@ def make_questions(study: Study) -> None:
 def check_model(study: Study, card: str) -> None:
     """`card` is a condition for the study's own model, and else as `card_name` gives it."""
     from bakeoff.gateway.cards import card_of
-    from bakeoff.study.model_use import cards_of
+    from bakeoff.study.config import cards_of
 
     chosen = cards_of(study.config)[card]
     found = card_of(study, chosen)
@@ -57,8 +57,8 @@ def check_model(study: Study, card: str) -> None:
 
 
 def check_protocol(study: Study) -> None:
-    from bakeoff.study.protocol import enforce
-    from bakeoff.study.size import describe_size
+    from bakeoff.episodes.size import describe_size
+    from bakeoff.provenance.freeze import enforce
 
     setup = Setup(study)
     protocol, questions = enforce(setup), study.table(tables.QUESTIONS)
@@ -68,7 +68,7 @@ def check_protocol(study: Study) -> None:
 
 def write_manifest(study: Study, out: Path) -> None:
     from bakeoff.gateway.cards import model_warnings, sent_for_user
-    from bakeoff.study.manifest import build_manifest
+    from bakeoff.provenance.manifest import build_manifest
 
     hashes = Fingerprints(study)
     manifest = build_manifest(hashes, model_warnings(hashes.setup), sent_for_user(study), with_test=out != study.dev)
@@ -83,7 +83,7 @@ def run_design(study: Study, out: Path, condition: str, design: str, shard: str)
 
 def take_look(study: Study, look: str) -> list[Path]:
     """Returns the wave's records, which can be too many for a command line."""
-    from bakeoff.pipeline import looks
+    from bakeoff.scoring import looks
 
     hashes, number = Fingerprints(study), int(look)
     looks.take_look(hashes.setup, number, hashes.look)
@@ -96,8 +96,7 @@ def _record_files(study: Study, parts: list[layout.Part]) -> list[Path]:
 
 def gather_records(study: Study, out: Path) -> list[Path]:
     """Returns its inputs, which can be too many for a command line."""
-    from bakeoff.audit.gather import gathered
-    from bakeoff.audit.money import without_idle_tokens
+    from bakeoff.scoring.outcomes import gathered, without_idle_tokens
 
     setup = Setup(study)
     in_waves = out != study.dev and setup.in_waves
@@ -123,7 +122,7 @@ def replay_tools(study: Study, out: Path, own_code: bool = True) -> None:
 
 
 def score_answers(study: Study, out: Path) -> None:
-    from bakeoff.audit.scoring import score
+    from bakeoff.scoring.scorers import score
 
     for table, frame in score(study, Records.read(out, study.table(tables.QUESTIONS))):
         table.write(frame, out)
@@ -133,10 +132,8 @@ def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.analysis.panel import without_false_zeros
     from bakeoff.analysis.summary import summarise_planners, tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
-    from bakeoff.audit.money import with_call_money, without_partial_money
-    from bakeoff.audit.outcomes import outcomes_of
-    from bakeoff.study.analysis_plan import AnalysisPlan
-    from bakeoff.study.wave_order import Waves
+    from bakeoff.scoring.outcomes import outcomes_of, with_call_money, without_partial_money
+    from bakeoff.study.analysis_plan import AnalysisPlan, Waves
 
     config, manifest = study.config, read_json(out / "manifest.json")
     plan, waves = AnalysisPlan.model_validate(manifest["plan"]), manifest.get("waves", {})
@@ -171,7 +168,7 @@ def analyse_scores(study: Study, out: Path) -> None:
 
 
 def export_blueprints(study: Study) -> None:
-    from bakeoff.audit.blueprints import blueprints
+    from bakeoff.scoring.blueprints import blueprints
 
     plans, scores = tables.PLANS.read(study.dev), tables.SCORES.read(study.dev)
     lines, account = blueprints(study.config, plans, scores, study.table(tables.QUESTIONS))

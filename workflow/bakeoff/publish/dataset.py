@@ -18,12 +18,11 @@ from bakeoff.publish.checksums import write_checksums
 from bakeoff.report.document import escape
 from bakeoff.report.page import write_report
 from bakeoff.report.results import ResultsFolder
-from bakeoff.study.config import BASE, Design
+from bakeoff.study.config import BASE, Design, is_own
 from bakeoff.study.folder import Study
-from bakeoff.study.model_config import Model, ModelChange
+from bakeoff.study.models import Model, ModelChange
 from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.privacy import REMOVED
-from bakeoff.study.sections import is_own
 
 # Numbers and bools are allowed in every table. Of text, only these columns are.
 _LABELS = {

@@ -18,8 +18,7 @@ from zlib import crc32
 import polars as pl
 
 from bakeoff.core import tables
-from bakeoff.core.health import KINDS, SPOILING, is_alarming
-from bakeoff.core.mishaps import mishap_flags
+from bakeoff.core.health import KINDS, MAY_COST_A_RIGHT_ANSWER, is_alarming, mishap_flags
 from bakeoff.core.records import by_episode
 from bakeoff.core.tables import KEY, Row
 from bakeoff.report.health import meaning
@@ -106,7 +105,7 @@ def _with_health(results: ResultsFolder) -> pl.LazyFrame:
 def _examples(results: ResultsFolder, numbered: pl.LazyFrame) -> pl.LazyFrame:
     """A few questions for each mishap that a warning may link to. Taken by `place`, each gets one before any two."""
     rows = results.rows(tables.HEALTH)
-    told = [row for row in rows if is_alarming(row["kind"], row["share"]) or row["kind"] in SPOILING]
+    told = [row for row in rows if is_alarming(row["kind"], row["share"]) or row["kind"] in MAY_COST_A_RIGHT_ANSWER]
     return (
         numbered.select(*_ARM, "question_id", "row", kind="health")
         .filter(pl.col("kind").list.len() > 0)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bakeoff.core.gate import EXIT_CODES, FAILED, MOST_MISSING, PASSED, UNDECIDED, UNGATED
+from bakeoff.core.metrics import EXIT_CODES, FAILED, MOST_MISSING, PASSED, UNDECIDED, UNGATED
 from bakeoff.core.tables import GATE, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Table, cell, interval, tabulate, text

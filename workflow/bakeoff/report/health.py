@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from bakeoff.core import tables
-from bakeoff.core.health import KINDS, SPOILING, is_alarming
+from bakeoff.core.health import KINDS, MAY_COST_A_RIGHT_ANSWER, is_alarming
 from bakeoff.core.tables import KEY, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import (
@@ -184,7 +184,9 @@ def health_alarms(results: ResultsFolder) -> Iterator[str]:
         rows = sorted((row for row in results.health if row["kind"] == kind), key=lambda row: -row["share"])
         # A floor has no reply to read, and no setting to raise.
         rows = [row for row in rows if kind != "no_answer" or row["design"] not in results.manifest["floors"]]
-        if told := [row for row in rows if is_alarming(kind, row["share"]) or (spoiled and kind in SPOILING)]:
+        if told := [
+            row for row in rows if is_alarming(kind, row["share"]) or (spoiled and kind in MAY_COST_A_RIGHT_ANSWER)
+        ]:
             yield _sentence(results, kind, told)
     here = {(row["design"], row["kind"]) for row in results.health if is_alarming(row["kind"], row["share"])}
     elsewhere = {
@@ -203,7 +205,7 @@ def doubt(results: ResultsFolder) -> tuple[str, str] | None:
     design, other = pick["design"], pick["alternative"]
     if pick["doubt"] == "spoiled":
         met = {row["kind"] for row in results.health}
-        what = "are missing" if met & set(SPOILING) <= {"missing"} else "the set-up spoiled"
+        what = "are missing" if met & set(MAY_COST_A_RIGHT_ANSWER) <= {"missing"} else "the set-up spoiled"
         result = "no design would be established" if other == design else f"the choice would be {other}"
         return (
             f"the choice of {design} rests on episodes that {what}",

@@ -19,12 +19,11 @@ import polars as pl
 
 from bakeoff.core import tables
 from bakeoff.core.files import read_json
-from bakeoff.core.metrics import COST_RATIOS, DUST, further_numbers
-from bakeoff.core.money import unit_of
+from bakeoff.core.metrics import COST_RATIOS, DUST, further_numbers, unit_of
 from bakeoff.core.tables import SECONDARY, Row
 from bakeoff.report import wording as say
 from bakeoff.study.config import BASE
-from bakeoff.study.task_code import built_in_class, built_in_tasks
+from bakeoff.study.folder import built_in_class, built_in_tasks
 
 if TYPE_CHECKING:
     from bakeoff.report.blocks import Section

@@ -6,7 +6,7 @@ from datetime import date
 from math import isfinite
 from typing import TypeGuard
 
-from bakeoff.core.money import write_money
+from bakeoff.core.metrics import write_money
 from bakeoff.core.tables import Row
 
 ERROR_KINDS = {

@@ -1,20 +1,154 @@
-"""The keys of config.yaml that every task has, and their defaults."""
+"""An entry of `tools` in config.yaml.
 
+The sections of config.yaml that have no module of their own.
+
+The keys of config.yaml that every task has, and their defaults.
+
+Which models a study calls, and what each is called in its results.
+"""
+
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from bakeoff.core.errors import suggest
-from bakeoff.study.config_parts import MOST_DISTRACTORS, Blueprints, Budget, Condition, Design, Limit, Publish, Repeats
-from bakeoff.study.model_choices import MAIN, ChosenModel, ChosenModels, ModelChoice, NamedModel, PlacedModel, Prices
-from bakeoff.study.model_config import Model
-from bakeoff.study.question_config import Questions
-from bakeoff.study.sections import Count, Name, Positive, Section
-from bakeoff.study.tool_config import ToolEntry
+from bakeoff.core.files import hash_value
+from bakeoff.core.sections import Count, Name, Positive, Section
+from bakeoff.inputs.question_config import Questions
+from bakeoff.study.models import (
+    MAIN,
+    ChosenModel,
+    ChosenModels,
+    Model,
+    ModelChoice,
+    Money,
+    NamedModel,
+    NameOrChoice,
+    PlacedModel,
+    PricedChange,
+    Prices,
+)
 
-__all__ = ["BASE", "MAIN", "MOST_DISTRACTORS", "Budget", "Condition", "Config", "Design", "Prices", "Publish"]
+_OF_A_SERVER = {"mcp", "command", "args", "env", "cwd", "transport"}
+
+
+def is_own(use: str) -> bool:
+    """Whether a design, tool, scorer or task is named by where its code is, and so is not built in."""
+    return ":" in use or use.endswith(".py")
+
+
+class ToolEntry(Section):
+    use: str
+    deterministic: bool | None = None
+    """None leaves it to the tool."""
+    mcp: Name | None = None
+    """The name of an MCP server, which the keys below start."""
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str] = {}
+    cwd: Path = Path()
+    transport: Literal["stdio"] = "stdio"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, entry: Any) -> Any:
+        """Plans write `LLM` and `Calculator`, so people do."""
+        if isinstance(entry, str):
+            return {"use": entry if is_own(entry) else entry.lower()}
+        if not (isinstance(entry, dict) and entry.keys() & _OF_A_SERVER):
+            return entry
+        use = f"mcp:{entry.get('mcp')}"
+        if not (isinstance(entry.get("mcp"), str) and entry.get("command")) or entry.get("use", use) != use:
+            raise ValueError("an MCP server is given as {mcp: NAME, command: python, args: [server.py]}, on stdio only")
+        return {"use": use, "deterministic": False, **entry}
+
+    @property
+    def public(self) -> dict[str, Any]:
+        """For a published config: no path, command, argument or secret."""
+        return {"use": Path(self.use).name, "deterministic": bool(self.deterministic)}
+
+
+MOST_DISTRACTORS = 12
+
+
+class Budget(Section):
+    tokens: Positive = 24000
+    calls: Positive = 20
+
+
+class Repeats(Section):
+    dev: Count = 0
+    test: Count = 1
+
+
+class Limit(Section):
+    money: Money | None = None
+    tokens: Count | None = None
+
+
+class Condition(Section):
+    """Of `budget`, `model` and each of `models`, only the keys that are given override the study's."""
+
+    tool_failure: Annotated[float, Field(ge=0, le=1)] = 0.0
+    extra_tools: Annotated[int, Field(ge=0, le=MOST_DISTRACTORS)] = 0
+    budget: Budget = Budget()
+    model: ModelChoice = ModelChoice()
+    models: dict[str, PricedChange] = {}
+    prices: Prices | None = None
+
+    @property
+    def tool_faults(self) -> dict[str, Any]:
+        return self.model_dump(include={"tool_failure", "extra_tools"}, exclude_defaults=True)
+
+
+class Design(Section):
+    name: Name
+    use: str
+    options: dict[str, Any] = {}
+    prompts: dict[str, Path] = {}
+    model: NameOrChoice | None = None
+    roles: dict[str, NameOrChoice] = {}
+    """By the name of a node of the graph."""
+    tools: list[ToolEntry] | None = None
+    inputs: list[str] | None = None
+    """The files, folders or globs that its results depend on."""
+    input: list[str] | str | None = None
+    """The keys of the graph's state that get the question."""
+    output: str | None = None
+    """The key of the graph's state that holds the answer, with dots to reach inside it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, entry: Any) -> Any:
+        if isinstance(entry, str):
+            entry = {"use": entry}
+        if isinstance(entry, dict) and "use" in entry:
+            source = str(entry["use"]).partition(":")[0]
+            return {"name": Path(source).stem if source.endswith(".py") else source.rpartition(".")[2], **entry}
+        if isinstance(entry, dict):
+            return {"use": entry.get("name", ""), **entry}
+        return entry
+
+
+class Blueprints(Section):
+    """Which plans go into results/blueprints.jsonl, and in what form."""
+
+    design: Name | None = None
+    keep: Literal["correct", "evidence"] = "correct"
+    examples: bool = True
+    unused: Literal["keep", "drop"] = "keep"
+
+
+class Publish(Section):
+    repo: Annotated[str, Field(pattern=r"^[\w.-]+(/[\w.-]+)?$")] | None = None
+    private: bool = True
+    include_corpus: bool = False
+    include_answers: bool = False
+    license: str = "other"
+
 
 BASE = "base"
 
@@ -175,3 +309,17 @@ class Config(Section):
         """The study's model shares a server's slots with those that conditions and `user_model` make of it."""
         sharing = [*(self.main(name).model for name in self.condition_names), self.user.model]
         return not any((one.url, one.name) == (model.url, model.name) for one in sharing if type(one) is Model)
+
+
+def card_name(condition: str, chosen: ChosenModel, config: Config) -> str:
+    """Of its file in results/models/. Designs and conditions that have the same further model share one."""
+    if chosen.key == MAIN:
+        return condition
+    model = chosen.model
+    readable = re.sub(r"[^\w.-]+", "_", Path(model.name).name)[:60]
+    return f"{readable}.{hash_value([config.server_owner(model), model.provider, model.name, model.decoding])[:8]}"
+
+
+def cards_of(config: Config) -> dict[str, ChosenModel]:
+    """Of every model that a design may call, by the name of its card."""
+    return {card_name(condition, chosen, config): chosen for condition, chosen in config.every_model()}

@@ -8,14 +8,31 @@ from typing import NoReturn
 
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.designs import BUILT_IN
 from bakeoff.study import sources
-from bakeoff.study.config import Design
-from bakeoff.study.folder import Study
+from bakeoff.study.config import Design, is_own
+from bakeoff.study.folder import Study, built_in_class, built_in_tasks
 from bakeoff.study.plugins import Plugin
-from bakeoff.study.sections import is_own
-from bakeoff.study.task_code import built_in_class, built_in_tasks
 from bakeoff.study.tools import offered_names
+
+BUILT_IN = [
+    "react",
+    "plan_execute",
+    "supervisor",
+    "draft_verify",
+    "read_verify",
+    "direct",
+    "cot",
+    "rewoo",
+    "llm_compiler",
+    "lazy_replan",
+]
+
+
+WITHOUT_TOOLS = ["direct", "cot"]
+
+
+PLANNING = ["rewoo", "llm_compiler", "lazy_replan"]
+"""Those whose node `planner` writes a `#E` plan."""
 
 _DESIGNS = PACKAGE / "designs"
 _PROMPTS = PACKAGE / "episodes" / "prompts"

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import polars as pl
 
-from bakeoff.core.guidance import Constraints
 from bakeoff.core.records import Records
 from bakeoff.core.tables import Columns, Table
-from bakeoff.core.task import Question, Task
+from bakeoff.core.task import Constraints, Question, Task
 from bakeoff.study.config import Config
 from bakeoff.study.questions import repeated, shown_question
 

@@ -9,19 +9,19 @@ from typing import Any
 
 import polars as pl
 
+from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.sections import MOST_BYTES, parse_yaml, validate
 from bakeoff.core.tables import QUESTIONS, Table
 from bakeoff.core.task import Task, defines
 from bakeoff.inputs.text import read_text
-from bakeoff.study.config import Config
+from bakeoff.study.config import Config, is_own
 from bakeoff.study.extended_task import ExtendedTask
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import ChosenModels, Model
 from bakeoff.study.plugins import Plugin
 from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.privacy import guard_secrets
 from bakeoff.study.questions import file_questions, tabulate_questions
-from bakeoff.study.task_code import find_task, task_class
-from bakeoff.study.yaml_files import MOST_BYTES, parse_yaml, validate
 
 CONFIG = "config.yaml"
 
@@ -137,6 +137,44 @@ class Study:
         """For results, which must not say where files are."""
         is_path = self.weights(model) or model.name.startswith(("/", "~", "."))
         return Path(model.name).name if is_path else model.name
+
+
+def labels(study: Study, models: ChosenModels) -> dict[str, str]:
+    """By key, what the column `model` says: the name, and where a design has that twice, the role or entry too."""
+    found: dict[str, str] = {}
+    for chosen in models.all:
+        name = study.model_name(chosen.model)
+        place = chosen.key.partition(".roles.")[2] or chosen.key
+        found[chosen.key] = f"{name} ({place})" if name in found.values() else name
+    return found
+
+
+def built_in_tasks() -> list[str]:
+    return sorted(path.parent.name for path in PACKAGE.glob("tasks/*/task.py"))
+
+
+def find_task(folder: Path, use: str) -> Plugin:
+    if is_own(use):
+        return Plugin.find(folder, use, None)
+    if use not in built_in_tasks():
+        raise BakeoffError(
+            f'config.yaml: unknown task "{use}"; {suggest(use, built_in_tasks())} '
+            '(name one of your own as "file.py:Class")'
+        )
+    return Plugin.find(folder, f"bakeoff.tasks.{use}.task:TASK", None)
+
+
+def task_class(plugin: Plugin) -> type[Task]:
+    found = plugin.load()
+    if not (inspect.isclass(found) and issubclass(found, Task)):
+        raise BakeoffError(f"{plugin.file}: {plugin.name} should be a subclass of bakeoff.Task")
+    return found
+
+
+def built_in_class(name: str) -> type[ExtendedTask]:
+    kind = task_class(find_task(PACKAGE, name))
+    assert issubclass(kind, ExtendedTask)
+    return kind
 
 
 def read_config(folder: Path) -> dict[str, Any]:

@@ -10,9 +10,9 @@ import polars as pl
 
 from bakeoff.core.files import read_json
 from bakeoff.core.tables import QUESTIONS
+from bakeoff.study.analysis_plan import wave_order
 from bakeoff.study.config import Config
 from bakeoff.study.folder import Study
-from bakeoff.study.wave_order import wave_order
 
 GRAPH = "graph.json"
 # In the journal, so that deleting results/ does not make the test split unseen again.

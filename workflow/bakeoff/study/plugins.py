@@ -16,9 +16,8 @@ from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, first_cause, suggest
 from bakeoff.core.files import hash_text
 from bakeoff.study import sources
-from bakeoff.study.versions import Hashes, by_bytes, declared, is_shipped
+from bakeoff.study.sources import is_shipped
 
-_DESIGNS = "bakeoff.designs."
 _LIBRARIES = {"site-packages", "dist-packages"}
 
 LOADED: set[Path] = set()
@@ -106,18 +105,6 @@ class Plugin:
     def files(self, stop: Sequence[str] = ()) -> list[Path]:
         """With those of bakeoff that it imports, up to the modules in `stop`."""
         return sources.with_imports(self.own_files or [self.file], PACKAGE.parent, "bakeoff.", stop=stop)
-
-    @property
-    def code(self) -> Hashes:
-        """As a freeze knows it."""
-        return declared(self.file) if self.built_in else by_bytes(self.own_files)
-
-    @property
-    def borrowed_designs(self) -> Hashes:
-        """The versions of the built-in designs that a user's files import."""
-        names = (name for file in self.own_files for name in sources.imported(file, PACKAGE.parent))
-        files = (PACKAGE / "designs" / f"{name.split('.')[2]}.py" for name in names if name.startswith(_DESIGNS))
-        return {name: value for file in files if file.is_file() for name, value in declared(file).items()}
 
     def load(self) -> Any:
         if not self.built_in:

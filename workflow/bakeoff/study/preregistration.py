@@ -1,18 +1,19 @@
 """preregistration.md: prose for people, a YAML block with the plan, and once frozen a second block of hashes."""
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
-from bakeoff.core.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import write_text
+from bakeoff.core.metrics import GOLD_READ, MEASURES, METRICS
+from bakeoff.core.sections import MOST_BYTES, Section, parse_yaml, validate
+from bakeoff.core.tables import BOOL, OUTCOMES
 from bakeoff.inputs.text import read_text
 from bakeoff.study.analysis_plan import AnalysisPlan
-from bakeoff.study.sections import Section
-from bakeoff.study.versions import Hashes
-from bakeoff.study.yaml_files import MOST_BYTES, parse_yaml, validate
 
 FILE = "preregistration.md"
 FORMAT = 2
@@ -34,11 +35,11 @@ class Frozen(Section):
     time: str
     commit: str | None
     after_test_run: bool
-    protocol: Hashes
-    code: Hashes
+    protocol: dict[str, str]
+    code: dict[str, str]
     deviations: list[Deviation] = []
 
-    def unrecorded(self, protocol: Hashes) -> list[str]:
+    def unrecorded(self, protocol: dict[str, str]) -> list[str]:
         """The parts that are neither as frozen nor as the last deviation that names them left them."""
         recorded: dict[str, str | None] = dict(self.protocol)
         for deviation in self.deviations:
@@ -92,3 +93,31 @@ def write_frozen(path: Path, frozen: Frozen) -> None:
         write_text(path, text[: records[0].start()] + block + text[records[0].end() :])
     else:
         write_text(path, f"{text.rstrip()}\n\n{_HEADING}{block}\n")
+
+
+_GROUPINGS = ["type", "language", "status", "error_kind", "no_tool"]
+
+
+def unknown_names(kind: str, named: Iterable[str | None], known: Sequence[str]) -> Iterator[str]:
+    for name in dict.fromkeys(named):
+        if name and name not in known:
+            yield f'{FILE}: unknown {kind} "{name}"; {suggest(name, known)}'
+
+
+def check_names(plan: AnalysisPlan, metrics: Sequence[str], columns: Sequence[str], of: str) -> list[str]:
+    """Refuses a metric or a measure that there is not, and returns the unknown columns that checks group by.
+
+    `columns` are all that the scores have beyond those of every table of outcomes.
+    """
+    known = [*METRICS, GOLD_READ, *metrics, *columns]
+    faults = [
+        *unknown_names(f"metric of {of}", [plan.metric], metrics),
+        *unknown_names("metric", plan.secondary, known),
+        *unknown_names("measure", (check.measure for check in plan.checks), [*known, *MEASURES]),
+    ]
+    if faults:
+        raise BakeoffError(faults[0])
+    groupings = [*_GROUPINGS, *(name for name, kind in OUTCOMES.columns.items() if kind == BOOL), *columns]
+    return list(
+        unknown_names("column", (name for check in plan.checks for name in (*check.where, check.by)), groupings)
+    )

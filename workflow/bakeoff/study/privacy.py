@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from bakeoff.core.secrets import Secret, keep_secret
 from bakeoff.study.config import BASE, Config
-from bakeoff.study.model_config import Model
+from bakeoff.study.models import Model
 
 REMOVED = "removed"
 VARIABLE = re.compile(r"\$\{(\w+)\}")

@@ -13,11 +13,11 @@ from bakeoff.core.files import hash_value
 from bakeoff.core.records import question_row
 from bakeoff.core.tables import QUESTIONS, Row, Table
 from bakeoff.core.task import Question
+from bakeoff.inputs.question_config import Counts, Questions
 from bakeoff.inputs.questions import QUESTION, SPLITS, Roles, check_roles, needed, read_questions
 from bakeoff.inputs.rows import FileRow, value_of
 from bakeoff.inputs.table import read_table
 from bakeoff.study.config import Config
-from bakeoff.study.question_config import Counts, Questions
 
 _TEXTS = [*QUESTION, "text"]
 _NO_SEPARATOR = "(?!)"

@@ -15,6 +15,10 @@ _OURS = f"{PACKAGE}{os.sep}"
 _OWN_IMPORT = re.compile(r"^ *from (bakeoff[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
+def is_shipped(file: Path) -> bool:
+    return str(file).startswith(f"{PACKAGE}{os.sep}")
+
+
 @cache
 def _parse(source: bytes, path: Path) -> ast.Module:
     try:

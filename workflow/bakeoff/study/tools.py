@@ -3,20 +3,13 @@
 What an MCP server is known by in fingerprints and a freeze. Nothing here starts one.
 """
 
-import ast
-from collections.abc import Collection, Iterable, Sequence
-from pathlib import Path
-from typing import Any, NoReturn
+from collections.abc import Collection, Sequence
+from typing import NoReturn
 
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.files import hash_value
-from bakeoff.study import sources
-from bakeoff.study.config import Design
+from bakeoff.study.config import Design, ToolEntry, is_own
 from bakeoff.study.folder import Study
 from bakeoff.study.plugins import Plugin
-from bakeoff.study.sections import is_own
-from bakeoff.study.tool_config import ToolEntry
-from bakeoff.study.versions import by_bytes
 from bakeoff.tools.kinds import as_tools
 from bakeoff.tools.tool import Tool
 
@@ -67,68 +60,3 @@ def added_tools(study: Study, entries: Sequence[ToolEntry] | None) -> list[ToolE
 
 def tool_plugin(study: Study, entry: ToolEntry) -> Plugin:
     return Plugin.find(study.folder, FOR_ANY_TASK.get(entry.use.lower(), entry.use.removesuffix("()")), "tool")
-
-
-def tools_by_content(study: Study, entries: Sequence[ToolEntry] | None) -> list[Any] | None:
-    """For the freeze and the manifest."""
-    added = added_tools(study, entries)
-
-    def content(entry: ToolEntry) -> Any:
-        if entry not in added:
-            return entry.use
-        if entry.mcp:
-            return [entry.use, entry.deterministic, [server_content(study.folder, entry)]]
-        plugin = tool_plugin(study, entry)
-        scripts = client_content(study.folder, plugin)
-        of_client = [] if scripts is None else [bool(entry.deterministic), scripts]
-        name = plugin.name + "()" * entry.use.endswith("()")
-        # As frozen blocks hold it, from when a tool was deterministic unless it said otherwise.
-        return [name, entry.deterministic is not False, list(plugin.code.values()), *of_client]
-
-    return None if entries is None else list(map(content, entries))
-
-
-def tool_files(study: Study) -> list[Path]:
-    lists = [study.config.tools, *(design.tools for design in study.config.designs)]
-    entries = [entry for listed in lists for entry in listed or ()]
-    plugins = (tool_plugin(study, entry) for entry in added_tools(study, entries) if not entry.mcp)
-    return list(dict.fromkeys(file for plugin in plugins for file in plugin.files()))
-
-
-# A file of another kind may be one that the server writes, such as its database.
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar")
-
-
-def _scripts(words: Iterable[str], folders: Sequence[Path]) -> list[Path]:
-    """The scripts that these words name, and what a Python one imports from beside it."""
-    named = (folder / Path(word).expanduser() for word in words if word.endswith(_SCRIPTS) for folder in folders)
-    files = []
-    for script in dict.fromkeys(path.resolve() for path in named if path.is_file()):
-        roots = [script.parent, *(folder.resolve() for folder in folders)] if script.suffix == ".py" else []
-        files += [script, *(file for root in roots for file in sources.with_imports([script], root))]
-    return list(dict.fromkeys(files))
-
-
-def server_files(folder: Path, entry: ToolEntry) -> list[Path]:
-    home, words = folder / entry.cwd.expanduser(), [entry.command, *entry.args]
-    after = list(zip(entry.args, entry.args[1:], strict=False))
-    modules = [word.replace(".", "/") for flag, word in after if flag == "-m"]
-    folders = [home, *(home / Path(word).expanduser() for flag, word in after if flag == "--directory")]
-    return _scripts([*words, *(f"{name}{end}" for name in modules for end in (".py", "/__main__.py"))], folders)
-
-
-def server_content(folder: Path, entry: ToolEntry) -> str:
-    """One hash, so that it shows no path or secret. Of an absolute path only the last name counts."""
-    said = [Path(word).name if word.startswith(("/", "~")) else word for word in (entry.command, *entry.args)]
-    return hash_value([said, entry.env, list(by_bytes(server_files(folder, entry)).values())])
-
-
-def client_content(folder: Path, plugin: Plugin) -> list[str] | None:
-    """Where a user's code has an MCP client of its own, the hashes of the scripts that it names."""
-    imported = (name for file in plugin.own_files for name in sources.imported(file, folder))
-    if not any(name.startswith("langchain_mcp_adapters") for name in imported):
-        return None
-    nodes = (node for file in plugin.own_files for node in ast.walk(sources.parse(file)))
-    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    scripts = _scripts((text for text in texts if len(text) < 250 and "\n" not in text), [folder, plugin.file.parent])
-    return list(by_bytes(scripts).values())

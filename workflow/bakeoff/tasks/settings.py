@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from bakeoff.core.sections import Positive, Section
+from bakeoff.inputs.question_config import Counts, Questions
 from bakeoff.study.config import Config
-from bakeoff.study.question_config import Counts, Questions
-from bakeoff.study.sections import Positive, Section
 
 RELEASED_RULE = "exact_match"
 """The default of release 6f0b130, which its hashes and manifests leave unsaid."""

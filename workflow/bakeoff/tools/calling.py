@@ -22,8 +22,8 @@ from langchain_core.messages import ToolMessage
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
 from bakeoff.gateway.journal import Journal
+from bakeoff.provenance.files import Dependence
 from bakeoff.study.config import Config
-from bakeoff.study.dependencies import Dependence
 from bakeoff.tools.tool import ANY_CALL_ID, Tool, ToolResult
 
 NO_EVIDENCE = ToolResult("No evidence found", ok=False)

@@ -18,8 +18,8 @@ from mcp.types import CONNECTION_CLOSED
 from bakeoff.core.errors import BakeoffError, first_cause
 from bakeoff.core.loop import start_async
 from bakeoff.core.secrets import scrub_error
+from bakeoff.study.config import ToolEntry
 from bakeoff.study.privacy import VARIABLE
-from bakeoff.study.tool_config import ToolEntry
 from bakeoff.tools.kinds import is_about_arguments
 
 # The library gives a server two seconds to end by itself, and two more after SIGTERM.

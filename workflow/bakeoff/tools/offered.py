@@ -6,11 +6,10 @@ from typing import NoReturn
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
-from bakeoff.study.config import Design
+from bakeoff.provenance.code import client_content, code_of, server_content
+from bakeoff.study.config import Design, ToolEntry, is_own
 from bakeoff.study.folder import Study
-from bakeoff.study.sections import is_own
-from bakeoff.study.tool_config import ToolEntry
-from bakeoff.study.tools import FOR_ANY_TASK, added_tools, client_content, server_content, task_tools, tool_plugin
+from bakeoff.study.tools import FOR_ANY_TASK, added_tools, task_tools, tool_plugin
 from bakeoff.tools.kinds import as_tools
 from bakeoff.tools.tool import Tool, by_name
 
@@ -52,7 +51,7 @@ def open_entry(study: Study, entry: ToolEntry) -> list[Tool]:
         tools = as_tools(server_tools(study.folder, entry, version, study.config.tool_timeout), nullcontext)
     else:
         plugin = tool_plugin(study, entry)
-        version = hash_value([*plugin.code.values(), *(client_content(study.folder, plugin) or ())])
+        version = hash_value([*code_of(plugin).values(), *(client_content(study.folder, plugin) or ())])
         given, is_factory = plugin.load(), entry.use.endswith("()")
         with plugin.locating_errors():
             tools = as_tools(

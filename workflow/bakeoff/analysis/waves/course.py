@@ -18,9 +18,8 @@ from bakeoff.analysis.summary import examine
 from bakeoff.analysis.waves.rule import Look, Pair, Rule, follow
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import Row
-from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.study.analysis_plan import AnalysisPlan, wave_order
 from bakeoff.study.config import BASE
-from bakeoff.study.wave_order import wave_order
 
 
 def rule_of(plan: AnalysisPlan, designs: Sequence[str], items: int, seed: int, item_sizes: Sequence[int] = ()) -> Rule:

@@ -19,7 +19,7 @@ from scipy import special
 from bakeoff.analysis.intervals import SHARE_OF_ALPHA, Floats, Moments, is_lopsided, upper_bound
 from bakeoff.analysis.paired import exact_mcnemar, sign_flip
 from bakeoff.analysis.recommendation import has_any_right
-from bakeoff.study.wave_order import look_sizes
+from bakeoff.study.analysis_plan import look_sizes
 
 # Of the grid, in standard deviations. Simpson's rule needs an odd number of points.
 _FAR, _POINTS = 8.5, 601

@@ -29,9 +29,8 @@ from bakeoff.gateway.client import ModelCard
 from bakeoff.gateway.gateway import Connection, DesignModels
 from bakeoff.gateway.journal import Journal
 from bakeoff.gateway.messages import Reply, Request
-from bakeoff.study.model_choices import ChosenModel
-from bakeoff.study.model_config import Model
-from bakeoff.study.setup import Setup
+from bakeoff.provenance.setup import Setup
+from bakeoff.study.models import ChosenModel, Model
 from bakeoff.tools.tool import Schema, Tool
 
 _UNMETERED = "so its cost is unknown, and it is never called cheapest"

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.inputs.question_config import Questions
 from bakeoff.inputs.questions import QUESTION, needed
 from bakeoff.inputs.rows import FileRow, Needs, NoColumnsError, blank, unpacked
 from bakeoff.inputs.table import Nesting, read_table
 from bakeoff.inputs.text import NO_TEXT, decode, read_bytes
-from bakeoff.study.question_config import Questions
 
 QUESTIONS = [
     *(*QUESTION, "problem", "prompt", "query", "question_text", "question_stem", "user_input"),

@@ -8,12 +8,11 @@ from typing import Any, Self
 import polars as pl
 from pydantic import model_validator
 
-from bakeoff.audit.scorer import parameters_of
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.guidance import Constraints
 from bakeoff.core.records import Records
 from bakeoff.core.tables import Table
-from bakeoff.core.task import Question, defines
+from bakeoff.core.task import Constraints, Question, defines
+from bakeoff.scoring.scorers import parameters_of
 from bakeoff.study.questions import shown_question, shown_unused
 from bakeoff.tasks.corpus import CITATIONS
 from bakeoff.tasks.corpus_task import CorpusTask, Listing, list_folder, skipped_warnings

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from bakeoff.core.guidance import Constraints
+from bakeoff.core.task import Constraints
 from bakeoff.tasks.calculator import calculator
 from bakeoff.tasks.corpus import Index, Shown, start_of
 from bakeoff.tasks.llm import LLM

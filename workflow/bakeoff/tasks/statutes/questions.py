@@ -15,10 +15,10 @@ from typing import Any
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
 from bakeoff.core.task import Question
+from bakeoff.inputs.question_config import Counts, Questions
 from bakeoff.inputs.questions import QUESTION, Roles, check_roles, needed, read_questions
 from bakeoff.inputs.rows import FileRow
 from bakeoff.inputs.table import read_table
-from bakeoff.study.question_config import Counts, Questions
 from bakeoff.tasks.statutes.library import Article, Library, read_article
 
 WORDING = {

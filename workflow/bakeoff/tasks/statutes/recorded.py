@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from bakeoff.audit.scoring import score
 from bakeoff.core.records import Records
 from bakeoff.core.tables import EPISODES, SCORES, TOOL_CALLS, TURNS
 from bakeoff.inputs.rows import FileRow, blank, unpacked
 from bakeoff.inputs.table import read_table
+from bakeoff.scoring.scorers import score
 from bakeoff.study.config import BASE
 from bakeoff.study.folder import load_study
 from bakeoff.tasks.corpus import CORPUS, SHOWN

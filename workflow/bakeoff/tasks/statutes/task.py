@@ -9,10 +9,9 @@ from typing import Any, Self
 import polars as pl
 from pydantic import model_validator
 
-from bakeoff.core.guidance import Checked, Constraints
 from bakeoff.core.records import Records
 from bakeoff.core.tables import Table
-from bakeoff.core.task import Question
+from bakeoff.core.task import Checked, Constraints, Question
 from bakeoff.study.extended_task import Running
 from bakeoff.study.questions import shown_question, shown_unused
 from bakeoff.tasks.corpus_task import CorpusTask, Listing, list_folder, skipped_warnings

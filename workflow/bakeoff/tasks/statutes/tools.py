@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bakeoff.core.guidance import Checked, Constraints
+from bakeoff.core.task import Checked, Constraints
 from bakeoff.tasks.corpus import Index, Shown, start_of
 from bakeoff.tasks.statutes.citations import read_citations
 from bakeoff.tasks.statutes.library import Article, Library, bigrams, japanese, read_article

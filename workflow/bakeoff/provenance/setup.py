@@ -1,6 +1,8 @@
 """What a study runs with, by content: built-in code by its version, and a user's code and prompts by their bytes.
 
 The freeze, the manifest and the journal's finished episodes all go by this, so an upgrade disturbs none of them.
+
+Whether the analysis plan speaks of things that the study has.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,16 +12,16 @@ from typing import Any
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_text, hash_value
-from bakeoff.study.config import BASE, MAIN, Budget
-from bakeoff.study.dependencies import Dependencies
+from bakeoff.core.metrics import GOLD_READ
+from bakeoff.core.task import defines
+from bakeoff.provenance.code import borrowed_designs, code_of, tools_by_content
+from bakeoff.provenance.files import Dependencies
+from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.study.config import BASE, MAIN, Budget, card_name
 from bakeoff.study.designs import Prompt, resolve_all, user_prompt
 from bakeoff.study.folder import Study
-from bakeoff.study.model_choices import ChosenModel, ChosenModels
-from bakeoff.study.model_config import Model
-from bakeoff.study.model_use import card_name, require_prices
-from bakeoff.study.plan_check import check_plan
-from bakeoff.study.preregistration import FILE, read_preregistration
-from bakeoff.study.tools import tools_by_content
+from bakeoff.study.models import ChosenModel, ChosenModels, Model, require_prices
+from bakeoff.study.preregistration import FILE, check_names, read_preregistration, unknown_names
 
 LIMITED = "limit.money is set"
 
@@ -114,7 +116,7 @@ class Setup:
         return {key: value for key, value in own.items() if value is not None} | {
             "function": entry.plugin.name,
             "options": entry.design.options,
-            "code": entry.plugin.code | entry.plugin.borrowed_designs,
+            "code": code_of(entry.plugin) | borrowed_designs(entry.plugin),
             "prompts": {prompt: _hash(given) for prompt, given in entry.prompts.items() if _adds(prompt, given)},
         }
 
@@ -171,3 +173,24 @@ def ran_with(design: Mapping[str, Any], tools: Mapping[str, Any], condition: Map
         [condition.get(name) for name in ("tool_failure", "extra_tools")],
     ]
     return hash_value([{**design, "code": sorted(design["code"].values())}, tools, settings, *more])
+
+
+def check_plan(plan: AnalysisPlan, study: Study) -> list[str]:
+    """Refuses a plan whose comparisons cannot be made, and returns what leaves only a hypothesis undecided.
+
+    That is a warning, so that a study still runs with fewer designs. It does stop a freeze. The metrics of a user's
+    own code are known only once it has scored an episode, and are checked then.
+    """
+    config, metrics = study.config, study.extended.metrics
+    designs = [design.name for design in config.designs]
+    columns = []
+    if metrics is not None and not (config.scorer or defines(study.task, "score")):
+        has_gold = GOLD_READ in study.extended.score_columns
+        columns = check_names(plan, [*metrics, *[GOLD_READ] * has_gold], [], f"the {study.task_name} task")
+    if fault := next(unknown_names("design", plan.paired_designs, designs), None):
+        raise BakeoffError(fault)
+    return [
+        *unknown_names("design", plan.named_designs, designs),
+        *unknown_names("condition", (check.condition for check in plan.checks), config.condition_names),
+        *columns,
+    ]

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from bakeoff.core.money import write_money
+from bakeoff.core.metrics import write_money
+from bakeoff.provenance.setup import Setup
+from bakeoff.study.analysis_plan import wave_order
 from bakeoff.study.config import Budget
-from bakeoff.study.model_choices import ChosenModel
-from bakeoff.study.model_config import Model
-from bakeoff.study.setup import Setup
-from bakeoff.study.wave_order import wave_order
+from bakeoff.study.models import ChosenModel, Model
 
 
 def _own_cap(model: Model, budget: Budget) -> int | None:

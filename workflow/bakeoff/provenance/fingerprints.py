@@ -3,27 +3,34 @@
 Snakemake sees no edit to an imported module, so each rule takes one of these as a parameter. Code counts by its
 bytes, with all that it imports. Each fingerprint holds those of the stages before it, so a change reaches the report
 even where files between have been deleted.
+
+What each output was made from, kept in made/ beside the outputs, and so copied and deleted with them.
+
+Snakemake's own records are in .snakemake/, and its times do not survive a copy. An output counts as current only if
+a stamp has its very content, with today's fingerprint and today's inputs.
 """
 
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core.bundle import PACKAGE
-from bakeoff.core.files import hash_file, hash_value
-from bakeoff.core.tables import QUESTIONS
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import hash_file, hash_value, read_json, write_json
+from bakeoff.core.tables import EPISODES, QUESTIONS
 from bakeoff.inputs.text import check_size
+from bakeoff.provenance.code import ASKING, RUNNING, SCORING, SHOWING, Hashes, TaskCode, by_bytes, tool_files
+from bakeoff.provenance.files import Dependence
+from bakeoff.provenance.setup import Setup
 from bakeoff.study.analysis_plan import DECIDE_LOOKS
-from bakeoff.study.dependencies import Dependence
+from bakeoff.study.config import card_name, cards_of
 from bakeoff.study.folder import Study
-from bakeoff.study.model_choices import ChosenModel
-from bakeoff.study.model_use import card_name, cards_of
+from bakeoff.study.layout import result_folders
+from bakeoff.study.models import ChosenModel
 from bakeoff.study.preregistration import FILE
-from bakeoff.study.setup import Setup
-from bakeoff.study.sources import package_files
-from bakeoff.study.task_code import ASKING, RUNNING, SCORING, SHOWING, TaskCode
-from bakeoff.study.tools import tool_files
-from bakeoff.study.versions import Hashes, by_bytes, is_shipped
+from bakeoff.study.sources import is_shipped, package_files
 
 _STAGES = [
     "tables",
@@ -146,7 +153,7 @@ class Fingerprints:
     def _runs(self) -> str:
         runs = [[c, d, self.run(c, d)] for c in self.config.condition_names for d in self.setup.entries]
         prices = {f"{c} {one.key}": repr(one.prices) for c, one in self.setup.used_models()}
-        return hash_value([runs, prices, self._code("audit.gather")])
+        return hash_value([runs, prices, self._code("scoring.outcomes")])
 
     @cached_property
     def _limits_set(self) -> list[Any]:
@@ -160,7 +167,7 @@ class Fingerprints:
         if not self.setup.in_waves:
             return ""
         plan = self.setup.preregistration.plan.model_dump(include=DECIDE_LOOKS)
-        return hash_value([self._runs, self._scoring, plan, self._limits_set, self._code("pipeline.looks")])
+        return hash_value([self._runs, self._scoring, plan, self._limits_set, self._code("scoring.looks")])
 
     @cached_property
     def gather(self) -> str:
@@ -179,7 +186,7 @@ class Fingerprints:
     def scoring_code(self) -> Hashes:
         task = TaskCode(self.study.plugin, {*ASKING, *SHOWING, *self.task.prepared})
         scorer = self.study.scorer.files() if self.study.scorer else []
-        return self._code("audit.scoring") | task.by_bytes | {f"scorer {k}": v for k, v in by_bytes(scorer).items()}
+        return self._code("scoring.scorers") | task.by_bytes | {f"scorer {k}": v for k, v in by_bytes(scorer).items()}
 
     @cached_property
     def _scoring(self) -> list[Any]:
@@ -192,11 +199,11 @@ class Fingerprints:
 
     @cached_property
     def blueprints(self) -> str:
-        return hash_value([self.score, self.config.blueprints.model_dump(), self._code("audit.blueprints")])
+        return hash_value([self.score, self.config.blueprints.model_dump(), self._code("scoring.blueprints")])
 
     @cached_property
     def analysis_code(self) -> Hashes:
-        return self._code("analysis.tables", "audit.outcomes")
+        return self._code("analysis.tables", "scoring.outcomes")
 
     @cached_property
     def analyse(self) -> str:
@@ -206,7 +213,7 @@ class Fingerprints:
     @cached_property
     def manifest(self) -> str:
         about = [self.config.name, self.config.note, self.config.attribution, self.config.currency]
-        return hash_value([self.analyse, about, self._code("study.manifest")])
+        return hash_value([self.analyse, about, self._code("provenance.manifest")])
 
     @cached_property
     def figures(self) -> str:
@@ -242,3 +249,73 @@ class StudyFingerprints(Fingerprints):
     def _files(self, dependence: Dependence) -> list[list[str]]:
         """The run itself may write them."""
         return []
+
+
+_STAMP_FORMAT = 1
+_FOLDER = "made"
+
+
+def _content(path: Path) -> str | None:
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.is_file() and not file.name.startswith("."))
+        return hash_value({str(file.relative_to(path)): hash_file(file) for file in files})
+    return hash_file(path) if path.exists() else None
+
+
+def write_stamp(study: Study, log: Path, fingerprint: tuple[str, str], inputs: list[Path], outputs: list[Path]) -> None:
+    """`fingerprint` is its name and its value. The job's log, which has a path of its own, names the stamp."""
+    out, _, name = str(log.with_suffix(".json")).partition("/logs/")
+    stamp: dict[str, Any] = {
+        "format": _STAMP_FORMAT,
+        "fingerprint": fingerprint,
+        "inputs": {str(path): _content(study.path(path)) for path in inputs},
+        "outputs": {str(path): _content(study.path(path)) for path in outputs},
+    }
+    if _has_timeouts(study, fingerprint[0], outputs):
+        stamp["timed_out_after"] = study.config.episode_seconds
+    write_json(study.path(out) / _FOLDER / name, stamp)
+
+
+def _has_timeouts(study: Study, name: str, outputs: list[Path]) -> bool:
+    """`episode_timeout` is in no fingerprint: raising it changes nothing but the episodes that it has ended."""
+    return name.startswith("run/") and "timeout" in EPISODES.read(study.path(outputs[0]).parent)["status"]
+
+
+def _stamps(*folders: Path) -> Iterator[dict[str, Any]]:
+    """One that cannot be read vouches for nothing."""
+    for file in (file for folder in folders for file in (folder / _FOLDER).rglob("*.json")):
+        try:
+            if (stamp := read_json(file))["format"] == _STAMP_FORMAT:
+                yield stamp
+        except (OSError, ValueError, KeyError, TypeError):
+            continue
+
+
+def stale_outputs(study: Study, fingerprints: Mapping[str, str]) -> set[str]:
+    """By their paths from the study: all in results/ that no stamp vouches for, and all that a failed stamp lists."""
+    content = cache(lambda name: _content(study.path(name)))
+    stale, current = {str(path.relative_to(study.folder)) for path in study.results.rglob("*")}, set()
+    for stamp in _stamps(*result_folders(study)):
+        name, value = stamp["fingerprint"]
+        stale.update(stamp["outputs"])
+        if (
+            fingerprints.get(name) == value
+            and stamp.get("timed_out_after", inf) >= study.config.episode_seconds
+            # A file that was deleted is Snakemake's to miss.
+            and all(content(file) in (None, was) for file, was in (stamp["inputs"] | stamp["outputs"]).items())
+        ):
+            current.update(stamp["outputs"])
+    return stale - current
+
+
+def refuse_mixed(out: Path) -> None:
+    """Of a results folder that an unfinished run has left with some files new and others old."""
+    for stamp in _stamps(out):
+        # The folder may have been moved or renamed since, so its own files go by their names alone.
+        files = {Path(name): was for name, was in (stamp["inputs"] | stamp["outputs"]).items()}
+        home = Path(next(iter(stamp["outputs"]))).parent
+        own = {out / path.name: was for path, was in files.items() if path.parent == home}
+        if out / "recommendation.parquet" in own and any(
+            _content(path) not in (None, was) for path, was in own.items()
+        ):
+            raise BakeoffError(f"{out} holds files of two runs, of which one did not finish; run the study again")

@@ -1,14 +1,35 @@
-"""Reading YAML that people wrote into a validated model, with errors that they can act on."""
+"""What every section of config.yaml is built from.
+
+Reading YAML that people wrote into a validated model, with errors that they can act on.
+"""
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from bakeoff.core.errors import BakeoffError, suggest
+
+NAME = r"\w[\w-]*"
+
+
+def _safe_name(name: str) -> str:
+    if not re.fullmatch(NAME, name) or len(name) > 60:
+        raise ValueError(f'"{name}" cannot be a name, since it becomes a folder; use up to 60 letters, digits, _ and -')
+    return name
+
+
+Name = Annotated[str, AfterValidator(_safe_name)]
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(ge=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
 
 MOST_BYTES = 1_000_000
 _MOST_NESTING, _MOST_VALUES, _MOST_CHARACTERS = 50, 100_000, 10_000_000

@@ -9,21 +9,18 @@ import polars as pl
 
 from bakeoff.analysis.waves.course import Course, rule_of
 from bakeoff.analysis.waves.rule import Look
-from bakeoff.audit.gather import gathered
-from bakeoff.audit.money import without_partial_money
-from bakeoff.audit.outcomes import outcomes_of
-from bakeoff.audit.scoring import score
 from bakeoff.core import tables
-from bakeoff.core.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError, say
 from bakeoff.core.files import hash_value, read_json, write_json
 from bakeoff.core.records import Records
-from bakeoff.core.terminal import say
+from bakeoff.provenance.freeze import LookHistory, Setting, Step, Walk
+from bakeoff.provenance.setup import Setup, ran_with, replies_by
+from bakeoff.scoring.outcomes import gathered, outcomes_of, without_partial_money
+from bakeoff.scoring.scorers import score
 from bakeoff.study import layout
 from bakeoff.study.analysis_plan import DECIDE_LOOKS, AnalysisPlan
 from bakeoff.study.config import BASE
-from bakeoff.study.look_history import LookHistory, Setting, Step, Walk
 from bakeoff.study.preregistration import FILE
-from bakeoff.study.setup import Setup, ran_with, replies_by
 
 _REASONS = {
     "nothing_right": "no question right",

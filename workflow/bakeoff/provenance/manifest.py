@@ -8,16 +8,13 @@ from typing import Any
 from bakeoff.core.files import hash_file, hash_value, read_json
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.text import guessed_encodings
-from bakeoff.study.config import MAIN
-from bakeoff.study.fingerprints import Fingerprints
+from bakeoff.provenance.fingerprints import Fingerprints
+from bakeoff.provenance.freeze import LookHistory, standing
+from bakeoff.provenance.setup import Setup
+from bakeoff.study.config import MAIN, card_name
 from bakeoff.study.layout import model_card
-from bakeoff.study.look_history import LookHistory
-from bakeoff.study.model_choices import ChosenModel
-from bakeoff.study.model_config import Model
-from bakeoff.study.model_use import card_name
+from bakeoff.study.models import ChosenModel, Model
 from bakeoff.study.privacy import without_texts
-from bakeoff.study.protocol import standing
-from bakeoff.study.setup import Setup
 
 FORMAT = 1
 RUNTIME = ["agent-bakeoff", "langgraph", "langchain-core", "langchain"]

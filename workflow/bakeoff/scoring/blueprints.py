@@ -7,8 +7,7 @@ import polars as pl
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.tables import KEY, Row
-from bakeoff.study.config import BASE, Config
-from bakeoff.study.config_parts import Blueprints
+from bakeoff.study.config import BASE, Blueprints, Config
 from bakeoff.study.training_card import text_hash
 
 _VARIABLE = re.compile(r"#E(\d{1,6})(?!\d)")

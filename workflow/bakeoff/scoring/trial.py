@@ -1,13 +1,13 @@
 """Trying a user's environment and scoring code before anything is paid."""
 
-from bakeoff.audit.outcomes import outcomes_of
-from bakeoff.audit.scoring import score
 from bakeoff.core.records import Records, question_of
 from bakeoff.core.tables import EPISODES, MODEL_CALLS, QUESTIONS, REPLAY, TOOL_CALLS, TURNS, Row
 from bakeoff.core.task import Question, defines
 from bakeoff.episodes.environment import open_environment
+from bakeoff.provenance.setup import Setup
+from bakeoff.scoring.outcomes import outcomes_of
+from bakeoff.scoring.scorers import score
 from bakeoff.study.config import BASE
-from bakeoff.study.setup import Setup
 
 _REPLY = "I do not know."
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bakeoff.study.sections import Count, Section
+from bakeoff.core.sections import Count, Section
 
 _SYNONYMS = {"text": "question", "gold": "answer", "question_id": "id", "choices": "options", "context": "passage"}
 

@@ -1,1 +1,0 @@
-"""Replay and scoring: what the records say about each episode."""

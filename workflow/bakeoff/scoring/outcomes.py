@@ -1,0 +1,232 @@
+"""Putting the shards' records together.
+
+Pricing each model call by its own model, and each episode by its calls.
+
+The mishaps of each episode that only its records show. analysis/summary.py adds those that its outcome shows.
+
+The scores beside the costs and labels of each episode: all that the analysis reads.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import product
+
+import polars as pl
+
+from bakeoff.core.errors import BakeoffError
+from bakeoff.core.health import IGNORED
+from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
+from bakeoff.core.tables import KEY, MODEL_CALLS, OUTCOMES, QUESTIONS, REQUESTS, SCORES, SEVERAL, Table
+from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.study.config import Design
+from bakeoff.study.designs import BUILT_IN, WITHOUT_TOOLS
+from bakeoff.study.folder import Study, labels
+from bakeoff.study.layout import Part, shard_folders
+from bakeoff.study.preregistration import FILE, check_names
+from bakeoff.study.tools import offered_names
+
+
+def gathered(study: Study, parts: Sequence[Part], table: Table) -> pl.LazyFrame:
+    """The rows are in the config's order of conditions and designs, whatever the shards and waves were."""
+    order = ["split", "question_id", "repeat", *(name for name in ("step", "turn") if name in table.columns)]
+    frames = []
+    for condition, design in product(study.config.condition_names, study.config.designs):
+        if own := [part for part in parts if (part.condition, part.design) == (condition, design.name)]:
+            rows = pl.concat(map(table.scan, shard_folders(own, study.config))).sort(order)
+            frames.append(
+                rows.with_columns(money=call_money(study, condition, design)) if table == MODEL_CALLS else rows
+            )
+    return pl.concat(frames, parallel=False)
+
+
+_ARM = ["split", "condition", "design"]
+
+
+def call_money(study: Study, condition: str, design: Design) -> pl.Expr:
+    """For the rows of model_calls of this design and condition. Null where the call's model has no prices."""
+    models = study.config.models_of(condition, design, with_named=True)
+    names = labels(study, models)
+    # Results from before the column had one model.
+    model = pl.col("model").fill_null(names[models.default.key])
+    tokens = pl.col("tokens_in"), pl.col("tokens_cached").fill_null(0).clip(0, "tokens_in"), pl.col("tokens_out")
+    bills = [pl.when(model == names[one.key]).then(one.prices.of(*tokens)) for one in models.all if one.prices]
+    return pl.coalesce(*bills, pl.lit(None, pl.Float64))
+
+
+def with_call_money(study: Study, calls: pl.LazyFrame) -> pl.LazyFrame:
+    config = study.config
+    bills = [
+        pl.when(condition=condition, design=design.name).then(call_money(study, condition, design))
+        for condition in config.condition_names
+        for design in config.designs
+    ]
+    return calls.with_columns(money=pl.coalesce(bills))
+
+
+def with_episode_money(study: Study, episodes: pl.DataFrame, calls: pl.LazyFrame) -> pl.DataFrame:
+    """Adds `money` and `model`. One call without a price leaves the money unknown, and no call at all adds up to 0."""
+    money = pl.col("money")
+    # Rounded, since the order of a sum depends on how the file was read.
+    total = pl.when(money.null_count() == 0).then(money.sum().round_sig_figs(12))
+    # Without the role that `labels` adds to a name which a design has twice.
+    models = pl.col("model").drop_nulls().str.replace(r" \([^()]*\)$", "").unique().sort()
+    named = models.str.join(SEVERAL).replace("", None)
+    bills = calls.group_by(KEY).agg(money=total, model=named, called=True).collect()
+    priced = [name for name in study.config.condition_names if study.config.main(name).prices]
+    has_prices = pl.col("condition").is_in(priced) | (money.count().over("condition") > 0)
+    free = pl.col("called").is_null() & has_prices
+    joined = episodes.join(bills, on=KEY, how="left", maintain_order="left")
+    return joined.with_columns(money=pl.when(free).then(0.0).otherwise(money)).drop("called")
+
+
+def without_idle_tokens(episodes: pl.LazyFrame, floors: Collection[str]) -> pl.LazyFrame:
+    """A design that made no metered call may have reached a model by another way, so its tokens are unknown."""
+    is_metered = (pl.col("model_calls") > 0).any().over(_ARM) | pl.col("design").is_in(list(floors))
+    return episodes.with_columns(pl.when(is_metered).then(pl.col("tokens", "tokens_in", "tokens_out")))
+
+
+def without_partial_money(outcomes: pl.DataFrame, unpriced: Collection[str] = ()) -> pl.DataFrame:
+    """For the analysis. The episodes that called no unpriced model are the cheap ones, so their mean would be low.
+
+    In waves a later episode must not change an earlier look, so `unpriced` names the designs that may yet call one.
+    """
+    whole = (pl.col("money").null_count().over(_ARM) == 0) & ~pl.col("design").is_in(list(unpriced))
+    return outcomes.with_columns(money=pl.when(whole).then("money"))
+
+
+# The runtime's findings, each of which is a kind by itself.
+_OF_THE_RUNTIME = [
+    "doubtful_failure",
+    "unmetered",
+    IGNORED,
+    "unclear_answer",
+    "open_question",
+    "unclear_approval",
+    "user_cut_short",
+    "user_turns_exhausted",
+]
+# A plan that was read, and ran without some of its steps. Any other finding of a design is a fallback.
+_OF_A_PLAN = ["plan_too_long", "duplicate_variable", "unknown_tool", "undefined_variable", "cycle", "forward_variable"]
+
+# How the model families write a call, where the server does not take it out of the reply.
+_WRITTEN_CALL = "|".join(
+    [
+        r"<\|?tool_calls?\|?>|<｜tool▁call|\[TOOL_CALLS\]|<\|python_tag\|>|<function[= _]|```tool_(?:code|call)",
+        r"""\{\s*["'](?:name|tool|function)["']:\s*["'][\w.-]+["'],\s*["'](?:arguments|parameters|args)["']:""",
+        r"""\{\s*["']arguments["']:\s*\{.*\},\s*["']name["']:""",
+        r"(?m:^Action: *\w+(?:[\[(]|\s+Action Input:))",
+        r"^\s*\[?\w+\(\w+=.*\)\]?\s*$",
+    ]
+)
+# A design that calls a tool in no more than this share of its episodes hardly uses them.
+_HARDLY_EVER = 0.2
+
+
+def _has_tools(study: Study, requests: pl.LazyFrame) -> pl.Expr:
+    """A user's design is handed the study's tools whether it wants them or not, so there the requests decide."""
+    built_in = [
+        design.name
+        for design in study.config.designs
+        if design.use in BUILT_IN and design.use not in WITHOUT_TOOLS
+        if offered_names(study, design) or (study.has_environment and design.tools is None)
+    ]
+    first = pl.col("added").list.first().struct
+    offers = (first.field("role") == "tools") & first.field("text").str.contains(r'^\{|"tool": \{"const"')
+    own = requests.filter(offers).select("design").unique().collect(engine="streaming")["design"]
+    return pl.col("design").is_in([*built_in, *own])
+
+
+def _met_a_default_limit(study: Study) -> pl.Expr:
+    config, status = study.config, pl.col("status")
+    met = [(status == "timeout") & ("episode_timeout" not in config.model_fields_set)]
+    for condition in config.condition_names:
+        budget, here = config.under(condition).budget, pl.col("condition") == condition
+        spent = pl.when(pl.col("model_calls") >= budget.calls).then(pl.lit("calls")).otherwise(pl.lit("tokens"))
+        met.append(here & (status == "budget_exhausted") & ~spent.is_in(list(budget.model_fields_set)))
+        unset = [
+            design.name
+            for design in config.designs
+            if any(
+                "context" not in one.model.model_fields_set for one in config.models_of(condition, design, False).all
+            )
+        ]
+        met.append(here & (status == "context_overflow") & pl.col("design").is_in(unset))
+    return pl.any_horizontal(met)
+
+
+def with_mishaps(
+    study: Study, episodes: pl.DataFrame, model_calls: pl.LazyFrame, requests: pl.LazyFrame, replay: pl.LazyFrame
+) -> pl.DataFrame:
+    """Adds `mishaps`: the kinds, with spaces between them, or null where there is none."""
+    cut, asks = pl.col("cut_short").fill_null(False), pl.col("requested_tools").is_not_null()
+    calls = model_calls.group_by(KEY).agg(
+        cuts=cut.sum(),
+        last_cut=cut.sort_by("step").last(),
+        asked_for=pl.col("requested_tools").str.count_matches(r'\{"name": ').sum(),
+        written=(pl.col("reply").str.contains(_WRITTEN_CALL) & ~asks & pl.col("failure").is_null()).sum(),
+    )
+    differing = replay.filter(~pl.col("matches")).select(KEY).unique().with_columns(differs=True)
+    joined = episodes.lazy()
+    for part in (calls, differing):
+        joined = joined.join(part, on=KEY, how="left", maintain_order="left")
+
+    # The reply with which the budget ran out was cut by the budget, and a higher `max_output` would not help it.
+    by_budget = (pl.col("status") == "budget_exhausted") & pl.col("last_cut")
+    findings = pl.col("findings").list.eval(pl.element().str.replace(f"^{IGNORED}:.*", IGNORED)).list
+    has_tools, used = _has_tools(study, requests), pl.col("tool_calls") + pl.col("asked_for").fill_null(0) > 0
+    happened = {
+        "replay_mismatch": pl.col("differs"),
+        # A design may read such calls by itself, and then it runs more tools than the server saw it ask for.
+        "call_as_text": has_tools & (pl.col("written") > 0) & (pl.col("tool_calls") <= pl.col("asked_for")),
+        "unused_tools": has_tools & ~used & (used.mean().over(_ARM) <= _HARDLY_EVER),
+        "default_limit": _met_a_default_limit(study),
+        "cut_short": pl.col("cuts") > by_budget.cast(pl.UInt32),
+        "fallback": findings.eval(~pl.element().is_in([*_OF_THE_RUNTIME, *_OF_A_PLAN])).list.any(),
+        "faulty_plan": findings.eval(pl.element().is_in(_OF_A_PLAN)).list.any(),
+        **{kind: findings.contains(kind) for kind in _OF_THE_RUNTIME},
+        "tokens_estimated": pl.col("tokens_estimated"),
+    }
+    named = [pl.when(found).then(pl.lit(kind)) for kind, found in happened.items()]
+    mishaps = pl.concat_str(named, separator=" ", ignore_nulls=True).replace("", None)
+    return joined.select(*episodes.columns, mishaps=mishaps).collect()
+
+
+def outcomes_of(
+    study: Study,
+    plan: AnalysisPlan,
+    episodes: pl.DataFrame,
+    scores: pl.DataFrame,
+    calls: pl.LazyFrame,
+    replay: pl.LazyFrame,
+    requests: pl.LazyFrame | None = None,
+) -> tuple[Table, pl.DataFrame]:
+    """Refuses a plan that names a metric which the scores do not give for every episode."""
+    if taken := next((name for name in ("money", "mishaps", "stopping") if name in scores.columns), None):
+        raise BakeoffError(f'the scorer returns "{taken}", which bakeoff itself records; give yours another name')
+    known = {*OUTCOMES.columns, *SCORES.columns, *study.extended.score_columns}
+    further = {name: kind for name, kind in scores.schema.items() if name not in known}
+    is_share = (scores["score"] != scores["correct"].cast(pl.Float64)).any()
+    if is_share or "score" in (plan.metric, *(check.measure for check in plan.checks)):
+        further = {"score": SCORES.columns["score"], **further}
+    table = OUTCOMES.plus(further)
+    labels = study.table(QUESTIONS).select("question_id", "type", "language")
+    requests = REQUESTS.from_rows([]).lazy() if requests is None else requests
+    episodes = with_episode_money(study, with_mishaps(study, episodes, calls, requests, replay), calls)
+    # A scorer may have an `error` of its own.
+    joined = (
+        episodes.drop("error", strict=False)
+        .join(scores, on=KEY, validate="1:1", maintain_order="left")
+        .join(labels, on="question_id", maintain_order="left")
+    )
+    outcomes = table.conform(table.filled(joined.lazy())).collect()
+
+    shares = [name for name, is_metric in further_numbers(outcomes).items() if is_metric]
+    if plan.metric in further and plan.metric not in shares:
+        raise BakeoffError(f'{FILE}: the metric must be a share from 0 to 1, and "{plan.metric}" is not')
+    given = [name for name in (*METRICS, GOLD_READ, *shares) if outcomes[name].count()]
+    check_names(plan, list(dict.fromkeys([*given, "score"])), list(further), "these scores")
+    if lacking := outcomes.filter(pl.col(plan.metric).is_null())["question_id"].to_list():
+        raise BakeoffError(
+            f'{FILE}: the metric "{plan.metric}" has no value for {len(lacking)} episodes (first: question '
+            f'"{lacking[0]}"), so designs cannot be compared on it'
+        )
+    return table, outcomes
