@@ -150,10 +150,13 @@ def test_each_kind_gives_its_result_under_each_design_and_again_at_replay(study,
     assert_repeats(study, model)
 
 
-def test_a_tool_named_alone_is_told_by_its_signature_as_the_release_told_it(study, model):
+def test_a_tool_named_alone_keeps_the_descriptions_of_its_arguments(study, model):
     questions = {"q": [["weather", {"city": "oslo", "days": 1}]]}
     errands(study.write("tools.py", TOOLS), model, questions, tools=["tools.py:weather"]).run()
-    assert told(model)["weather"]["properties"] == {"city": {"type": "string"}, "days": {"type": "string"}}
+    assert told(model)["weather"]["properties"] == {
+        "city": {"description": "A town.", "type": "string"},
+        "days": {"default": 2, "type": "integer"},
+    }
     assert results(study, "react") == {"q": ["Oslo 2"]}
 
 

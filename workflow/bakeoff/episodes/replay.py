@@ -37,9 +37,9 @@ def replay(study: Study, records: Records, own_code: bool = True) -> pl.DataFram
     first = {design.name: next(other for other in designs if other.tools == design.tools).name for design in designs}
     opened = {design.name: DesignTools(study, design, may_open) for design in designs if design.name in first.values()}
     if study.has_environment:
-        return REPLAY.from_rows(_in_order(study, records, {name: opened[first[name]] for name in first}))
+        return REPLAY.from_rows(_replay_episodes(study, records, {name: opened[first[name]] for name in first}))
     calls = records.tool_calls.with_columns(toolset=pl.col("design").replace(first))
-    return _each_once(calls, {name: tools.beside(()) for name, tools in opened.items()}, study.config)
+    return _replay_distinct_calls(calls, {name: tools.beside(()) for name, tools in opened.items()}, study.config)
 
 
 @cache
@@ -51,13 +51,13 @@ def _tool(tools: Mapping[str, Tool], name: str, origin: str) -> Tool | None:
     return (_distractors() if origin == "distractor" else tools).get(name)
 
 
-def _is_injected(config: Config, tool: Tool | None, condition: str, question_id: str, repeat: int, args: str) -> bool:
+def _draws_failure(config: Config, tool: Tool | None, condition: str, question_id: str, repeat: int, args: str) -> bool:
     """Draws again whether the condition makes this call fail."""
     share = config.condition(condition).tool_failure
     return tool is not None and fails(share, config.seed, question_id, repeat, tool, json.loads(args))
 
 
-def _again(
+def _call_again(
     tool: Tool | None, call: Row, config: Config, environment: OpenEnvironment | None = None
 ) -> ToolResult | None:
     """None where the call cannot be made again."""
@@ -67,7 +67,7 @@ def _again(
     if tool is None:
         # Its entry was not opened, unless it is an environment that no longer brings it.
         return ToolResult.unknown_tool(name) if call["origin"] == "environment" else None
-    if call["injected"]:
+    if call["made_to_fail"]:
         return NO_EVIDENCE
     if not tool.deterministic or tool.needs_graph:
         # Where a failure was recorded that the draw does not give, such a tool must still not run.
@@ -80,25 +80,27 @@ def _again(
         return None
 
 
-def _each_once(calls: pl.LazyFrame, toolsets: Mapping[str, Mapping[str, Tool]], config: Config) -> pl.DataFrame:
+def _replay_distinct_calls(
+    calls: pl.LazyFrame, toolsets: Mapping[str, Mapping[str, Tool]], config: Config
+) -> pl.DataFrame:
     """Tools that change nothing may be called in any order, and equal calls only once."""
     which, due = ["toolset", "tool", "origin"], pl.col("origin") != "recorded"
     drawn_by = [*which, "condition", "question_id", "repeat", "args"]
     faulty = [name for name, condition in config.conditions.items() if condition.tool_failure]
     draws = calls.filter(due, pl.col("condition").is_in(faulty)).select(drawn_by).unique().collect()
     drawn = [
-        _is_injected(config, _tool(toolsets[toolset], name, origin), *rest)
+        _draws_failure(config, _tool(toolsets[toolset], name, origin), *rest)
         for toolset, name, origin, *rest in draws.iter_rows()
     ]
-    draws = draws.with_columns(injected=pl.Series(drawn, dtype=pl.Boolean))
+    draws = draws.with_columns(made_to_fail=pl.Series(drawn, dtype=pl.Boolean))
     calls = calls.join(draws.lazy(), on=drawn_by, how="left", maintain_order="left").with_columns(
-        pl.col("injected").fill_null(False)
+        pl.col("made_to_fail").fill_null(False)
     )
 
-    same = [*which, "args", "injected"]
+    same = [*which, "args", "made_to_fail"]
     distinct = calls.filter(due).group_by(same).agg(pl.col("question_id").min()).collect()
     results = [
-        _again(_tool(toolsets[call["toolset"]], call["tool"], call["origin"]), call, config)
+        _call_again(_tool(toolsets[call["toolset"]], call["tool"], call["origin"]), call, config)
         for call in distinct.iter_rows(named=True)
     ]
     fresh = distinct.select(same).with_columns(
@@ -113,7 +115,7 @@ def _each_once(calls: pl.LazyFrame, toolsets: Mapping[str, Mapping[str, Tool]], 
     )
 
 
-def _in_order(study: Study, records: Records, of_design: Mapping[str, DesignTools]) -> Iterator[Row]:
+def _replay_episodes(study: Study, records: Records, of_design: Mapping[str, DesignTools]) -> Iterator[Row]:
     asked = {row["question_id"]: row for row in records.questions.iter_rows(named=True)}
     for batch in records.episodes.select(KEY).iter_slices(_BATCH):
         all_calls, all_turns = by_episode(records.tool_calls, batch), by_episode(records.turns, batch)
@@ -125,7 +127,7 @@ def _in_order(study: Study, records: Records, of_design: Mapping[str, DesignTool
                 continue
             with open_environment(study, question_of(asked[key["question_id"]])) as environment:
                 assert environment
-                # An older bakeoff recorded as replayable one that did not say so.
+                # Whatever the record says, only an environment that calls itself replayable runs again.
                 due = turns if environment.replayable else []
                 rows = list(_replay_episode(study.config, environment, of_design[key["design"]], calls, due))
             yield from (key | row for row in rows)
@@ -143,8 +145,10 @@ def _replay_episode(
                 yield call
                 continue
             tool = _tool(tools, call["tool"], call["origin"])
-            injected = _is_injected(config, tool, call["condition"], call["question_id"], call["repeat"], call["args"])
-            if result := _again(tool, call | {"injected": injected}, config, environment):
+            made_to_fail = _draws_failure(
+                config, tool, call["condition"], call["question_id"], call["repeat"], call["args"]
+            )
+            if result := _call_again(tool, call | {"made_to_fail": made_to_fail}, config, environment):
                 matches = result == ToolResult(call["result"], call["ok"])
                 yield call | {"matches": matches, "replayed": None if matches else result.text}
             elif call["origin"] == "environment":

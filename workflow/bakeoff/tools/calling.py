@@ -1,32 +1,30 @@
-"""What a condition does to the tools. Episodes and their replay both take it from here.
+"""The rules around a call to a tool: the condition, the deadline, and the record that keeps it from running twice.
 
-Calling a tool on a thread that can be left behind, since Python cannot stop a call that hangs.
-
-A tool's result as the journal holds it.
-
-Never running a tool twice for one episode unless it says that this is safe.
+An episode and its replay both take them from here.
 """
 
 import json
-import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from contextvars import copy_context
-from functools import partial
+from contextvars import Context
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
-
-from langchain_core.messages import ToolMessage
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
 from bakeoff.gateway.journal import Journal
+from bakeoff.core.loop import start_thread
 from bakeoff.provenance.files import Dependence
 from bakeoff.study.config import Config
-from bakeoff.tools.tool import ANY_CALL_ID, Tool, ToolResult
+from bakeoff.tools.tool import Tool, ToolResult, as_tool_message, is_tool_message
+
+T = TypeVar("T")
 
 NO_EVIDENCE = ToolResult("No evidence found", ok=False)
+
+REPEAT = "repeat"
+"""As `approve`, it lets episodes that were cut off start afresh."""
 
 _DISTRACTORS = {
     "web_lookup": "Look a topic up on the web.",
@@ -67,9 +65,6 @@ def distractors(count: int, beside: Sequence[Tool]) -> list[Tool]:
     return [distractor(name, description) for name, description in _DISTRACTORS.items() if name not in taken][:count]
 
 
-T = TypeVar("T")
-
-
 class Deadline(NamedTuple):
     seconds: float
     tool: str
@@ -98,26 +93,36 @@ class SetupDeadline(NamedTuple):
         return f"{self.what} did not return within {self.seconds:g} seconds; mend it, or raise episode_timeout"
 
 
+def within(deadline: Deadline | SetupDeadline, function: Callable[[], T]) -> T:
+    """Calls it on a thread that can be left behind, since Python cannot stop a call that hangs."""
+    return _result(start_thread(function), deadline)
+
+
+def _result(outcome: Future[T], deadline: Deadline | SetupDeadline) -> T:
+    try:
+        # Not `result`, whose TimeoutError may be the function's own.
+        outcome.exception(deadline.seconds)
+    except TimeoutError:
+        raise BakeoffError(deadline.missed) from None
+    return outcome.result()
+
+
 class Worker:
-    """A daemon thread, where those of a ThreadPoolExecutor would keep the process from ending."""
+    """As `within`, for code that must always run on the same thread."""
 
     def __init__(self) -> None:
         self.stuck = False
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
-        threading.Thread(target=self._serve, daemon=True).start()
+        # Without the caller's context: the thread outlives any one call, and must still close after a timeout.
+        Context().run(start_thread, self._serve)
 
-    def run(self, function: Callable[[], T], deadline: Deadline | SetupDeadline | None = None) -> T:
+    def run(self, function: Callable[[], T], deadline: Deadline | SetupDeadline) -> T:
         outcome: Future[T] = Future()
         self._jobs.put((function, outcome))
         try:
-            # Not `result`, whose TimeoutError may be the function's own.
-            outcome.exception(deadline.seconds if deadline else None)
-        except TimeoutError:
-            assert deadline
-            raise BakeoffError(deadline.missed) from None
+            return _result(outcome, deadline)
         finally:
             self.stuck = not outcome.done()
-        return outcome.result()
 
     def stop(self) -> None:
         self._jobs.put(None)
@@ -131,38 +136,12 @@ class Worker:
                 outcome.set_exception(error)
 
 
-def on_new_thread(deadline: SetupDeadline, function: Callable[[], T]) -> T:
-    worker = Worker()
-    try:
-        return worker.run(partial(copy_context().run, function), deadline)
-    finally:
-        worker.stop()
-
-
-_idle: list[Worker] = []
-
-
-def within(deadline: Deadline, function: Callable[[], T]) -> T:
-    """For a tool that may run on any thread."""
-    try:
-        worker = _idle.pop()
-    except IndexError:
-        worker = Worker()
-    try:
-        return worker.run(partial(copy_context().run, function), deadline)
-    finally:
-        if worker.stuck:
-            worker.stop()
-        else:
-            _idle.append(worker)
-
-
 def store_result(result: ToolResult) -> dict[str, Any] | None:
-    """None where JSON cannot hold it: a `Command`, or an artifact that would come back as something else."""
+    """None where the journal's JSON cannot hold it: a `Command`, or an artifact that would come back changed."""
     stored = {"text": result.text, "ok": result.ok}
     if result.output is None:
         return stored
-    if not isinstance(result.output, ToolMessage):
+    if not is_tool_message(result.output):
         return None
     try:
         artifact = json.loads(json.dumps(result.output.artifact))
@@ -173,14 +152,7 @@ def store_result(result: ToolResult) -> dict[str, Any] | None:
 
 def load_result(stored: Mapping[str, Any]) -> ToolResult:
     text, ok = stored["text"], stored["ok"]
-    if "artifact" not in stored:
-        return ToolResult(text, ok)
-    status = "success" if ok else "error"
-    return ToolResult(text, ok, ToolMessage(text, tool_call_id=ANY_CALL_ID, artifact=stored["artifact"], status=status))
-
-
-REPEAT = "repeat"
-"""As `approve`, it lets episodes that were cut off start afresh."""
+    return ToolResult(text, ok, as_tool_message(text, ok, stored["artifact"]) if "artifact" in stored else None)
 
 
 def find_standing(
@@ -190,11 +162,11 @@ def find_standing(
 
     The journal is never rewritten, so what is made again goes under the next key of a chain.
     """
-    fallen = None
+    outdated = None
     while (record := journal.get(key)) and not files.stands(record, is_real(record)):
-        key, fallen = hash_value(key), record
-    if fallen and not record and is_real(fallen):
-        files.tell_of_repeating(fallen)
+        key, outdated = hash_value(key), record
+    if outdated and not record and is_real(outdated):
+        files.tell_of_repeating(outdated)
     return key, record
 
 
@@ -218,7 +190,7 @@ class Effects:
     def __init__(self, journal: Journal, key: str, question_id: str, files: Dependence, afresh: bool) -> None:
         self._journal, self._question_id, self._files, self._afresh = journal, question_id, files, afresh
         self._key, _ = find_standing(journal, hash_value([key, "effects"]), files)
-        # An older bakeoff kept only the whole episode, which may have been undone since.
+        # A journal may hold the whole episode without its single calls, and have set it aside since.
         self._ran_before = not afresh and bool((journal.hidden(key) or {}).get("tool_calls"))
         self.resumed: dict[str, Any] | None = None
         """The outcome of the latest call, if the journal gave it."""

@@ -1,6 +1,6 @@
-"""From whatever a user gives as tools to `Tool`s.
+"""Each kind of tool that a user may give, as a `Tool`: a function, one of LangChain's, a toolkit, a list of them.
 
-Any of LangChain's tools as a `Tool`. It runs through its own `run`, with its own schema and error handling.
+LangChain is imported only once one of its tools has been given.
 """
 
 import inspect
@@ -11,7 +11,7 @@ from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, PydanticUserError, ValidationError, create_model
+from pydantic import BaseModel, ValidationError, create_model
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.loop import settled
@@ -22,16 +22,18 @@ from bakeoff.tools.tool import (
     Injected,
     Schema,
     Tool,
-    injected,
+    as_injected,
+    class_if_loaded,
     injected_into,
-    loaded,
-    schema_of,
     types_of,
 )
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
     from pydantic import v1
+
+# Of JSON-RPC.
+_INVALID_PARAMS = -32602
 
 
 def as_tools(given: Any, guard: Guard, name: str | None = None) -> list[Tool]:
@@ -52,12 +54,12 @@ def as_tools(given: Any, guard: Guard, name: str | None = None) -> list[Tool]:
 
 
 def _is_langchains(given: object) -> bool:
-    return isinstance(given, loaded("langchain_core.tools.base", "BaseTool"))
+    return isinstance(given, class_if_loaded("langchain_core.tools.base", "BaseTool"))
 
 
 def _as_tool(given: Any, name: str | None) -> Tool:
     if _is_langchains(given):
-        return LangChainTool(given, as_released=name is not None)
+        return _LangChainTool(given)
     if not inspect.isroutine(given.function if isinstance(given, Tool) else given):
         hint = ". To call it, put () after its name" * inspect.isclass(given)
         raise TypeError(
@@ -69,31 +71,19 @@ def _as_tool(given: Any, name: str | None) -> Tool:
     return Tool(given, name=getattr(given, "name", name), description=getattr(given, "description", None))
 
 
-# Of JSON-RPC.
-_INVALID_PARAMS = -32602
+class _LangChainTool(Tool):
+    """It runs through its own `run`, with its own schema and error handling."""
 
-
-class LangChainTool(Tool):
-    def __init__(self, tool: "BaseTool", as_released: bool = False) -> None:
-        """Release 6f0b130 told the model of a @tool by its function's signature, and journals hold those requests."""
+    def __init__(self, tool: "BaseTool") -> None:
         self._tool = tool
         function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or _method_of(tool)
         self.of_mcp = str(getattr(function, "__module__", "")).startswith("langchain_mcp_adapters")
         super().__init__(function, False if self.of_mcp else None, name=tool.name, description=tool.description or None)
         self.return_direct = tool.return_direct
         self.is_async = self.is_async or function is getattr(tool, "coroutine", None)
-        self._by_signature = as_released and inspect.isroutine(getattr(tool, "func", None)) and self._names_agree()
-
-    def _names_agree(self) -> bool:
-        """Where they do not, or the signature gives no schema, that release could not offer the tool."""
-        try:
-            names = schema_of(self._arguments)["properties"].keys()
-        except (NameError, PydanticUserError):
-            return False
-        return bool(self._tool.args_schema is None or names == self._tool.args.keys() - self.injected.keys())
 
     @cached_property
-    def _inferred(self) -> type[BaseModel]:
+    def _inferred_arguments(self) -> type[BaseModel]:
         """The arguments of a subclass that has no `args_schema`."""
         from langchain_core.utils.pydantic import get_fields
 
@@ -116,7 +106,7 @@ class LangChainTool(Tool):
         if isinstance(schema := self._tool.args_schema, type):
             required = {name for name, field in get_fields(schema).items() if _is_required(field)}
             hints = get_all_basemodel_annotations(schema)
-            found |= {name: kind for name, hint in hints.items() if (kind := injected(hint, name in required))}
+            found |= {name: kind for name, hint in hints.items() if (kind := as_injected(hint, name in required))}
         # ToolNode goes by this name alone, and the MCP adapter relies on that.
         if "runtime" in found:
             found["runtime"] = found["runtime"]._replace(kind="runtime")
@@ -131,41 +121,34 @@ class LangChainTool(Tool):
     def schema(self) -> Schema:
         from langchain_core.utils.function_calling import convert_to_openai_tool
 
-        if self._by_signature:
-            return super().schema
         told: Schema = {"properties": {}} | convert_to_openai_tool(self._tool)["function"]["parameters"]
         told["properties"] = {name: part for name, part in told["properties"].items() if name not in self.injected}
         if "required" in told:
             told["required"] = [name for name in told["required"] if name not in self.injected]
         return told
 
-    def _fitted(self, args: Mapping[str, Any]) -> dict[str, Any]:
+    def _coerced(self, args: Mapping[str, Any]) -> dict[str, Any]:
         """A plan's steps give every argument as text, and models write the id 709 as readily as "709"."""
-        fitted = dict(args)
+        coerced = dict(args)
         for name, value in args.items():
             if name not in self.schema["properties"]:
                 continue
             types = types_of(self.schema["properties"][name])
             if value is None and "null" not in types:
-                del fitted[name]
+                del coerced[name]
             elif isinstance(value, str) and not types & {"string", None}:
                 with suppress(ValueError):
-                    fitted[name] = json.loads(value)
+                    coerced[name] = json.loads(value)
             elif type(value) in (int, float) and types - {"null"} == {"string"}:
-                fitted[name] = str(value)
-        return fitted
+                coerced[name] = str(value)
+        return coerced
 
     def canonical(self, args: Mapping[str, Any]) -> Mapping[str, Any]:
-        if self._by_signature:
-            return super().canonical(args)
         defaults = {name: part["default"] for name, part in self.schema["properties"].items() if "default" in part}
-        return defaults | self._fitted(args)
+        return defaults | self._coerced(args)
 
     def _checked(self, args: Mapping[str, Any]) -> dict[str, Any]:
-        if self._by_signature:
-            # Defaults are left to the tool, whose schema would refuse `name: str = None`.
-            return {name: value for name, value in super()._checked(args).items() if args.get(name) is not None}
-        args, schema = self._fitted(args), self._tool.args_schema
+        args, schema = self._coerced(args), self._tool.args_schema
         if isinstance(schema, type):
             return args
         # LangChain itself checks nothing against a JSON schema, or where there is none.
@@ -173,7 +156,7 @@ class LangChainTool(Tool):
             raise BadArguments("; ".join(f"{name}: field required" for name in missing))
         known = {name: value for name, value in args.items() if name in self.schema["properties"]}
         if schema is None and not hasattr(self._tool, "func"):
-            validated = self._inferred.model_validate(known)
+            validated = self._inferred_arguments.model_validate(known)
             return {name: getattr(validated, name) for name in known}
         return args if self.of_mcp or self.schema.get("additionalProperties") else known
 
@@ -191,25 +174,28 @@ class LangChainTool(Tool):
         try:
             return settled(tool.arun(args, **options) if self.is_async else tool.run(args, **options))
         except (ValidationError, v1.ValidationError) as error:
-            if not _is_of(error, tool.args_schema):
+            if not _is_from_schema(error, tool.args_schema):
                 raise
-            if unfit := [fault for fault in error.errors() if fault["loc"] and fault["loc"][0] in self.injected]:
-                where = ".".join(map(str, unfit[0]["loc"]))
+            if faults := [fault for fault in error.errors() if fault["loc"] and fault["loc"][0] in self.injected]:
+                where = ".".join(map(str, faults[0]["loc"]))
                 raise BakeoffError(
                     f'the tool "{self.name}" does not take what the design\'s graph has for it ({where}: '
-                    f"{unfit[0]['msg'].lower()}); offer it only to designs with such a state, through their `tools`"
+                    f"{faults[0]['msg'].lower()}); offer it only to designs with such a state, through their `tools`"
                 ) from None
             raise BadArguments.of(error) from None
         except Exception as error:
-            if is_about_arguments(error):
+            if is_refusal_of_arguments(error):
                 raise BadArguments(error) from None
             raise
 
 
-def is_about_arguments(error: Exception) -> bool:
+def is_refusal_of_arguments(error: Exception) -> bool:
     """Whether an MCP server has refused a call's arguments, which is the model's to mend."""
     refusal: Any = error
-    return isinstance(error, loaded("mcp.shared.exceptions", "McpError")) and refusal.error.code == _INVALID_PARAMS
+    return (
+        isinstance(error, class_if_loaded("mcp.shared.exceptions", "McpError"))
+        and refusal.error.code == _INVALID_PARAMS
+    )
 
 
 def _method_of(tool: "BaseTool") -> Callable[..., object]:
@@ -224,7 +210,7 @@ def _is_required(field: Any) -> bool:
     return bool(field.is_required() if hasattr(field, "is_required") else field.required)
 
 
-def _is_of(error: "ValidationError | v1.ValidationError", schema: object) -> bool:
+def _is_from_schema(error: "ValidationError | v1.ValidationError", schema: object) -> bool:
     """Whether it is about the arguments, and not about something that the tool's own code validates."""
     if not isinstance(error, ValidationError):
         return error.model is schema

@@ -21,6 +21,8 @@ from bakeoff.core.secrets import scrub_error
 from bakeoff.study.config import ToolEntry
 from bakeoff.study.privacy import VARIABLE
 from bakeoff.tools.kinds import is_about_arguments
+from bakeoff.study.tool_config import ToolEntry
+from bakeoff.tools.kinds import is_refusal_of_arguments
 
 # The library gives a server two seconds to end by itself, and two more after SIGTERM.
 _CLOSING_SECONDS = 10
@@ -30,22 +32,24 @@ _LAST_LINES = 5
 class _Server:
     def __init__(self, folder: Path, entry: ToolEntry) -> None:
         self._name = entry.mcp
-        command, *args = (os.path.expanduser(self._filled(word)) for word in (entry.command, *entry.args))  # noqa: PTH111
-        env = {name: self._filled(value) for name, value in entry.env.items()}
+        command, *args = (os.path.expanduser(self._with_variables(word)) for word in (entry.command, *entry.args))  # noqa: PTH111
+        env = {name: self._with_variables(value) for name, value in entry.env.items()}
         home = (folder / entry.cwd.expanduser()).resolve()
         self._stderr = tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace")  # noqa: SIM115
         self._listed: Future[list[BaseTool]] = Future()
         self._stop: Future[None] = Future()
         self.broken = False
-        self._ended = start_async(self._hold(StdioServerParameters(command=command, args=args, env=env, cwd=home)))
+        self._ended = start_async(
+            self._keep_session(StdioServerParameters(command=command, args=args, env=env, cwd=home))
+        )
 
-    def _filled(self, text: str) -> str:
+    def _with_variables(self, text: str) -> str:
         for name in VARIABLE.findall(text):
             if name not in os.environ:
                 raise BakeoffError(f'config.yaml: the MCP server "{self._name}" needs the variable {name}; set it')
         return VARIABLE.sub(lambda found: os.environ[found[1]], text)
 
-    async def _hold(self, parameters: StdioServerParameters) -> None:
+    async def _keep_session(self, parameters: StdioServerParameters) -> None:
         """A session must be left by the task that entered it."""
         async with stdio_client(parameters, self._stderr) as streams, ClientSession(*streams) as session:
             listing = asyncio.create_task(self._list(session))
@@ -69,7 +73,7 @@ class _Server:
             return self._listed.result()
         self.close()
         late = f"did not list its tools within {seconds:g} seconds (tool_timeout)"
-        raise self._failure(f"did not start: {_said(errors[0])}" if errors else late)
+        raise self._failure(f"did not start: {_reason(errors[0])}" if errors else late)
 
     async def _call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
         """Where the pipe breaks, the session ends without a word to the calls that wait."""
@@ -81,9 +85,9 @@ class _Server:
                 raise BrokenPipeError
             return call.result()
         except Exception as error:
-            if is_about_arguments(error):
+            if is_refusal_of_arguments(error):
                 raise
-            raise self._failure(f'failed in a call to "{request.name}": {_said(error)}. That is not scored') from None
+            raise self._failure(f'failed in a call to "{request.name}": {_reason(error)}. That is not scored') from None
         finally:
             call.cancel()
 
@@ -100,7 +104,7 @@ class _Server:
         wait([self._ended], _CLOSING_SECONDS)
 
 
-def _said(error: BaseException) -> str:
+def _reason(error: BaseException) -> str:
     error = first_cause(error)
     closed = isinstance(error, ConnectionError) or (
         isinstance(error, McpError) and error.error.code == CONNECTION_CLOSED

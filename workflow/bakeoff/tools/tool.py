@@ -1,8 +1,7 @@
-"""A function that a model may call, and what a call gives. Nothing here needs LangChain.
+"""A tool: a function that a model may call, what the model is told of it, and what a call gives.
 
-What a tool's function takes: the arguments that a model writes, and the parameters that a graph fills.
-
-LangChain's and LangGraph's conventions for tools, recognised without importing either, which takes a second.
+`Tool` comes first, then the reading of a signature, then the conventions of LangChain and LangGraph that a plain
+function may follow. Those are recognised without importing either library, which takes a second.
 """
 
 import inspect
@@ -123,11 +122,13 @@ class Tool:
 
     @cached_property
     def _arguments(self) -> type[BaseModel]:
-        return arguments_of(self.function)
+        if inspect.ismethod(self.function):
+            return _arguments_of(self.function.__func__, skipped=1)
+        return _arguments_of(self.function, skipped=0)
 
     @cached_property
     def schema(self) -> Schema:
-        return {"properties": {}} | self._given_schema if self._given_schema else schema_of(self._arguments)
+        return {"properties": {}} | self._given_schema if self._given_schema else _schema_of(self._arguments)
 
     def _validated(self, args: Mapping[str, Any]) -> BaseModel:
         return self._arguments.model_validate({name: value for name, value in args.items() if value is not None})
@@ -154,16 +155,18 @@ class Tool:
             except BadArguments as error:
                 return ToolResult.failed(f"bad arguments for {self.name} ({error}).")
             except Exception as error:
-                if isinstance(error, (ToolError, *loaded("langchain_core.tools.base", "ToolException"))):
+                if isinstance(error, (ToolError, *class_if_loaded("langchain_core.tools.base", "ToolException"))):
                     return ToolResult.failed(self._as_text(str(error)))
                 if isinstance(error, graph_signals()):
-                    passing = error
-                elif missed_the_graph(error):
-                    passing = NeedsGraph(f'the tool "{self.name}" needs more of a graph than it has here: {error}')
+                    unguarded = error
+                elif _is_for_lack_of_a_graph(error):
+                    unguarded = NeedsGraph(
+                        f'the tool "{self.name}" needs more of a graph than it has here: {error}'
+                    )
                 else:
                     raise
         # Out here, since the guard would take an interrupt for a bug.
-        raise passing
+        raise unguarded
 
     def _checked(self, args: Mapping[str, Any]) -> dict[str, Any]:
         if not self._given_schema:
@@ -178,22 +181,22 @@ class Tool:
         return settled(self.function(**args, **supplied))
 
     def _as_result(self, output: object) -> ToolResult:
-        if not is_graph_output(output):
+        if not _is_graph_output(output):
             return ToolResult(self._as_text(output))
-        messages = tool_messages(output)
-        text = self._as_text("\n".join(text_of(reply.content) for reply in messages))
+        messages = _tool_messages(output)
+        text = self._as_text("\n".join(_text_of(reply.content) for reply in messages))
         return ToolResult(text, all(reply.status != "error" for reply in messages), output)
 
     def _as_text(self, result: object) -> str:
         try:
-            text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=_spelt_out)
+            text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=_as_json_text)
             text.encode()
         except (TypeError, ValueError, RecursionError) as error:
             raise BakeoffError(f'the tool "{self.name}" should return valid text or a JSON value: {error}') from None
         return text
 
 
-def _spelt_out(value: object) -> str:
+def _as_json_text(value: object) -> str:
     """A date or a decimal has a text. An object that shows only its address tells the model nothing."""
     if re.search(r"^<.* at 0x[0-9a-f]+>$", text := str(value)):
         raise TypeError(f"it returned a {type(value).__name__}")
@@ -208,10 +211,6 @@ def by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
     return named
 
 
-def arguments_of(function: Callable[..., object]) -> type[BaseModel]:
-    return _arguments_of(function.__func__, 1) if inspect.ismethod(function) else _arguments_of(function, 0)
-
-
 def injected_into(function: Callable[..., object]) -> Mapping[str, Injected]:
     return _injected_into(function.__func__ if inspect.ismethod(function) else function)
 
@@ -222,7 +221,7 @@ def _injected_into(function: Callable[..., object]) -> Mapping[str, Injected]:
     return {
         name: found
         for name, parameter in inspect.signature(function).parameters.items()
-        if (found := injected(hints.get(name), parameter.default is parameter.empty))
+        if (found := as_injected(hints.get(name), parameter.default is parameter.empty))
     }
 
 
@@ -241,7 +240,7 @@ def _arguments_of(function: Callable[..., object], skipped: int) -> type[BaseMod
 
 
 @lru_cache(maxsize=512)
-def schema_of(arguments: type[BaseModel]) -> dict[str, Any]:
+def _schema_of(arguments: type[BaseModel]) -> dict[str, Any]:
     schema = arguments.model_json_schema()
     for part in (schema, *schema["properties"].values()):
         part.pop("title", None)
@@ -254,7 +253,7 @@ def types_of(argument: Mapping[str, Any]) -> set[str | None]:
     return {name for given in types for name in (given if isinstance(given, list) else [given])}
 
 
-_MARKS: dict[Kind, tuple[str, str]] = {
+_ANNOTATIONS: dict[Kind, tuple[str, str]] = {
     "state": ("langgraph.prebuilt.tool_node", "InjectedState"),
     "store": ("langgraph.prebuilt.tool_node", "InjectedStore"),
     "call_id": ("langchain_core.tools.base", "InjectedToolCallId"),
@@ -265,26 +264,30 @@ _MARKS: dict[Kind, tuple[str, str]] = {
 _ACCESSORS = {"interrupt", "get_config", "ensure_config", "get_runtime", "get_store", "get_stream_writer"}
 
 
-def loaded(module: str, name: str) -> tuple[type[Any], ...]:
+def class_if_loaded(module: str, name: str) -> tuple[type[Any], ...]:
     """The class, for `isinstance` or `except`. If its module was never imported, nothing can be of it."""
     return (found,) if (found := getattr(sys.modules.get(module), name, None)) else ()
 
 
 def graph_signals() -> tuple[type[Exception], ...]:
     """What `interrupt()` and its like raise, for the graph to catch."""
-    return loaded("langgraph.errors", "GraphBubbleUp")
+    return class_if_loaded("langgraph.errors", "GraphBubbleUp")
 
 
-def _parts(hint: Any) -> Iterator[Any]:
+def _nested_hints(hint: Any) -> Iterator[Any]:
     yield get_origin(hint) or hint
     for inner in get_args(hint):
-        yield from _parts(inner)
+        yield from _nested_hints(inner)
 
 
-def injected(hint: Any, required: bool) -> Injected | None:
-    for kind, mark in _MARKS.items():
-        for part in _parts(hint):
-            if any(base in loaded(*mark) for base in (part if isinstance(part, type) else type(part)).__mro__):
+def as_injected(hint: Any, required: bool) -> Injected | None:
+    """None where the annotation is that of an ordinary argument."""
+    for kind, annotation in _ANNOTATIONS.items():
+        for part in _nested_hints(hint):
+            if any(
+                base in class_if_loaded(*annotation)
+                for base in (part if isinstance(part, type) else type(part)).__mro__
+            ):
                 return Injected(kind, required, getattr(part, "field", None) if kind == "state" else None)
     return None
 
@@ -303,34 +306,45 @@ def graph_accessors(function: Callable[..., object]) -> set[str]:
     }
 
 
-def missed_the_graph(error: BaseException) -> bool:
-    """Whether one of those functions raised it, as they do outside a graph."""
+def _is_for_lack_of_a_graph(error: BaseException) -> bool:
+    """Whether `interrupt`, `get_store` or their like raised it, as they do outside a graph."""
     return any(
         frame.f_code.co_name in _ACCESSORS and frame.f_globals.get("__name__", "").startswith("langgraph.")
         for frame, _ in traceback.walk_tb(error.__traceback__)
     )
 
 
-def is_graph_output(value: object) -> bool:
+def _is_graph_output(value: object) -> bool:
     """A `ToolMessage`, a `Command`, or a list of them."""
     parts = value if isinstance(value, list) and value else [value]
-    return all(isinstance(part, loaded("langchain_core.messages.tool", "ToolOutputMixin")) for part in parts)
+    return all(isinstance(part, class_if_loaded("langchain_core.messages.tool", "ToolOutputMixin")) for part in parts)
+
+
+def as_tool_message(text: str, ok: bool, artifact: object) -> object:
+    """Only one of LangChain's tools gives an artifact, so only its result comes here."""
+    from langchain_core.messages import ToolMessage
+
+    return ToolMessage(text, tool_call_id=ANY_CALL_ID, artifact=artifact, status="success" if ok else "error")
+
+
+def is_tool_message(value: object) -> bool:
+    return isinstance(value, class_if_loaded("langchain_core.messages.tool", "ToolMessage"))
 
 
 def _is_command(value: object) -> bool:
-    return isinstance(value, loaded("langgraph.types", "Command"))
+    return isinstance(value, class_if_loaded("langgraph.types", "Command"))
 
 
-def tool_messages(output: Any) -> list[Any]:
+def _tool_messages(output: Any) -> list[Any]:
     """The `ToolMessage`s in it that the model reads as the call's result."""
-    from langchain_core.messages import ToolMessage, convert_to_messages
+    from langchain_core.messages import convert_to_messages
 
     if isinstance(output, list):
-        return [reply for part in output for reply in tool_messages(part)]
+        return [reply for part in output for reply in _tool_messages(part)]
     if not _is_command(output):
         return [output]
     # A handoff passes on the whole history, with the results of earlier calls.
-    return [found for found in convert_to_messages(_messages_of(output)) if isinstance(found, ToolMessage)][-1:]
+    return [found for found in convert_to_messages(_messages_of(output)) if is_tool_message(found)][-1:]
 
 
 def _messages_of(command: Any) -> list[Any]:
@@ -345,10 +359,12 @@ def steers(output: Any) -> bool:
     if not _is_command(output):
         return False
     keys = output.update.keys() - {"messages"} if isinstance(output.update, Mapping) else ()
-    return bool(output.goto or output.graph or keys) or not len(_messages_of(output)) == len(tool_messages(output)) == 1
+    return (
+        bool(output.goto or output.graph or keys) or not len(_messages_of(output)) == len(_tool_messages(output)) == 1
+    )
 
 
-def text_of(content: str | list[Any]) -> str:
+def _text_of(content: str | list[Any]) -> str:
     """A block that is no text, such as an image, is only named."""
     if isinstance(content, str):
         return content

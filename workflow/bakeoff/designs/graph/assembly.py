@@ -36,7 +36,7 @@ from bakeoff.study.config import Design
 from bakeoff.study.designs import Entry
 from bakeoff.study.extended_task import Running
 from bakeoff.study.folder import Study
-from bakeoff.tools.calling import SetupDeadline, on_new_thread
+from bakeoff.tools.calling import SetupDeadline, within
 from bakeoff.tools.tool import Guard, Tool, graph_accessors
 
 # A compiled graph does not show these two, so they are looked for in the design's source.
@@ -146,7 +146,7 @@ class Assembly:
             wanted = {name: value for name, value in on_request.items() if name in inspect.signature(build).parameters}
             call = partial(build, self._model, tools, self._prompts, **wanted | deepcopy(design.options))
             deadline = SetupDeadline(self._study.config, f"{plugin.file}: {plugin.name}")
-            graph = on_new_thread(deadline, lambda: settled(call()))
+            graph = within(deadline, lambda: settled(call()))
             if not isinstance(graph, Runnable):
                 found = type(graph).__name__
                 raise BakeoffError(
