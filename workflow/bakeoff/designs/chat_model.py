@@ -33,8 +33,8 @@ from bakeoff.episodes.ledger import (
     nodes,
     note,
 )
-from bakeoff.episodes.metered_tool import record_tool_call
 from bakeoff.episodes.requests import as_sent
+from bakeoff.episodes.toolbox import record_tool_call
 from bakeoff.gateway.gateway import Connection, DesignModels
 from bakeoff.gateway.json_protocol import JsonToolCalling
 from bakeoff.gateway.messages import Reply, Request

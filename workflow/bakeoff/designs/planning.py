@@ -12,8 +12,8 @@ from langgraph.graph import MessagesState
 
 from bakeoff.designs.base import Update, answering, conversation, question
 from bakeoff.designs.blueprint import CALCULATOR, Blueprint, Call, Evidence, Signature, Step, parse, run_steps
+from bakeoff.designs.graph.tools import run_together
 from bakeoff.episodes.ledger import note, record_plan
-from bakeoff.episodes.parallel import run_together
 from bakeoff.inputs.prompts import Prompts
 from bakeoff.tools.tool import ToolResult
 

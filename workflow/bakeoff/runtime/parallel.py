@@ -1,5 +1,5 @@
 """Tool calls side by side, for a design of your own."""
 
-from bakeoff.episodes.parallel import run_together
+from bakeoff.designs.graph.tools import run_together
 
 __all__ = ["run_together"]

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
-from bakeoff.gateway.journal import Journal
 from bakeoff.core.loop import start_thread
+from bakeoff.gateway.journal import Journal
 from bakeoff.provenance.files import Dependence
 from bakeoff.study.config import Config
 from bakeoff.tools.tool import Tool, ToolResult, as_tool_message, is_tool_message

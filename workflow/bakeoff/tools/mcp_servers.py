@@ -20,8 +20,6 @@ from bakeoff.core.loop import start_async
 from bakeoff.core.secrets import scrub_error
 from bakeoff.study.config import ToolEntry
 from bakeoff.study.privacy import VARIABLE
-from bakeoff.tools.kinds import is_about_arguments
-from bakeoff.study.tool_config import ToolEntry
 from bakeoff.tools.kinds import is_refusal_of_arguments
 
 # The library gives a server two seconds to end by itself, and two more after SIGTERM.

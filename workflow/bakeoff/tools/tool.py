@@ -160,9 +160,7 @@ class Tool:
                 if isinstance(error, graph_signals()):
                     unguarded = error
                 elif _is_for_lack_of_a_graph(error):
-                    unguarded = NeedsGraph(
-                        f'the tool "{self.name}" needs more of a graph than it has here: {error}'
-                    )
+                    unguarded = NeedsGraph(f'the tool "{self.name}" needs more of a graph than it has here: {error}')
                 else:
                     raise
         # Out here, since the guard would take an interrupt for a bug.
@@ -352,10 +350,10 @@ def _messages_of(command: Any) -> list[Any]:
     return messages if isinstance(messages, list) else [messages] * hasattr(messages, "content")
 
 
-def steers(output: Any) -> bool:
-    """Whether it holds a `Command` that does more than reply."""
+def does_more_than_reply(output: Any) -> bool:
+    """Whether it holds a `Command` that goes to a node, or writes anything but the call's one result."""
     if isinstance(output, list):
-        return any(map(steers, output))
+        return any(map(does_more_than_reply, output))
     if not _is_command(output):
         return False
     keys = output.update.keys() - {"messages"} if isinstance(output.update, Mapping) else ()

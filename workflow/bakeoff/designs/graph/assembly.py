@@ -25,8 +25,8 @@ from bakeoff.designs.chat_model import MeteredModel
 from bakeoff.designs.graph.langgraph_private import input_types, is_async, main_graph, parts, unwrapped
 from bakeoff.designs.graph.memory import for_all_episodes, holds_state, keep_in_memory
 from bakeoff.designs.graph.state_keys import StateKeys
+from bakeoff.designs.graph.tools import MeteredTool, asking
 from bakeoff.episodes.ledger import LANE, current
-from bakeoff.episodes.metered_tool import MeteredTool
 from bakeoff.episodes.toolbox import Toolbox
 from bakeoff.gateway.gateway import DesignModels
 from bakeoff.gateway.journal import Journal
@@ -108,7 +108,8 @@ class Assembly:
         self._tools_fail = bool(study.config.condition(condition).tool_failure)
         self._prompts = Prompts(entry.prompts, study.extended.prompt_variables())
         self._model = self._metered(models) if models else None
-        self.toolbox = Toolbox(study, entry.design, condition, journal, self._model, stubbed=stubbed)
+        ask_model = asking(self._model) if self._model else None
+        self.toolbox = Toolbox(study, entry.design, condition, journal, ask_model, stubbed=stubbed)
         self._built: dict[str, Built] = {}
         self._lock = threading.Lock()
 
@@ -156,10 +157,10 @@ class Assembly:
 
         def afresh() -> Agent:
             with self._lock, plugin.locating_errors():
-                tools = self.toolbox.offered(of_environment)
+                tools = self._tools(of_environment)
                 return Agent.of(compile_graph(tools), design, tools, source)
 
-        tools = self.toolbox.offered(of_environment)
+        tools = self._tools(of_environment)
         with plugin.locating_errors(), for_all_episodes():
             graph = compile_graph(tools)
             drawn = graph.get_graph()
@@ -172,6 +173,10 @@ class Assembly:
         changes = not plugin.built_in and holds_state(graph, {str(file.resolve()) for file in plugin.own_files}, handed)
         for_episode, timeout = afresh if changes else lambda: agent, self._study.config.episode_seconds
         return Built(agent, outline, plugin.locating_errors, self._tools_fail, for_episode, timeout)
+
+    def _tools(self, of_environment: list[Tool]) -> list[MeteredTool]:
+        id_arguments = self._study.extended.id_arguments
+        return [MeteredTool.of(tool, self._model, id_arguments) for tool in self.toolbox.offered(of_environment)]
 
     def _check_roles(self, graph: Runnable[Any, Any]) -> None:
         if not (self._models and self._models.roles):

@@ -16,7 +16,7 @@ from bakeoff.core.tables import Row
 from bakeoff.designs.chat_model import METERED
 from bakeoff.designs.graph.state_keys import as_text
 from bakeoff.episodes.ledger import LANE, Ledger, note
-from bakeoff.episodes.metered_tool import IN_HANDED_TOOL, record_tool_call
+from bakeoff.episodes.toolbox import IN_HANDED_TOOL, record_tool_call
 from bakeoff.tools.tool import ToolResult
 
 
