@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from study_folder import ROOT, StudyFolder
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
+# The libraries hold a million objects, and by default the collector walks them for a fifth of the time to import them.
+gc.set_threshold(50_000, 20, 100)
+
 pytest_plugins = ["real"]
 
 FULL_FIXTURES = {"real_ollama", "real_weights", "granite", "cluster", "browser", "extra"}
@@ -17,7 +21,7 @@ FULL_FIXTURES = {"real_ollama", "real_weights", "granite", "cluster", "browser",
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Marks as `full` whatever needs Ollama, Slurm, the browser or PyTorch, before `-m` selects."""
+    """Marks as `full` whatever needs Ollama, Slurm, the browser or an extra such as PyTorch, before `-m` selects."""
     for item in items:
         if FULL_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("generates"):
             item.add_marker(pytest.mark.full)

@@ -3,9 +3,13 @@
 import gc
 import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
+import time
 from contextlib import chdir
+from itertools import count
 from pathlib import Path
 
 import polars as pl
@@ -17,6 +21,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.pipeline import stages
 from bakeoff.pipeline.shard import run_shard
 from bakeoff.provenance.fingerprints import Fingerprints
+from bakeoff.study import layout
 from bakeoff.study.folder import load_study, merge
 from scripted import MODEL
 
@@ -84,6 +89,20 @@ class StudyFolder:
         assert "Traceback" not in output, output
         return output
 
+    def kill_when(self, reached, *args):
+        """Starts Snakemake, and sends SIGKILL to it and its jobs as soon as `reached()` is true."""
+        process = self.start(*args)
+        while not reached():
+            assert process.poll() is None, process.communicate()[0]
+            time.sleep(0.002)
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+        return self
+
+    def unlock(self):
+        """What `snakemake --unlock` does, without the seconds that it takes to start."""
+        shutil.rmtree(self.folder / ".snakemake" / "locks", ignore_errors=True)
+
     def bakeoff(self, *args, succeeds=True):
         """The output of the command, or its error message."""
         with chdir(self.folder):
@@ -96,7 +115,7 @@ class StudyFolder:
     def would_run(self):
         """The number of jobs of each rule that a plain `snakemake` would start."""
         counts = re.findall(r"^(\w+) +(\d+)$", self.snakemake("--dry-run"), re.MULTILINE)
-        return {rule: int(count) for rule, count in counts if rule not in ("all", "total")}
+        return {rule: int(jobs) for rule, jobs in counts if rule not in ("all", "total")}
 
     def run(self, through="score_answers"):
         """The same stages as the rules call, without the seconds that each process takes to start."""
@@ -104,13 +123,12 @@ class StudyFolder:
             study = prepared()
             hashes = Fingerprints(study)
             checked = set()
-            for condition in study.config.condition_names:
-                for design in hashes.setup.entries:
-                    for card in hashes.setup.cards(condition, design).keys() - checked:
-                        stages.check_model(study, card)
-                        checked.add(card)
-                    for shard in range(study.config.shards):
-                        run_shard(hashes, study.results, condition, design, shard)
+            for part in _parts(hashes):
+                for card in hashes.setup.cards(part.condition, part.design).keys() - checked:
+                    stages.check_model(study, card)
+                    checked.add(card)
+                for shard in range(study.config.shards):
+                    run_shard(hashes, *part, shard)
             stages.check_protocol(study)
             gc.unfreeze()
         order = "gather_records replay_tools score_answers write_manifest analyse_scores draw_figures write_report"
@@ -121,6 +139,22 @@ class StudyFolder:
             for name in names:
                 getattr(stages, name)(load_study(Path()), Path("results"))
         return self
+
+
+def _parts(hashes):
+    """What is to run, in order. In waves, each look is taken once the parts before it have run."""
+    study = hashes.study
+    if not hashes.setup.in_waves:
+        yield from layout.whole_parts(study.results, study.config)
+        return
+    ran = set()
+    for look in count():
+        stages.take_look(study, str(look))
+        ended, parts = layout.asked_for(study.results, look)
+        yield from (part for part in parts if part not in ran)
+        if ended:
+            return
+        ran.update(parts)
 
 
 def prepared():

@@ -91,15 +91,20 @@ class Reader:
         self.printed += subprocess.check_output([sys.executable, "-c", code], cwd=self.study.folder, text=True)
 
 
+def examples_of(name):
+    page = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
+    return page if name in TEACHING else page.partition("\n## ")[0]
+
+
+def marked(name):
+    starts_snakemake = re.search(r"(?m)(^|&& )snakemake |bakeoff\.run\(", examples_of(name))
+    return pytest.param(name, marks=[pytest.mark.full] if starts_snakemake else [])
+
+
 @pytest.fixture
 def follow(tmp_path, model):
     model.script = script
-
-    def follow(name):
-        page = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
-        return Reader(tmp_path / "empty", model.url).follow(page if name in TEACHING else page.partition("\n## ")[0])
-
-    return follow
+    return lambda name: Reader(tmp_path / "empty", model.url).follow(examples_of(name))
 
 
 def test_results_that_one_has_are_compared(follow):
@@ -107,6 +112,7 @@ def test_results_that_one_has_are_compared(follow):
     assert summary.select("design", "accuracy").rows() == [("react", 0.75), ("rewoo", 0.5)]
 
 
+@pytest.mark.full
 def test_designs_are_tried_on_ones_own_questions(follow):
     study = follow("first-study").study
     assert study.table("summary").select("design", "accuracy").rows() == [
@@ -115,6 +121,7 @@ def test_designs_are_tried_on_ones_own_questions(follow):
     assert "frozen" in (study.folder / "results/manifest.json").read_text()
 
 
+@pytest.mark.full
 def test_ones_own_agent_runs(follow, model):
     calls = follow("own-agent").study.table("model_calls")
     assert set(calls.select("design", "node").rows()) == {
@@ -123,6 +130,7 @@ def test_ones_own_agent_runs(follow, model):
     assert "crowns_to_euros" in str(model.requests) and "Are you sure?" in str(model.requests)
 
 
+@pytest.mark.full
 def test_ones_own_task_runs(follow):
     assert follow("own-task").study.table("scores").filter("correct")["design"].to_list() == ["react"]
 
@@ -134,7 +142,7 @@ def test_a_change_is_gated(follow):
 SHOWS = {"tools": "101.7", "files": 'Its gold: "B"', "waves": "in waves", "support": "1 of 1 correct"}
 
 
-@pytest.mark.parametrize("page", sorted(FOR_LOOKING_UP))
+@pytest.mark.parametrize("page", [marked(name) for name in sorted(FOR_LOOKING_UP)])
 def test_a_page_opens_with_an_example_that_runs(follow, page):
     assert SHOWS.get(page, "\n") in follow(page).printed
 

@@ -30,11 +30,15 @@ def test_what_compare_wrote_can_be_loaded(tmp_path):
         results.table("sumary")
 
 
-def test_bad_input_raises_the_message(study, tmp_path):
+def test_bad_input_raises_the_message(study):
     with pytest.raises(bakeoff.BakeoffError, match="holds no finished results"):
         bakeoff.load(study.folder)
     with pytest.raises(bakeoff.BakeoffError, match="no column correct"):
         bakeoff.compare(pl.DataFrame(ROWS).drop("correct"))
+
+
+@pytest.mark.full
+def test_a_run_of_a_bad_study_raises_the_message(study):
     with pytest.raises(bakeoff.BakeoffError, match=r'^config.yaml: unknown design "recat"; did you mean "react"\?$'):
         bakeoff.run(study.set(designs=["recat"]).folder)
     with pytest.raises(bakeoff.BakeoffError, match=r'^config.yaml: model.name: .* has no model "gone"'):

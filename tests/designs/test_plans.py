@@ -177,6 +177,7 @@ def test_parallel_calls_are_admitted_in_plan_order(qa, model, budget, caps):
     assert [request["options"]["num_predict"] for request in model.requests] == caps
 
 
+@pytest.mark.full
 def test_blueprints_hold_the_plans_of_correct_dev_episodes_only(qa, model):
     qa.write("q.csv", "question,answer,split\nRight dev?,20,dev\nWrong dev?,3,dev\nRight test?,20,test\n")
     model.script = lambda request: Say("Answer: 20" if "Notes:" in request["messages"][1]["content"] else BIRDS)

@@ -18,6 +18,7 @@ def spent(study):
     return Spending(load_study(study.folder)).total()
 
 
+@pytest.mark.full
 def test_the_pipeline_stops_at_the_limit_and_resumes_once_it_is_raised(pair, model, big):
     pair.set(designs=[MIXED], shards=2, model={"slots": 1}, models={"big": {"slots": 1}}, limit={"money": 0.04})
     output = pair.snakemake("results/episodes.parquet", succeeds=False)

@@ -1,10 +1,7 @@
 """Each episode has an environment of its own, and nothing that is rerun changes a score."""
 
 import json
-import os
 import shutil
-import signal
-import time
 
 import polars as pl
 import pytest
@@ -60,16 +57,11 @@ def test_langchains_prebuilt_agent_reaches_sqlite_from_its_own_threads(shop):
     assert right(shop.set(designs=["prebuilt.py"]).run()) == {"prebuilt": CASES}
 
 
+@pytest.mark.full
 def test_sigkill_lost_results_and_an_added_case_change_no_score_and_repeat_no_finished_call(logged, model):
     logged.edit("shop.py", *REAL).set(model={"slots": 1})
     model.delay, target = 0.05, "results/scores.parquet"
-    process = logged.start(target)
-    while len(model.requests) < 12:
-        assert process.poll() is None, process.communicate()[0]
-        time.sleep(0.005)
-    os.killpg(process.pid, signal.SIGKILL)
-    process.communicate()
-    logged.snakemake("--unlock")
+    logged.kill_when(lambda: len(model.requests) >= 12, target).snakemake("--unlock")
     logged.snakemake(target, "--config", "approve=repeat")
     assert right(logged) == {"react": CASES}
     # One call was in flight, and two episodes were open, whose tools have run again.
@@ -78,10 +70,10 @@ def test_sigkill_lost_results_and_an_added_case_change_no_score_and_repeat_no_fi
 
     before, paid, called = logged.timeless(), len(model.requests), logged.count("call")
     shutil.rmtree(logged.folder / "results")
-    logged.snakemake(target)
+    logged.run()
     assert (logged.timeless(), len(model.requests), logged.count("call")) == (before, paid, called)
     add_case(logged)
-    logged.snakemake(target)
+    logged.run()
     assert (right(logged), len(model.requests), logged.count("call")) == ({"react": CASES + 1}, paid + 2, called + 1)
 
 
@@ -122,6 +114,7 @@ def test_an_unfinished_episode_starts_again_with_its_tools_and_the_journals_repl
     assert (logged.count("call"), len(model.requests)) == (3, 3)
 
 
+@pytest.mark.full
 def test_a_fix_to_the_scorer_needs_neither_a_model_nor_an_environment(logged, model):
     logged.snakemake("results/scores.parquet")
     model.stop()

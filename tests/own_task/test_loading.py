@@ -99,6 +99,7 @@ def test_a_task_that_cannot_run_is_refused_with_the_cause(study, changes, messag
         questions(study.write("t.py", TASK).own_task("t.py:Mine").set(**changes))
 
 
+@pytest.mark.full
 def test_every_plug_in_can_be_named_as_a_module(study, model):
     study.write("firm/__init__.py", "").write("firm/agents/plain.py", (ROOT / "examples/prebuilt.py").read_text())
     study.write(
@@ -116,6 +117,7 @@ def test_every_plug_in_can_be_named_as_a_module(study, model):
     assert study.table("scores").select("design", "correct").rows() == [("plain", True)] * 3
 
 
+@pytest.mark.full
 def test_init_writes_a_task_that_works_from_any_working_directory(study, model, tmp_path):
     def agent(request):
         order = re.findall(r"[A-Z]\d", request["messages"][-1]["content"])

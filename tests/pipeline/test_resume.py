@@ -33,13 +33,7 @@ def test_sigkill_at_several_points_repeats_only_the_calls_in_flight(study, model
         (results / "model_calls.parquet").exists,
     ]
     for reached in points:
-        process = study.start(TARGET)
-        while not reached():
-            assert process.poll() is None, process.communicate()[0]
-            time.sleep(0.005)
-        os.killpg(process.pid, signal.SIGKILL)
-        process.communicate()
-        study.snakemake("--unlock")
+        study.kill_when(reached, TARGET).unlock()
     study.snakemake(TARGET)
     assert study.timeless() == tables
     assert calls <= len(model.requests) <= calls + 2 * 2

@@ -96,7 +96,7 @@ def kill_a_run(study, target, jobs):
             os.killpg(process.pid, signal.SIGKILL)
             break
     process.communicate()
-    study.snakemake("--unlock")
+    study.unlock()
 
 
 def copy(study, to):

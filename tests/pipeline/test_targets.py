@@ -18,12 +18,14 @@ def test_dev_asks_no_test_question(study, model):
         ({"model": {"name": "missing:1b"}}, 'has no model "missing:1b"'),
     ],
 )
+@pytest.mark.full
 def test_bad_input_gets_one_message_and_no_traceback(study, model, changes, message):
     output = study.write("broken/law.xml", "<Law>").set(**changes).snakemake(succeeds=False)
     assert output.count(message) == 1
     assert model.requests == []
 
 
+@pytest.mark.full
 def test_an_unreachable_server_gets_one_message(study, model):
     model.stop()
     assert study.set(shards=3).snakemake(succeeds=False).count(f"{model.url} is unreachable") == 1

@@ -1,18 +1,19 @@
-"""Studies in waves, through the real Snakemake."""
+"""Studies in waves: through the real Snakemake where the point is what it runs again, and else in this process."""
 
 import json
-import os
 import re
 import shutil
-import signal
-import time
 from collections import Counter
+from contextlib import chdir
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 import bakeoff
+from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.study.analysis_plan import wave_order
+from bakeoff.study.folder import load_study
 from played import asked, plan, play, rates_table
 from scripted import ScriptedModel
 from study_folder import StudyFolder
@@ -41,6 +42,12 @@ def decisions(study):
 def deviations(study):
     manifest = json.loads((study.folder / "results/manifest.json").read_text())
     return [deviation["reason"] for deviation in manifest["preregistration"]["deviations"]]
+
+
+def look_fingerprint(study):
+    """Snakemake takes the looks again when this changes."""
+    with chdir(study.folder):
+        return Fingerprints(load_study(Path())).look
 
 
 @pytest.fixture(scope="module")
@@ -78,13 +85,7 @@ class TestWithAFinishedStudy:
         looks = study.folder / "results/looks"
         points = [lambda: len(model.requests) >= 25, (looks / "1/look.json").exists, lambda: len(model.requests) >= 110]
         for reached in points:
-            process = study.start()
-            while not reached():
-                assert process.poll() is None, process.communicate()[0]
-                time.sleep(0.002)
-            os.killpg(process.pid, signal.SIGKILL)
-            process.communicate()
-            study.snakemake("--unlock")
+            study.kill_when(reached).unlock()
         study.snakemake()
         assert decisions(study) == decisions(unbroken)
         assert calls(model).keys() == unbroken.calls.keys()
@@ -120,6 +121,7 @@ class TestWithAFinishedStudy:
         assert not (finished.folder / "results/stopping.parquet").exists()
 
 
+@pytest.mark.full
 def test_the_floor_keeps_to_the_maximum_and_a_larger_one_breaks_the_freeze_and_is_shown(study, model):
     plan(study, stopping="waves", max_items=2).set(designs=["react", "direct", "retrieval"]).bakeoff("freeze")
     assert "no design is established" in study.snakemake()
@@ -134,6 +136,7 @@ def test_the_floor_keeps_to_the_maximum_and_a_larger_one_breaks_the_freeze_and_i
     assert len(model.requests) == study.table("model_calls").height
 
 
+@pytest.mark.full
 def test_conditions_run_as_far_as_each_design_got_and_dev_runs_whole(study, model):
     in_waves(study, model).set(shards=2, conditions={"brief": {"budget": {"calls": 1}}}, repeats={"dev": 1})
     study.set(scorer=None, publish={"include_corpus": True})
@@ -150,22 +153,26 @@ def test_conditions_run_as_far_as_each_design_got_and_dev_runs_whole(study, mode
 
 def test_waves_after_a_finished_fixed_size_pay_nothing_and_are_a_deviation(study, model):
     play(study, model, TABLE.filter(pl.col("question_id").cast(int) < 4), TOKENS).run("analyse_scores")
-    plan(study, stopping="waves").snakemake()
+    plan(study, stopping="waves").run("analyse_scores")
     assert len(model.requests) == 3 * 4
     (said,) = deviations(study)
     assert said.startswith("Waves were chosen after the test split had been scored at a fixed size")
-    study.set(repeats={"test": 2}).snakemake()
+    first = look_fingerprint(study)
+    study.set(repeats={"test": 2}).run("analyse_scores")
+    assert look_fingerprint(study) != first
     assert [later.split(". ")[0] for later in deviations(study)[1:]] == ["After look 1, the repeats went from 1 to 2"]
 
 
 def test_waves_need_two_designs(study):
-    assert "needs two that call a model" in plan(study, stopping="waves").snakemake(succeeds=False)
+    with pytest.raises(bakeoff.BakeoffError, match="needs two that call a model"):
+        plan(study, stopping="waves").run()
 
 
+@pytest.mark.full
 def test_gsm8k_is_settled_from_a_quarter_of_the_calls_as_a_replay_settles_it(shared, study, model):
     file = shared / "outcomes/gsm8k_verifier.csv"
     table = pl.read_csv(file)
-    plan(play(study, model, table), stopping="waves").set(model={"slots": 8}).snakemake()
+    plan(play(study, model, table), stopping="waves").set(model={"slots": 8}).run("analyse_scores")
     replayed = bakeoff.compare(file, stopping="waves")
     assert study.table("recommendation").select("design", "established").row(0) == ("175b_verification", True)
     assert len(model.requests) <= 0.25 * table.height

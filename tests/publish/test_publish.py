@@ -128,6 +128,7 @@ def test_a_refused_upload_a_public_repository_and_a_missing_token_are_clear_erro
     assert hub.commits == 0
 
 
+@pytest.mark.full
 def test_the_publish_target_lists_the_files_and_uploads_them(study, hub):
     output = study.set(designs=["retrieval"], publish={"repo": REPO}).snakemake("publish")
     assert hub.commits == 1

@@ -51,6 +51,7 @@ def leaking(study):
     return [file.name for file in files if any(mark in content(file) for mark in (MARK, BASIC))]
 
 
+@pytest.mark.full
 def test_the_pipeline_writes_and_prints_no_key_that_a_design_or_a_tool_gives_away(quiz, model):
     def script(request):
         last = request["messages"][-1]

@@ -72,6 +72,7 @@ def play(plugin, question, turns):
     return bakeoff.Episode("Done.", "answered", [], calls, states)
 
 
+@pytest.mark.full
 def test_the_gold_calls_score_200_and_doing_nothing_or_all_but_the_last_scores_0(
     plugin, wheel, questions, model, tmp_path
 ):

@@ -62,6 +62,7 @@ def test_a_question_names_its_first_document_and_only_the_last_holds_the_answer(
             assert title in texts[first] and title not in row["question"] and row["answer"] not in texts[first]
 
 
+@pytest.mark.full
 def test_the_main_variant_plans_the_whole_loop_once_it_has_its_data(copy):
     (copy / "data").mkdir()
     (copy / "data" / "hotpot_dev_distractor_v1.json").write_text("[]")
@@ -81,6 +82,7 @@ def script(request):
     return Say(TWO_HOPS.format("Kestrel" if request["model"] == MODEL else name))
 
 
+@pytest.mark.full
 def test_the_small_loop_teaches_on_dev_compares_on_test_and_then_does_nothing(copy, model):
     model.script, model.names = script, [MODEL, TEACHER, STUDENT]
     study = StudyFolder(copy / "scratch", model.url)

@@ -253,6 +253,7 @@ def test_the_shipped_plans_fit_their_studies(folder):
     assert setup.Setup(load_study(ROOT / folder)).preregistration.plan.hypotheses
 
 
+@pytest.mark.full
 def test_snakemake_holds_the_test_split_to_the_freeze_and_leaves_dev_free(planned, model):
     study = planned.set(designs=["react"])
     study.snakemake("results/episodes.parquet")
