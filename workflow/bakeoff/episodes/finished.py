@@ -11,7 +11,7 @@ from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.requests import request_rows
 from bakeoff.gateway.journal import Journal
 from bakeoff.provenance.setup import Setup
-from bakeoff.tools.calling import REPEAT, Effects, find_standing
+from bakeoff.tools.calling import REPEAT, Effects, find_current_record
 
 _NOTICEABLE = 1.0
 
@@ -55,7 +55,7 @@ class KeptEpisodes:
 
     def find(self, key: str) -> tuple[str, Finished | None]:
         """With the key that it has, or is to be kept under."""
-        return find_standing(self._journal, key, self._files, _is_real)
+        return find_current_record(self._journal, key, self._files, _is_real)
 
     def effects(self, key: str, episode: Assignment) -> Effects:
         return Effects(self._journal, key, episode.question_id, self._files, self._afresh)

@@ -12,7 +12,7 @@ from bakeoff.core.tables import KEY, REPLAY, Row
 from bakeoff.episodes.environment import OpenEnvironment, open_environment
 from bakeoff.study.config import MOST_DISTRACTORS, Config, ToolEntry, is_own
 from bakeoff.study.folder import Study
-from bakeoff.tools.calling import NO_EVIDENCE, Deadline, distractors, fails, within
+from bakeoff.tools.calling import NO_EVIDENCE, Deadline, distractors, is_made_to_fail, within
 from bakeoff.tools.offered import DesignTools
 from bakeoff.tools.tool import NeedsGraph, Tool, ToolResult
 
@@ -54,7 +54,7 @@ def _tool(tools: Mapping[str, Tool], name: str, origin: str) -> Tool | None:
 def _draws_failure(config: Config, tool: Tool | None, condition: str, question_id: str, repeat: int, args: str) -> bool:
     """Draws again whether the condition makes this call fail."""
     share = config.condition(condition).tool_failure
-    return tool is not None and fails(share, config.seed, question_id, repeat, tool, json.loads(args))
+    return tool is not None and is_made_to_fail(share, config.seed, question_id, repeat, tool, json.loads(args))
 
 
 def _call_again(

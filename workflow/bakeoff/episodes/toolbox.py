@@ -3,8 +3,8 @@
 Nothing here belongs to a framework. An adapter wraps each `RecordedTool` as its kind of design expects, and calls it
 from within an episode:
 
-    for tool in toolbox.offered(environment_tools):
-        print(tool.tool.name, tool.tool.schema, tool.call({"query": "lighthouse"}).text)
+    tools = {each.tool.name: each for each in toolbox.offered(of_environment)}
+    tools["search"].call({"query": "lighthouse"}).text
 """
 
 import json
@@ -32,8 +32,8 @@ from bakeoff.tools.calling import (
     NO_EVIDENCE,
     Deadline,
     distractors,
-    fails,
-    find_standing,
+    find_current_record,
+    is_made_to_fail,
     load_result,
     store_result,
     within,
@@ -95,7 +95,7 @@ class Toolbox:
             tool=tool,
             journal=self._journal,
             files=self._files.of_tool(tool.entry),
-            fails=partial(fails, self._condition.tool_failure, self._config.seed),
+            is_made_to_fail=partial(is_made_to_fail, self._condition.tool_failure, self._config.seed),
             timeout=self._config.tool_timeout,
             ask_model=self._ask_model if tool.asks_model else None,
             of_environment=of_environment,
@@ -122,8 +122,8 @@ class RecordedTool:
     """Set only for a tool that asks the model."""
     journal: Journal
     files: Dependence
-    fails: Callable[[str, int, Tool, Mapping[str, Any]], bool]
-    """Whether the condition makes a call fail, given the question's id, the repeat, the tool and the arguments."""
+    is_made_to_fail: Callable[[str, int, Tool, Mapping[str, Any]], bool]
+    """By the condition, given the question's id, the repeat, the tool and the arguments."""
     timeout: float
     stubbed: bool
 
@@ -161,7 +161,7 @@ class RecordedTool:
         _require_injected(tool, supplied, episode.key.design)
         if self.stubbed:
             return "recorded", _STUB, 0.0
-        if self.fails(episode.question_id, episode.key.repeat, tool, args):
+        if self.is_made_to_fail(episode.question_id, episode.key.repeat, tool, args):
             return "failure", NO_EVIDENCE, 0.0
         if self.of_environment:
             assert ledger.environment
@@ -186,7 +186,7 @@ class RecordedTool:
     ) -> tuple[ToolResult, float]:
         """Where an earlier try of the episode has made this call, the journal gives its result."""
         key = ledger.journal_key([self.tool.name, self.tool.version, args])
-        key, stored = find_standing(self.journal, key, self.files)
+        key, stored = find_current_record(self.journal, key, self.files)
         if stored:
             return load_result(stored), stored["seconds"]
         result, seconds = run()

@@ -1,7 +1,4 @@
-"""The entries of `tools`, the study's and each design's: what they name, and how a freeze knows them.
-
-What an MCP server is known by in fingerprints and a freeze. Nothing here starts one.
-"""
+"""The entries of `tools`, the study's and each design's: what they name. `tools/offered.py` opens them."""
 
 from collections.abc import Collection, Sequence
 from typing import NoReturn

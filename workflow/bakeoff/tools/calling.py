@@ -36,14 +36,16 @@ _DISTRACTORS = {
     "fact_check": "Check a claim against published sources.",
     "statistics_office": "Look up official figures.",
     "library_catalogue": "Find books and papers on a topic.",
-    "faq": "Find answers to questions that are often asked.",
+    "faq": "Find answers to questions that are often call_hash.",
     "gazette": "Find official announcements.",
     "knowledge_graph": "Look up the relations of a person, place or thing.",
 }
 
 
-def fails(share: float, seed: int, question_id: str, repeat: int, tool: Tool, args: Mapping[str, Any]) -> bool:
-    """The design is not in the draw, so the same call fails for every design."""
+def is_made_to_fail(
+    share: float, seed: int, question_id: str, repeat: int, tool: Tool, args: Mapping[str, Any]
+) -> bool:
+    """By a condition's `tool_failure`. The design is not in the draw, so the same call fails for every design."""
     return (
         share > 0 and int(hash_value([seed, question_id, repeat, tool.name, tool.canonical(args)]), 16) < share * 2**256
     )
@@ -155,17 +157,17 @@ def load_result(stored: Mapping[str, Any]) -> ToolResult:
     return ToolResult(text, ok, as_tool_message(text, ok, stored["artifact"]) if "artifact" in stored else None)
 
 
-def find_standing(
-    journal: Journal, key: str, files: Dependence, is_real: Callable[[Any], bool] = lambda _: True
+def find_current_record(
+    journal: Journal, key: str, files: Dependence, has_effects: Callable[[Any], bool] = lambda _: True
 ) -> tuple[str, Any]:
     """The record that holds for today's files, if any, with the key that it has or is to be kept under.
 
     The journal is never rewritten, so what is made again goes under the next key of a chain.
     """
     outdated = None
-    while (record := journal.get(key)) and not files.stands(record, is_real(record)):
+    while (record := journal.get(key)) and not files.stands(record, has_effects(record)):
         key, outdated = hash_value(key), record
-    if outdated and not record and is_real(outdated):
+    if outdated and not record and has_effects(outdated):
         files.tell_of_repeating(outdated)
     return key, record
 
@@ -189,7 +191,7 @@ class Effects:
 
     def __init__(self, journal: Journal, key: str, question_id: str, files: Dependence, afresh: bool) -> None:
         self._journal, self._question_id, self._files, self._afresh = journal, question_id, files, afresh
-        self._key, _ = find_standing(journal, hash_value([key, "effects"]), files)
+        self._key, _ = find_current_record(journal, hash_value([key, "effects"]), files)
         # A journal may hold the whole episode without its single calls, and have set it aside since.
         self._ran_before = not afresh and bool((journal.hidden(key) or {}).get("tool_calls"))
         self.resumed: dict[str, Any] | None = None
@@ -197,14 +199,14 @@ class Effects:
 
     def once(self, call: object, make: Callable[[], dict[str, Any] | None]) -> dict[str, Any] | None:
         """Gives the outcome of an earlier try, or else calls `make`, which gives what can be kept of its own."""
-        record, asked = None if self._afresh else self._journal.get(self._key), hash_value(call)
-        if record and record["call"] == asked and record["outcome"]:
+        record, call_hash = None if self._afresh else self._journal.get(self._key), hash_value(call)
+        if record and record["call"] == call_hash and record["outcome"]:
             self._key, self.resumed = record["next"], dict(record["outcome"])
             return self.resumed
         if record or self.resumed or self._ran_before:
             raise CutOff
         # A key of its own for the next call, or a fresh start would meet the later calls of the try before it.
-        key, record = self._key, {"call": asked, "outcome": None, "next": uuid.uuid4().hex, **self._files.mark}
+        key, record = self._key, {"call": call_hash, "outcome": None, "next": uuid.uuid4().hex, **self._files.mark}
         self._key = record["next"]
         self._journal.put(key, self._question_id, record)
         self._journal.sync()
