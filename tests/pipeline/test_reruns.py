@@ -50,7 +50,7 @@ def test_a_run_shows_progress_and_a_second_run_does_nothing(finished):
         ("scoring/scorers.py", SCORING),
         ("tasks/statutes/grading.py", SCORING),
         ("tasks/panels.py", {"write_report": 1}),
-        ("report/figures/__init__.py", DRAWING),
+        ("report/figures.py", DRAWING),
         ("designs/supervisor.py", {"run_design": 1, **RUNNING}),
         ("designs/supervisor.writer.md", {"run_design": 1, **RUNNING}),
         ("designs/loop.py", {"run_design": 2, **RUNNING}),

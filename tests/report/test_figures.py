@@ -1,4 +1,3 @@
-import random
 import warnings
 from itertools import combinations
 
@@ -6,11 +5,8 @@ import matplotlib.style
 import pytest
 from matplotlib.backends.backend_agg import RendererAgg
 
-from bakeoff.report.figures import FIGURES, draw_all
-from bakeoff.report.figures.accuracy_cost import pareto_front
-from bakeoff.report.figures.canvas import style
-from bakeoff.report.figures.placement import Box
-from bakeoff.report.figures.scatter import Mark, scatter
+from bakeoff.report.canvas import style
+from bakeoff.report.figures import FIGURES, draw_all, pareto_front
 from bakeoff.report.results import FLOOR_COLOUR, PALETTE, ResultsFolder
 
 NAMES = ["retrieval", "$\\frac{$", "a|<b>", "遅延再計画", *(f"a_rather_long_name_of_a_design_{n}" for n in range(7))]
@@ -51,6 +47,10 @@ def drawn_texts(figure):
     renderer, texts = RendererAgg(*figure.bbox.size, figure.dpi), []
     renderer.draw_text = lambda *_, mtext, **__: texts.append(mtext)
     figure.draw(renderer)
+    # The renderer is not told which text a line is from, where that has several. Only a legend's do.
+    wrapped = [text for legend in figure.legends for text in legend.get_texts() if "\n" in text.get_text()]
+    assert texts.count(None) == sum(len(text.get_text().splitlines()) for text in wrapped)
+    texts = [*filter(None, texts), *wrapped]
     return [(text.get_text(), text.get_window_extent(renderer).padded(-0.5)) for text in texts]
 
 
@@ -92,33 +92,28 @@ def test_the_bounds_of_many_designs_do_not_overlap(made, styled, names):
         assert len(marked) == len(set(marked)) > 0
 
 
-def crowd(count, seed):
-    seeded = random.Random(100 * count + seed)
-    spread, marks = [0, 0.03, 1][seed], []
-    for name, colour in zip(seeded.sample(SHORT + LONG * (count % 2), count), PALETTE.split(), strict=False):
-        x, y = 50 + spread * seeded.uniform(-45, 45), 50 + spread * seeded.uniform(-45, 45)
-        across, up = seeded.uniform(0, 40), seeded.uniform(3, 45)
-        ends = Box(max(x - across, 0), max(y - up, 0), min(x + across, 100), min(y + up, 100))
-        marks.append(Mark(name, colour, "o", (x, y), ends))
-    return marks
+def look(mark):
+    return mark.get_marker(), mark.get_color()
 
 
-@pytest.mark.parametrize("count", range(2, 13))
-def test_no_label_of_a_crowded_scatter_covers_an_interval_or_a_label_and_each_design_is_named(styled, count):
-    for seed in range(3):
-        figure = scatter(marks := crowd(count, seed), [], Box(0, -4, 100, 104), "tokens", "accuracy, %")
-        assert faults(figure) == []
-        written = "".join(text.get_text() for text in figure.texts)
-        assert [mark.name for mark in marks if mark.name not in written and len(mark.name) < 60] == []
-
-
-def test_designs_that_stand_apart_are_named_at_their_dots(styled):
-    spots = {"react": (20, 30), "plan_execute": (80, 50), "draft_verify": (50, 80)}
-    marks = [Mark(name, "#0072b2", "o", (x, y), Box(x - 5, y - 9, x + 5, y + 9)) for name, (x, y) in spots.items()]
-    figure = scatter(marks, [], Box(0, 0, 100, 100), "tokens", "accuracy, %")
-    boxes = dict(drawn_texts(figure))
-    for name, spot in spots.items():
-        assert boxes[name].padded(0.2 * figure.dpi).contains(*figure.axes[0].transData.transform(spot))
+@pytest.mark.parametrize(
+    "names",
+    [SHORT[:2], ["_private", *SHORT[:10]], [*SHORT, *(f"v{n}" for n in range(6))], ["retrieval", *LONG, *SHORT]],
+    ids=["two", "eleven", "eighteen", "eighteen with long names"],
+)
+def test_the_legend_names_each_design_by_a_mark_of_its_own_and_covers_nothing(made, styled, names):
+    designs = {name: (0.3 + 0.1 * (number % 5), 1000 * (1 + number % 3)) for number, name in enumerate(names)}
+    figure = FIGURES["accuracy_cost"](ResultsFolder(made(designs, 10, cost="tokens"))).figure
+    assert faults(figure) == []
+    (legend,), (axes,) = figure.legends, figure.axes
+    written = [text.get_text().replace("\n", "") for text in legend.get_texts()]
+    assert [name for name in names if name not in written and len(name) < 60] == []
+    marks = dict(zip(written, map(look, legend.legend_handles), strict=True))
+    assert len(set(marks.values())) == len(names)
+    dots = {look(line): line.get_xydata()[0] for line in axes.lines}
+    for name in marks.keys() & designs.keys():
+        accuracy, tokens = designs[name]
+        assert dots[marks[name]] == pytest.approx([tokens + 2.4, 100 * accuracy])
 
 
 def test_each_interval_is_drawn_under_its_own_long_label_and_at_its_value(made, styled):
