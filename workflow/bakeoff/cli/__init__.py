@@ -1,4 +1,4 @@
-"""The `bakeoff` command: its options in commands.py, and what each subcommand does in a file of its own."""
+"""The `bakeoff` command: its options in commands.py, and what the larger subcommands do beside it."""
 
 from bakeoff.cli.commands import app, main
 

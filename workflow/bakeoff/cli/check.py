@@ -1,7 +1,4 @@
-"""Everything that can be found wrong before the hours are spent.
-
-One episode, with its trace.
-"""
+"""`bakeoff check` and `bakeoff ask`: trying a study, and one episode of it, before the hours are spent."""
 
 import re
 from collections.abc import Iterator

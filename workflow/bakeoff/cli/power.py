@@ -1,7 +1,4 @@
-"""Planning the size of a study.
-
-What a study would cost and how likely it is to end with a pick, in waves and at a fixed size.
-"""
+"""Planning the size of a study, and what it would cost in waves and at a fixed size."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -60,7 +57,7 @@ def from_rates(rates: Rates, goal: Goal) -> str:
     return _answer(rates, rates.questions_per_item, goal, goal.pairs or 1)
 
 
-def read_pilot(path: Path) -> tuple[Panel, str, list[str]]:
+def _read_pilot(path: Path) -> tuple[Panel, str, list[str]]:
     """With its metric, as `compare` chooses it, and the lines that open an answer."""
     outcomes = read_outcomes([path], {}, ())
     table = outcomes.table.filter(~pl.col("design").is_in(list(outcomes.floors(FLOOR))), condition=BASE)
@@ -78,16 +75,16 @@ def read_pilot(path: Path) -> tuple[Panel, str, list[str]]:
 
 
 def from_pilot(path: Path, goal: Goal) -> Iterator[str]:
-    panel, metric, opening = read_pilot(path)
+    panel, metric, opening = _read_pilot(path)
     yield from opening
     pairs = list(combinations(range(len(panel.arms)), 2))
     for a, b in pairs:
         answer = _answer(pilot(panel, metric, a, b), float(panel.sizes.mean()), goal, goal.pairs or len(pairs))
         yield f"{panel.arms[a]} and {panel.arms[b]}: {answer}"
-    yield from repeats_note(panel)
+    yield from _repeats_note(panel)
 
 
-def repeats_note(panel: Panel) -> Iterator[str]:
+def _repeats_note(panel: Panel) -> Iterator[str]:
     if panel.outcomes.height > len(panel.arms) * panel.sizes.sum():
         yield "The pilot's repeats were averaged. A study with fewer repeats is noisier, and may need more items."
 
@@ -130,7 +127,7 @@ def _from_rates(rates: Rates, rule: Rule, gap: float, cost_ratio: float) -> Iter
 def _from_pilot(path: Path, rule: Rule, cost: str) -> Iterator[str]:
     if cost not in ("auto", *_AMOUNTS):
         raise BakeoffError(f"--cost is auto, tokens, money or seconds, and not {cost!r}")
-    panel, metric, opening = read_pilot(path)
+    panel, metric, opening = _read_pilot(path)
     if len(panel.arms) > _MOST_DESIGNS:
         raise BakeoffError(f"{path}: --waves simulates at most {_MOST_DESIGNS} designs; leave some out of the table")
     sample, measure = pilot_sample(panel, metric, cost)
@@ -140,7 +137,7 @@ def _from_pilot(path: Path, rule: Rule, cost: str) -> Iterator[str]:
     amount = _AMOUNTS[measure] if measure and sample.is_priced else "{:,.0f} episodes a repeat"
     yield from _side_by_side(replace(rule, designs=tuple(sorted(sample.designs))), sample.resampled, amount)
     yield "This takes the pilot's gaps for the true ones, and a small pilot can be far out."
-    yield from repeats_note(panel)
+    yield from _repeats_note(panel)
 
 
 def _side_by_side(rule: Rule, draw: Draw, amount: str | None) -> Iterator[str]:

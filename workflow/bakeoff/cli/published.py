@@ -6,12 +6,12 @@ from pathlib import Path
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json, write_json
+from bakeoff.migrations.frozen import UNSAID_RULE
 from bakeoff.pipeline import stages
 from bakeoff.publish.checksums import verify
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
 from bakeoff.study.folder import built_in_tasks, load_study, read_config
-from bakeoff.tasks.settings import RELEASED_RULE
 
 
 def _copy(folder: Path, out: Path) -> None:
@@ -33,7 +33,7 @@ def rescore(folder: Path, out: Path) -> None:
     if config.get("scorer") or config.get("task") not in built_in_tasks():
         raise BakeoffError(f"{folder} was scored by its author's own code, which is not in it; it can be redrawn")
     # By the rule that it was published with, whatever the default is today.
-    rule = {"correct": RELEASED_RULE} | read_json(folder / "manifest.json").get("scoring_rule", {})
+    rule = {"correct": UNSAID_RULE} | read_json(folder / "manifest.json").get("scoring_rule", {})
     study = replace(load_study(folder, {"scoring": rule}), elsewhere=out)
     if any(table.path(folder).name not in names for table in study.extended.published):
         raise BakeoffError(f"{folder} was published without its corpus, so it can be redrawn, but not rescored")

@@ -1,1 +1,1 @@
-"""What every part shares: the task interface, tools, errors and table schemas."""
+"""What every part shares: the nouns, errors and table schemas."""

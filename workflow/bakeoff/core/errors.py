@@ -1,7 +1,4 @@
-"""The error that a user can mend.
-
-A job's own lines on the terminal.
-"""
+"""What a user is told: the error that they can mend, and a job's own lines on the terminal."""
 
 import difflib
 import errno

@@ -1,7 +1,4 @@
-"""The kinds of mishap that a reader must know of before trusting a score.
-
-Which kinds of mishap each episode met, from its row of the outcomes.
-"""
+"""The kinds of mishap that a reader must know of before trusting a score, and which of them each episode met."""
 
 from collections.abc import Collection
 

@@ -1,11 +1,7 @@
-"""Which columns of the outcomes are metrics, and which other measures.
+"""What designs are compared by: metrics, measures and money, and the outcomes of the gate.
 
 A metric is a share from 0 to 1: designs are compared on it in pairs, and it may be the analysis plan's `metric`.
 Any other number is a measure, which is only described.
-
-An amount of money as text.
-
-The gate's outcomes, and its limit on what may be missing.
 """
 
 from math import floor, log10

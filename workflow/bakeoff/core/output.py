@@ -87,7 +87,7 @@ def _earlier_files(out: Path, command: str) -> list[Path]:
 
 
 def _unrecorded(out: Path, command: str) -> list[Path]:
-    """An earlier release kept no record, and a copy may have lost it. The manifest and the tables still tell."""
+    """A folder may lack its record, as after a copy. The manifest and the tables still tell."""
     if command == "score":
         return [file for name in ("scores", "citations", "exposure") if _is_table(file := out / f"{name}.parquet")]
     try:

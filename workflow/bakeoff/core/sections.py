@@ -1,7 +1,4 @@
-"""What every section of config.yaml is built from.
-
-Reading YAML that people wrote into a validated model, with errors that they can act on.
-"""
+"""What a section of config.yaml or of the plan is built from, and reading YAML into one with errors to act on."""
 
 import re
 from collections.abc import Hashable, Iterator, Sequence

@@ -1,6 +1,6 @@
 """A task: its questions, the environment in which each is worked on, and how an episode is scored.
 
-What a task may give designs beside tools: a check of an answer, and shapes for a small model's replies.
+At the end is what a task may give designs beside tools: a check of an answer, and shapes for a small model's replies.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence

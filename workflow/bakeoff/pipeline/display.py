@@ -1,6 +1,6 @@
-"""Progress on the terminal: one live line, or into a pipe, a few plain ones.
+"""The terminal during a run: one live line of progress, or into a pipe, a few plain ones.
 
-Keeping Snakemake's account of its jobs off the terminal. Its log file still has all of it.
+Snakemake's account of its jobs is kept off the terminal. Its log file still has all of it.
 """
 
 import logging

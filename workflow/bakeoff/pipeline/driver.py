@@ -1,9 +1,4 @@
-"""The Snakefile's side of a run: loading the study, and what happens at its start and end.
-
-Which shards Snakemake is to run. In waves it learns that look by look, from the checkpoint `take_look`.
-
-What each stage will import. It only saves time: a job imports for itself whatever is missing here.
-"""
+"""The Snakefile's side of a run: loading the study, naming the rules' inputs, and what happens at its start and end."""
 
 import atexit
 import json
@@ -33,7 +28,7 @@ from bakeoff.pipeline.display import Display, Quiet
 from bakeoff.pipeline.fork_server import ForkServer
 from bakeoff.pipeline.job import STARTED
 from bakeoff.pipeline.snakemake_private import Engine
-from bakeoff.provenance.fingerprints import Fingerprints, StudyFingerprints, stale_outputs
+from bakeoff.provenance.fingerprints import Fingerprints, StudyFingerprints, stage_modules, stale_outputs
 from bakeoff.study import layout
 from bakeoff.study.folder import Study, load_study
 from bakeoff.study.sources import is_shipped, module_name
@@ -180,7 +175,7 @@ class Pipeline:
         self._quiet.on_job = partial(setattr, self._display, "stage")
         self._engine.schedule_at_once()
         if self._server:
-            self._server.expect(imports_of(self._hashes, {job.name for job in jobs}))
+            self._server.expect(_imports_of(self._hashes, {job.name for job in jobs}))
 
     def _expect_jobs(self) -> list[Any]:
         """Those that are to run, and were not known before."""
@@ -223,7 +218,10 @@ class Pipeline:
 
 
 class Shards:
-    """The methods that take wildcards are input functions."""
+    """Which shards Snakemake is to run. In waves it learns that look by look, from the checkpoint `take_look`.
+
+    The methods that take wildcards are input functions.
+    """
 
     def __init__(self, study: Study, in_waves: bool, checkpoints: Any) -> None:
         self._study, self._in_waves, self._checkpoints = study, in_waves, checkpoints
@@ -256,8 +254,11 @@ class Shards:
         ]
 
 
-def imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list[str]]:
-    """Never a user's code, which each job must load for itself."""
+def _imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list[str]]:
+    """What the fork server loads for each stage that is to come. Never a user's code, which each job loads itself.
+
+    It only saves time: a job imports for itself whatever is missing here.
+    """
     setup, task = hashes.setup, hashes.study.plugin
     designs = [entry.plugin for entry in setup.entries.values()]
     running = [file for plugin in designs for file in plugin.files()] + setup.running_code.files
@@ -266,17 +267,14 @@ def imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list[
     modules = {
         "read_corpus": of_task,
         "build_index": ["bm25s"],
-        "check_model": [*of_task, "httpcore", "bakeoff.gateway.cards"],
+        "check_model": [*of_task, "httpcore", *stage_modules("check_model")],
         "run_design": [
-            *("httpcore", "bakeoff.pipeline.shard", *own_design),
+            *("httpcore", *stage_modules("run_design"), *own_design),
             *(module_name(file) for file in dict.fromkeys(running) if is_shipped(file)),
         ],
-        "take_look": ["bakeoff.scoring.looks"],
-        "replay_tools": ["bakeoff.episodes.replay"],
-        "score_answers": ["bakeoff.scoring.scorers"],
-        "analyse_scores": ["bakeoff.analysis.tables"],
-        "draw_figures": ["bakeoff.report.figures", "matplotlib.backends.backend_svg"],
-        "write_report": ["bakeoff.report.page"],
+        **{stage: stage_modules(stage) for stage in ("take_look", "replay_tools", "score_answers", "analyse_scores")},
+        "draw_figures": [*stage_modules("draw_figures"), "matplotlib.backends.backend_svg"],
+        "write_report": stage_modules("write_report"),
     }
     # The jobs of a wave are not known until a look has asked for them.
     coming = {*stages, *["run_design"] * ("take_look" in stages)}

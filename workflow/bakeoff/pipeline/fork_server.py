@@ -117,14 +117,14 @@ def main(descriptor: str) -> int:
     gc.disable()
     _load([])
     with socket.socket(fileno=int(descriptor)) as listener:
-        _load(["bakeoff.pipeline.job", "bakeoff.pipeline.stages", "bakeoff.provenance.fingerprints"])
-        from bakeoff.pipeline import job
+        from bakeoff.pipeline import job, stages
         from bakeoff.study.designs import BUILT_IN
         from bakeoff.study.plugins import LOADED
         from bakeoff.study.sources import package_files
 
+        _load([])
         # Fills the cache of what bakeoff's own files import.
-        package_files("bakeoff.pipeline.stages", *(f"bakeoff.designs.{name}" for name in BUILT_IN))
+        package_files(stages.__name__, *(f"bakeoff.designs.{name}" for name in BUILT_IN))
         connection, streams, arguments, folder, variables = _serve(listener)
 
     for number, stream in enumerate(streams):

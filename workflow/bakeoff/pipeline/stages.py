@@ -1,6 +1,7 @@
 """The stages: each reads its tables, makes one call, and writes its tables.
 
-Imports are inside the functions, because every job pays for what this module imports.
+A stage imports what does its work inside its own function. So no job pays for another's imports, and those lines say
+which code the stage's fingerprint covers and what the fork server loads for it.
 """
 
 from dataclasses import asdict
@@ -13,7 +14,8 @@ from bakeoff.core.records import Records
 from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.provenance.setup import Setup
 from bakeoff.study import layout
-from bakeoff.study.config import BASE, MAIN
+from bakeoff.study.analysis_plan import AnalysisPlan, Waves
+from bakeoff.study.config import BASE, MAIN, cards_of
 from bakeoff.study.designs import PLANNING
 from bakeoff.study.folder import Study
 
@@ -45,7 +47,6 @@ def make_questions(study: Study) -> None:
 def check_model(study: Study, card: str) -> None:
     """`card` is a condition for the study's own model, and else as `card_name` gives it."""
     from bakeoff.gateway.cards import card_of
-    from bakeoff.study.config import cards_of
 
     chosen = cards_of(study.config)[card]
     found = card_of(study, chosen)
@@ -133,11 +134,10 @@ def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.analysis.summary import summarise_planners, tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
     from bakeoff.scoring.outcomes import outcomes_of, with_call_money, without_partial_money
-    from bakeoff.study.analysis_plan import AnalysisPlan, Waves
 
     config, manifest = study.config, read_json(out / "manifest.json")
     plan, waves = AnalysisPlan.model_validate(manifest["plan"]), manifest.get("waves", {})
-    # Priced again, for a published study from before calls had money.
+    # Priced again, since the calls of a published study may lack their money.
     calls = with_call_money(study, tables.MODEL_CALLS.scan(out))
     episodes, scores = tables.EPISODES.read(out), tables.SCORES.read(out)
     table, outcomes = outcomes_of(

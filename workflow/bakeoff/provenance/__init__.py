@@ -1,1 +1,9 @@
-"""Whether anything that a result depends on has changed, and whether a study is as it was frozen."""
+"""The one place that answers "has it changed?" and "is it frozen?". Each file builds on those before it.
+
+code.py          what a piece of code is known by
+files.py         which of the study's files a result depends on, and what they held
+setup.py         all that a study runs with, by content
+fingerprints.py  what each stage depends on, and which outputs are stale
+freeze.py        the protocol, and every departure from it
+manifest.py      the record of all this that goes with the results
+"""

@@ -1,16 +1,11 @@
-"""What a freeze knows code by: a user's by its bytes, and bakeoff's own by the version that it declares.
+"""What code is known by: a user's by its bytes, and bakeoff's own by the version that it declares.
 
 A built-in design, task or tool has a `VERSION`, which is raised when its requests or results change, so that a
-refactoring breaks no freeze. Release 6f0b130 froze their bytes instead. The hashes that it wrote are in the
-released.json beside them, and stand for version 1.
-
-The part of a file that one use of a task depends on.
+refactoring breaks no freeze.
 
 A task's questions, environment and scorer share their files, yet a fix to the scorer must not undo finished episodes.
-So a statement is left out where that use cannot reach it. When in doubt, it stays. A freeze hashes what is left, so a
-change to these rules needs a migration.
-
-Finding a task's class, and the part of its code that each stage depends on.
+So each stage goes by an excerpt, without the statements that it cannot reach. When in doubt, a statement stays. A
+freeze hashes the excerpt, so a change to these rules needs a migration.
 """
 
 import ast
@@ -25,8 +20,9 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.core.bundle import PACKAGE
-from bakeoff.core.files import hash_file, hash_value, read_json
+from bakeoff.core.files import hash_file, hash_value
 from bakeoff.core.task import Task
+from bakeoff.migrations.frozen import hashes_of_version
 from bakeoff.study import sources
 from bakeoff.study.config import ToolEntry
 from bakeoff.study.extended_task import ExtendedTask
@@ -39,9 +35,9 @@ Hashes = dict[str, str]
 
 
 def declared(file: Path) -> Hashes:
-    version, released = sources.constant(file, "VERSION", 1), file.with_name("released.json")
-    known = read_json(released) if released.exists() else {}
-    return dict(known.get(f"{file.stem} {version}", {sources.module_name(file): f"{file.stem} version {version}"}))
+    """Of a built-in file. A freeze holds its stem, so renaming it changes every frozen study that uses it."""
+    version = sources.constant(file, "VERSION", 1)
+    return dict(hashes_of_version(file, version) or {sources.module_name(file): f"{file.stem} version {version}"})
 
 
 def by_bytes(files: Iterable[Path]) -> Hashes:
@@ -286,7 +282,7 @@ def tools_by_content(study: Study, entries: Sequence[ToolEntry] | None) -> list[
         scripts = client_content(study.folder, plugin)
         of_client = [] if scripts is None else [bool(entry.deterministic), scripts]
         name = plugin.name + "()" * entry.use.endswith("()")
-        # As frozen blocks hold it, from when a tool was deterministic unless it said otherwise.
+        # Frozen blocks hold a tool that says nothing as they hold a deterministic one.
         return [name, entry.deterministic is not False, list(code_of(plugin).values()), *of_client]
 
     return None if entries is None else list(map(content, entries))

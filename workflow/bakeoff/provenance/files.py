@@ -1,13 +1,12 @@
-"""The content of a study's files at one moment, without what its own runs have written.
-
-Nothing tells who wrote a file, so time decides. A change between two runs is an edit. A change during a run is the
-run's own if the file is new, a log, or one that runs wrote before; of any other file it may be either.
-
-Which files a result depends on, and whether one that the journal keeps still stands.
+"""Which files a result depends on, and whether one that the journal keeps still stands.
 
 A user's design, tool or environment depends on every file of the study's folder and of its own package, or else on its
 `inputs`. So that an ordinary edit repeats no real effect, a tool that is not safe to run twice is spared the designs'
 code and prompts, and notes for people.
+
+A snapshot is the content of those files at one moment, without what the study's own runs have written. Nothing tells
+who wrote a file, so time decides. A change between two runs is an edit. A change during a run is the run's own if the
+file is new, a log, or one that runs wrote before; of any other file it may be either.
 """
 
 import json
@@ -26,6 +25,7 @@ from bakeoff.core.errors import BakeoffError, say
 from bakeoff.core.files import hash_file, hash_text, hash_value, read_json, write_text
 from bakeoff.core.output import RECORD
 from bakeoff.core.task import defines
+from bakeoff.migrations.files_read import FIRST, files_of
 from bakeoff.provenance.code import ASKING, SCORING, SHOWING, Hashes, TaskCode, server_files
 from bakeoff.study.config import Design, ToolEntry, is_own
 from bakeoff.study.folder import CONFIG, Study
@@ -35,8 +35,6 @@ from bakeoff.study.tools import tool_plugin
 from bakeoff.study.training_card import CARD
 
 FORMAT = 1
-FIRST = "first"
-"""The name of the earliest snapshot, which stands for the files of results that an older bakeoff kept."""
 # While a run lasts, the path of the snapshot from its start. All its jobs go by that.
 _RUNNING = "BAKEOFF_FILES"
 
@@ -285,17 +283,16 @@ class Dependence:
         return {"files": self._snapshots.now[0] if self._paths else FIRST}
 
     def stands(self, record: Mapping[str, Any], real: bool) -> bool:
-        key = record.get("files", FIRST), tuple(record.get("read", {}).items()), real
+        snapshot, known = files_of(record)
+        key = snapshot, tuple(known.items()), real
         if key not in self._verdicts:
             self._verdicts[key] = not (self._paths and self.changed(record, real))
         return self._verdicts[key]
 
     def changed(self, record: Mapping[str, Any], real: bool) -> list[str]:
-        now, then = self._snapshots.now[1], self._snapshots.stored(record.get("files", FIRST))
-        # An older bakeoff kept the hashes of the files that it had seen an episode read.
-        then = then | {
-            name: Seen(counted=was, edited=was) for name, was in record.get("read", {}).items() if name in then
-        }
+        snapshot, known = files_of(record)
+        now, then = self._snapshots.now[1], self._snapshots.stored(snapshot)
+        then = then | {name: Seen(counted=was, edited=was) for name, was in known.items() if name in then}
         names = (
             n for n in now.keys() | then.keys() if now.get(n, Seen()).value(real) != then.get(n, Seen()).value(real)
         )

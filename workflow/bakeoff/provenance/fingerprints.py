@@ -1,13 +1,12 @@
-"""What each stage depends on, as a hash.
+"""What each stage depends on, as a hash, and the stamps that say which outputs still match it.
 
-Snakemake sees no edit to an imported module, so each rule takes one of these as a parameter. Code counts by its
+Snakemake sees no edit to an imported module, so each rule takes a fingerprint as a parameter. Code counts by its
 bytes, with all that it imports. Each fingerprint holds those of the stages before it, so a change reaches the report
 even where files between have been deleted.
 
-What each output was made from, kept in made/ beside the outputs, and so copied and deleted with them.
-
-Snakemake's own records are in .snakemake/, and its times do not survive a copy. An output counts as current only if
-a stamp has its very content, with today's fingerprint and today's inputs.
+Snakemake's own records are in .snakemake/, and its times do not survive a copy. So each job leaves a stamp in made/,
+beside its outputs. An output counts as current only if a stamp has its very content, with today's fingerprint and
+today's inputs.
 """
 
 from collections.abc import Iterator, Mapping
@@ -30,9 +29,9 @@ from bakeoff.study.folder import Study
 from bakeoff.study.layout import result_folders
 from bakeoff.study.models import ChosenModel
 from bakeoff.study.preregistration import FILE
-from bakeoff.study.sources import is_shipped, package_files
+from bakeoff.study.sources import is_shipped, modules_imported_by, package_files
 
-_STAGES = [
+_NAMES = [
     "tables",
     "questions",
     "look",
@@ -49,6 +48,14 @@ _STAGES = [
 ]
 
 
+_STAGES_FILE = PACKAGE / "pipeline" / "stages.py"
+
+
+def stage_modules(stage: str) -> list[str]:
+    """Those of bakeoff that a function of pipeline/stages.py imports to do its work."""
+    return modules_imported_by(_STAGES_FILE, stage)
+
+
 class Fingerprints:
     def __init__(self, study: Study) -> None:
         self.study, self.config, self.task, self.setup = study, study.config, study.extended, Setup(study)
@@ -60,14 +67,13 @@ class Fingerprints:
 
     def all(self) -> dict[str, str]:
         conditions = self.config.condition_names
-        names = [*_STAGES, *(f"model/{card}" for card in self._cards)]
+        names = [*_NAMES, *(f"model/{card}" for card in self._cards)]
         names += [f"run/{condition}/{design}" for condition in conditions for design in self.setup.entries]
         return {name: self.of(name) for name in names}
 
-    def _code(self, *modules: str) -> Hashes:
-        """Of these parts of bakeoff, and of the stages that call them."""
-        files = package_files(*(f"bakeoff.{module}" for module in modules))
-        return by_bytes([*files, PACKAGE / "pipeline" / "stages.py"])
+    def _code(self, stage: str) -> Hashes:
+        """All of bakeoff that a stage runs. Each opens the study."""
+        return by_bytes([*package_files(Study.__module__, *stage_modules(stage)), _STAGES_FILE])
 
     def _task_code(self, *left: set[str]) -> list[Any]:
         code = TaskCode(self.study.plugin, set().union(*left))
@@ -96,7 +102,7 @@ class Fingerprints:
     def tables(self) -> str:
         code = self._task_code(RUNNING, SCORING, SHOWING, ASKING) if self.task.prepared else None
         files = self._files(self.setup.files.of_task()) if self.task.prepared or self.sources is not None else None
-        return hash_value([self.sources, files, self.task.settings("tables"), code, self._code("study.folder")])
+        return hash_value([self.sources, files, self.task.settings("tables"), code, self._code("prepare_table")])
 
     @cached_property
     def questions(self) -> str:
@@ -121,7 +127,7 @@ class Fingerprints:
     def harness(self) -> Hashes:
         """bakeoff's own code that runs an episode, whatever the design."""
         tools = tool_files(self.study)
-        return self._code("pipeline.shard") | self.setup.running_code.shipped | by_bytes(filter(is_shipped, tools))
+        return self._code("run_design") | self.setup.running_code.shipped | by_bytes(filter(is_shipped, tools))
 
     @cached_property
     def reader(self) -> str:
@@ -153,7 +159,7 @@ class Fingerprints:
     def _runs(self) -> str:
         runs = [[c, d, self.run(c, d)] for c in self.config.condition_names for d in self.setup.entries]
         prices = {f"{c} {one.key}": repr(one.prices) for c, one in self.setup.used_models()}
-        return hash_value([runs, prices, self._code("scoring.outcomes")])
+        return hash_value([runs, prices, self._code("gather_records")])
 
     @cached_property
     def _limits_set(self) -> list[Any]:
@@ -167,7 +173,7 @@ class Fingerprints:
         if not self.setup.in_waves:
             return ""
         plan = self.setup.preregistration.plan.model_dump(include=DECIDE_LOOKS)
-        return hash_value([self._runs, self._scoring, plan, self._limits_set, self._code("scoring.looks")])
+        return hash_value([self._runs, self._scoring, plan, self._limits_set, self._code("take_look")])
 
     @cached_property
     def gather(self) -> str:
@@ -180,13 +186,13 @@ class Fingerprints:
 
     @cached_property
     def replay(self) -> str:
-        return hash_value([self.gather, self.reader, self._code("episodes.replay")])
+        return hash_value([self.gather, self.reader, self._code("replay_tools")])
 
     @cached_property
     def scoring_code(self) -> Hashes:
         task = TaskCode(self.study.plugin, {*ASKING, *SHOWING, *self.task.prepared})
         scorer = self.study.scorer.files() if self.study.scorer else []
-        return self._code("scoring.scorers") | task.by_bytes | {f"scorer {k}": v for k, v in by_bytes(scorer).items()}
+        return self._code("score_answers") | task.by_bytes | {f"scorer {k}": v for k, v in by_bytes(scorer).items()}
 
     @cached_property
     def _scoring(self) -> list[Any]:
@@ -199,11 +205,11 @@ class Fingerprints:
 
     @cached_property
     def blueprints(self) -> str:
-        return hash_value([self.score, self.config.blueprints.model_dump(), self._code("scoring.blueprints")])
+        return hash_value([self.score, self.config.blueprints.model_dump(), self._code("export_blueprints")])
 
     @cached_property
     def analysis_code(self) -> Hashes:
-        return self._code("analysis.tables", "scoring.outcomes")
+        return self._code("analyse_scores")
 
     @cached_property
     def analyse(self) -> str:
@@ -213,22 +219,22 @@ class Fingerprints:
     @cached_property
     def manifest(self) -> str:
         about = [self.config.name, self.config.note, self.config.attribution, self.config.currency]
-        return hash_value([self.analyse, about, self._code("provenance.manifest")])
+        return hash_value([self.analyse, about, self._code("write_manifest")])
 
     @cached_property
     def figures(self) -> str:
-        return hash_value([self.manifest, self._code("report.figures")])
+        return hash_value([self.manifest, self._code("draw_figures")])
 
     @cached_property
     def report(self) -> str:
         templates = by_bytes(sorted(PACKAGE.glob("report/templates/*")))
-        return hash_value([self.figures, self._code("report.page"), templates, self._task_code()])
+        return hash_value([self.figures, self._code("write_report"), templates, self._task_code()])
 
     @cached_property
     def dataset(self) -> str:
         prose = hash_file(self.study.path(FILE)) if self.study.path(FILE).exists() else None
         config = self.config.model_dump_json(exclude={"blueprints"})
-        return hash_value([self.report, config, prose, self._code("publish.dataset")])
+        return hash_value([self.report, config, prose, self._code("build_dataset")])
 
 
 class StudyFingerprints(Fingerprints):
@@ -237,7 +243,7 @@ class StudyFingerprints(Fingerprints):
     harness: Hashes = {}
     reader = ""
 
-    def _code(self, *modules: str) -> Hashes:
+    def _code(self, stage: str) -> Hashes:
         return {}
 
     def _task_code(self, *left: set[str]) -> list[Any]:

@@ -1,8 +1,7 @@
-"""The protocol of a study as named hashes, and holding the test split to the frozen ones.
+"""The protocol of a study as named hashes, holding the test split to the frozen ones, and listing each deviation.
 
-The paths that a study's looks have taken, so that neither paying for another nor having peeked goes unsaid.
-
-It is in the journal, since deleting results/ does not make a look unseen. Only a look writes it, one at a time.
+A study in waves can also deviate by what it does after a look. `LookHistory` keeps the paths that its looks have
+taken, so that neither paying for another nor having peeked goes unsaid.
 """
 
 from collections.abc import Callable, Iterator
@@ -30,7 +29,7 @@ from bakeoff.study.preregistration import FILE
 PLAN = "analysis plan"
 
 
-def _set(section: BaseModel, **only: Any) -> dict[str, Any]:
+def _without_defaults(section: BaseModel, **only: Any) -> dict[str, Any]:
     """Defaults are left out, so that a key added by a later release changes no frozen hash."""
     return section.model_dump(mode="json", exclude_defaults=True, **only)
 
@@ -45,7 +44,7 @@ DigestOf = Callable[[str, ChosenModel], str | None]
 """Of a model under a condition, where it is known."""
 
 
-def _frozen(setup: Setup, model: Model) -> list[Any]:
+def _identity(setup: Setup, model: Model) -> list[Any]:
     return [setup.config.server_owner(model), model.provider, model.name, model.decoding, model.failures]
 
 
@@ -57,13 +56,13 @@ def _model_parts(setup: Setup, digest_of: DigestOf) -> dict[str, Any]:
     for condition, chosen in used:
         if chosen.key != MAIN and condition == BASE:
             places[f" of {chosen.key}"] = condition, chosen
-        elif chosen.key != MAIN and _frozen(setup, chosen.model) != _frozen(setup, in_base[chosen.key]):
+        elif chosen.key != MAIN and _identity(setup, chosen.model) != _identity(setup, in_base[chosen.key]):
             places[f" of {chosen.key} under {condition}"] = condition, chosen
     parts: dict[str, Any] = {}
     for of, (condition, chosen) in places.items():
         model = chosen.model
         parts[f"model{of}"] = [model.provider, setup.study.model_name(model)]
-        parts[f"decoding{of}"] = _set(model, include=set(model.decoding))
+        parts[f"decoding{of}"] = _without_defaults(model, include=set(model.decoding))
         if model.failures:
             parts[f"declared failures{of}"] = sorted(model.failures)
         if (condition, chosen) in used and (digest := digest_of(condition, chosen)):
@@ -82,7 +81,7 @@ def protocol_hashes(setup: Setup, digest_of: DigestOf) -> Hashes:
         "repeats": config.repeats.test,
         "tools": setup.tools,
         "scoring rule": setup.scoring_rule,
-        PLAN: _set(setup.preregistration.plan),
+        PLAN: _without_defaults(setup.preregistration.plan),
     }
     if setup.in_waves:
         parts["waves"] = [WAVES_VERSION, order_of_items(study, setup.preregistration.plan.max_items)]
@@ -91,7 +90,7 @@ def protocol_hashes(setup: Setup, digest_of: DigestOf) -> Hashes:
     parts |= _model_parts(setup, digest_of)
     for condition in config.condition_names:
         of = "" if condition == BASE else f" of {condition}"
-        parts[f"budget{of}"] = _set(config.under(condition).budget)
+        parts[f"budget{of}"] = _without_defaults(config.under(condition).budget)
         if faults := config.condition(condition).tool_faults:
             parts[f"tool faults{of}"] = faults
     for name in setup.entries:
@@ -149,7 +148,7 @@ def standing(hashes: Fingerprints) -> dict[str, Any]:
         "status": "frozen_after_test" if frozen.after_test_run else "frozen",
         "time": frozen.time,
         "commit": frozen.commit,
-        "plan_changed": frozen.protocol.get(PLAN) != hash_value(_set(hashes.setup.preregistration.plan)),
+        "plan_changed": frozen.protocol.get(PLAN) != hash_value(_without_defaults(hashes.setup.preregistration.plan)),
         "deviations": deviations,
     }
 
@@ -166,6 +165,8 @@ class Step(BaseModel):
 
 
 class Setting(BaseModel):
+    """All but the scores that the looks go by."""
+
     designs: dict[str, str]
     """Each with the hash of all that it ran with."""
     items: int
@@ -176,6 +177,8 @@ class Setting(BaseModel):
 
 
 class Walk(BaseModel):
+    """The path that the looks took in one setting."""
+
     time: str
     setting: Setting
     steps: list[Step]
@@ -194,6 +197,8 @@ class Walk(BaseModel):
 
 
 class LookHistory:
+    """It is in the journal, since deleting results/ does not make a look unseen. Only a look writes it."""
+
     def __init__(self, journal: Path) -> None:
         self._path = journal / _LOOKS_FILE
         try:

@@ -1,8 +1,7 @@
 """What a study runs with, by content: built-in code by its version, and a user's code and prompts by their bytes.
 
 The freeze, the manifest and the journal's finished episodes all go by this, so an upgrade disturbs none of them.
-
-Whether the analysis plan speaks of things that the study has.
+Making a `Setup` refuses a study whose parts do not fit together.
 """
 
 from collections.abc import Iterator, Mapping

@@ -1,10 +1,7 @@
-"""Putting the shards' records together.
+"""From the shards' records to the outcomes: each episode's scores beside its costs, mishaps and labels.
 
-Pricing each model call by its own model, and each episode by its calls.
-
-The mishaps of each episode that only its records show. analysis/summary.py adds those that its outcome shows.
-
-The scores beside the costs and labels of each episode: all that the analysis reads.
+The records are gathered, each model call is priced by its own model, and the mishaps that only the records show are
+named. `outcomes_of` joins these to the scores, which gives all that the analysis reads.
 """
 
 from collections.abc import Collection, Sequence
@@ -45,7 +42,7 @@ def call_money(study: Study, condition: str, design: Design) -> pl.Expr:
     """For the rows of model_calls of this design and condition. Null where the call's model has no prices."""
     models = study.config.models_of(condition, design, with_named=True)
     names = labels(study, models)
-    # Results from before the column had one model.
+    # A call that names no model is the design's default one's.
     model = pl.col("model").fill_null(names[models.default.key])
     tokens = pl.col("tokens_in"), pl.col("tokens_cached").fill_null(0).clip(0, "tokens_in"), pl.col("tokens_out")
     bills = [pl.when(model == names[one.key]).then(one.prices.of(*tokens)) for one in models.all if one.prices]

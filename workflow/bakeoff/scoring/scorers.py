@@ -1,6 +1,6 @@
-"""Scoring episodes from their records alone. No language model judges, and no environment is opened.
+"""Scoring episodes from their records alone: by the task's `grade`, its `score`, and then the config's `scorer`.
 
-Calling a user's own scoring code, a task's `score` or the config's `scorer`, and reading what it returns.
+No language model judges, and no environment is opened.
 """
 
 import inspect

@@ -1,1 +1,1 @@
-"""What a study is: its config, its tables and the hashes of its inputs."""
+"""What a study is: its folder, its config, its analysis plan, and the code that they name."""

@@ -1,7 +1,4 @@
-"""The analysis plan: the block of preregistration.md that the program reads.
-
-The order in which a study in waves takes its items, and after how many of them it looks.
-"""
+"""The analysis plan, which is the block of preregistration.md that the program reads, and the order of its waves."""
 
 import re
 from collections.abc import Iterable

@@ -1,10 +1,6 @@
-"""An entry of `tools` in config.yaml.
+"""The keys of config.yaml that every task has, and their defaults. `Config` is the whole file.
 
-The sections of config.yaml that have no module of their own.
-
-The keys of config.yaml that every task has, and their defaults.
-
-Which models a study calls, and what each is called in its results.
+The keys of a model are in models.py, and those of `questions` lie with their reader in inputs/.
 """
 
 import re

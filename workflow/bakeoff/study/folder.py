@@ -15,6 +15,7 @@ from bakeoff.core.sections import MOST_BYTES, parse_yaml, validate
 from bakeoff.core.tables import QUESTIONS, Table
 from bakeoff.core.task import Task, defines
 from bakeoff.inputs.text import read_text
+from bakeoff.migrations.frozen import scoring_defaults
 from bakeoff.study.config import Config, is_own
 from bakeoff.study.extended_task import ExtendedTask
 from bakeoff.study.models import ChosenModels, Model
@@ -101,10 +102,10 @@ class Study:
         return given and self.path(given)
 
     @cached_property
-    def frozen_by_first_release(self) -> bool:
-        """Release 6f0b130 read less of some files, and its freeze holds what it read."""
+    def scoring_defaults(self) -> dict[str, str]:
+        """A frozen study keeps the defaults that it was frozen with."""
         frozen = read_preregistration(self.path(FILE)).frozen
-        return frozen is not None and frozen.format == 1
+        return scoring_defaults(frozen.format) if frozen else {}
 
     @property
     def questions_table(self) -> Table:

@@ -1,6 +1,6 @@
-"""The keys of a model in config.yaml.
+"""The keys of a model in config.yaml, its prices, and how one model is made of another by a change.
 
-The keys by which config.yaml names further models, picks among them and prices them.
+`Config` says which change goes over which.
 """
 
 import json

@@ -13,11 +13,12 @@ from bakeoff.core.metrics import GOLD_READ, MEASURES, METRICS
 from bakeoff.core.sections import MOST_BYTES, Section, parse_yaml, validate
 from bakeoff.core.tables import BOOL, OUTCOMES
 from bakeoff.inputs.text import read_text
+from bakeoff.migrations.frozen import with_format
 from bakeoff.study.analysis_plan import AnalysisPlan
 
 FILE = "preregistration.md"
 FORMAT = 2
-"""Format 1, which release 6f0b130 wrote, has the same keys. A study that it froze keeps that release's defaults."""
+
 
 _BLOCK = re.compile(r"^ {0,3}(```+|~~~+) *([^\n`]*)\n(.*?)(?:^ {0,3}\1 *$|(\Z))", re.MULTILINE | re.DOTALL)
 _HEADING = "## Frozen protocol\n\nWritten by `bakeoff freeze` and `bakeoff deviate`.\n\n"
@@ -78,7 +79,7 @@ def read_preregistration(path: Path) -> Preregistration:
     plan = validate(AnalysisPlan, document(plans[0]), str(path))
     if not records:
         return Preregistration(plan)
-    record = {"format": 1} | document(records[0])
+    record = with_format(document(records[0]))
     if isinstance(version := record.get("format"), int) and version > FORMAT:
         raise BakeoffError(f"{path}: frozen by a newer bakeoff; upgrade bakeoff")
     return Preregistration(plan, validate(Frozen, record, str(path)))

@@ -106,6 +106,13 @@ def package_files(*modules: str, stop: Sequence[str] = ()) -> list[Path]:
     return with_imports(files, PACKAGE.parent, "bakeoff.", stop=stop)
 
 
+def modules_imported_by(path: Path, function: str) -> list[str]:
+    """Those of bakeoff that are imported inside this top-level function."""
+    (node,) = (node for node in parse(path).body if isinstance(node, ast.FunctionDef) and node.name == function)
+    names = (name for name in imported(path, PACKAGE.parent, [node]) if name.startswith("bakeoff."))
+    return list(dict.fromkeys(module_name(_shipped_files_of(name)[-1]) for name in names))
+
+
 def module_name(file: Path) -> str:
     """Of a file of bakeoff."""
     return ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")

@@ -12,11 +12,12 @@ from typing import Any, ClassVar, NamedTuple, cast
 import polars as pl
 
 from bakeoff.core.files import hash_file
+from bakeoff.migrations.frozen import UNSAID_RULE
 from bakeoff.study.extended_task import ExtendedTask
 from bakeoff.study.folder import Study
 from bakeoff.study.questions import repeated
 from bakeoff.tasks.corpus import CITATIONS, CORPUS, EXPOSURE, INDEX, QUESTION_COLUMNS, SCORE_COLUMNS, SHOWN, Index
-from bakeoff.tasks.settings import RELEASED_RULE, CorpusConfig, Scoring
+from bakeoff.tasks.settings import CorpusConfig, Scoring
 
 # What systems and editors leave behind, which nobody means as a document.
 _LITTER = re.compile(r"\.DS_Store|\._.*|\.git\w*|\.snakemake|\..*\.sw.|~\$.*|Thumbs\.db|desktop\.ini|__pycache__")
@@ -100,15 +101,12 @@ class CorpusTask(ExtendedTask):
 
     @cached_property
     def scoring(self) -> Scoring:
-        """As it holds for this study: one that was frozen in format 1 keeps the default that it was frozen with."""
-        given = self.config.scoring
-        if self.study.frozen_by_first_release and "correct" not in given.model_fields_set:
-            return given.model_copy(update={"correct": RELEASED_RULE})
-        return given
+        """As it holds for this study: a frozen one keeps the defaults that it was frozen with."""
+        return Scoring.model_validate(self.study.scoring_defaults | self.config.scoring.model_dump(exclude_unset=True))
 
     def _scoring_rule(self) -> dict[str, Any]:
-        """What the release left out of its hash is left out. A task without short answers has no use for `auto`."""
-        unsaid = [RELEASED_RULE] if RELEASED_RULE in (self.metrics or ()) else [RELEASED_RULE, "auto"]
+        """As a freeze holds it. A task without short answers has no use for `auto`."""
+        unsaid = [UNSAID_RULE] if UNSAID_RULE in (self.metrics or ()) else [UNSAID_RULE, "auto"]
         rule = {} if self.scoring.correct in unsaid else {"correct": self.scoring.correct}
         return rule | self.scoring.model_dump(include={"f1_threshold"}, exclude_defaults=True)
 

@@ -9,9 +9,6 @@ from bakeoff.core.sections import Positive, Section
 from bakeoff.inputs.question_config import Counts, Questions
 from bakeoff.study.config import Config
 
-RELEASED_RULE = "exact_match"
-"""The default of release 6f0b130, which its hashes and manifests leave unsaid."""
-
 
 class Scoring(Section):
     embeddings: bool = True
