@@ -1,9 +1,8 @@
-"""The bound on a loss, where each item's loss is known only to lie in a range.
+"""The gate: whether each change is shown to lose less than the margin to its baseline, whatever is missing.
 
-It is not enough to put in the worst scores: they can lower the spread, and with it the bound, by more than they raise
-the mean. So each moment is taken at its own worst, and a wider range can never give a lower bound.
-
-The gate: whether each change is shown to lose less than the margin to its baseline, whatever is missing.
+Where episodes are missing, an item's loss is known only to lie in a range. It is not enough to put in the worst
+scores: they can lower the spread, and with it the bound, by more than they raise the mean. So each moment is taken at
+its own worst, and a wider range can never give a lower bound.
 
 A pass needs every change to pass, which is an intersection-union test (Berger 1982) and needs no correction. One
 failure is enough to fail, so there alpha is divided among the changes.

@@ -1,10 +1,11 @@
-"""Intervals. Questions of one item are not independent, so the item is the unit unless a name says otherwise.
+"""Intervals for a score, a difference and a cost, and the bound on what one design may lose to another.
 
-The most that one design may lose to another: a t bound over items, made safe for rare and lopsided differences.
+Questions of one item are not independent, so the item is the unit unless a name says otherwise.
 
-Four pseudo-items, two that each design wins, stand for disagreement that was too rare to be seen, in the spirit of
-Agresti and Min (2005). The bound stays centred on the observed difference: pulled towards zero by them, it would
-favour equivalence. The term for skew is the leading one of the Cornish-Fisher expansion of t (Johnson 1978).
+The bound is a t bound over items, made safe for rare and lopsided differences. Four pseudo-items, two that each design
+wins, stand for disagreement that was too rare to be seen, in the spirit of Agresti and Min (2005). The bound stays
+centred on the observed difference: pulled towards zero by them, it would favour equivalence. The term for skew is the
+leading one of the Cornish-Fisher expansion of t (Johnson 1978).
 """
 
 from collections.abc import Iterator

@@ -1,7 +1,4 @@
-"""Tests of a paired difference.
-
-The power of the sign-flip test by item, by seeded simulation.
-"""
+"""Tests of a paired difference, their correction for many pairs, and their power by seeded simulation."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """Outcomes as every statistic needs them: designs side by side on the same questions, repeats averaged.
 
-What each design costs, and in which measure designs are ranked.
+A panel gives scores and costs alike. `rank` says in which measure of cost its designs can be compared.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ from bakeoff.core.tables import Row, models_named
 from bakeoff.study.config import Prices
 
 
-def without_dust(scores: Floats) -> Floats:
+def _without_dust(scores: Floats) -> Floats:
     """Along the last axis, scores that differ only by rounding all become the lowest of them."""
     order = scores.argsort(axis=-1)
     rising = np.take_along_axis(scores, order, axis=-1)
@@ -85,7 +85,7 @@ class Panel:
     def scores(self, metric: str) -> Floats:
         """The same for a metric, with ties where two arms differ only by rounding."""
         if metric not in self._scores:
-            self._scores[metric] = without_dust(self.partial(metric))
+            self._scores[metric] = _without_dust(self.partial(metric))
         return self._scores[metric]
 
     def totals(self, metric: str, arms: Sequence[str]) -> Floats:

@@ -1,8 +1,6 @@
-"""Which design to pick, from one split and condition's scores, costs and verdicts.
+"""Which design to pick in one split and condition, whether that is robust, and how many items would settle it.
 
-How many items would settle the pick, by seeded simulation.
-
-The recommendation of one split and condition: the choice, whether it is robust, and what would settle it.
+`choose` decides from scores, costs and verdicts. `recommend` makes the table's row of that.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -195,7 +193,7 @@ def recommend(
         row["items_needed"] = items_to_settle(np.array(list(totals.values())), panel.sizes, plan)
     others = (
         choose(totals_of(world, plan.metric, floors), world.sizes, ranking.costs, winners(world, plan, floors), plan)
-        for outcomes in other_ways(examined, plan.metric, [name for name in totals if name != choice.design])
+        for outcomes in adverse_outcomes(examined, plan.metric, [name for name in totals if name != choice.design])
         for world in [Panel(outcomes, "design", panel.seed)]
     )
     return row | robustness(choice, others, panel, examined, ranking, plan)
@@ -224,7 +222,7 @@ def robustness(
     return {"robust": doubt is None, "doubt": doubt, "alternative": other and other.design}
 
 
-def other_ways(examined: pl.DataFrame, metric: str, rivals: Sequence[str]) -> Iterator[pl.DataFrame]:
+def adverse_outcomes(examined: pl.DataFrame, metric: str, rivals: Sequence[str]) -> Iterator[pl.DataFrame]:
     """The outcomes, had the spoiled episodes gone against the pick.
 
     Together the rivals are the likeliest to leave it behind, and each by itself the likeliest to take its place.

@@ -1,11 +1,4 @@
-"""Each design by itself: accuracy, cost and latency.
-
-What repeats show: the noise floor, and how often a design is right every time.
-
-How the scores came about: which episodes met a mishap, and which are not there at all.
-
-Each planner by itself: how often its plan is sound and fetches the gold evidence, and what it costs.
-"""
+"""Each design by itself: its accuracy and cost, its noise over repeats, its mishaps, and the plans of its planner."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any

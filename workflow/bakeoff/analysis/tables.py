@@ -12,7 +12,7 @@ from bakeoff.analysis.panel import Panel, of_metered_designs, panels, priced, ra
 from bakeoff.analysis.recommendation import candidates, dominant, recommend
 from bakeoff.analysis.summary import break_down, count_mishaps, examine, noise, summarise
 from bakeoff.analysis.waves.course import Stops, stopping_rows
-from bakeoff.analysis.waves.tables import judged, tables_in_waves
+from bakeoff.analysis.waves.tables import tables_in_waves, tested_pair
 from bakeoff.core import tables
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
@@ -127,7 +127,7 @@ def _effects(outcomes: pl.DataFrame, settings: Settings, stops: Stops | None) ->
         own = [(where, panel) for where, panel in both if len(panel.arms) == 2]
         if stops and split == "test":
             looks = [(panel, stops.look(where["design"])) for where, panel in own]
-            family = [judged(panel, 0, 1, look, len(own), stops) for panel, look in looks]
+            family = [tested_pair(panel, 0, 1, look, len(own), stops) for panel, look in looks]
         else:
             family = compare_family([(panel, 0, 1) for _, panel in own], settings.plan.metric, settings.plan)
         for (where, _), row in zip(own, family, strict=True):

@@ -1,7 +1,4 @@
-"""A results folder, for programs and notebooks.
-
-Running a study from Python, through the same Snakemake pipeline.
-"""
+"""A study's results, for programs and notebooks: `load` opens them, and `run` first makes them through Snakemake."""
 
 import html
 import subprocess
@@ -64,7 +61,7 @@ class Results:
         found = {path.stem: folder for folder in (*inputs, self.folder) for path in folder.glob("*.parquet")}
         if (stem := name.removesuffix(".parquet")) not in found:
             raise BakeoffError(f'{self.folder} has no table "{name}"; {suggest(name, found)}')
-        # With its schema, a column that an earlier bakeoff did not write reads as null.
+        # With its schema, a column that the file lacks reads as null.
         known = {table.name: table for table in (*ANALYSIS, *OF_WAVES, GATE)}
         return known.get(stem, Table(stem, {})).read(found[stem])
 

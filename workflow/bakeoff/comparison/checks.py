@@ -1,7 +1,4 @@
-"""Records that cannot be paired as they stand.
-
-What a table of outcomes lacks: questions, repeats and cells.
-"""
+"""Whether records can be paired: conflicts are refused, and gaps in questions, repeats or cells give warnings."""
 
 import unicodedata
 from collections import defaultdict

@@ -1,7 +1,4 @@
-"""What the files say of the task, the models and the days on which they ran.
-
-The outcomes in another harness's log.
-"""
+"""The outcomes in another harness's log, and what it says of the task, the models and the days on which they ran."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,7 +9,7 @@ from typing import Any
 
 from bakeoff.comparison.checks import same_question
 from bakeoff.comparison.logs.log import Log, LoggedEpisode, NothingToCompareError
-from bakeoff.comparison.parts import CREDIT, DOUBTFUL, IDENTITY, MISSING, Given, Part, kind_of
+from bakeoff.comparison.parts import CREDIT, DOUBTFUL, IDENTITY, MISSING, Given, Part, mishap_of
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json
 from bakeoff.core.health import FAILURES
@@ -36,7 +33,7 @@ def _without_folders(name: str) -> str:
     return path.name if path.root or name.startswith((".", "~")) else name
 
 
-def model_of(log: Log) -> str | None:
+def _model_of(log: Log) -> str | None:
     model = log.model or log.design.get("model") or log.design.get("provider")
     # A promptfoo provider may be an address, with a key in it.
     return _without_folders(whole_text(str(model))) if model and "://" not in str(model) else None
@@ -44,7 +41,7 @@ def model_of(log: Log) -> str | None:
 
 def _of(part: Part) -> dict[str, Iterable[Any]]:
     if log := part.log:
-        return {"tasks": [log.task or log.dataset], "models": [model_of(log)], "days": map(_day, log.times)}
+        return {"tasks": [log.task or log.dataset], "models": [_model_of(log)], "days": map(_day, log.times)}
     if not (part.is_study and (file := part.file.with_name("manifest.json")).is_file()):
         return {}
     if "task" not in (manifest := read_json(file)):
@@ -74,7 +71,7 @@ def _mishaps(episode: LoggedEpisode) -> list[str]:
     """A harness may score an episode although it logged an error."""
     if episode.score is None:
         return [MISSING]
-    kind = kind_of(episode.error, bool(episode.mishaps)) if episode.error and episode.score < 1 else None
+    kind = mishap_of(episode.error, bool(episode.mishaps)) if episode.error and episode.score < 1 else None
     # Each reader has already left out the scores that it knows to be void.
     return [*episode.mishaps, *filter(None, [DOUBTFUL if kind == MISSING else kind])]
 
@@ -121,7 +118,7 @@ def log_part(given: Given, log: Log) -> Part:
             f"{fmean(scores):.1%}{': it counts the missing ones as wrong' * stated_counts_errors}"
         )
     rows = [FileRow(log.path, number, {}) for number in range(1, len(log.episodes) + 1)]
-    model = model_of(log)
+    model = _model_of(log)
     records = [_record(episode, model) for episode in log.episodes]
     warnings = list(map(whole_text, warnings))
     return Part(given, log.path, log.format, log.metric, rows, records, log, warnings=warnings, currency=DOLLARS)

@@ -1,10 +1,7 @@
-"""Which column of a user's table is which of ours.
+"""The outcomes in a user's table, or in the results of a study.
 
-From a row of a user's table to a record of the outcomes.
-
-A table with a row for each question and a column for each design.
-
-The outcomes in a flat table, or in the results of a study.
+`table_part` finds which of its columns is which of ours, and makes a record of each row. A wide table, with a column
+for each design, is first lengthened to a row for each episode.
 """
 
 import re
@@ -15,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bakeoff.comparison.logs.log import Source, public, share
-from bakeoff.comparison.parts import CREDIT, ERRORS, MISSING, Given, Part, Wanted, error_columns, error_in, kind_of
+from bakeoff.comparison.logs.log import Source, redacted, share
+from bakeoff.comparison.parts import CREDIT, ERRORS, MISSING, Given, Part, Wanted, error_columns, error_in, mishap_of
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import read_json
 from bakeoff.core.health import FAILURES, KINDS
@@ -35,16 +32,16 @@ _REPEATS = ("epoch", "trial")
 _SCORES = re.compile(r"is_correct|pass(ed)?|success|(re)?solved|reward|acc(uracy)?|exact_match|em|f1|score([_.].+)?")
 
 
-def names_in(rows: Sequence[FileRow]) -> list[str]:
+def _names_in(rows: Sequence[FileRow]) -> list[str]:
     return list(dict.fromkeys(name for row in rows for name in row.cells))
 
 
-def find_columns(rows: Sequence[FileRow], wanted: Wanted, alone: bool) -> dict[str, str]:
+def _find_columns(rows: Sequence[FileRow], wanted: Wanted, alone: bool) -> dict[str, str]:
     """The file's name for each column of ours that it fills. `correct` is left out if no column holds a score.
 
     A table that is not `alone` may take its design from its file's name.
     """
-    present, named = names_in(rows), wanted.columns
+    present, named = _names_in(rows), wanted.columns
     filled = {name for row in rows for name, cell in row.cells.items() if not blank(cell)}
     # With `--design condition`, that column holds designs and no longer conditions.
     claimed = {name for name in named.values() if OUTCOMES.columns.get(name) == TEXT} - {"item_id", "model"}
@@ -103,7 +100,7 @@ def _has_twins(rows: Sequence[FileRow], found: Mapping[str, str]) -> bool:
 
 
 def _no_design(rows: Sequence[FileRow]) -> NoColumnsError:
-    fault = no_columns(rows[0].file, names_in(rows), [["design"]])
+    fault = no_columns(rows[0].file, _names_in(rows), [["design"]])
     return NoColumnsError(f"{fault}; name one with --design, or give a file for each design")
 
 
@@ -133,7 +130,7 @@ _STOP_REASONS = ("finish_reason", "stop_reason", "done_reason")
 _LETTERS = {"C": 1.0, "I": 0.0, "P": 0.5}
 
 
-def read_share(row: FileRow, column: str) -> float | None:
+def _read_share(row: FileRow, column: str) -> float | None:
     """True or false in any spelling, one of Inspect's letters, or a number from 0 to 1."""
     if (text := row.text(column)).upper() in _LETTERS:
         return _LETTERS[text.upper()]
@@ -145,13 +142,13 @@ def read_share(row: FileRow, column: str) -> float | None:
     raise row.fault(f'{column} is "{text:.40}"; write true or false, yes or no, C or I, or a share from 0 to 1')
 
 
-def refuse_p_for_pass(rows: Sequence[FileRow], column: str) -> None:
+def _refuse_p_for_pass(rows: Sequence[FileRow], column: str) -> None:
     words = {row.text(column).upper(): row for row in reversed(rows)}
     if "P" in words and words.keys().isdisjoint("CI"):
         raise words["P"].fault(f'{column} is "P", which may be a pass or partial credit; write 1 or 0.5')
 
 
-def read_record(
+def _read_record(
     row: FileRow,
     columns: Mapping[str, str],
     metrics: Collection[str],
@@ -171,9 +168,9 @@ def read_record(
             if ours in _ESSENTIAL:
                 raise
             unusable.setdefault(ours, fault)
-    record |= {name: read_share(row, name) for name in metrics}
+    record |= {name: _read_share(row, name) for name in metrics}
     mishaps = [*(record.get("mishaps") or "").split(), *_mishaps(row, extras)]
-    credit = read_share(row, columns["correct"])
+    credit = _read_share(row, columns["correct"])
     # A bare timeout may be the server's. A study says more of its own.
     own = FAILURES.keys() - (() if record.get("error_kind") or record.get("mishaps") else ("timeout",))
     if failure := FAILURES.get(record.get("status") or ""):
@@ -188,7 +185,7 @@ def read_record(
         )
     if error and credit != 1:
         is_own = not own.isdisjoint([record.get("status") or "", *mishaps])
-        mishaps += filter(None, [kind := MISSING if credit is None else kind_of(error, is_own)])
+        mishaps += filter(None, [kind := MISSING if credit is None else mishap_of(error, is_own)])
         credit = None if kind == MISSING else credit
     record["mishaps"] = MISSING if credit is None else " ".join(dict.fromkeys(mishaps)) or None
     if record.get("tokens") is None and None not in (parts := (record.get("tokens_in"), record.get("tokens_out"))):
@@ -244,7 +241,7 @@ _NO_DESIGN = re.compile(
 
 def _is_score(row: FileRow, name: str) -> bool:
     try:
-        read_share(row, name)
+        _read_share(row, name)
     except BakeoffError:
         return row.text(name).lower() in _ERRORS if isinstance(row.cells[name], str) else False
     return True
@@ -258,10 +255,10 @@ def _holds_scores(rows: Sequence[FileRow], name: str) -> bool:
 
 def _free(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
     taken = {*OUTCOMES.columns, *columns.values(), *IDS, *by}
-    return [name for name in names_in(rows) if name not in taken - {"model"}]
+    return [name for name in _names_in(rows) if name not in taken - {"model"}]
 
 
-def design_columns(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
+def _design_columns(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
     """None unless two hold scores. An empty column is a design that did not run."""
     free = [name for name in _free(rows, columns, by) if not _NO_DESIGN.fullmatch(name)]
     scored = [name for name in free if _holds_scores(rows, name)]
@@ -271,7 +268,7 @@ def design_columns(rows: Sequence[FileRow], columns: Mapping[str, str], by: Coll
     return [name for name in free if name in scored or all(blank(row.cells.get(name)) for row in rows)]
 
 
-def passed_over(
+def _skipped_column_warnings(
     rows: Sequence[FileRow], columns: Mapping[str, str], designs: Sequence[str], by: Collection[str]
 ) -> list[str]:
     """A warning for the columns of scores whose names alone say that they are no design's."""
@@ -285,17 +282,17 @@ def _of_designs(designs: Sequence[str]) -> set[str]:
     return {*designs, *(f"{name.removesuffix('_correct')}_{measure}" for name in designs for measure in _OF_A_DESIGN)}
 
 
-def lengthen(rows: Sequence[FileRow], columns: Mapping[str, str], designs: Sequence[str]) -> list[FileRow]:
+def _lengthen(rows: Sequence[FileRow], columns: Mapping[str, str], designs: Sequence[str]) -> list[FileRow]:
     """A row for each design and question. An empty cell gives a missing episode."""
     # A cost or an answer that no design's name goes with is not each design's.
     unshared = {*_of_designs(designs), *_OF_A_DESIGN} - {"error"}
     check_count(rows[0].file, len(rows) * len(designs), "rows")
     long = []
     for column in designs:
-        refuse_p_for_pass(rows, column)
+        _refuse_p_for_pass(rows, column)
         design = column.removesuffix("_correct")
         for row in rows:
-            score = None if row.text(column).lower() in _ERRORS else read_share(row, column)
+            score = None if row.text(column).lower() in _ERRORS else _read_share(row, column)
             if score is not None or row.text(columns["question_id"]):
                 shared = {name: cell for name, cell in row.cells.items() if name not in unshared}
                 measures = {name: row.cells[key] for name in _OF_A_DESIGN if (key := f"{design}_{name}") in row.cells}
@@ -321,21 +318,21 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_stu
     """A table that is `alone` must say which design each row is of."""
     named, metric = dict(wanted.columns), wanted.choice.metric and column_name(wanted.choice.metric)
     rows, layout = _rows(source, named, alone), "table"
-    columns, warnings = find_columns(rows, wanted, alone), []
+    columns, warnings = _find_columns(rows, wanted, alone), []
     if "correct" not in columns:
         may_be_wide = "design" not in columns and (alone or given.name)
-        if not (designs := may_be_wide and design_columns(rows, columns, wanted.by)):
-            fault = no_columns(source.path, names_in(rows), [["correct"], *[["design"]] * alone])
+        if not (designs := may_be_wide and _design_columns(rows, columns, wanted.by)):
+            fault = no_columns(source.path, _names_in(rows), [["correct"], *[["design"]] * alone])
             raise NoColumnsError(f"{fault}; name the column of scores with --metric")
-        warnings = passed_over(rows, columns, designs, wanted.by)
+        warnings = _skipped_column_warnings(rows, columns, designs, wanted.by)
         kept = {ours: theirs for ours, theirs in columns.items() if ours in ("question_id", "repeat")}
-        rows, layout = lengthen(rows, columns, designs), "table with a column for each design"
-        columns = find_columns(rows, replace(wanted, columns=named | kept), alone)
-    present = names_in(rows)
+        rows, layout = _lengthen(rows, columns, designs), "table with a column for each design"
+        columns = _find_columns(rows, replace(wanted, columns=named | kept), alone)
+    present = _names_in(rows)
     asked = dict.fromkeys(filter(None, [metric, *wanted.metrics]))
     own = [name for name in asked if name in present and name not in (*OUTCOMES.columns, *MEASURES)]
     for name in (columns["correct"], *own):
-        refuse_p_for_pass(rows, name)
+        _refuse_p_for_pass(rows, name)
     taken = {*OUTCOMES.columns, *columns.values(), *own, "no_tool"}
     # polars would take these for patterns.
     extras = [name for name in present if name not in taken and name != "*" and not name.startswith("^")]
@@ -345,7 +342,9 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_stu
     telling = error_columns(rows, free)
     extras = [name for name in extras if name in wanted.by or not (name in telling and ERRORS.fullmatch(name))]
     errors = [error_in(row, telling) for row in rows]
-    records = [read_record(row, columns, own, extras, error, unusable) for row, error in zip(rows, errors, strict=True)]
+    records = [
+        _read_record(row, columns, own, extras, error, unusable) for row, error in zip(rows, errors, strict=True)
+    ]
     warnings += _not_as_scored(rows, records, errors, columns["correct"])
     read = metric if metric in present and metric != "correct" else columns["correct"]
     currency = DOLLARS if "money" in columns and _in_dollars(rows, columns["money"]) else None
@@ -355,12 +354,12 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_stu
 
 def _not_as_scored(rows: Sequence[FileRow], records: Sequence[Row], errors: Sequence[str], column: str) -> list[str]:
     """Warnings for the episodes whose error or status overrules their score."""
-    scores = [(read_share(row, column), record[CREDIT]) for row, record in zip(rows, records, strict=True)]
+    scores = [(_read_share(row, column), record[CREDIT]) for row, record in zip(rows, records, strict=True)]
     name, warnings = rows[0].file.name, []
     if void := Counter(e for e, (own, read) in zip(errors, scores, strict=True) if own is not None and read is None):
         warnings.append(
             f"{name}: {void.total()} of {len(rows)} episodes have an error of the infrastructure, and count as "
-            f"missing, not wrong (most often: {public(void.most_common(1)[0][0]):.150})"
+            f"missing, not wrong (most often: {redacted(void.most_common(1)[0][0]):.150})"
         )
     if ended := sum(bool(own) and read == 0 for own, read in scores):
         warnings.append(f"{name}: {ended} episodes have a score, but the status of a failure, and count as wrong")

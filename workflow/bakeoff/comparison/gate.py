@@ -1,6 +1,6 @@
-"""Which design is set against which, where the baseline is a design or the prefix of several.
+"""The gate over a table of outcomes: which design is set against which, what is refused, and a row for each.
 
-The gate over a table of outcomes: what it refuses, what it covers, and a row for each design.
+The baseline is a design, or the prefix of several.
 """
 
 from collections.abc import Collection, Sequence
@@ -49,7 +49,7 @@ def _prefixes(folders: dict[str, Path], depth: int) -> dict[str, str]:
     return {design: prefix(design) for design in folders}
 
 
-def pair_up(baseline: str, outcomes: Outcomes) -> Pairing:
+def _pair_up(baseline: str, outcomes: Outcomes) -> Pairing:
     """With the prefix `main`, `branch/react` is set against `main/react`."""
     if baseline in (designs := _folders(outcomes)):
         return Pairing([(baseline, design) for design in designs if design != baseline])
@@ -72,7 +72,7 @@ def with_namesakes(plan: AnalysisPlan, outcomes: Outcomes) -> AnalysisPlan:
     """Where the plan's baseline is a prefix, its pairs are those of namesakes."""
     if not isinstance(plan.pairs, Baseline) or plan.pairs.baseline in _folders(outcomes):
         return plan
-    return plan.model_copy(update={"pairs": pair_up(plan.pairs.baseline, outcomes).pairs})
+    return plan.model_copy(update={"pairs": _pair_up(plan.pairs.baseline, outcomes).pairs})
 
 
 def baseline_of(plan: AnalysisPlan) -> str:
@@ -100,7 +100,7 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
         )
     plan, table = settings.plan, priced(outcomes.table, settings.prices)
     everything = examine(table, outcomes.unanalysed, plan.metric, settings.floors)
-    pairing = pair_up(baseline, outcomes)
+    pairing = _pair_up(baseline, outcomes)
     if not pairing.pairs:
         raise BakeoffError(
             f"--gate needs a design to set against {baseline}, which is the only one; give its outcomes too"

@@ -1,8 +1,7 @@
 """All the user's paths as one table of outcomes, as the analysis needs it.
 
-What was read, so that a user can check it against the harness's own figures.
-
-The questions and conversations of a comparison, in the tables that the explorer reads of a study.
+`what_was_read` lets a user check it against the harness's own figures. `write_traces` stores the questions and the
+conversations in the tables that the explorer reads of a study.
 """
 
 import json

@@ -1,6 +1,6 @@
 """What one file adds to a comparison, whatever its format.
 
-Whose failure an episode's error was: the infrastructure's, the design's, or not to be told.
+An error in it is the infrastructure's, the design's, or not to be told: `mishap_of` decides that for every format.
 """
 
 import os
@@ -112,7 +112,7 @@ _OF_A_GRADER = re.compile(
 )
 
 
-def kind_of(error: str, is_own: bool = False) -> str | None:
+def mishap_of(error: str, is_own: bool = False) -> str | None:
     """The mishap of an episode that is not right. None where the error adds nothing to that, as a grader's remark.
 
     `is_own` says that its status or its harness already counts the failure against the design.

@@ -1,7 +1,4 @@
-"""Which harness wrote a file.
-
-From the user's paths to parts. A file is told by its content, and a folder by the files in it.
-"""
+"""From the user's paths to parts. A file is told by its content, and a folder by the files in it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -58,7 +55,7 @@ def _is_our_table(source: Source) -> bool:
     return isinstance(row, dict) and {"question_id", "correct"} <= row.keys()
 
 
-def read_logs(source: Source, choice: Choice) -> list[Log] | None:
+def _read_logs(source: Source, choice: Choice) -> list[Log] | None:
     """None if it is no harness's."""
     if _is_our_table(source):
         return None
@@ -126,8 +123,8 @@ def _logs_in(source: Source, wanted: Wanted) -> list[Log] | None:
     """A log that is also a flat table may be given with the column of its scores, which is then its metric."""
     if (column := wanted.columns.get("correct")) and not wanted.choice.metric:
         with suppress(BakeoffError):
-            return read_logs(source, replace(wanted.choice, metric=column))
-    return read_logs(source, wanted.choice)
+            return _read_logs(source, replace(wanted.choice, metric=column))
+    return _read_logs(source, wanted.choice)
 
 
 def _last_attempts(parts: Sequence[Part]) -> list[Part]:

@@ -1,6 +1,5 @@
 """A table of outcomes, cut to what a study in waves would have run."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +12,8 @@ from bakeoff.analysis.waves.course import Stops, places, stopping_rows
 from bakeoff.comparison.outcomes import Outcomes
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.sections import validate
-from bakeoff.core.tables import OUTCOMES, QUESTIONS, STOPPING
+from bakeoff.core.tables import QUESTIONS, STOPPING
+from bakeoff.migrations.analysis import waves_beside
 from bakeoff.study.analysis_plan import AnalysisPlan, Waves, wave_order
 from bakeoff.study.config import BASE
 
@@ -29,15 +29,8 @@ class Replay:
     """With the true cost of the full size. None if the table itself ran in waves, and so does not hold it."""
 
 
-def _stored(file: Path) -> Waves | None:
-    """An earlier release did not mark the outcomes, but the results beside them tell."""
-    folder, manifest = file.parent, file.parent / "manifest.json"
-    if file != OUTCOMES.path(folder) or (stopping := STOPPING.scan_if_there(folder).collect()).is_empty():
-        return None
-    try:
-        return Waves(int(json.loads(manifest.read_bytes())["seed"]), stopping["max_items"][0])
-    except (OSError, ValueError, LookupError, TypeError):
-        raise BakeoffError(f"{folder}: the record of its waves is damaged; run the study again") from None
+def _unmarked(file: Path) -> Waves | None:
+    return Waves(*found) if (found := waves_beside(file)) else None
 
 
 def waves_in(outcomes: Outcomes) -> dict[Waves | None, Path]:
@@ -45,7 +38,7 @@ def waves_in(outcomes: Outcomes) -> dict[Waves | None, Path]:
     found: dict[Waves | None, Path] = {}
     for part in outcomes.parts:
         cells = {record.get("stopping") for record in part.records if record["split"] == "test"}
-        found |= {Waves.parse(cell) or _stored(part.file): part.file for cell in cells}
+        found |= {Waves.parse(cell) or _unmarked(part.file): part.file for cell in cells}
     return found
 
 

@@ -1,7 +1,4 @@
-"""The model that is tuned: its files, its licence and its hash.
-
-The examples of a blueprints file, and which of them are held out.
-"""
+"""What a tuned model is made from: the base model's files, and the examples of a blueprints file."""
 
 import re
 from contextlib import suppress

@@ -1,6 +1,6 @@
-"""What a tuned model was made from: distill.json for programs, and README.md for people.
+"""The output folder, which appears whole or not at all, and the unfinished work that lies beside it.
 
-The output folder, which appears whole or not at all, and the unfinished work that lies beside it.
+Its card says what the model was made from: distill.json for programs, and README.md for people.
 """
 
 import re
@@ -74,7 +74,7 @@ def describe(
     }
 
 
-def recipe_of(card: dict[str, Any]) -> dict[str, Any]:
+def _recipe_of(card: dict[str, Any]) -> dict[str, Any]:
     return {"base": card["base"]["sha256"], "data": card["data"]["sha256"], "settings": card["settings"]}
 
 
@@ -164,7 +164,7 @@ class Output:
             return None
         with suppress(OSError, ValueError, KeyError, TypeError):
             card: dict[str, Any] = read_json(self._folder / CARD)
-            recipe_of(card)
+            _recipe_of(card)
             if not (names := names - set(card["files"])):
                 return card
         raise BakeoffError(
@@ -176,7 +176,7 @@ class Output:
         """The card, if the folder already holds what this recipe makes."""
         if (card := self.earlier_card()) is None or self._overwrite:
             return None
-        self._require_same(recipe_of(card), recipe, f"{self._given} holds a model that was tuned")
+        self._require_same(_recipe_of(card), recipe, f"{self._given} holds a model that was tuned")
         return card if all((self._folder / name).exists() for name in card["files"]) else None
 
     def _require_same(self, earlier: dict[str, Any], recipe: dict[str, Any], what: str) -> None:

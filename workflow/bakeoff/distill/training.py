@@ -1,6 +1,4 @@
-"""One live line on a terminal, and a line for each tenth of the steps elsewhere.
-
-LoRA (Hu et al., 2021) on every linear layer, with the loss on the plan alone.
+"""LoRA (Hu et al., 2021) on every linear layer, with the loss on the plan alone.
 
 The loop is not transformers' Trainer, whose checkpoint is several files that a kill can leave half written.
 """
@@ -33,6 +31,8 @@ LINES = 10
 
 
 class Progress:
+    """One live line on a terminal, and a line for each tenth of the steps elsewhere."""
+
     def __init__(self, done: int, steps: int) -> None:
         self._first, self._steps, self._began = done, steps, time.monotonic()
         self._losses: list[float] = []

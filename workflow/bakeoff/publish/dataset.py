@@ -1,6 +1,6 @@
-"""What may be published. Whatever is not listed here is left out, so a new column or key is private until it is.
+"""Building results/dataset/ from what may be published.
 
-Building results/dataset/.
+Whatever is not listed here is left out, so a new column or key is private until it is.
 """
 
 import re
@@ -55,7 +55,7 @@ def _only(given: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name in names}
 
 
-def public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
+def _public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
     """A column that is withheld stays, with nulls. The analysis holds only what it made of allowed columns."""
     frame, settings = table.scan(study.results), study.config.publish
     if table == tables.MODEL_CALLS:
@@ -103,7 +103,7 @@ def _options(study: Study, design: str) -> dict[str, Any]:
     return dict.fromkeys(entry.options, REMOVED) if is_own(entry.use) else entry.options
 
 
-def public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any]:
+def _public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any]:
     def model(given: Mapping[str, Any]) -> dict[str, Any]:
         decoding = _only(given["decoding"], _DECODING) | {
             "extra_body": dict.fromkeys(given["decoding"]["extra_body"], REMOVED)
@@ -228,9 +228,9 @@ def build_dataset(study: Study, folder: Path) -> None:
     of_waves = tables.OF_WAVES if ResultsFolder(results).in_waves else ()
     included = (*_TABLES, *of_waves, *task.graded, *(task.published if with_corpus else ()))
     for table in included:
-        frame = public_table(study, table)
+        frame = _public_table(study, table)
         table.plus(frame.collect_schema()).write(frame, folder)
-    write_json(folder / "manifest.json", public_manifest(study, read_json(results / "manifest.json")))
+    write_json(folder / "manifest.json", _public_manifest(study, read_json(results / "manifest.json")))
     for source in (results / "graphs.json", study.path(FILE)):
         if source.exists():
             shutil.copyfile(source, folder / source.name)

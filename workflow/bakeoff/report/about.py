@@ -1,9 +1,4 @@
-"""What differs between designs besides their graphs: model, decoding, roles and tools.
-
-What ran, with which model and when, in words; and the terms that the rest of the report uses.
-
-What `bakeoff compare` read.
-"""
+"""What ran, in words: the task, the models and the days, how the designs' set-ups differ, and which files were read."""
 
 import json
 from collections.abc import Sequence
@@ -19,14 +14,14 @@ from bakeoff.study.privacy import REMOVED
 _PLAIN = {"default": MAIN, "roles": {}, "named": []}
 
 
-def under(results: ResultsFolder, condition: str) -> Row:
+def settings_under(results: ResultsFolder, condition: str) -> Row:
     """The manifest's settings for a condition. A table of outcomes has none."""
     return results.manifest if condition == BASE else results.manifest.get("conditions", {}).get(condition, {})
 
 
 def _models(results: ResultsFolder) -> dict[str, Row]:
-    """Those of the headline's condition, by key. A table of outcomes has none, nor has an earlier bakeoff's study."""
-    return dict(under(results, results.headline["condition"]).get("models") or {})
+    """Those of the headline's condition, by key. Empty where the manifest lists none, as for a table of outcomes."""
+    return dict(settings_under(results, results.headline["condition"]).get("models") or {})
 
 
 def _places(results: ResultsFolder, design: str) -> Row:
@@ -94,7 +89,7 @@ def _tools(results: ResultsFolder, design: str) -> str:
     return ", ".join(tool if isinstance(tool, str) else str(tool[0]) for tool in own) or "none"
 
 
-def differences(results: ResultsFolder) -> tuple[list[Row], list[str]]:
+def _differences(results: ResultsFolder) -> tuple[list[Row], list[str]]:
     """A row for each design that calls a model, and the columns in which they are not all alike."""
     designs = [design for design in results.summary if models_of(results, design)]
     models, rows = _models(results), []
@@ -126,13 +121,13 @@ def _same(one: Row, other: Row) -> bool:
 
 def what_differs(results: ResultsFolder) -> str:
     """For the verdict."""
-    if not (columns := differences(results)[1]):
+    if not (columns := _differences(results)[1]):
         return ""
     return f"The designs differ in {say.listed(columns)}, so a gap between two of them need not come from their graphs."
 
 
 def setups_section(results: ResultsFolder) -> Section:
-    rows, columns = differences(results)
+    rows, columns = _differences(results)
     if not columns and not any(row["roles"] for row in rows):
         return Section("setups", "")
     shown = {

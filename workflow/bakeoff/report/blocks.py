@@ -1,7 +1,4 @@
-"""What a report is made of. All text in these is plain: each format escapes it in its own way.
-
-Addresses within report.html. templates/address.js reads them.
-"""
+"""What a report is made of: sections, tables, figures and links. All text is plain, and each format escapes it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -101,7 +98,7 @@ ITEMS: Columns = {"Items": cell("items", say.number)}
 
 
 def episodes_link(health: str, design: str | None = None, group: Mapping[str, str] | None = None) -> str:
-    """The explorer, listing the episodes that met this kind of mishap.
+    """The explorer, listing the episodes that met this kind of mishap. templates/address.js reads the address.
 
     `group` has a `split` and a `condition`, as a row of the health table does. Without it, all are listed.
     """

@@ -1,11 +1,7 @@
-"""How wide a text is, and how to fit it into a given width. All lengths are in inches.
+"""What the figures are drawn on: one style, text that fits, and two layouts, `plot_over_legend` and `rows`.
 
-What the figures share: their style, their axes and their marks.
-
-A figure has one layout, as wide as a phone, which the page enlarges a little on a wider screen. It is worked out in
-inches from the labels: Matplotlib's own layout engines draw a figure twice over, which would double this stage's time.
-
-Panels with a row for each label. Short labels stand beside their rows, and long ones above them.
+A figure is as wide as a phone, and the page enlarges it a little on a wider screen. All lengths are in inches. The
+layouts go by the labels' widths, since Matplotlib's own engines neither wrap a long name nor let a figure grow with it.
 """
 
 import re
@@ -255,7 +251,8 @@ def rows(
 ) -> tuple[Figure, list[Axes]]:
     """Panels, each given as its title and its axis label, in which label number n stands at y = n.
 
-    A heading stands above the row of its number. `head` and `right` are inches left free for the figure's own text.
+    Short labels stand beside their rows, and long ones above them. A heading stands above the row of its number.
+    `head` and `right` are inches left free for the figure's own text.
     """
     room, beside = room_beside(labels) - right, _beside(labels) is not None
     left, across = WIDTH - OVERHANG - right - room, _across([title for title, _ in panels], room, across)

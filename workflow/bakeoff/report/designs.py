@@ -1,9 +1,4 @@
-"""Each design by itself: accuracy, cost, errors, breakdowns and noise.
-
-The planners of the planning designs, apart from their solvers.
-
-The tables behind the verdict, for those of its figures that no other table has.
-"""
+"""The report's tables on each design by itself: the summary, the figures behind the verdict, and the sections."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -90,7 +85,7 @@ def summary(results: ResultsFolder) -> list[Table]:
     return tabulate("Designs", rows, DESIGN, columns, note, folded=False)
 
 
-def accuracy(results: ResultsFolder) -> Section:
+def accuracy_section(results: ResultsFolder) -> Section:
     rows = results.summary.values()
     intervals = {
         "Questions": cell("n", say.number),
@@ -134,7 +129,7 @@ def accuracy(results: ResultsFolder) -> Section:
     return Section("accuracy", "Accuracy and cost" if results.cost else "Accuracy", tables=found)
 
 
-def nodes(results: ResultsFolder) -> Section:
+def nodes_section(results: ResultsFolder) -> Section:
     columns = {
         "Input tokens": cell("tokens_in_mean", say.number),
         "Of those, cached": cell("tokens_cached_mean", say.number),
@@ -151,7 +146,7 @@ def nodes(results: ResultsFolder) -> Section:
     return Section("nodes", "Where the tokens go", tables=found)
 
 
-def errors(results: ResultsFolder) -> Section:
+def errors_section(results: ResultsFolder) -> Section:
     rows = [{"design": design, **{k: n[design] for k, n in results.errors.items()}} for design in results.summary]
     counts = {kind: cell(kind, say.number) for kind in results.errors}
     if counts and results.items_differ:
@@ -166,7 +161,7 @@ def errors(results: ResultsFolder) -> Section:
     return Section("errors", "Why answers were wrong", tables=found)
 
 
-def breakdowns(results: ResultsFolder) -> Section:
+def breakdowns_section(results: ResultsFolder) -> Section:
     words = {"By": text("by"), "Group": text("value"), **DESIGN}
     numbers = {
         "Questions": cell("n", say.number),
@@ -180,7 +175,7 @@ def breakdowns(results: ResultsFolder) -> Section:
     return Section("breakdowns", "By kind of question", tables=found)
 
 
-def noise(results: ResultsFolder) -> Section:
+def noise_section(results: ResultsFolder) -> Section:
     rows = results.by_group(tables.NOISE)
     most = max((len(row["pass_k"]) for row in rows), default=0)
 
@@ -199,7 +194,7 @@ def noise(results: ResultsFolder) -> Section:
     return Section("noise", "The noise floor", tables=found)
 
 
-def elsewhere(results: ResultsFolder, group: Mapping[str, str]) -> list[Table]:
+def group_tables(results: ResultsFolder, group: Mapping[str, str]) -> list[Table]:
     pick = results.rows(tables.RECOMMENDATION, **group)[0]
     note = f"Secondary. Here the rule picks {pick['design']}."
     if not pick["established"]:
@@ -319,7 +314,7 @@ def _beside_the_pick(results: ResultsFolder) -> list[Table]:
     return tabulate(f"Each other design beside {pick}", rows, DESIGN, numbers, note)
 
 
-def grounds(results: ResultsFolder) -> list[Table]:
+def verdict_tables(results: ResultsFolder) -> list[Table]:
     rows = [{"figure": figure, "value": value} for figure, value in _figures(results)]
     found = tabulate("The figures behind the verdict", rows, {"Figure": text("figure")}, {"Value": text("value")})
     return [*found, *_beside_the_pick(results)]

@@ -1,41 +1,37 @@
-"""The report's content and its order, before it becomes HTML or Markdown.
-
-report.md: the verdict, the tables and the figures; and gate.md, for a pull request.
-"""
+"""The report's content and its order, and that as Markdown: report.md, and gate.md for a pull request."""
 
 import html
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bakeoff.report import designs, pairs, preregistration, waves
+from bakeoff.report import designs, health, pairs, preregistration, waves
 from bakeoff.report import wording as say
 from bakeoff.report.about import about, setups_section, sources_section
 from bakeoff.report.blocks import Figure, Section, Table
 from bakeoff.report.gate import GateSummary, gate_summary
-from bakeoff.report.health import health, mishaps, replay, top_warnings, warnings_section
 from bakeoff.report.results import ResultsFolder, one_line
 from bakeoff.report.verdict import Verdict, verdict
 
 _STANDING = {"exploratory": "Exploratory", "frozen": "Preregistered", "frozen_after_test": "Frozen after the test run"}
 SECTIONS = (
     waves.waves_section,
-    designs.accuracy,
+    designs.accuracy_section,
     setups_section,
-    pairs.pairs,
+    pairs.pairs_section,
     designs.planners_section,
-    designs.nodes,
-    designs.errors,
-    designs.breakdowns,
-    designs.noise,
+    designs.nodes_section,
+    designs.errors_section,
+    designs.breakdowns_section,
+    designs.noise_section,
     pairs.conditions_section,
-    pairs.other_groups,
-    preregistration.hypotheses,
-    preregistration.deviations,
-    health,
-    mishaps,
-    replay,
-    warnings_section,
+    pairs.other_groups_section,
+    preregistration.hypotheses_section,
+    preregistration.deviations_section,
+    health.health_section,
+    health.mishaps_section,
+    health.replay_section,
+    health.warnings_section,
     sources_section,
 )
 
@@ -57,7 +53,7 @@ class Document:
 
 def _facts(results: ResultsFolder) -> list[str]:
     facts = [
-        _STANDING.get(preregistration.standing(results)),
+        _STANDING.get(preregistration.preregistration_status(results)),
         results.in_waves and ("replayed in waves" if waves.is_replay(results) else "in waves"),
         f"{say.place(results.headline)} condition" * (results.is_study or len(results.groups) > 1),
     ]
@@ -76,9 +72,9 @@ def compose(results: ResultsFolder) -> Document:
         note=manifest.get("note") or "",
         gate=gate_summary(results),
         verdict=found,
-        warnings=[*found.alarms, *top_warnings(results)],
+        warnings=[*found.alarms, *health.top_warnings(results)],
         summary=designs.summary(results),
-        grounds=designs.grounds(results),
+        grounds=designs.verdict_tables(results),
         sections=[section for section in sections if section.paragraphs or section.figures or section.tables],
         credit=manifest.get("credit") or "",
     )

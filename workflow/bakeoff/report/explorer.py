@@ -1,10 +1,7 @@
-"""The explorer's texts, stored so that a passage which recurs, such as a tool's result in a prompt, is held once.
+"""The data behind the episode explorer, as JSON that is safe inside a script element.
 
-Which episodes the explorer holds when it cannot hold all, and the mishaps that each one met.
-
-What the explorer's cards show: all that is recorded about the chosen episodes, and nothing about the others.
-
-The data behind the episode explorer, as JSON that is safe inside a script element, and what it lacks.
+`_select` chooses the episodes where the page cannot hold all. `Cards` gathers all that is recorded about those, and
+nothing about the others. `Texts` stores a passage that recurs, such as a tool's result in a prompt, only once.
 """
 
 import json
@@ -118,7 +115,7 @@ def _examples(results: ResultsFolder, numbered: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def select(results: ResultsFolder, most: int) -> pl.DataFrame:
+def _select(results: ResultsFolder, most: int) -> pl.DataFrame:
     """The outcomes of whole questions, up to `most` episodes, in the table's order.
 
     Examples of mishaps come first, then questions on which designs disagree, and the headline's first among those.
@@ -254,7 +251,7 @@ class Explorer:
 def explore(results: ResultsFolder, inputs: Path) -> Explorer:
     total, most = results.outcomes.select(pl.len()).collect().item(), MOST_EPISODES
     while True:
-        cards = Cards(results, inputs, select(results, most))
+        cards = Cards(results, inputs, _select(results, most))
         held = cards.chosen.height
         data = {
             "colours": list(results.colours.items()),

@@ -1,23 +1,4 @@
-"""Accuracy against cost, with the Pareto front. Without costs, accuracy alone.
-
-Each paired difference against the equivalence margin.
-
-In waves: the most that each design may lose to each rival, look by look, against the margin.
-
-Tokens by node of each design's graph.
-
-Why answers were wrong: the share of each design's episodes with each error kind.
-
-Correct against grounded.
-
-Accuracy by type, language, or whatever else groups the questions.
-
-The noise floor: what changes when a design is asked a question again.
-
-Each design under each condition, against itself under `base`.
-
-The figures. Each is a module whose `draw(results)` gives a drawing, or None where it has no data.
-"""
+"""The figures. Each `_draw_NAME(results)` gives a drawing, or None where it has no data, and `draw_all` saves them."""
 
 import warnings
 from collections.abc import Sequence
@@ -69,7 +50,7 @@ from bakeoff.report.canvas import (
     write,
 )
 from bakeoff.report.results import CAPTIONS, ResultsFolder
-from bakeoff.report.waves import fate
+from bakeoff.report.waves import stop_reason
 
 # Each measure's axis, and the episodes that it is for.
 _COST_AXES = {
@@ -259,7 +240,7 @@ def _plot_bounds(axes: Axes, results: ResultsFolder, design: str) -> None:
 
 def _outcome(results: ResultsFolder, design: str) -> str:
     stop = results.stopping[design]
-    return f"{fate(results, stop)[0]} at look {stop['decided_look']}"
+    return f"{stop_reason(results, stop)[0]} at look {stop['decided_look']}"
 
 
 def _draw_bounds(results: ResultsFolder) -> Drawing | None:

@@ -1,11 +1,4 @@
-"""For each kind of mishap: what happened, and what to change.
-
-The verdict's sentences on how the scores came about: each with its count, and what to change.
-
-What the records say of how far the scores can be trusted.
-
-The manifest's warnings: short enough for the top, and whole in a section of their own.
-"""
+"""How far the scores can be trusted: each mishap with its count and what to change, replays, and warnings."""
 
 from collections.abc import Iterator, Sequence
 
@@ -161,18 +154,20 @@ def meaning(kind: str) -> str:
     return ADVICE[kind][0].rstrip(",") if kind in ADVICE else ""
 
 
-def out_of(row: Row) -> int:
+def _episodes_due(row: Row) -> int:
     """The episodes that a design has, and those that it lacks."""
     return round(float(row["episodes"] / row["share"]))
 
 
-def link_to(row: Row) -> str:
+def _link_to(row: Row) -> str:
     return episodes_link(row["kind"], row["design"], row)
 
 
 def _sentence(results: ResultsFolder, kind: str, rows: Sequence[Row]) -> str:
     happened, in_a_study, elsewhere = ADVICE[kind]
-    counts = [(f"{row['episodes']:,} of {out_of(row):,} episodes of {row['design']}", link_to(row)) for row in rows]
+    counts = [
+        (f"{row['episodes']:,} of {_episodes_due(row):,} episodes of {row['design']}", _link_to(row)) for row in rows
+    ]
     where = listed_links(counts, 12, episodes_link(kind, group=results.headline))
     return Linked(f"{happened} in ", *where, f". {in_a_study if results.is_study else elsewhere}")
 
@@ -199,7 +194,7 @@ def health_alarms(results: ResultsFolder) -> Iterator[str]:
         yield Linked("Outside the verdict's split and condition, some episodes ran into ", *kinds, ".")
 
 
-def doubt(results: ResultsFolder) -> tuple[str, str] | None:
+def why_not_robust(results: ResultsFolder) -> tuple[str, str] | None:
     """Why the recommendation is not robust: in a clause for the headline, and in a sentence."""
     pick = results.recommendation
     design, other = pick["design"], pick["alternative"]
@@ -235,15 +230,15 @@ def _count(frame: pl.LazyFrame, *by: str, **counts: pl.Expr) -> list[Row]:
     return frame.group_by(*_GROUP, *by, maintain_order=True).agg(**sums, n=pl.len()).collect().to_dicts()
 
 
-def health(results: ResultsFolder) -> Section:
+def health_section(results: ResultsFolder) -> Section:
     words: Columns = {
         **places(results.groups),
         **DESIGN,
-        "Kind": lambda row: Linked((row["kind"], link_to(row))),
+        "Kind": lambda row: Linked((row["kind"], _link_to(row))),
     }
     numbers: Columns = {
         "Episodes": cell("episodes", say.number),
-        "Out of": lambda row: say.number(out_of(row)),
+        "Out of": lambda row: say.number(_episodes_due(row)),
         "Share": cell("share", say.percent),
     }
     rows = results.by_group(tables.HEALTH)
@@ -253,7 +248,7 @@ def health(results: ResultsFolder) -> Section:
     return Section("health", "Health", tables=tabulate("Health", rows, words, numbers, note))
 
 
-def mishaps(results: ResultsFolder) -> Section:
+def mishaps_section(results: ResultsFolder) -> Section:
     episodes, where = results.scan(tables.EPISODES), {**places(results.groups), **DESIGN}
     always = results.panels.always_counted
     counted: list[tuple[pl.LazyFrame, dict[str, pl.Expr]]] = [
@@ -306,7 +301,7 @@ def _first(total: int) -> str:
     return f"These are the first {_LISTED} of {total:,}." if total > _LISTED else ""
 
 
-def replay(results: ResultsFolder) -> Section:
+def replay_section(results: ResultsFolder) -> Section:
     differing = results.scan(tables.REPLAY).filter(~pl.col("matches"))
     if not (total := differing.select(pl.len()).collect().item()):
         return Section("replay", "")

@@ -1,7 +1,4 @@
-"""Designs against each other.
-
-What each condition is, and what it did to each design.
-"""
+"""The report's paired comparisons: designs against each other, and each design under a condition against `base`."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,12 +6,13 @@ from functools import partial
 from bakeoff.core import tables
 from bakeoff.core.metrics import METRICS
 from bakeoff.core.tables import EFFECTS, SUMMARY, Row
+from bakeoff.migrations.analysis import models_by_key
 from bakeoff.report import wording as say
-from bakeoff.report.about import model_changes, under
+from bakeoff.report.about import model_changes, settings_under
 from bakeoff.report.blocks import DESIGN, ITEMS, Columns, Section, Table, cell, interval, tabulate, text
-from bakeoff.report.designs import elsewhere
+from bakeoff.report.designs import group_tables
 from bakeoff.report.results import ResultsFolder, metric_name
-from bakeoff.study.config import BASE, MAIN
+from bakeoff.study.config import BASE
 
 _ORDER = "A difference is the first design's score minus the second's, in percentage points."
 _PAIR: Columns = {"This design": text("design_b"), "Against": text("design_a")}
@@ -28,7 +26,7 @@ RATIOS: Columns = {
 }
 
 
-def gap_columns(in_waves: bool, heading: str = "Difference, points") -> Columns:
+def _gap_columns(in_waves: bool, heading: str = "Difference, points") -> Columns:
     gap = {heading: cell("difference", say.gap), say.interval(in_waves).capitalize(): interval("difference", say.gap)}
     return {**ITEMS, **gap} if in_waves else gap
 
@@ -44,7 +42,7 @@ def brief_pairs(results: ResultsFolder) -> list[Table]:
     marked = any(_standing(pair) != "primary" for pair in results.main_pairs)
     words = {name: write for name, write in _JUDGED.items() if marked or name != "Standing"}
     numbers = (
-        gap_columns(True, "Difference")
+        _gap_columns(True, "Difference")
         if results.in_waves
         else {"Difference": cell("difference", say.gap), **ADJUSTED_P}
     )
@@ -102,17 +100,17 @@ def _other_metrics(rows: list[Row], in_waves: bool, suffix: str = "") -> list[Ta
             f"Pairs on {metric_name(metric)}{suffix}",
             [row for row in rows if row["metric"] == metric],
             _JUDGED if metric in (*METRICS, "score") else higher,
-            {**gap_columns(in_waves), **_RELATIVE, **ADJUSTED_P},
+            {**_gap_columns(in_waves), **_RELATIVE, **ADJUSTED_P},
             "Relative is the difference as a share of the second design's score."
             + " In waves, this only describes." * in_waves,
         )
     ]
 
 
-def pairs(results: ResultsFolder) -> Section:
+def pairs_section(results: ResultsFolder) -> Section:
     rows = sorted(results.pairs, key=lambda pair: pair not in results.main_pairs)
     relative = _RELATIVE if results.panels.shows_relative_gap or results.plan["metric"] != "correct" else {}
-    verdicts = {**gap_columns(results.in_waves), **relative, **ADJUSTED_P}
+    verdicts = {**_gap_columns(results.in_waves), **relative, **ADJUSTED_P}
     if not results.recommendation["established"]:
         verdicts["More items"] = lambda pair: say.number(say.more_items(pair))
     tests = {
@@ -148,13 +146,13 @@ def pairs(results: ResultsFolder) -> Section:
     return Section("pairs", "Design against design", [_ORDER] if found else [], found)
 
 
-def other_groups(results: ResultsFolder) -> Section:
+def other_groups_section(results: ResultsFolder) -> Section:
     found: list[Table] = []
     for group in results.groups[1:]:
         rows, in_waves = results.rows(tables.COMPARISONS, **group), results.has_waves(group)
-        found += elsewhere(results, group)
+        found += group_tables(results, group)
         found += tabulate(
-            f"Pairs: {say.place(group)}", rows, _JUDGED, {**gap_columns(in_waves), **_RELATIVE, **ADJUSTED_P, **RATIOS}
+            f"Pairs: {say.place(group)}", rows, _JUDGED, {**_gap_columns(in_waves), **_RELATIVE, **ADJUSTED_P, **RATIOS}
         )
         others = [row for row in results.rows(tables.SECONDARY, **group) if not row["post_hoc"]]
         found += _other_metrics(others, in_waves, f": {say.place(group)}")
@@ -173,12 +171,6 @@ _FINDINGS = {
 }
 
 
-def _models(settings: Row) -> dict[str, Row]:
-    """An earlier bakeoff's manifest has only the study's own."""
-    only = {"decoding": {}, **settings, "extra_body_values": {}, "prices": None}
-    return dict(settings.get("models") or ({MAIN: only} if settings.get("model") else {}))
-
-
 def _changes(before: Row, after: Row) -> Iterator[str]:
     if share := after.get("tool_failure"):
         yield f"{100 * share:g}% of tool calls are made to fail"
@@ -187,16 +179,19 @@ def _changes(before: Row, after: Row) -> Iterator[str]:
     for key, noun in _BUDGET.items():
         if (limit := after["budget"][key]) != before["budget"][key]:
             yield f"an episode may use {say.count(limit, noun)} instead of {before['budget'][key]:,}"
-    for key, model in _models(after).items():
-        if key in _models(before):
-            yield from model_changes(_models(before)[key], model)
+    for key, model in models_by_key(after).items():
+        if key in models_by_key(before):
+            yield from model_changes(models_by_key(before)[key], model)
 
 
-def what_it_is(results: ResultsFolder, condition: str) -> str:
+def _describe_condition(results: ResultsFolder, condition: str) -> str:
     """Empty where that is not known."""
-    if not (after := under(results, condition)):
+    if not (after := settings_under(results, condition)):
         return ""
-    return "; ".join(dict.fromkeys(_changes(under(results, BASE), after))) or "no setting that a design uses differs"
+    return (
+        "; ".join(dict.fromkeys(_changes(settings_under(results, BASE), after)))
+        or "no setting that a design uses differs"
+    )
 
 
 def _effects(results: ResultsFolder) -> list[Row]:
@@ -213,12 +208,12 @@ def _verdict(row: Row) -> str:
     return _VERDICTS.get(row["verdict"]) or row["verdict"] or ""
 
 
-def in_the_verdict(results: ResultsFolder) -> str:
+def conditions_sentence(results: ResultsFolder) -> str:
     design, split = results.recommendation["design"], results.headline["split"]
     rows = [row for row in _effects(results) if (row["design"], row["split"]) == (design, split)]
     sentences = []
     for row in rows[:_IN_THE_VERDICT]:
-        what = what_it_is(results, row["condition"])
+        what = _describe_condition(results, row["condition"])
         sentences.append(
             f"Under {row['condition']}{f' ({what})' if what else ''}, {design} goes from {say.percent(row['before'])} "
             f"to {say.percent(row['after'])}: {_FINDINGS[row['verdict']]}."
@@ -230,7 +225,7 @@ def conditions_section(results: ResultsFolder) -> Section:
     if not (effects := _effects(results)):
         return Section("conditions", "")
     names = dict.fromkeys(row["condition"] for row in effects)
-    described = [{"condition": name, "what": what_it_is(results, name)} for name in names]
+    described = [{"condition": name, "what": _describe_condition(results, name)} for name in names]
     how = f"A condition changes the set-up for every design alike; {BASE} is the set-up with no change."
     words: Columns = {"Condition": text("condition"), f"How it differs from {BASE}": text("what")}
     found = tabulate("What each condition is", described, words, {}, folded=False)
@@ -242,7 +237,7 @@ def conditions_section(results: ResultsFolder) -> Section:
         numbers = {
             "Before": cell("before", say.percent),
             "After": cell("after", say.percent),
-            **gap_columns(in_waves, "Change, points"),
+            **_gap_columns(in_waves, "Change, points"),
             **ADJUSTED_P,
             "Change, tokens": cell("tokens_difference", partial(say.number, sign="+")),
             **RATIOS,

@@ -11,8 +11,8 @@ _HELD = {True: "held", False: "not held", None: "undecided"}
 UNKNOWN = "unknown"
 
 
-def standing(results: ResultsFolder) -> str:
-    """`bakeoff compare` knows nothing of how results were planned, although an earlier one wrote `exploratory`."""
+def preregistration_status(results: ResultsFolder) -> str:
+    """`bakeoff compare` knows nothing of how results were planned, whatever its manifest says."""
     return str(results.manifest["preregistration"]["status"]) if results.is_study else UNKNOWN
 
 
@@ -25,7 +25,7 @@ def _in_order(results: ResultsFolder, evidence: str) -> str:
     return evidence
 
 
-def hypotheses(results: ResultsFolder) -> Section:
+def hypotheses_section(results: ResultsFolder) -> Section:
     columns: Columns = {
         "Hypothesis": text("name"),
         "Result": lambda row: _HELD[row["held"]],
@@ -36,11 +36,13 @@ def hypotheses(results: ResultsFolder) -> Section:
     caution = {
         "frozen": [],
         UNKNOWN: ["Whether these were written before the results were seen is not known."],
-    }.get(standing(results), ["These were not frozen before the test split ran, so they are exploratory."])
+    }.get(
+        preregistration_status(results), ["These were not frozen before the test split ran, so they are exploratory."]
+    )
     return Section("hypotheses", "Hypotheses", caution if found else [], found)
 
 
-def after_a_look(results: ResultsFolder) -> list[str]:
+def changes_after_a_look(results: ResultsFolder) -> list[str]:
     """What changed once a study in waves had seen results. These reasons are bakeoff's own sentences."""
     return [row["reason"] for row in results.manifest["preregistration"]["deviations"] if row.get("after_look")]
 
@@ -50,7 +52,7 @@ def _recorded(row: Row) -> str:
     return f"{how}, after a look" if row.get("after_look") else how
 
 
-def deviations(results: ResultsFolder) -> Section:
+def deviations_section(results: ResultsFolder) -> Section:
     columns: Columns = {
         "Changed": lambda row: ", ".join(row["changed"]),
         "Reason": text("reason"),

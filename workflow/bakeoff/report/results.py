@@ -1,10 +1,6 @@
-"""What a task adds to the report. The defaults add nothing.
+"""One results folder, as the figures, the page and the terminal read it; and `Panels`, what a task adds to them.
 
-The one order in which the report names each pair: `design_b` against `design_a`.
-
-The manifest and the analysis tables of one results folder, as the figures, the page and the terminal read them.
-
-Two designs' means on the items that both ran, which in waves are all those of the one that stopped first.
+The report names each pair in one order: `design_b` against `design_a`.
 """
 
 import re
@@ -13,7 +9,7 @@ from functools import cached_property
 from itertools import cycle, permutations
 from operator import sub
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import polars as pl
 
@@ -21,12 +17,11 @@ from bakeoff.core import tables
 from bakeoff.core.files import read_json
 from bakeoff.core.metrics import COST_RATIOS, DUST, further_numbers, unit_of
 from bakeoff.core.tables import SECONDARY, Row
+from bakeoff.migrations.analysis import unnamed_cost_measure
 from bakeoff.report import wording as say
+from bakeoff.report.blocks import Section
 from bakeoff.study.config import BASE
 from bakeoff.study.folder import built_in_class, built_in_tasks
-
-if TYPE_CHECKING:
-    from bakeoff.report.blocks import Section
 
 MEANINGS = {
     "grounded": "Grounded: correct, and a tool returned the gold text.",
@@ -42,6 +37,8 @@ class SummaryColumn(NamedTuple):
 
 
 class Panels:
+    """What a task adds to the report. The defaults add nothing."""
+
     purpose: ClassVar[str] = ""
     """What the task asks of a design, in words that follow its name and a colon."""
     cited: ClassVar[str] = "sources"
@@ -60,7 +57,7 @@ class Panels:
         """Further mishaps to count for each design: a table, and by heading what to add up in it."""
         return []
 
-    def sections(self, results: "ResultsFolder") -> list["Section"]:
+    def sections(self, results: "ResultsFolder") -> list[Section]:
         return []
 
     def sources(
@@ -79,7 +76,7 @@ class ForeignPanels(Panels):
 _OPPOSITE = {"a_better": "b_better", "b_better": "a_better"}
 
 
-def with_baseline_second(pair: Row, gated: Collection[tuple[str, str]]) -> Row:
+def _with_baseline_second(pair: Row, gated: Collection[tuple[str, str]]) -> Row:
     """The gate sets a design against its baseline, whichever was read first. `gated` has each with its baseline."""
     return _turned(pair) if (pair["design_a"], pair["design_b"]) in gated else pair
 
@@ -170,7 +167,7 @@ class ResultsFolder:
             found = self.scan(table).collect().to_dicts()
             if table in (tables.COMPARISONS, tables.SECONDARY) and self.manifest.get("gate"):
                 gated = {(row["design"], row["baseline"]) for row in self.rows(tables.GATE)}
-                found = [with_baseline_second(pair, gated) for pair in found]
+                found = [_with_baseline_second(pair, gated) for pair in found]
             self._rows[table.name] = found
         return [row for row in self._rows[table.name] if all(row[name] == value for name, value in where.items())]
 
@@ -210,7 +207,7 @@ class ResultsFolder:
         return next(pair for pair in self.pairs if {pair["design_a"], pair["design_b"]} == {one, other})
 
     def has_waves(self, group: Mapping[str, str]) -> bool:
-        """A dev split always runs whole, and the plan of an earlier bakeoff has no `stopping`."""
+        """A dev split always runs whole."""
         return self.plan.get("stopping") == "waves" and group["split"] == "test"
 
     @property
@@ -250,7 +247,7 @@ class ResultsFolder:
 
     @cached_property
     def chances(self) -> dict[str, float]:
-        """Empty where there is nothing to choose, and for results that an earlier bakeoff analysed."""
+        """Empty where there is nothing to choose, or the summary lacks them."""
         return {design: row["chance"] for design, row in self.summary.items() if row["chance"] is not None}
 
     @cached_property
@@ -261,7 +258,7 @@ class ResultsFolder:
 
     @cached_property
     def has_health(self) -> bool:
-        """False for results that an earlier bakeoff analysed."""
+        """Whether the analysis counted mishaps, and so could say if the pick is robust."""
         return self.recommendation["robust"] is not None
 
     @cached_property
@@ -270,10 +267,9 @@ class ResultsFolder:
 
     @cached_property
     def cost(self) -> str | None:
-        """The measure by which designs were ranked. An earlier bakeoff knew only tokens."""
+        """The measure by which designs were ranked."""
         measure: str | None = self.recommendation["cost"]
-        all_have_tokens = all(row["tokens_mean"] is not None for row in self.summary.values())
-        return measure if self.has_health else "tokens" if all_have_tokens else None
+        return measure if self.has_health else unnamed_cost_measure(self.summary.values())
 
     def has_cost(self, design: str) -> bool:
         row = self.summary[design]
@@ -327,6 +323,7 @@ class ResultsFolder:
 
 
 def shared_means(results: ResultsFolder, one: str, other: str, metric: str | None = None) -> tuple[float, float]:
+    """Two designs' means on the items that both ran, which in waves are all those of the one that stopped first."""
     metric = metric or results.plan["metric"]
     column = "accuracy" if metric == results.plan["metric"] else f"{metric}_mean"
     first, second = results.summary[one][column], results.summary[other][column]

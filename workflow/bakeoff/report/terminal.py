@@ -16,7 +16,7 @@ from bakeoff.report.health import shortened
 from bakeoff.report.pairs import brief_pairs
 from bakeoff.report.results import ResultsFolder, one_line
 from bakeoff.report.verdict import verdict
-from bakeoff.report.waves import stops
+from bakeoff.report.waves import stops_table
 
 _LOG_WIDTH = 200
 
@@ -55,7 +55,7 @@ def print_summary(out: Path) -> None:
         line(alarm, "bold yellow")
     for point in found.points.values():
         line(f"- {point}")
-    for table in (*brief_pairs(results), *brief_summary(results), *stops(results)):
+    for table in (*brief_pairs(results), *brief_summary(results), *stops_table(results)):
         line()
         line(f"{table.title} ({say.place(results.headline)})", "bold")
         console.print(_grid(table))

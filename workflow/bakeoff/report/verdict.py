@@ -1,9 +1,4 @@
-"""The verdict's sentences on the floor: a design that calls no model.
-
-The verdict's sentences on the pairs: which are settled, and which are still open.
-
-The verdict in plain sentences: what to pick, what it costs, and what the data cannot tell.
-"""
+"""The verdict in plain sentences: what to pick, how it stands to the floor and its rivals, and what is still open."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,11 +7,11 @@ from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 from bakeoff.report.about import what_differs
 from bakeoff.report.costs import cheaper_rivals, price_of_the_lead, rank_of, result_and_cost, runner_up, unknown_costs
-from bakeoff.report.health import doubt, health_alarms
-from bakeoff.report.pairs import in_the_verdict
-from bakeoff.report.preregistration import UNKNOWN, after_a_look, standing
+from bakeoff.report.health import health_alarms, why_not_robust
+from bakeoff.report.pairs import conditions_sentence
+from bakeoff.report.preregistration import UNKNOWN, changes_after_a_look, preregistration_status
 from bakeoff.report.results import ResultsFolder, on_shared, shared_means, turned_by_precise
-from bakeoff.report.waves import in_a_sentence
+from bakeoff.report.waves import waves_sentence
 from bakeoff.study.config import BASE
 
 
@@ -27,7 +22,7 @@ class Standing:
     """The clause for the headline, where the floor beats or ties the named design."""
 
 
-def against_floors(results: ResultsFolder) -> Iterator[Standing]:
+def _against_floors(results: ResultsFolder) -> Iterator[Standing]:
     """The most accurate floor comes first."""
     design = results.recommendation["design"]
     floors = [name for name in results.floors if name in results.summary and design not in results.floors]
@@ -67,7 +62,7 @@ def _listed(pairs: list[str]) -> str:
     return "; ".join(pairs if len(pairs) <= 4 else [*pairs[:3], "and others"])
 
 
-def settled(results: ResultsFolder) -> str:
+def _settled_pairs(results: ResultsFolder) -> str:
     beaten: dict[str, list[str]] = {}
     for pair in results.main_pairs:
         if (better := say.winner(pair)) is not None:
@@ -90,7 +85,7 @@ def _inconclusive(results: ResultsFolder) -> list[Row]:
     return [pair for pair in results.main_pairs if pair["verdict"] == "inconclusive"]
 
 
-def still_open(results: ResultsFolder) -> str:
+def _open_pairs(results: ResultsFolder) -> str:
     if not (unsettled := len(_inconclusive(results))):
         return ""
     total = len(results.main_pairs)
@@ -110,7 +105,7 @@ def still_open(results: ResultsFolder) -> str:
     return text if pick["established"] else f"{text} A gap that matters may be there."
 
 
-def cautious_test(results: ResultsFolder) -> str:
+def _cautious_test(results: ResultsFolder) -> str:
     if not (pairs := [say.pair_name(pair) for pair in results.main_pairs if pair["p_bound"]]):
         return ""
     return f"Unequal repeats or sizes of items call for a more cautious test, which was used for {_listed(pairs)}."
@@ -131,22 +126,22 @@ class Verdict:
 
 
 def verdict(results: ResultsFolder) -> Verdict:
-    floors = list(against_floors(results))
+    floors = list(_against_floors(results))
     is_void = results.nothing_right and len(results.contenders) > 1
     points = {
         "Result and cost": "" if is_void else result_and_cost(results),
         "Besides their graphs": what_differs(results),
         "Against the floor": " ".join(floor.sentence for floor in floors if not floor.headline),
-        "Settled": "" if is_void else settled(results),
-        "Still open": still_open(results),
+        "Settled": "" if is_void else _settled_pairs(results),
+        "Still open": _open_pairs(results),
         "To settle it": _more_items(results),
-        "Other conditions": in_the_verdict(results),
-        "The test": cautious_test(results),
+        "Other conditions": conditions_sentence(results),
+        "The test": _cautious_test(results),
         "Health": "" if results.has_health else _UNCHECKED,
         "Preregistration": _standing(results),
     }
     alarms = [
-        *after_a_look(results),
+        *changes_after_a_look(results),
         *health_alarms(results),
         *unknown_costs(results),
         *_pilot(results),
@@ -167,22 +162,22 @@ def _headline(results: ResultsFolder, floor: str) -> str:
         finding = f"No design{' that calls a model' if results.floors else ''} got a question right{also}."
     elif not pick["established"]:
         finding = f"On these data, no design is established{also}."
-    elif doubt(results):
+    elif why_not_robust(results):
         finding = f"Besides, {floor}." if floor else ""
     else:
         finding = f"Pick {pick['design']} only if you need a model: {floor}." if floor else f"Pick {pick['design']}."
-    return f"Not robust: {why[0]}. {finding}".strip() if (why := doubt(results)) else finding
+    return f"Not robust: {why[0]}. {finding}".strip() if (why := why_not_robust(results)) else finding
 
 
 def _reason(results: ResultsFolder) -> str:
-    pick, why = results.recommendation, doubt(results)
+    pick, why = results.recommendation, why_not_robust(results)
     design, sentences = pick["design"], [why[1]] if why else []
     if len(results.contenders) == 1:
         kind = "design here" if len(results.summary) == 1 else "design here that calls a model"
         return " ".join([*sentences, f"{design} is the only {kind}, so this report describes it and makes no choice."])
     if results.nothing_right:
         sentences.append("So there is no pick. Read the episodes, and check the scorer and the gold answers.")
-        return " ".join(filter(None, [*sentences, in_a_sentence(results)]))
+        return " ".join(filter(None, [*sentences, waves_sentence(results)]))
     margin = say.margin(results.plan)
     if not pick["established"]:
         # In waves a design may be clear of its rivals, and still wait for a cheaper one to be decided.
@@ -201,7 +196,7 @@ def _reason(results: ResultsFolder) -> str:
         sentences.append(
             f"It may lose up to {say.points(loss)} points of {results.measure}, against {pick['loss_against']}."
         )
-    return " ".join(filter(None, [*sentences, runner_up(results), in_a_sentence(results)]))
+    return " ".join(filter(None, [*sentences, runner_up(results), waves_sentence(results)]))
 
 
 def _advice(results: ResultsFolder) -> str:
@@ -240,7 +235,7 @@ def _standing(results: ResultsFolder) -> str:
         "exploratory": "Not preregistered, so the study is exploratory: no plan was frozen before the results.",
         "frozen": "Preregistered: the protocol was frozen before the test split ran.",
         "frozen_after_test": "The protocol was frozen after the test split had run, so it is no true preregistration.",
-    }[standing(results)]
+    }[preregistration_status(results)]
     if not results.is_study and len(results.summary) == 1:
         return ""
     if deviations := len(record["deviations"]):

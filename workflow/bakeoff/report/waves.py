@@ -15,7 +15,7 @@ def is_replay(results: ResultsFolder) -> bool:
     return bool(results.manifest.get("replayed_in_waves"))
 
 
-def fate(results: ResultsFolder, row: Row) -> tuple[str, str]:
+def stop_reason(results: ResultsFolder, row: Row) -> tuple[str, str]:
     """Why a design ceased to be a candidate, in a word and in a clause. Only a known cost makes one "costlier"."""
     margin, most = say.margin(results.plan), say.count(row["max_items"], "item")
     design, pick = row["design"], results.recommendation["design"]
@@ -36,7 +36,7 @@ def fate(results: ResultsFolder, row: Row) -> tuple[str, str]:
 
 
 def _why(results: ResultsFolder, row: Row) -> str:
-    why = ": ".join(fate(results, row))
+    why = ": ".join(stop_reason(results, row))
     if row["decided_look"] < row["look"]:
         why += f"; decided at look {row['decided_look']}, it ran on as a rival"
     elif row["decided_look"] > row["look"]:
@@ -44,7 +44,7 @@ def _why(results: ResultsFolder, row: Row) -> str:
     return why
 
 
-def stops(results: ResultsFolder) -> list[Table]:
+def stops_table(results: ResultsFolder) -> list[Table]:
     words: Columns = {
         **DESIGN,
         "Stopped": lambda row: f"look {row['look']}, {say.count(row['items'], 'item')}",
@@ -64,7 +64,7 @@ def _saved(rows: Iterable[Row], spent: str, full: str) -> float | None:
     return float(1 - sum(pair[0] for pair in amounts) / whole)
 
 
-def in_a_sentence(results: ResultsFolder) -> str:
+def waves_sentence(results: ResultsFolder) -> str:
     """For the verdict. A cost is given only where every design has one."""
     if not (rows := list(results.stopping.values())):
         return ""
@@ -120,4 +120,6 @@ def waves_section(results: ResultsFolder) -> Section:
         "both ran. Repeated intervals hold at all looks at once, so they are wider than those of a fixed size."
     )
     replay = "This is a replay of a finished table. The report uses only the episodes that waves would have run."
-    return Section("waves", "The waves", [*[replay] * is_replay(results), how], [*stops(results), *_savings(results)])
+    return Section(
+        "waves", "The waves", [*[replay] * is_replay(results), how], [*stops_table(results), *_savings(results)]
+    )

@@ -1,8 +1,7 @@
-"""The looks of a table of outcomes, and the tables that record them.
+"""The course of a study in waves: the rule applied to its outcomes, look by look.
 
-Where each design of a finished study in waves stopped, and so which items and which level speak of it.
-
-What each design spent in waves, and what the full size would have taken.
+`Course` holds the looks. `Stops` says where each design of a finished study stopped, and so which items and which
+level speak of it. `stopping_rows` sets what each spent against what the full size would have taken.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,9 +1,8 @@
-"""Critical values for several looks at growing data, by the alpha spending of Lan and DeMets (1983).
-
-Which designs go on after a wave: a group-sequential test of non-inferiority, with non-binding futility.
+"""Which designs go on after a wave: a group-sequential test of non-inferiority, with non-binding futility.
 
 A design is a *candidate* while it may still become the pick. It *runs* while it is one, or a candidate has yet to be
-*cleared* against it: shown to be better, or to lose less than the margin. docs/statistics.md has the method.
+*cleared* against it: shown to be better, or to lose less than the margin. The critical values of the looks come from
+the alpha spending of Lan and DeMets (1983). docs/statistics.md has the method.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

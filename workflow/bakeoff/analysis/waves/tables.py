@@ -1,8 +1,6 @@
-"""Two arms of a study in waves, on the items that both ran, with repeated intervals (Jennison and Turnbull 1989).
+"""The tables of one condition of the test split, where designs stopped after unlike numbers of items.
 
-The recommendation of one condition of a study in waves, and whether it is robust.
-
-The tables of one condition of the test split, where designs stopped after unlike numbers of items.
+Two designs are compared on the items that both ran, with repeated intervals (Jennison and Turnbull 1989).
 """
 
 from collections import Counter
@@ -15,7 +13,7 @@ import polars as pl
 
 from bakeoff.analysis.comparisons import contrast
 from bakeoff.analysis.panel import Panel, Ranking, cost_ratios, mean_costs, rank
-from bakeoff.analysis.recommendation import Choice, advise, candidates, other_ways, robustness, totals_of
+from bakeoff.analysis.recommendation import Choice, adverse_outcomes, advise, candidates, robustness, totals_of
 from bakeoff.analysis.summary import break_down, summarise
 from bakeoff.analysis.waves.course import Course, Stops, places
 from bakeoff.analysis.waves.rule import Look, Rule
@@ -32,13 +30,13 @@ def _measured(panel: Panel, metric: str, a: int, b: int, look: Look, stops: Stop
     return row | {"difference_low": ends[0], "difference_high": ends[1]}
 
 
-def described(panel: Panel, metric: str, a: int, b: int, look: Look, stops: Stops) -> Row:
+def _untested_pair(panel: Panel, metric: str, a: int, b: int, look: Look, stops: Stops) -> Row:
     """Arm b minus arm a, with no verdict."""
     untested = dict.fromkeys(("equivalence_low", "equivalence_high"))
     return _measured(panel, metric, a, b, look, stops) | _OF_FIXED_SIZE | untested
 
 
-def judged(panel: Panel, a: int, b: int, look: Look, family: int, stops: Stops, from_looks: bool = False) -> Row:
+def tested_pair(panel: Panel, a: int, b: int, look: Look, family: int, stops: Stops, from_looks: bool = False) -> Row:
     """Arm b minus arm a on the plan's metric, as one of a `family` of that many pairs.
 
     A pair that the looks did not test is tested once, at the level of the look where it stopped. A test at every look
@@ -69,7 +67,7 @@ def judged(panel: Panel, a: int, b: int, look: Look, family: int, stops: Stops, 
 _SCORE = "score had it gone the other way"
 
 
-def recommend(whole: Panel, examined: pl.DataFrame, ranking: Ranking, stops: Stops) -> Row:
+def _recommend(whole: Panel, examined: pl.DataFrame, ranking: Ranking, stops: Stops) -> Row:
     """Only `base` is looked at, so another condition gets advice alone. The row has `chances` too."""
     plan, is_base = stops.plan, whole.outcomes["condition"][0] == BASE
 
@@ -82,7 +80,7 @@ def recommend(whole: Panel, examined: pl.DataFrame, ranking: Ranking, stops: Sto
     rivals = [name for name in candidates(whole, stops.floors) if name != choice.design]
     others = (
         chosen(Panel(world, "design", whole.seed), _SCORE, _replay(world, whole.outcomes, stops) if is_base else None)
-        for world in other_ways(examined, _SCORE, rivals)
+        for world in adverse_outcomes(examined, _SCORE, rivals)
     )
     return asdict(choice) | {"cost": ranking.measure} | robustness(choice, others, whole, examined, ranking, plan)
 
@@ -162,16 +160,16 @@ def tables_in_waves(
         panel, tested = panels[look.number], is_base and floorless
         a, b = map(panel.arms.index, names)
         label = {"design_a": names[0], "design_b": names[1], "family": "secondary", "post_hoc": group == "unplanned"}
-        pair = label | judged(panel, a, b, look, families[floorless], stops, from_looks=tested)
+        pair = label | tested_pair(panel, a, b, look, families[floorless], stops, from_looks=tested)
         pair["family"] = "primary" if tested and group == "planned" else "secondary"
         # No `dominant`: it takes "not shown to be worse" for "no worse", which favours a design that stopped early.
         pairs.append(pair)
         for metric in others:
             post_hoc = {"post_hoc": group == "unplanned" or metric not in plan.secondary}
-            secondary.append(label | post_hoc | described(panel, metric, a, b, look, stops))
+            secondary.append(label | post_hoc | _untested_pair(panel, metric, a, b, look, stops))
 
     intervals = {design: partial(stops.accuracy_interval, look) for design, look in looks.items()}
-    pick = recommend(whole, examined, Ranking(measure, costs), stops)
+    pick = _recommend(whole, examined, Ranking(measure, costs), stops)
     return {
         tables.SUMMARY: [row | {"chance": pick["chances"].get(row["design"])} for row in summary],
         tables.COMPARISONS: pairs,

@@ -1,8 +1,6 @@
-"""Which folders and files are those of a Harbor job.
+"""Harbor's jobs: a folder with `TRIAL/result.json` for each episode.
 
-Conversations in the Agent Trajectory Interchange Format, which Harbor's agents write.
-
-Harbor's jobs: a folder with `TRIAL/result.json` for each episode.
+Its agents write their conversations in the Agent Trajectory Interchange Format.
 """
 
 import re
@@ -20,24 +18,24 @@ from bakeoff.comparison.logs.log import (
     Source,
     choose,
     conversation,
+    distinguishing_settings,
     documents_in,
     identity_of,
     last_reply,
     peek,
     share,
-    told_apart,
 )
 from bakeoff.inputs.text import MOST_BYTES
 
 _OWN_FILES = ("config.json", "job.log", "lock.json")
 
 
-def is_trial(result: Any) -> bool:
+def _is_trial(result: Any) -> bool:
     keys = result.keys() if isinstance(result, dict) else set()
     return "task_name" in keys and bool(keys & {"verifier_result", "exception_info", "agent_info"})
 
 
-def is_job(result: Any) -> bool:
+def _is_job(result: Any) -> bool:
     return isinstance(result, dict) and {"n_total_trials", "stats"} <= result.keys()
 
 
@@ -46,10 +44,10 @@ def job_of(path: Path) -> Path | None:
     member = path.absolute().parent if path.name == "result.json" else path.absolute()
     # A trial that was stopped has its settings and no result.
     is_member = member.name in _OWN_FILES or any((member / name).is_file() for name in ("result.json", "config.json"))
-    return member.parent if is_member and is_job(peek(member.parent / "result.json")) else None
+    return member.parent if is_member and _is_job(peek(member.parent / "result.json")) else None
 
 
-def trajectories(trials: Sequence[Path]) -> tuple[dict[Path, list[Message]], list[str]]:
+def _trajectories(trials: Sequence[Path]) -> tuple[dict[Path, list[Message]], list[str]]:
     """The conversation in each trial's folder, and warnings. No score depends on them, so none is refused."""
     patterns = ("agent/trajectory.json", "steps/*/agent/trajectory.json")
     files = [(trial, file) for trial in trials for each in patterns for file in sorted(trial.glob(each))]
@@ -102,19 +100,19 @@ _INFRASTRUCTURE = re.compile(
 
 def recognises(source: Source) -> bool:
     if not source.path.is_dir():
-        return len(source.documents) == 1 and (is_trial(source.first) or is_job(source.first))
+        return len(source.documents) == 1 and (_is_trial(source.first) or _is_job(source.first))
     own = peek(source.path / "result.json")
-    return is_trial(own) or is_job(own) or any(is_trial(peek(file)) for file in source.path.glob("*/result.json"))
+    return _is_trial(own) or _is_job(own) or any(_is_trial(peek(file)) for file in source.path.glob("*/result.json"))
 
 
 def read(source: Source, choice: Choice) -> list[Log]:
     folder = source.path if source.path.is_dir() else source.path.parent
     own = peek(folder / "result.json") if source.path.is_dir() else source.first
-    job = own if is_job(own) else {}
+    job = own if _is_job(own) else {}
     trials: list[tuple[Path | None, Trial]] = (
         [(folder, own)]
-        if is_trial(own)
-        else [(file.parent, trial) for file, trial in documents_in(folder, "*/result.json").items() if is_trial(trial)]
+        if _is_trial(own)
+        else [(file.parent, trial) for file, trial in documents_in(folder, "*/result.json").items() if _is_trial(trial)]
     )
     if source.only:
         trials = [
@@ -127,7 +125,7 @@ def read(source: Source, choice: Choice) -> list[Log]:
         # A design whose every episode failed must not drop out of the comparison unseen.
         found = {choice.metric or "reward"}
     metric = choose(source.path, "metric", found, choice.metric, ["reward"])
-    conversations, warnings = trajectories([place for place, _ in trials if place])
+    conversations, warnings = _trajectories([place for place, _ in trials if place])
     if (planned := job.get("n_total_trials") or 0) > len(trials):
         warnings.append(f"the job has results for {len(trials)} of the {planned} episodes that were planned")
 
@@ -149,7 +147,7 @@ def read(source: Source, choice: Choice) -> list[Log]:
     path = folder if source.path.name == "result.json" else source.path
     for (agent_name, model), setups in sorted(agents.items()):
         groups = [group for _, group in sorted(setups.items())]
-        words = told_apart([_config(group[0][0]).get("kwargs") or {} for group in groups])
+        words = distinguishing_settings([_config(group[0][0]).get("kwargs") or {} for group in groups])
         for group, settings in zip(groups, words, strict=True):
             design = {"agent": agent_name, "model": model, "settings": settings}
             log = Log(

@@ -1,10 +1,7 @@
-"""Inspect's .eval file: a zip of a header, and a member for each episode.
+"""Inspect AI's logs. Its sample in one epoch is an episode, and an epoch is a repeat.
 
-The agent's part of what a sample of Inspect spent. Its `model_usage` has the grader's part too.
-
-One sample of an Inspect log: its question, conversation and mishaps, and the values that its scorers gave.
-
-Inspect AI's logs, as .eval or .json. Its sample in one epoch is an episode, and an epoch is a repeat.
+A log is a .json file, or an .eval file: a zip of a header, and a member for each episode. A sample's `model_usage`
+includes the grader's, so the agent's part is worked out from its events.
 """
 
 import copy
@@ -48,7 +45,7 @@ _ZSTANDARD = 93
 _DAMAGE = (zipfile.BadZipFile, zlib.error, zstd.ZstdError, EOFError, RuntimeError, ValueError, OSError)
 
 
-def is_archive(source: Source) -> bool:
+def _is_archive(source: Source) -> bool:
     if not source.content.startswith(b"PK\x03"):
         return False
     try:
@@ -58,7 +55,7 @@ def is_archive(source: Source) -> bool:
         return source.content.startswith((b"_journal/", b"header.json", b"samples/"), 30)
 
 
-def unpack(source: Source) -> tuple[Any, Iterator[Any]]:
+def _unpack(source: Source) -> tuple[Any, Iterator[Any]]:
     """The header and the samples, which are unpacked one at a time."""
     with _sound(source):
         archive = zipfile.ZipFile(io.BytesIO(source.content))
@@ -122,7 +119,7 @@ _UNKNOWN = Usage(warning="the log does not tell the agent's tokens from a grader
 _REPLAYED = "replies came from Inspect's cache; their tokens are counted here, but not in Inspect's own total"
 
 
-def total(usages: Iterable[Any]) -> Usage:
+def _total_usage(usages: Iterable[Any]) -> Usage:
     known = [usage for usage in usages if usage]
     if not known:
         return Usage()
@@ -141,7 +138,7 @@ def _tokens(usage: Any) -> tuple[int, int]:
     return next((reading for reading in readings if sum(reading) == usage.get("total_tokens")), readings[0])
 
 
-def agents_usage(spec: Any, sample: Any) -> Usage:
+def _agents_usage(spec: Any, sample: Any) -> Usage:
     events = list(_flat(sample.get("events") or (sample.get("transcript") or {}).get("events")))
     if not (calls := list(_calls(events))):
         return _without_events(spec, sample)
@@ -157,9 +154,9 @@ def agents_usage(spec: Any, sample: Any) -> Usage:
         return _UNKNOWN
     own = [call for call, agents in calls if agents]
     replayed = any(call.get("cache") == "read" for call in own)
-    usage = total(map(_used, own))._replace(warning=_REPLAYED if replayed else "")
+    usage = _total_usage(map(_used, own))._replace(warning=_REPLAYED if replayed else "")
     if usage.money is None and usage.tokens_in is not None and len(own) == len(calls) and not replayed:
-        return usage._replace(money=total((sample.get("model_usage") or {}).values()).money)
+        return usage._replace(money=_total_usage((sample.get("model_usage") or {}).values()).money)
     return usage
 
 
@@ -194,12 +191,12 @@ def _calls(events: list[Any]) -> Iterator[tuple[Any, bool]]:
 
 def _without_events(spec: Any, sample: Any) -> Usage:
     by_model = sample.get("model_usage") or {}
-    whole, last = total(by_model.values()), total([_used(sample)])
+    whole, last = _total_usage(by_model.values()), _total_usage([_used(sample)])
     if not by_model:
         return whole if last.tokens_in is None else _UNKNOWN
     if whole[:2] == last[:2]:
         return whole
-    others = total(usage for role, usage in (sample.get("role_usage") or {}).items() if role in _OTHER_ROLES)
+    others = _total_usage(usage for role, usage in (sample.get("role_usage") or {}).items() if role in _OTHER_ROLES)
     if others.tokens_in is not None:
         parts: Any = (None if a is None or b is None else a - b for a, b in zip(whole[:3], others[:3], strict=True))
         return Usage(*parts)
@@ -210,7 +207,7 @@ def _without_events(spec: Any, sample: Any) -> Usage:
         options.get(name, {}).get("model") or by_role for name in scorers if name not in _SCORERS_WITHOUT_A_MODEL
     ]
     if all(isinstance(grader, str) and grader in by_model and grader != spec["model"] for grader in graders):
-        return total(usage for model, usage in by_model.items() if model not in graders)
+        return _total_usage(usage for model, usage in by_model.items() if model not in graders)
     return _UNKNOWN
 
 
@@ -218,7 +215,7 @@ _LIMITS = {"context": "context_overflow", "message": "step_limit", "turn": "step
 _STOPS = {"max_tokens": "cut_short", "length": "cut_short", "model_length": "context_overflow"}
 
 
-def episode_of(sample: Any, usage: Usage) -> LoggedEpisode:
+def _episode_of(sample: Any, usage: Usage) -> LoggedEpisode:
     """It has no score yet: the metric is chosen once every sample has been seen."""
     attachments = sample.get("attachments") or (sample.get("transcript") or {}).get("content") or {}
     asked, target, choices = sample["input"], sample.get("target"), sample.get("choices")
@@ -248,7 +245,7 @@ def episode_of(sample: Any, usage: Usage) -> LoggedEpisode:
     )
 
 
-def scores_of(sample: Any, only_scorer: str) -> dict[str, Any]:
+def _scores_of(sample: Any, only_scorer: str) -> dict[str, Any]:
     """By scorer, or by `scorer.key` where the value is a dict. In the oldest logs a sample does not name its scorer."""
     scores: dict[str, Any] = {}
     for scorer, score in (
@@ -312,12 +309,12 @@ _NO_PART_OF_A_DESIGN = ("max_connections", "adaptive_connections", "max_retries"
 
 def recognises(source: Source) -> bool:
     spec = source.first.get("eval") if isinstance(source.first, dict) else None
-    return is_archive(source) or (isinstance(spec, dict) and "task" in spec and "model" in spec)
+    return _is_archive(source) or (isinstance(spec, dict) and "task" in spec and "model" in spec)
 
 
 def read(source: Source, choice: Choice) -> list[Log]:
-    if is_archive(source):
-        return [_log(source, choice, *unpack(source))]
+    if _is_archive(source):
+        return [_log(source, choice, *_unpack(source))]
     return [_log(source, choice, header, _with_usage(header)) for header in source.documents]
 
 
@@ -325,8 +322,8 @@ def _with_usage(header: Any) -> list[Any]:
     """The oldest logs keep the usage of a sample's last call alone. That is all of it where the run's total agrees."""
     samples: list[Any] = header.get("samples") or []
     last = [(sample.get("output") or {}).get("usage") for sample in samples]
-    whole = total(((header.get("stats") or {}).get("model_usage") or {}).values())
-    if whole.tokens_in is None or total(last)[:2] != whole[:2]:
+    whole = _total_usage(((header.get("stats") or {}).get("model_usage") or {}).values())
+    if whole.tokens_in is None or _total_usage(last)[:2] != whole[:2]:
         return samples
     return [{"model_usage": {"": usage}, **sample} for sample, usage in zip(samples, last, strict=True)]
 
@@ -335,8 +332,8 @@ def _log(source: Source, choice: Choice, header: Any, samples: Any) -> Log:
     spec, status, entries = header["eval"], header.get("status", "started"), _entries(header)
     found, notes = {}, Counter[str]()
     for sample in samples:
-        usage = agents_usage(spec, sample)
-        episode, scores = episode_of(sample, usage), scores_of(sample, entries[0]["name"] if entries else "score")
+        usage = _agents_usage(spec, sample)
+        episode, scores = _episode_of(sample, usage), _scores_of(sample, entries[0]["name"] if entries else "score")
         found[episode.question_id, episode.repeat] = episode, scores
         notes[usage.warning] += 1
     if not found:

@@ -1,6 +1,6 @@
-"""lm-evaluation-harness's results file, which alone names a run's model, its tasks and its totals.
+"""lm-evaluation-harness's samples: a line for each document and filter.
 
-lm-evaluation-harness's samples: a line for each document and filter, with the run's results file beside them.
+The results file beside them alone names the run's model, its tasks and its totals.
 """
 
 import hashlib
@@ -30,7 +30,7 @@ _TELLING_ARGS = ("peft", "delta", "revision", "dtype", "quantization", "load_in_
 """Others say where the model runs, and may hold a key."""
 
 
-def is_results(document: Any) -> bool:
+def _is_results(document: Any) -> bool:
     return isinstance(document, dict) and isinstance(document.get("results"), dict) and "versions" in document
 
 
@@ -111,11 +111,11 @@ class Run:
         return {"model": str(model)} | {key: f"{key}={value}" for key, value in settings.items() if value != ""}
 
 
-def run_of(samples: Path) -> Run:
+def _run_of(samples: Path) -> Run:
     """A folder may hold many runs, so only a results file of the same time will do. `--output_path` can rename it."""
     time = _time(samples)
     for path in sorted(samples.parent.glob(f"*_{time}.json" if time else "*results*.json")):
-        if is_results(results := Source(path).first) and (run := Run(path, results)).task_of(samples):
+        if _is_results(results := Source(path).first) and (run := Run(path, results)).task_of(samples):
             return run
     return Run(samples, {})
 
@@ -135,7 +135,7 @@ _QUESTION_KEYS = ("question", "Question", "problem", "query", "prompt", "input",
 
 def recognises(source: Source) -> bool:
     line = next(iter(_lines(source)), None)
-    return is_results(source.first) or (isinstance(line, dict) and {"doc_id", "filtered_resps"} <= line.keys())
+    return _is_results(source.first) or (isinstance(line, dict) and {"doc_id", "filtered_resps"} <= line.keys())
 
 
 def _lines(source: Source) -> list[Any]:
@@ -144,8 +144,8 @@ def _lines(source: Source) -> list[Any]:
 
 
 def read(source: Source, choice: Choice) -> list[Log]:
-    if not is_results(source.first):
-        run = run_of(source.path)
+    if not _is_results(source.first):
+        run = _run_of(source.path)
         return [_log(source.path, _lines(source), run, run.task_of(source.path), choice)]
     run, logs, unusable = Run(source.path, source.first), [], {}
     # What `simple_evaluate` returns has the samples within it.

@@ -1,15 +1,8 @@
-"""What a reader is given, and the records that it yields.
+"""What a reader is given, the records that it yields, and the pieces that several harnesses' logs have alike.
 
 A reader is a module with `FORMAT`, its harness's name; `recognises(source)`, which goes by content and raises nothing
-for another harness's file; and `read(source, choice)`, which returns a list of `Log`.
-
-A log that is a folder of JSON files.
-
-Conversations in OpenAI's layout of chat messages, which several harnesses keep.
-
-Words for the settings that tell apart designs of one name.
-
-What may not pass from a log into a comparison: costs that cannot be, and the keys and paths in error messages.
+for another harness's file; and `read(source, choice)`, which returns a list of `Log`. Each log is then `screened` of
+costs that cannot be, and of the keys and paths in its error messages.
 """
 
 import hashlib
@@ -253,7 +246,7 @@ def showable(settings: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def told_apart(settings: Sequence[Mapping[str, Any]]) -> list[str]:
+def distinguishing_settings(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     """For each, the settings that not all of them share, or else its number. Nothing for a single one."""
     shown = [showable(each).values() for each in settings]
     words = [" ".join(word for word in own if not all(word in other for other in shown)) for own in shown]
@@ -279,7 +272,7 @@ def screened(log: Log) -> Log:
     episodes = [
         replace(
             _with_possible_costs(episode),
-            error=episode.error and public(episode.error),
+            error=episode.error and redacted(episode.error),
             messages=list(map(_with_possible_costs, episode.messages)),
         )
         for episode in log.episodes
@@ -298,7 +291,7 @@ def _with_possible_costs(costly: _Costly) -> _Costly:
     return costly
 
 
-def public(error: str) -> str:
+def redacted(error: str) -> str:
     """A log's keys are in no config, so more is taken for one."""
     error = scrub_error(error)
     for mask, pattern in _PRIVATE.items():

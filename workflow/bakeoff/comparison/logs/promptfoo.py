@@ -1,10 +1,6 @@
-"""The question of each of promptfoo's tests.
+"""promptfoo's JSON output, versions 2 and 3: a log for each column of its table.
 
 promptfoo only numbers its tests, so an inserted one shifts the rest. An id is therefore a hash of the test's variables.
-
-From promptfoo's rows, as version 3 of its output has them, to a log for each column of its table.
-
-promptfoo's JSON output, versions 2 and 3.
 """
 
 import json
@@ -23,19 +19,19 @@ from bakeoff.comparison.logs.log import (
     Source,
     choose,
     conversation,
+    distinguishing_settings,
     identity_of,
     overflowed,
     parsed,
     share,
     text_of,
-    told_apart,
 )
 from bakeoff.core.errors import BakeoffError
 
 Result = dict[str, Any]
 
 
-def questions_of(rows: Sequence[Result]) -> dict[int, LoggedEpisode]:
+def _questions_of(rows: Sequence[Result]) -> dict[int, LoggedEpisode]:
     """For each `testIdx`, an episode that holds only what was asked. The repeats of a test get one id."""
     stored = {(_test(row).get("options") or {}).get("storeOutputAs") for row in rows}
     first = {row["testIdx"]: row for row in reversed(rows)}
@@ -130,7 +126,7 @@ def logs_of(
         raise NothingToCompareError(f"{path}: it holds no results, so there is nothing to compare")
     found = {"pass", *(name for row in rows for name in _scores(row))}
     metric = choose(path, "metric", found, choice.metric, ["pass"])
-    questions = questions_of(rows)
+    questions = _questions_of(rows)
     # A named score belongs only to the tests that have an assertion for it.
     scored = {
         questions[row["testIdx"]].question_id for row in rows if metric in ("pass", "score") or metric in _scores(row)
@@ -172,7 +168,7 @@ def _designs(columns: Sequence[Column], providers: Sequence[Any]) -> list[dict[s
     for (name, _), group in twins.items():
         given = [p if isinstance(p, dict) else {"id": p} for p in providers]
         configs = [p.get("config") or {} for p in given if (p.get("label") or p.get("id")) == name]
-        words = told_apart(configs if len(configs) == len(group) else [{}] * len(group))
+        words = distinguishing_settings(configs if len(configs) == len(group) else [{}] * len(group))
         for design, word in zip(group, words, strict=True):
             design["provider"] = f"{name} {word}".strip()
     return [{key: value for key, value in design.items() if value} for design in designs]
