@@ -33,11 +33,46 @@ def test_a_byte_order_mark_leaves_nothing_to_warn_of(encoding, caplog):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [(WESTERN, "cp1252"), *((JAPANESE, name) for name in ("cp932", "euc_jp", "iso2022_jp", "utf_16_le", "utf_16_be"))],
+    [(WESTERN, "cp1252"), *((JAPANESE, name) for name in ("cp932", "euc_jp"))],
 )
 def test_a_guessed_encoding_is_named(text, encoding, caplog):
     assert decode(text.encode(encoding), "q.csv") == text
     assert f"q.csv: read as {encoding}" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["iso2022_jp", "utf_16_le", "utf_16_be"])
+def test_an_encoding_that_is_never_guessed_is_refused_until_it_is_named(encoding):
+    with pytest.raises(BakeoffError, match="name its encoding"):
+        decode(JAPANESE.encode(encoding), "q.csv")
+    assert decode(JAPANESE.encode(encoding), "q.csv", encoding) == JAPANESE
+
+
+@pytest.mark.parametrize(
+    ("text", "saved", "named"),
+    [
+        ("It’s", "cp1252", "latin-1"),
+        ("Маяк", "cp1251", "Windows-1251"),
+        ("①猫", "cp932", "Shift_JIS"),
+        ("Ada", "utf-16-le", "UTF-16LE"),
+        ("Маяк", "utf-8", "cp1251"),
+        ("Маяк", "utf-16", "cp1251"),
+        ("Ada", "utf-8-sig", "utf-8-sig"),
+    ],
+)
+def test_a_named_encoding_takes_the_place_of_the_guess_but_not_of_unicode(text, saved, named, caplog):
+    assert decode(text.encode(saved), "q.csv", named) == text
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize(("named", "cause"), [("klingon", 'unknown encoding "klingon"'), ("euc_jp", "not text in euc")])
+def test_a_named_encoding_must_exist_and_fit(named, cause):
+    with pytest.raises(BakeoffError, match=cause):
+        decode(WESTERN.encode("cp1252"), "q.csv", named)
+
+
+def test_utf_8_is_read_as_it_is_whatever_it_declares():
+    text = '<meta charset="cp1252"> café'
+    assert decode(text.encode(), "p.html") == text
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,15 @@ def test_a_web_page_is_read_in_its_own_encoding(tmp_path, declared, saved, text)
     assert (html_text(page), guessed_encodings([page])) == (text, [])
 
 
+def test_the_questions_and_the_documents_are_each_read_in_the_encoding_that_is_named(study, docs):
+    (docs / "b.txt").write_text("Маяк", encoding="cp1251")
+    (docs / "c.txt").write_text("Паром", encoding="utf-8")
+    (study.folder / "q.csv").write_text("question,answer\nΠού;,Εδώ\n", encoding="cp1253")
+    study.set(questions={"encoding": "cp1253"}, corpus={"encoding": "cp1251"})
+    assert corpus_and_warnings(study) == ({"a.txt": "Plain.", "b.txt": "Маяк", "c.txt": "Паром"}, "")
+    assert load_study(study.folder, afresh=True).table(QUESTIONS)["question"].to_list() == ["Πού;"]
+
+
 def test_a_word_that_a_pdf_breaks_is_whole_again(tmp_path):
     write_pdf(tmp_path / "p.pdf", "The keeper is a well-\nknown keep-\ner.")
     assert pdf_pages(tmp_path / "p.pdf") == ["The keeper is a well-known keeper."]

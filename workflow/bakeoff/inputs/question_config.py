@@ -24,6 +24,8 @@ class Questions(Section):
     """Makes a question's text of its row."""
     ignore: list[str] = []
     """Columns that play no role, whatever their names."""
+    encoding: str | None = None
+    """Of the file, where it is not Unicode and the guess is wrong."""
 
     @field_validator("columns", mode="before")
     @classmethod

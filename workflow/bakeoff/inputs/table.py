@@ -76,15 +76,15 @@ def _merged(outer: dict[str, Any], question: Any) -> Any:
     return {name: value for name, value in outer.items() if name not in own} | question
 
 
-def read_table(path: Path, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
-    return table_in(path, content := read_bytes(path), text_in(path, content), needs, nesting)
+def read_table(path: Path, needs: Needs, nesting: Nesting | None = None, encoding: str | None = None) -> list[FileRow]:
+    return table_in(path, content := read_bytes(path), text_in(path, content, encoding), needs, nesting)
 
 
-def text_in(path: Path, content: bytes) -> str:
+def text_in(path: Path, content: bytes, encoding: str | None = None) -> str:
     """Empty for Parquet and for an archive, such as xlsx."""
     if content.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise BakeoffError(f"{path}: an old, locked or compressed file; unpack it, or save it as .xlsx or plain CSV")
-    return "" if content.startswith((b"PAR1", b"PK\x03\x04")) else decode(content, path)
+    return "" if content.startswith((b"PAR1", b"PK\x03\x04")) else decode(content, path, encoding)
 
 
 def table_in(path: Path, content: bytes, text: str, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:

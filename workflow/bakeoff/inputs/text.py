@@ -2,13 +2,14 @@
 
 import codecs
 import logging
+import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+from charset_normalizer import CharsetMatch, from_bytes
 
 from bakeoff.core.errors import BakeoffError
 
@@ -19,9 +20,13 @@ MOST = {"rows": 2**20, "values": 20_000_000, "cells": 10_000_000}
 NO_TEXT = (b"PAR1", b"PK\x03", b"%PDF")
 """What Parquet, xlsx and PDF files start with."""
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "euc_jp", "iso2022_jp", "cp1252"]
-_DECLARED = re.compile(rb"""<meta[^>]*charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
-_AS_BROWSERS_READ = {"iso8859-1": "cp1252", "ascii": "cp1252", "shift_jis": "cp932"}
+_UNICODE = ["ascii", "utf_8", "utf_16", "utf_32"]
+_GUESSED = ["cp932", "euc_jp", "cp1252"]
+_MOST_CHAOS = 0.4
+# Windows and browsers mean these supersets by the older names.
+_SUPERSETS = {"iso8859-1": "cp1252", "ascii": "cp1252", "shift_jis": "cp932"}
+_DECLARED = re.compile(rb"""<meta[^>]*charset\s*=\s*["']?(?!utf)([\w-]+)""", re.IGNORECASE)
+_REMEDY = "save it as UTF-8, or name its encoding"
 _log = logging.getLogger(__name__)
 
 
@@ -47,61 +52,71 @@ def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
     return content
 
 
-def read_text(path: Path, limit: int = MOST_BYTES) -> str:
-    return decode(read_bytes(path, limit), path)
+def read_text(path: Path, limit: int = MOST_BYTES, encoding: str | None = None) -> str:
+    return decode(read_bytes(path, limit), path, encoding)
 
 
-def read_page(path: Path) -> str:
+def read_page(path: Path, encoding: str | None = None) -> str:
     """A web page, which may say what its encoding is."""
-    return _as_declared(content := read_bytes(path)) or decode(content, path)
+    return decode(content := read_bytes(path), path, encoding or _declared(content))
 
 
-def _as_declared(content: bytes) -> str | None:
-    """An editor that saves a page as Unicode leaves its declaration as it was."""
-    if b"\0" in content or not (found := _DECLARED.search(content[:4096])):
-        return None
-    with suppress(UnicodeDecodeError):
-        return None if content.isascii() else content.decode("utf-8-sig")
-    with suppress(LookupError, UnicodeDecodeError):
-        name = codecs.lookup(found[1].decode()).name
-        return content.decode(_AS_BROWSERS_READ.get(name, name))
-    return None
-
-
-def decode(content: bytes, path: Path | str) -> str:
-    """UTF-8, UTF-16, UTF-32, a Japanese encoding or Windows-1252, to text whose lines end in \\n."""
-    text, doubt = _text(content)
-    if doubt:
-        _log.warning("%s: %s", path, doubt)
-    if text and 0 < text.count("\0") < len(text) / 50:
+def decode(content: bytes, path: Path | str, encoding: str | None = None) -> str:
+    """To text whose lines end in \\n. `encoding` replaces only the guess: a file in Unicode is read as that."""
+    match = _best_match(content, encoding)
+    text = str(match or "")
+    if 0 < text.count("\0") < len(text) / 50:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise BakeoffError(f"{path}, line {line}: it holds a NUL character; remove it")
-    if text is None or "\0" in text:
-        raise BakeoffError(f"{path}: this is not text in an encoding that can be told; save it as UTF-8")
+    if encoding and (match is None or "\0" in text):
+        raise BakeoffError(f"{path}: this is not text in {encoding}; name another encoding, or save it as UTF-8")
+    doubt = None if encoding else _doubt(match)
+    # UTF-16 with no mark, and ISO-2022-JP, pass for ASCII with NULs or escapes in it.
+    is_garbled = "\0" in text or (text.isascii() and "\x1b$B" in text)
+    if match is None or is_garbled or (doubt and match.chaos >= _MOST_CHAOS):
+        raise BakeoffError(f"{path}: this is not text in an encoding that can be told; {_REMEDY}")
+    if doubt:
+        _log.warning("%s: %s", path, doubt)
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 
 def guessed_encodings(files: Iterable[Path]) -> list[str]:
     """Warnings for a report, which outlives the terminal."""
     contents = ((file.name, read_bytes(file)) for file in dict.fromkeys(files))
-    texts = ((name, content) for name, content in contents if not content.startswith(NO_TEXT))
-    doubts = ((name, _text(content)[1]) for name, content in texts if not _as_declared(content))
+    texts = ((name, content) for name, content in contents if not (content.startswith(NO_TEXT) or _declared(content)))
+    doubts = ((name, _doubt(_best_match(content, None))) for name, content in texts)
     return list(islice((f"{name}: {doubt}" for name, doubt in doubts if doubt), 5))
 
 
-def _text(content: bytes) -> tuple[str | None, str | None]:
-    """The text, and what to tell the user where its encoding was guessed."""
-    # A freeze hashes the text, and the library takes UTF-8 that is rich in symbols for another encoding.
-    # UTF-16 and ISO-2022-JP can be valid UTF-8 too, with NULs or this escape.
-    if b"\0" not in content and not (b"\x1b$B" in content and content.isascii()):
-        with suppress(UnicodeDecodeError):
-            return content.decode("utf-8-sig"), None
-    # The whole file is judged, because samples of it can miss the few characters that tell.
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, steps=1, chunk_size=len(content), threshold=0.4
-    ).best()
-    if match is None:
-        return None, None
-    if not match.bom and (sample := re.search(r"[^\0\s -~].{0,20}", str(match))):
-        return str(match), f"read as {match.encoding}, giving {sample[0]!r}; if that is garbled, save it as UTF-8"
-    return str(match), None
+def _best_match(content: bytes, encoding: str | None) -> CharsetMatch | None:
+    """Best first, except that UTF-8 wins wherever it fits: the library finds its symbols and emoji too chaotic."""
+    matches = from_bytes(
+        content,
+        cp_isolation=[*_UNICODE, *([_codec(encoding)] if encoding else _GUESSED)],
+        threshold=math.inf,
+        # An editor that saves a file as UTF-8 leaves its declaration as it was.
+        preemptive_behaviour=False,
+        steps=8,
+        chunk_size=8192,
+    )
+    return min(matches, key=lambda match: match.encoding != "utf_8" or str(match).isascii(), default=None)
+
+
+def _doubt(match: CharsetMatch | None) -> str | None:
+    if match and match.encoding in _GUESSED and (sample := re.search(r"[^\0-\x7f].{0,20}", str(match))):
+        return f"read as {match.encoding}, giving {sample[0]!r}; if that is garbled, {_REMEDY}"
+    return None
+
+
+def _codec(encoding: str) -> str:
+    try:
+        name = codecs.lookup(encoding).name
+    except LookupError:
+        raise BakeoffError(f'unknown encoding "{encoding}"; write one such as cp1252, cp932 or utf-16-le') from None
+    return _SUPERSETS.get(name, name)
+
+
+def _declared(content: bytes) -> str | None:
+    with suppress(BakeoffError):
+        return _codec(found[1].decode()) if (found := _DECLARED.search(content[:4096])) else None
+    return None

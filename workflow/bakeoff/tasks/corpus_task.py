@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, cast
 import polars as pl
 
 from bakeoff.core.files import hash_file
+from bakeoff.inputs.text import guessed_encodings
 from bakeoff.migrations.frozen import UNSAID_RULE
 from bakeoff.study.extended_task import ExtendedTask
 from bakeoff.study.folder import Study
@@ -148,7 +149,7 @@ class CorpusTask(ExtendedTask):
             return self._scoring_rule()
         corpus = self.config.corpus
         by_stage: dict[str, dict[str, Any]] = {
-            "tables": {"english": corpus.english},
+            "tables": {"english": corpus.english, "encoding": corpus.encoding},
             "tools": {"snippet": corpus.snippet},
             "scores": {"embeddings": self.uses_embeddings},
         }
@@ -162,4 +163,10 @@ class CorpusTask(ExtendedTask):
         empty = self.empty_documents()
         files = {name: hash_file(path) for name, path in self.documents().items() if name not in empty}
         table = hash_file(CORPUS.path(self.study.results))
-        return {"embeddings": self.uses_embeddings, "corpus": {"files": files, "table": table}}
+        asked = [] if self.config.questions.encoding else [self.study.question_file]
+        unstated = [*asked, *(() if self.config.corpus.encoding else self.documents().values())]
+        return {
+            "encodings": guessed_encodings(filter(None, unstated)),
+            "embeddings": self.uses_embeddings,
+            "corpus": {"files": files, "table": table},
+        }

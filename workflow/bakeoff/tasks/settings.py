@@ -22,6 +22,8 @@ class Corpus(Section):
     english: dict[str, str] = {}
     snippet: Positive | None = None
     credit: str | None = None
+    encoding: str | None = None
+    """Of the files that are not Unicode, where the guess is wrong."""
 
 
 class CorpusQuestions(Questions):

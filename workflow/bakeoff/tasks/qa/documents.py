@@ -148,7 +148,8 @@ _PASSAGE = 1200
 class Texts:
     """Of the files under `corpus.path`."""
 
-    def __init__(self, files: Mapping[str, Path]) -> None:
+    def __init__(self, files: Mapping[str, Path], encoding: str | None) -> None:
+        self._encoding = encoding
         self.by_name: dict[str, str] = {}
         self.skipped: dict[str, str] = {}
         """The cause, for each file or part of one that gave no text."""
@@ -164,7 +165,8 @@ class Texts:
 
     def _read(self, name: str, path: Path) -> str:
         if path.suffix.lower() != ".pdf":
-            text = html_text(path) if path.suffix.lower() in WEB_PAGES else read_text(path)
+            read = html_text if path.suffix.lower() in WEB_PAGES else read_text
+            text = read(path, encoding=self._encoding)
             if not text.strip():
                 raise UnreadableError("a file with no text")
             return text
@@ -258,12 +260,12 @@ def pdf_pages(path: Path) -> list[str]:
     return [_tidied(re.sub(r"\b(\w+)-\n(\w+)", unbroken, page)) for page in pages]
 
 
-def html_text(path: Path) -> str:
+def html_text(path: Path, encoding: str | None = None) -> str:
     from lxml import etree
 
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # The parser drops what follows these end tags, which a browser shows.
-    source = re.sub(r"(?i)</(?:body|html)\s*>", "", read_page(path))
+    source = re.sub(r"(?i)</(?:body|html)\s*>", "", read_page(path, encoding))
     if (root := etree.fromstring(f"{source}<p></p>".encode(), parser)) is None:
         return ""
     etree.strip_elements(root, *_UNSEEN, with_tail=False)

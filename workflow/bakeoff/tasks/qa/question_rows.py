@@ -54,16 +54,16 @@ def read_rows(file: Path, settings: Questions, needs_answers: bool) -> list[File
     asked = needed(settings, "question", QUESTIONS)
     answered = [*asked, *needed(settings, "answer", [*GOLDS, *OTHER_GOLDS, *CHOSEN, *LAST_GOLDS, *MARKED])]
     with suppress(NoColumnsError):
-        return _read(file, plain)
+        return _read(file, plain, settings.encoding)
     try:
-        return _read(file, answered)
+        return _read(file, answered, settings.encoding)
     except NoColumnsError as error:
         fault = str(error)
-    if rows := _headless(file):
+    if rows := _headless(file, settings.encoding):
         return rows
     if not needs_answers:
         with suppress(NoColumnsError):
-            return _read(file, asked)
+            return _read(file, asked, settings.encoding)
     if re.search(r"\(found: .*annotations", fault) and "document" in fault:
         raise BakeoffError(f"{file}: these Natural Questions are answered by places in a web page; use NQ-open")
     raise BakeoffError(
@@ -72,15 +72,15 @@ def read_rows(file: Path, settings: Questions, needs_answers: bool) -> list[File
     )
 
 
-def _read(file: Path, needs: Needs) -> list[FileRow]:
-    return [_without_arrays(row) for row in read_table(file, needs, _NESTING)]
+def _read(file: Path, needs: Needs, encoding: str | None) -> list[FileRow]:
+    return [_without_arrays(row) for row in read_table(file, needs, _NESTING, encoding)]
 
 
-def _headless(file: Path) -> list[FileRow]:
+def _headless(file: Path, encoding: str | None) -> list[FileRow]:
     """MMLU's own files, and Natural Questions as DPR has them. Each is known by what all its rows end in."""
     if (content := read_bytes(file)).startswith(NO_TEXT):
         return []
-    text = decode(content, file)
+    text = decode(content, file, encoding)
     for mark, (names, last) in product(",\t;", _HEADLESS):
         with suppress(csv.Error):
             lines = enumerate(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True, strict=True), 1)

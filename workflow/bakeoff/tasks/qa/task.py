@@ -59,7 +59,7 @@ class QA(CorpusTask):
 
     @cached_property
     def _texts(self) -> documents.Texts:
-        return documents.Texts(self.documents())
+        return documents.Texts(self.documents(), self.config.corpus.encoding)
 
     @cached_property
     def _reading(self) -> questions.Reading:

@@ -39,12 +39,12 @@ class Law(NamedTuple):
     articles: list[Article]
 
 
-def read_laws(folder: Path, english: Mapping[str, str]) -> pl.DataFrame:
+def read_laws(folder: Path, english: Mapping[str, str], encoding: str | None = None) -> pl.DataFrame:
     """One row per main-provision article of every law in `folder`. `english` maps titles to English names."""
     rows = []
     sources: dict[str, Path] = {}
     for path in law_files(folder):
-        law = parse_law(_read(path), str(path))
+        law = parse_law(_read(path), str(path), encoding)
         if not law.articles:
             continue
         if (first := sources.setdefault(law.title, path)) != path:
@@ -55,9 +55,9 @@ def read_laws(folder: Path, english: Mapping[str, str]) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(CORPUS.columns, zip(*rows, strict=True), strict=True)), schema=CORPUS.schema)
 
 
-def without_articles(files: Mapping[str, Path]) -> list[str]:
+def without_articles(files: Mapping[str, Path], encoding: str | None) -> list[str]:
     """Those that `read_laws` skips, each by its name and its title."""
-    laws = ((name, parse_law(_read(path), str(path))) for name, path in files.items())
+    laws = ((name, parse_law(_read(path), str(path), encoding)) for name, path in files.items())
     return [f"{name} ({law.title})" for name, law in laws if not law.articles]
 
 
@@ -77,9 +77,9 @@ def law_files(folder: Path) -> list[Path]:
     )
 
 
-def parse_law(content: bytes, source: str) -> Law:
+def parse_law(content: bytes, source: str, encoding: str | None = None) -> Law:
     """The law in an XML document, bare or inside an API response. Errors begin with `source`."""
-    root = _parse_xml(content, source)
+    root = _parse_xml(content, source, encoding)
     bodies = root.findall("LawBody" if root.tag == "Law" else ".//Law/LawBody")
     if not bodies:
         raise BakeoffError(
@@ -117,9 +117,9 @@ def _read(path: Path) -> bytes:
         raise BakeoffError(f"{path}: cannot be read ({error.strerror}); restore it or remove it") from None
 
 
-def _parse_xml(content: bytes, source: str) -> etree._Element:
+def _parse_xml(content: bytes, source: str, encoding: str | None) -> etree._Element:
     # XML forbids blank lines before the declaration, but pasting leaves them.
-    if not (content := decode(content, source).encode().lstrip()):
+    if not (content := decode(content, source, encoding).encode().lstrip()):
         raise BakeoffError(f"{source}: the file is empty; remove it, or {_DOWNLOAD}")
     parser = etree.XMLParser(
         # Overrides the declaration, which an editor leaves as it was when it saves in another encoding.

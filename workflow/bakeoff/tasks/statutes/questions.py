@@ -132,7 +132,7 @@ def read_file(file: Path, settings: Questions, library: Library) -> tuple[list[Q
     """The questions, and the columns that are unused."""
     check_roles(settings, ["law", "anchor"])
     needs = [*needed(settings, "question", QUESTION), *needed(settings, "answer", ["gold"])]
-    roles = Roles(read_table(file, needs), settings)
+    roles = Roles(read_table(file, needs, encoding=settings.encoding), settings)
     texts = roles.question_columns(QUESTION)
     columns = {key: roles.take(role, roles.free([key])) for key, role in _ROLES.items()}
     if len(columns["gold"]) > 1:

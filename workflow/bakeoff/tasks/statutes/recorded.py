@@ -21,8 +21,8 @@ from bakeoff.tools.tool import ToolResult, by_name
 _ARGUMENTS = ("args", "arguments", "input", "parameters")
 
 
-def score_file(file: Path, laws: Path, out: Path, embeddings: bool) -> pl.DataFrame:
-    rows = read_table(file, [["design"], ["question_id"], ["law"], ["gold"], ["answer"]])
+def score_file(file: Path, laws: Path, out: Path, embeddings: bool, encoding: str | None = None) -> pl.DataFrame:
+    rows = read_table(file, [["design"], ["question_id"], ["law"], ["gold"], ["answer"]], encoding=encoding)
     settings = {"corpus": {"path": laws}, "questions": {"path": file}, "scoring": {"embeddings": embeddings}}
     unused = {"model": {"name": "none"}, "designs": ["retrieval"]}
     study = load_study(Path(), document={"task": "statutes", **settings, **unused}, afresh=True)

@@ -70,7 +70,7 @@ class Statutes(CorpusTask):
     def read_corpus(self) -> pl.DataFrame:
         from bakeoff.tasks.statutes.egov import read_laws
 
-        return read_laws(self.laws_folder, self.config.corpus.english)
+        return read_laws(self.laws_folder, self.config.corpus.english, self.config.corpus.encoding)
 
     def build_index(self) -> pl.DataFrame:
         return build_index(self.corpus)
@@ -93,7 +93,9 @@ class Statutes(CorpusTask):
         from bakeoff.tasks.statutes.egov import without_articles
 
         files = self.documents()
-        return without_articles(files) if len(files) > self.corpus["law"].n_unique() else []
+        return (
+            without_articles(files, self.config.corpus.encoding) if len(files) > self.corpus["law"].n_unique() else []
+        )
 
     def warnings(self, asked: pl.DataFrame, /) -> list[str]:
         from bakeoff.tasks.statutes.egov import NO_ARTICLES
