@@ -1,9 +1,7 @@
-"""The one event loop on which all of a user's async code runs, since its clients and locks serve no other.
+"""The threads and the one event loop on which a user's code runs, and leaving them behind when an episode times out.
 
-Episodes share it, so it knows whose code it is running: one that blocks it costs the others no time, and can be
-left behind.
-
-Making the interpreter safe for episodes that run in threads.
+All async code shares the loop, since its clients and locks serve no other. So the loop knows whose code it is running:
+an episode that blocks it costs the others no time.
 """
 
 import ast
@@ -119,19 +117,19 @@ class _Daemons(ThreadPoolExecutor):
         return start_thread(partial(function, *args, **kwargs))
 
 
-def start_thread(function: Callable[[], T]) -> Future[T]:
-    """A daemon, with the caller's context variables."""
-    outcome: Future[T] = Future()
+def start_thread(function: Callable[[], T], outcome: Future[T] | None = None) -> Future[T]:
+    """A daemon, with the caller's context variables. It cannot be cancelled."""
+    outcome = outcome or Future()
+    outcome.set_running_or_notify_cancel()
 
     def run() -> None:
-        if outcome.set_running_or_notify_cancel():
-            try:
-                with owned_thread():
-                    result = function()
-            except BaseException as error:
-                outcome.set_exception(error)
-            else:
-                outcome.set_result(result)
+        try:
+            with owned_thread():
+                result = function()
+        except BaseException as error:
+            outcome.set_exception(error)
+        else:
+            outcome.set_result(result)
 
     threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
     return outcome

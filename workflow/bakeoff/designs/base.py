@@ -8,7 +8,7 @@ from langchain_core.runnables import Runnable
 from langgraph.graph import MessagesState
 from langgraph.graph.state import CompiledStateGraph
 
-from bakeoff.episodes.ledger import USER_TURN
+from bakeoff.designs.graph.state_keys import USER_TURN
 from bakeoff.inputs.prompts import Prompts
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]

@@ -1,6 +1,6 @@
-"""Plans as data: reading `Plan: …` and `#E1 = Tool[input]`, as ReWOO (Xu et al. 2023) writes them.
+"""Plans as data: reading `Plan: …` and `#E1 = Tool[input]`, as ReWOO (Xu et al. 2023) writes them, and running them.
 
-Running the steps of a plan: from a step's input and earlier results to a tool's arguments.
+`parse` gives the steps. `run_steps` makes each step's input and the earlier results into a tool's arguments.
 """
 
 import json

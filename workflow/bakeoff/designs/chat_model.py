@@ -22,6 +22,7 @@ from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field, SkipValidation
 
 from bakeoff.core.health import IGNORED
+from bakeoff.designs.graph.langgraph_private import nodes
 from bakeoff.episodes.ledger import (
     LANE,
     EpisodeOver,
@@ -30,7 +31,6 @@ from bakeoff.episodes.ledger import (
     calls_among,
     current,
     in_thread,
-    nodes,
     note,
 )
 from bakeoff.episodes.requests import as_sent

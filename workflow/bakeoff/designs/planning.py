@@ -6,7 +6,7 @@ from dataclasses import asdict
 from functools import cached_property
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, convert_to_openai_messages
 from langchain_core.tools import BaseTool
 from langgraph.graph import MessagesState
 
@@ -83,7 +83,9 @@ class PlanningNodes:
         for finding in plan.findings:
             note(finding)
         steps = [asdict(step) | {"depends": list(step.depends)} for step in plan.steps]
-        record_plan(messages, text, steps=steps, unused=plan.unused, depth=len(plan.waves), findings=plan.findings)
+        prompt = json.dumps(convert_to_openai_messages(messages), ensure_ascii=False)
+        parsed = {"steps": steps, "unused": plan.unused, "depth": len(plan.waves), "findings": plan.findings}
+        record_plan({"prompt": prompt, "text": text, **parsed})
         if not plan.steps and not evidence:
             searches = [name for name in self._tools if name.partition("_")[0] == "search"]
             plain = question(state).translate(str.maketrans("#|=", "   "))

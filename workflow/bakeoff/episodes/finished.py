@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, cast
 
 from bakeoff.core.files import hash_value
 from bakeoff.core.secrets import scrub_error
@@ -10,10 +10,9 @@ from bakeoff.core.tables import Row
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.requests import request_rows
 from bakeoff.gateway.journal import Journal
+from bakeoff.migrations.episodes import earlier_seconds, replayable_was_the_default, upgrade
 from bakeoff.provenance.setup import Setup
 from bakeoff.tools.calling import REPEAT, Effects, find_current_record
-
-_NOTICEABLE = 1.0
 
 
 class Finished(TypedDict):
@@ -25,7 +24,6 @@ class Finished(TypedDict):
     plans: list[Row]
     turns: list[Row]
     requests: list[Row]
-    """The journal lacks them before format 4, and for an episode that was restored from results."""
     graph: dict[str, Any]
     timed_out_after: NotRequired[float]
     """Under a higher `episode_timeout`, the episode runs again."""
@@ -39,8 +37,8 @@ def journal_key(episode: Assignment, ran_with: object, also: Collection[str] = (
 
 
 def _is_real(kept: Mapping[str, Any]) -> bool:
-    """Whether running it again might repeat an effect. In records without `files`, replayable was only the default."""
-    unsafe = (False,) if "files" in kept else (False, True)
+    """Whether running it again might repeat an effect."""
+    unsafe = (False, True) if replayable_was_the_default(kept) else (False,)
     return any(turn.get("replayable") in unsafe for turn in kept["turns"]) or any(
         call["origin"] == "recorded" for call in kept["tool_calls"]
     )
@@ -55,7 +53,8 @@ class KeptEpisodes:
 
     def find(self, key: str) -> tuple[str, Finished | None]:
         """With the key that it has, or is to be kept under."""
-        return find_current_record(self._journal, key, self._files, _is_real)
+        key, kept = find_current_record(self._journal, key, self._files, _is_real)
+        return key, cast(Finished, upgrade(kept)) if kept else None
 
     def effects(self, key: str, episode: Assignment) -> Effects:
         return Effects(self._journal, key, episode.question_id, self._files, self._afresh)
@@ -118,8 +117,7 @@ def _seconds(ledger: Ledger, journal: Journal, code: str) -> float:
     if stored := journal.get(key):
         if stored["code"] == code:
             return float(stored["seconds"])
-    # Earlier releases stored the time of the calls alone. It stands unless the design proves to take time of its own.
-    elif (of_calls := journal.get(hash_value([ledger.episode.key, "seconds", calls]))) is not None:
-        seconds = float(of_calls) if seconds < of_calls + _NOTICEABLE else seconds
+    else:
+        seconds = earlier_seconds(journal.get, ledger.episode.key, calls, seconds)
     journal.put(key, ledger.episode.question_id, {"seconds": seconds, "code": code})
     return seconds

@@ -1,10 +1,10 @@
-"""The parts of an episode that run side by side, and the fixed order in which their records stand.
+"""One episode's account: what it has spent, and every call that it made.
 
-One episode's account: what it has spent, and every call that it made.
+Parts of an episode may run side by side. Each has a `Lane`, which gives its records a fixed place and keeps its clock,
+so that the tables, the budget and the journal's keys do not depend on which part is the faster.
 """
 
 import asyncio
-import json
 import threading
 import time
 from collections import Counter
@@ -15,8 +15,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from langchain_core.exceptions import ContextOverflowError, ModelError
-from langchain_core.messages import BaseMessage, convert_to_openai_messages
-from langchain_core.runnables import ensure_config
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
@@ -25,6 +23,55 @@ from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.environment import OpenEnvironment
 from bakeoff.study.config import Budget
+
+T = TypeVar("T")
+
+# How long a lane waits for idle ones. They may be waiting for it in turn, on a lock of the design's.
+_PATIENCE = 10.0
+
+
+def seed_of(*parts: object) -> int:
+    """It fits the 32-bit integers of servers."""
+    return int(hash_value(list(parts)), 16) % (2**31 - 1) + 1
+
+
+class Key(NamedTuple):
+    split: str
+    condition: str
+    design: str
+    question_id: str
+    repeat: int
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """An episode that is yet to run."""
+
+    key: Key
+    question: Question
+    seed: int
+
+    @classmethod
+    def of(cls, question: Question, condition: str, design: str, repeat: int, seed: int) -> "Assignment":
+        """Every design gets the same seed for a question and repeat."""
+        key = Key(question.split or "test", condition, design, question.id, repeat)
+        return cls(key, question, seed_of(seed, question.id, repeat))
+
+    @property
+    def question_id(self) -> str:
+        return self.key.question_id
+
+
+class EpisodeOver(ModelError):
+    """Ends an episode through the model's or the design's doing. Middleware tries again only what may then pass."""
+
+    def __init__(self, status: str) -> None:
+        super().__init__(f"the episode ends with {status}")
+        self.status, self.is_retryable = status, status == "model_error"
+
+
+class Overflow(EpisodeOver, ContextOverflowError):
+    """LangChain's middleware meets this kind by shortening the history."""
 
 
 @dataclass(eq=False)
@@ -128,59 +175,6 @@ class Lane:
 LANE: ContextVar[Lane] = ContextVar("lane")
 
 
-T = TypeVar("T")
-
-USER_TURN = "user-turn-"
-"""How the id of each message of the user starts."""
-
-# How long a lane waits for idle ones. They may be waiting for it in turn, on a lock of the design's.
-_PATIENCE = 10.0
-
-
-def seed_of(*parts: object) -> int:
-    """It fits the 32-bit integers of servers."""
-    return int(hash_value(list(parts)), 16) % (2**31 - 1) + 1
-
-
-class Key(NamedTuple):
-    split: str
-    condition: str
-    design: str
-    question_id: str
-    repeat: int
-
-
-@dataclass(frozen=True)
-class Assignment:
-    """An episode that is yet to run."""
-
-    key: Key
-    question: Question
-    seed: int
-
-    @classmethod
-    def of(cls, question: Question, condition: str, design: str, repeat: int, seed: int) -> "Assignment":
-        """Every design gets the same seed for a question and repeat."""
-        key = Key(question.split or "test", condition, design, question.id, repeat)
-        return cls(key, question, seed_of(seed, question.id, repeat))
-
-    @property
-    def question_id(self) -> str:
-        return self.key.question_id
-
-
-class EpisodeOver(ModelError):
-    """Ends an episode through the model's or the design's doing. Middleware tries again only what may then pass."""
-
-    def __init__(self, status: str) -> None:
-        super().__init__(f"the episode ends with {status}")
-        self.status, self.is_retryable = status, status == "model_error"
-
-
-class Overflow(EpisodeOver, ContextOverflowError):
-    """LangChain's middleware meets this kind by shortening the history."""
-
-
 class _Flight(NamedTuple):
     lane: Lane
     most_tokens: Callable[[], int]
@@ -195,6 +189,8 @@ class Ledger:
     budget: Budget
     watch: Callable[[Row], None] | None = None
     environment: OpenEnvironment | None = None
+    node: Callable[[], str] = lambda: ""
+    """Gives the name of the part of the design that is running. Its adapter sets this."""
     turns: list[Row] = field(default_factory=list)
     """Those that have ended."""
     findings: list[str] = field(default_factory=list)
@@ -225,6 +221,14 @@ class Ledger:
         self.owner = Owner(self._held_up)
 
     @property
+    def key(self) -> Key:
+        return self.episode.key
+
+    @property
+    def question_id(self) -> str:
+        return self.episode.question_id
+
+    @property
     def rows(self) -> list[Row]:
         """Calls, findings and plans. In the lanes' order, unless the environment had to be called in another."""
         return list(self._by_arrival if self._overtaken else self.root.rows())
@@ -252,7 +256,7 @@ class Ledger:
 
     @contextmanager
     def timed(self) -> Iterator[None]:
-        """Held while the design's graph runs."""
+        """Held while the design runs."""
         self._stop_clock(-1)
         try:
             yield
@@ -388,7 +392,7 @@ class Ledger:
     def record(self, call: Row, row: Row | None = None) -> None:
         row = self.enter() if row is None else row
         with self.changed:
-            row |= call | {"node": next(iter(nodes()), ""), "turn": len(self.turns)}
+            row |= call | {"node": self.node(), "turn": len(self.turns)}
             # The clock has run through a call of any other kind.
             if (began := _BEGAN.get()) is not None:
                 LANE.get().clock = max(LANE.get().clock, began + call["seconds"])
@@ -423,7 +427,7 @@ class Ledger:
                 if not (self.changed.wait(_PATIENCE) or self._flights):
                     break
 
-    def settle(self) -> None:
+    def wait_for_calls(self) -> None:
         """One lane may fail while others have calls in flight, which are paid."""
         with self.changed:
             self.changed.wait_for(lambda: self.owner.abandoned or not (self.root.is_busy() or self._flights))
@@ -431,12 +435,6 @@ class Ledger:
 
 def calls_among(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if "seconds" in row]
-
-
-def nodes() -> list[str]:
-    """From the node of the design's own graph to the running one, through any graphs inside it."""
-    namespace = str(ensure_config().get("metadata", {}).get("langgraph_checkpoint_ns", ""))
-    return [part.partition(":")[0] for part in namespace.split("|")]
 
 
 CURRENT: ContextVar[Ledger] = ContextVar("ledger")
@@ -474,8 +472,7 @@ def note(finding: str) -> None:
         ledger.enter()["finding"] = finding
 
 
-def record_plan(prompt: Sequence[BaseMessage], text: str, **parsed: object) -> None:
+def record_plan(plan: Row) -> None:
     """Keep a plan for plans.parquet."""
     if ledger := CURRENT.get(None):
-        asked = json.dumps(convert_to_openai_messages(prompt), ensure_ascii=False)
-        ledger.enter()["plan"] = {"prompt": asked, "text": text, **parsed}
+        ledger.enter()["plan"] = plan

@@ -11,7 +11,7 @@ from bakeoff.core.loop import serialise_parsing
 from bakeoff.core.secrets import scrub_error
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
-from bakeoff.designs.graph.assembly import Assembly
+from bakeoff.episodes.design import Adapter, Job
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_key
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
@@ -22,6 +22,7 @@ from bakeoff.gateway.gateway import Cards, JobModels
 from bakeoff.gateway.journal import Journal, LimitReached
 from bakeoff.gateway.retries import DOUBTFUL, Unanswered, give_up, is_doubtful
 from bakeoff.inputs.prompts import Prompts
+from bakeoff.migrations.episodes import may_have_shared_a_store
 from bakeoff.provenance.setup import Setup, ran_with
 from bakeoff.study.designs import user_prompt
 from bakeoff.tools.calling import CutOff
@@ -35,6 +36,7 @@ class Runner:
         setup: Setup,
         design: str,
         condition: str,
+        make_adapter: Callable[[Job], Adapter],
         cards: Cards,
         questions: Sequence[Question],
         stamp: Row | None = None,
@@ -53,7 +55,7 @@ class Runner:
         if models.user:
             self._user = SimulatedUser(models.user, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
         self._connections = models.all
-        self.assembly = Assembly(study, self._entry, condition, self._journal, models.design)
+        self.adapter = make_adapter(Job(study, self._entry, condition, self._journal, models.design))
 
         settings = setup.condition(condition, None) | models.default
         self._ran_with = ran_with(
@@ -169,7 +171,6 @@ class Runner:
         user = self._with_user if episode.question.persona else None
         key, finished = self._kept.find(journal_key(episode, [self._ran_with, user], self._read))
         if finished and self._stands(finished):
-            finished.setdefault("requests", [])
             return finished
         with open_environment(self._study, episode.question, self._kept.effects(key, episode)) as environment:
             if environment and not environment.replayable and self._connections:
@@ -188,22 +189,21 @@ class Runner:
         return finished
 
     def _stands(self, kept: Finished) -> bool:
-        """Not one that now has more time, nor one that an earlier release ran on a store that episodes shared."""
+        """Not one that now has more time, nor one that may have seen what other episodes wrote."""
         if kept.get("timed_out_after", inf) < self._study.config.episode_seconds:
             return False
-        if "files" in kept or self._study.has_environment or any(c["origin"] == "recorded" for c in kept["tool_calls"]):
-            return True
-        return not self.assembly.graph_for(()).agent.stores
+        return self._study.has_environment or not (may_have_shared_a_store(kept) and self.adapter.has_store())
 
     def _run_in(self, ledger: Ledger) -> Finished:
         episode, environment = ledger.episode, ledger.environment
-        built = self.assembly.graph_for(environment.tools.values() if environment else ())
+        tools = list(environment.tools.values()) if environment else []
+        outline = self.adapter.prepare(tools)
         try:
-            status = converse(built, ledger, self._user)
+            status = converse(self.adapter, ledger, tools, self._user, self._study.config.episode_seconds)
         finally:
             for connection in self._connections:
                 connection.leave(episode)
-        return finish(ledger, status, self._journal, built.outline, self._stamp, self._code)
+        return finish(ledger, status, self._journal, outline, self._stamp, self._code)
 
     def _cancel(self) -> None:
         for connection in self._connections:

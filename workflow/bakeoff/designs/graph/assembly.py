@@ -1,110 +1,49 @@
-"""What can be seen of a design's graph before it runs.
-
-Building a design's graph around the metered models and tools.
-"""
+"""The adapter for a LangGraph graph: it builds the graph around the metered models and tools."""
 
 import inspect
 import json
-import re
 import threading
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 from langchain_core.language_models import ModelProfile
 from langchain_core.runnables import Runnable
-from langchain_core.tools import BaseTool
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.pregel import Pregel
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.loop import settled
 from bakeoff.designs.chat_model import MeteredModel
-from bakeoff.designs.graph.langgraph_private import input_types, is_async, main_graph, parts, unwrapped
-from bakeoff.designs.graph.memory import for_all_episodes, holds_state, keep_in_memory
-from bakeoff.designs.graph.state_keys import StateKeys
+from bakeoff.designs.graph.dialogue import Agent, Dialogue, status_after
+from bakeoff.designs.graph.langgraph_private import main_graph, nodes
+from bakeoff.designs.graph.memory import COPIES, for_all_episodes, holds_state
 from bakeoff.designs.graph.tools import MeteredTool, asking
-from bakeoff.episodes.ledger import LANE, current
+from bakeoff.designs.graph.watcher import WATCHER, Watcher
+from bakeoff.episodes.design import Job, Outline
+from bakeoff.episodes.ledger import LANE, Ledger, current
 from bakeoff.episodes.toolbox import Toolbox
 from bakeoff.gateway.gateway import DesignModels
-from bakeoff.gateway.journal import Journal
 from bakeoff.gateway.json_protocol import JsonToolCalling
 from bakeoff.inputs.prompts import Prompts
-from bakeoff.study.config import Design
-from bakeoff.study.designs import Entry
 from bakeoff.study.extended_task import Running
-from bakeoff.study.folder import Study
 from bakeoff.tools.calling import SetupDeadline, within
-from bakeoff.tools.tool import Guard, Tool, graph_accessors
-
-# A compiled graph does not show these two, so they are looked for in the design's source.
-_ASYNC_MIDDLEWARE = re.compile(r"async def awrap_\w+_call|@(wrap_\w+_call|dynamic_prompt)\b.*\n\s*async def")
-_INTERRUPTS = re.compile(r"\binterrupt\(|\bHumanInTheLoopMiddleware\(")
-
-
-@dataclass(frozen=True)
-class Agent:
-    """A compiled graph, with what it takes to run it."""
-
-    graph: Runnable[Any, Any]
-    keys: StateKeys
-    awaited: bool
-    saver: BaseCheckpointSaver[Any] | None
-    """The design's own, which no episode uses: it may be a real database, or hold an earlier run."""
-    interrupts: bool
-    caches: bool
-    stores: bool
-
-    @classmethod
-    def of(cls, graph: Runnable[Any, Any], design: Design, tools: Collection[MeteredTool], source: str) -> "Agent":
-        found, bare, main = list(parts(graph)), unwrapped(graph), main_graph(graph)
-        direct = {tool.name for tool in (*found, *tools) if isinstance(tool, BaseTool) and tool.return_direct}
-        outputs = getattr(bare, "output_channels", ())
-        graphs = [part for part in found if isinstance(part, Pregel)]
-        for each in graphs:
-            # A breakpoint asks nothing.
-            each.interrupt_before_nodes = each.interrupt_after_nodes = ()
-            keep_in_memory(each)
-        awaited = any(is_async(part) for part in found if not isinstance(part, MeteredTool))
-        asks = _INTERRUPTS.search(source) or any("interrupt" in graph_accessors(each.tool.function) for each in tools)
-        return cls(
-            graph,
-            StateKeys.find(design, input_types(bare), () if isinstance(outputs, str) else outputs, direct),
-            awaited or bool(_ASYNC_MIDDLEWARE.search(source)),
-            saver=main.checkpointer if main and isinstance(main.checkpointer, BaseCheckpointSaver) else None,
-            interrupts=bool(main and asks),
-            caches=any(each.cache is not None for each in graphs),
-            stores=any(each.store is not None for each in graphs),
-        )
+from bakeoff.tools.tool import Tool
 
 
 class Built(NamedTuple):
     agent: Agent
-    outline: dict[str, Any]
-    """Its nodes and edges, for the report."""
-    guard: Guard
-    tools_fail: bool
+    outline: Outline
     for_episode: Callable[[], Agent]
     """`agent`, or one that is built afresh where an episode could change it."""
-    timeout: float
 
 
-class Assembly:
-    """The graphs of one design under one condition: one for each set of tools that an environment brings."""
+class GraphAdapter:
+    """It builds one graph for each set of tools that an environment brings."""
 
-    def __init__(
-        self,
-        study: Study,
-        entry: Entry,
-        condition: str,
-        journal: Journal,
-        models: DesignModels | None,
-        *,
-        stubbed: bool = False,
-    ) -> None:
-        self._study, self._entry, self._journal, self._models = study, entry, journal, models
+    def __init__(self, job: Job, *, stubbed: bool = False, watcher: type[Watcher] = Watcher) -> None:
+        """If `stubbed`, no tool runs."""
+        study, entry, condition, journal, models = job.study, job.entry, job.condition, job.journal, job.models
+        self._study, self._entry, self._models, self._watcher = study, entry, models, watcher
         self._tools_fail = bool(study.config.condition(condition).tool_failure)
         self._prompts = Prompts(entry.prompts, study.extended.prompt_variables())
         self._model = self._metered(models) if models else None
@@ -112,6 +51,22 @@ class Assembly:
         self.toolbox = Toolbox(study, entry.design, condition, journal, ask_model, stubbed=stubbed)
         self._built: dict[str, Built] = {}
         self._lock = threading.Lock()
+
+    def prepare(self, tools: Sequence[Tool]) -> Outline:
+        return self.graph_for(tools).outline
+
+    def begin(self, ledger: Ledger, tools: Sequence[Tool]) -> Dialogue:
+        built = self.graph_for(tools)
+        ledger.node = lambda: nodes()[0]
+        WATCHER.set(self._watcher(ledger, self._tools_fail))
+        COPIES.set({})
+        return Dialogue(built.for_episode(), ledger)
+
+    def status_after(self, error: BaseException, ledger: Ledger) -> str:
+        return status_after(error, self._entry.plugin.locating_errors, ledger)
+
+    def has_store(self) -> bool:
+        return self.graph_for(()).agent.stores
 
     def _metered(self, models: DesignModels) -> MeteredModel:
         calling = JsonToolCalling(self._prompts, self._study.extended.constraints())
@@ -171,8 +126,7 @@ class Assembly:
         outline = {"nodes": list(drawn.nodes), "edges": edges}
         handed = [self._model, tools, *tools, self._prompts, *on_request.values(), *named.values()]
         changes = not plugin.built_in and holds_state(graph, {str(file.resolve()) for file in plugin.own_files}, handed)
-        for_episode, timeout = afresh if changes else lambda: agent, self._study.config.episode_seconds
-        return Built(agent, outline, plugin.locating_errors, self._tools_fail, for_episode, timeout)
+        return Built(agent, outline, afresh if changes else lambda: agent)
 
     def _tools(self, of_environment: list[Tool]) -> list[MeteredTool]:
         id_arguments = self._study.extended.id_arguments

@@ -2,14 +2,13 @@
 
 import asyncio
 import inspect
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext, suppress
-from contextvars import Context, copy_context
+from contextvars import Context
 from typing import Any
 
-from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langchain_core.runnables import utils as runnable_utils
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.config import ContextThreadPoolExecutor
@@ -23,7 +22,7 @@ from langgraph._internal._constants import (
 from langgraph.constants import START
 from langgraph.pregel import Pregel
 
-from bakeoff.core.loop import owned_thread
+from bakeoff.core.loop import start_thread
 from bakeoff.designs.graph.state_keys import WHOLE
 from bakeoff.episodes.ledger import CURRENT, Lane, Ledger, current
 
@@ -51,21 +50,15 @@ class _Outcome(Future[Any]):
 
 
 def _in_thread(ledger: Ledger, lane: Lane, run: Callable[[], Any]) -> Future[Any]:
-    future = _Outcome()
-
-    def serve() -> None:
+    def serve() -> Any:
         try:
-            with ledger.running(lane), owned_thread():
-                result = run()
-        except BaseException as error:
+            with ledger.running(lane):
+                return run()
+        except BaseException:
             ledger.await_others(lane)
-            future.set_exception(error)
-        else:
-            future.set_result(result)
+            raise
 
-    future.set_running_or_notify_cancel()
-    threading.Thread(target=copy_context().run, args=[serve], daemon=True).start()
-    return future
+    return start_thread(serve, _Outcome())
 
 
 def _as_task(ledger: Ledger, lane: Lane, run: Callable[[], Any]) -> asyncio.Future[Any]:
@@ -182,3 +175,9 @@ def graph_state(config: RunnableConfig) -> Any:
     read = config["configurable"][CONFIG_KEY_READ]
     _, channels, *_ = read.args
     return read([name for name in channels if ":" not in name and not name.startswith("__")])
+
+
+def nodes() -> list[str]:
+    """From the node of the design's own graph to the running one, through any graphs inside it."""
+    namespace = str(ensure_config().get("metadata", {}).get("langgraph_checkpoint_ns", ""))
+    return [part.partition(":")[0] for part in namespace.split("|")]

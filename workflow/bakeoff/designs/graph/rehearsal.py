@@ -5,10 +5,10 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NoReturn, cast
 from uuid import UUID
 from weakref import WeakSet
@@ -20,9 +20,10 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import IGNORED
 from bakeoff.core.loop import LOOP_THREAD, Abandoned
 from bakeoff.core.task import Question
-from bakeoff.designs.graph.assembly import Assembly, Built
+from bakeoff.designs.graph.assembly import GraphAdapter
 from bakeoff.designs.graph.dialogue import DesignStopped
 from bakeoff.designs.graph.watcher import Watcher
+from bakeoff.episodes.design import Job
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.turns import converse
 from bakeoff.gateway.client import ModelCard
@@ -174,31 +175,34 @@ def rehearse(setup: Setup, design: str, condition: str, question: Question, tool
         models = DesignModels(scripted(chosen.default), roles, named)
     unwritten = Journal(study.journal / "calls" / "-", ())
     # Outside the guard, since it starts the servers of tools to ask for their names.
-    assembly = Assembly(study, entry, condition, unwritten, models, stubbed=True)
-    assembly.toolbox.offered(tools)
+    adapter = GraphAdapter(Job(study, entry, condition, unwritten, models), stubbed=True, watcher=_Guard)
+    adapter.toolbox.offered(tools)
     episode = Assignment.of(replace(question, persona=None), condition, design, 0, study.config.seed)
     ledger = Ledger(episode, study.config.under(condition).budget)
     warnings: list[str] = []
     stops: list[str] = []
     with _without_effects(stops):
-        built = assembly.graph_for(tools)
+        unfilled = adapter.graph_for(tools).agent.keys.unfilled
         # A floor reads what the tools give, and stand-ins give it nothing.
         if models:
-            warnings = _try(built, ledger, entry.plugin.built_in, heard)
+            run = partial(converse, adapter, ledger, tools, None, study.config.episode_seconds)
+            warnings = _warnings_of_run(run, ledger, entry.plugin.built_in, heard, unfilled)
     if stops:
         warnings = [f"{stops[0]}. The check stopped it before that, so the rest of it is not checked"]
     yield from (f'design "{design}" {warning}.' for warning in warnings)
 
 
-def _try(built: Built, ledger: Ledger, built_in: bool, heard: Sequence[str]) -> list[str]:
+def _warnings_of_run(
+    run: Callable[[], str], ledger: Ledger, built_in: bool, heard: Sequence[str], unfilled: Collection[str]
+) -> list[str]:
     try:
-        warnings = list(_warnings(converse(built, ledger, None, _Guard), ledger, built_in))
+        warnings = list(_warnings(run(), ledger, built_in))
     except DesignStopped as error:
         return [f"fails on a scripted reply or result, and a real one like it will stop the job: {error}"]
     except BakeoffError as error:
         raise BakeoffError(f'design "{ledger.episode.key.design}" fails against a scripted model: {error}') from None
-    if heard and (keys := built.agent.keys.unfilled) and not any(ledger.episode.question.text in it for it in heard):
-        warnings.append(f"never shows its model the question; if it reads `{min(keys)}`, name that in `input`")
+    if heard and unfilled and not any(ledger.episode.question.text in it for it in heard):
+        warnings.append(f"never shows its model the question; if it reads `{min(unfilled)}`, name that in `input`")
     return warnings
 
 

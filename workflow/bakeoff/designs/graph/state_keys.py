@@ -13,6 +13,8 @@ from bakeoff.episodes.ledger import note
 from bakeoff.study.config import Design
 
 MESSAGES = "messages"
+USER_TURN = "user-turn-"
+"""How the id of each message of the user starts."""
 WHOLE = "__root__"
 """LangGraph's name for a state that has no keys."""
 _QUESTION = ("question", "input", "query", "task", "prompt", "user_input")

@@ -1,0 +1,66 @@
+"""What an episode asks of a design, whichever kind it is.
+
+A `Design` replies to the turns of one episode. An `Adapter` makes one for each episode out of an entry of the config's
+`designs`. `designs/graph/` has the adapter for a LangGraph graph.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from bakeoff.episodes.ledger import Ledger
+from bakeoff.gateway.gateway import DesignModels
+from bakeoff.gateway.journal import Journal
+from bakeoff.study.designs import Entry
+from bakeoff.study.folder import Study
+from bakeoff.tools.tool import Tool
+
+Outline = dict[str, Any]
+"""A design's `nodes` and `edges`, which the report draws."""
+
+
+class Turn(NamedTuple):
+    """One message of the user. The first has the number 0."""
+
+    text: str
+    number: int
+
+
+class Answer(NamedTuple):
+    text: str = ""
+    question: str = ""
+    """What the design has stopped to ask. The next turn answers it."""
+    at_step_limit: bool = False
+    """Set where a limit of the design's own has ended its work."""
+
+
+class Design(Protocol):
+    def reply(self, turn: Turn) -> Answer:
+        """Runs on a thread of its own, under `episode_timeout`. The design remembers the earlier turns itself."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What an adapter is made from: one entry of `designs` under one condition, and its way to the models."""
+
+    study: Study
+    entry: Entry
+    condition: str
+    journal: Journal
+    models: DesignModels | None
+
+
+class Adapter(Protocol):
+    """One serves all the episodes of a job, from several threads. `tools` are those of an episode's environment."""
+
+    def prepare(self, tools: Sequence[Tool]) -> Outline:
+        """Does the slow work that episodes share, once, and raises what no reply could mend."""
+
+    def begin(self, ledger: Ledger, tools: Sequence[Tool]) -> Design:
+        """After `prepare`: a design that knows no other episode. Context variables set here last for the episode."""
+
+    def status_after(self, error: BaseException, ledger: Ledger) -> str:
+        """Of an episode whose design has raised. An error that is not the episode's is raised, and stops the job."""
+
+    def has_store(self) -> bool:
+        """Whether the design has a memory that is meant to outlast a conversation."""
