@@ -121,3 +121,12 @@ def test_a_record_cannot_reach_outside_its_folder(out):
     (out / output.RECORD).write_text(json.dumps({"command": "compare", "files": hashes}))
     run("compare", "absent.csv")
     assert (out.parent / "o.csv").exists()
+
+
+@pytest.mark.parametrize("path", ["tables", "tables/o.csv"])
+def test_a_table_is_read_in_the_encoding_that_is_named(tmp_path, monkeypatch, path):
+    monkeypatch.setattr(comparing, "draw_all", lambda out: None)
+    (tmp_path / "tables").mkdir()
+    rows = [f"{design},q{n},{n % 2}" for design in ("Маяк", "b") for n in range(4)]
+    (tmp_path / "tables/o.csv").write_bytes("\n".join(["design,question_id,correct", *rows]).encode("cp1251"))
+    assert set(bakeoff.compare(tmp_path / path, encoding="cp1251").summary["design"]) == {"Маяк", "b"}

@@ -18,7 +18,8 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.tables import FLOAT, Row
 from bakeoff.study.analysis_plan import AnalysisPlan
-from bakeoff.study.config import BASE, Prices
+from bakeoff.study.config import BASE
+from bakeoff.study.models import Prices
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
 from bakeoff.report.preregistration import UNKNOWN
 from bakeoff.study.analysis_plan import FLOOR, AnalysisPlan
-from bakeoff.study.config import Prices
+from bakeoff.study.models import Prices
 from bakeoff.study.preregistration import check_names, read_preregistration
 
 Location = str | PathLike[str]
@@ -53,6 +53,7 @@ def compare(
     title: str | None = None,
     note: str | None = None,
     currency: str | None = None,
+    encoding: str | None = None,
     **changes: Any,
 ) -> Results:
     """As `bakeoff compare`, for a path, several, a mapping from names to paths, or a polars or pandas data frame.
@@ -61,6 +62,7 @@ def compare(
     `margin` or `stopping`. Without `out`, the tables and the report last as long as the process. With `gate`,
     the result's `gate` says whether every other design is shown to lose less than the margin to `baseline`.
     `title` and `note` head the report. `currency` names the unit of `prices`, or of money whose files do not name it.
+    `encoding` is that of the files that are not Unicode.
     """
     folder, paths = Path(out) if out else _scratch(), _paths(outcomes)
     with writing(folder, "compare", [given.path for given in paths or ()]) as draft:
@@ -72,7 +74,7 @@ def compare(
         money = prices and validate(Prices, {"input": prices[0], "output": prices[1]}, "prices")
         named = [chosen.metric, *chosen.secondary, *(check.measure for check in chosen.checks)]
         by = [by] if isinstance(by, str) else by
-        read = read_outcomes(paths or [_saved(outcomes)], renamed, by, Choice(metric, filter), named)
+        read = read_outcomes(paths or [_saved(outcomes)], renamed, by, Choice(metric, filter), named, encoding)
         if metric or chosen.metric == "correct":
             chosen = chosen.model_copy(update={"metric": read.metric})
         read, money, unit = settle_money(read, money, currency)

@@ -97,13 +97,14 @@ def read_outcomes(
     by: Sequence[str],
     choice: Choice | None = None,
     metrics: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> Outcomes:
     """`renamed` gives a table's name for a column of ours, and `metrics` are its own that the analysis plan names.
 
     Without `by`, each column that groups questions is used.
     """
     names = {ours: column_name(theirs) for ours, theirs in renamed.items()}
-    wanted = Wanted(names, [column_name(name) for name in by], choice or Choice(), metrics)
+    wanted = Wanted(names, [column_name(name) for name in by], choice or Choice(), metrics, encoding)
     found = find_parts([path if isinstance(path, Given) else Given(path) for path in paths], wanted)
     parts, warnings = found.parts, [f"{name} is left out: {cause}" for name, cause in found.skipped.items()]
     warnings += found.warnings + [warning for part in parts for warning in part.warnings] + _pair_up(parts)

@@ -48,6 +48,7 @@ class Wanted:
     choice: Choice = field(default_factory=Choice)
     metrics: Sequence[str] = ()
     """The plan's metrics, its first before the others. They are read as shares, where a table has them."""
+    encoding: str | None = None
 
 
 @dataclass

@@ -86,7 +86,7 @@ class Found:
 
 def find_parts(paths: Sequence[Given], wanted: Wanted) -> Found:
     found = Found()
-    for given, source in _sources(paths):
+    for given, source in _sources(paths, wanted.encoding):
         alone = len(paths) == 1 and not given.name
         if given.path.is_dir() and (results := results_in(given.path)):
             found.parts.append(study_part(given, results, wanted))
@@ -106,7 +106,7 @@ def find_parts(paths: Sequence[Given], wanted: Wanted) -> Found:
     return found
 
 
-def _sources(paths: Sequence[Given]) -> Iterator[tuple[Given, Source]]:
+def _sources(paths: Sequence[Given], encoding: str | None) -> Iterator[tuple[Given, Source]]:
     """What `job/*` or `job/task*` expands to is one job, and not a design for each of its episodes."""
     jobs = {given: job and Given(job, given.name) for given in paths for job in [job_of(given.path)]}
     chosen = defaultdict(set)
@@ -114,7 +114,7 @@ def _sources(paths: Sequence[Given]) -> Iterator[tuple[Given, Source]]:
         chosen[job].add(given.path.resolve())
     for given in paths:
         if not (job := jobs[given]):
-            yield given, Source(given.path)
+            yield given, Source(given.path, encoding=encoding)
         elif only := chosen.pop(job, None):
             yield job, Source(job.path, frozenset(only))
 
@@ -183,7 +183,8 @@ def _add_folder(found: Found, given: Given, wanted: Wanted, alone: bool) -> None
     elif not unread:
         for path in tables:
             try:
-                found.parts.append(table_part(given, Source(path), wanted, alone and len(tables) == 1))
+                source = Source(path, encoding=wanted.encoding)
+                found.parts.append(table_part(given, source, wanted, alone and len(tables) == 1))
                 has_parts = True
             except NoColumnsError as fault:
                 unread[path] = fault
@@ -200,8 +201,9 @@ def _walk(folder: Path, wanted: Wanted) -> Iterator[tuple[Path, list[Log] | Noth
         path = pending.pop()
         if (met := met + 1) > MOST_FILES:
             raise BakeoffError(f"{folder}: over the limit of {MOST_FILES:,} files; name the folder of the logs")
+        source = Source(path, encoding=wanted.encoding)
         try:
-            logs = _logs_in(Source(path), wanted) if path.is_dir() or path.suffix.lower() in _LOGS else None
+            logs = _logs_in(source, wanted) if path.is_dir() or path.suffix.lower() in _LOGS else None
         except NothingToCompareError as fault:
             yield path, fault
             continue

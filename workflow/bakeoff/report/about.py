@@ -8,7 +8,8 @@ from bakeoff.core.tables import EPISODES, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, ITEMS, Section, Table, cell, tabulate, text
 from bakeoff.report.results import ResultsFolder
-from bakeoff.study.config import BASE, MAIN
+from bakeoff.study.config import BASE
+from bakeoff.study.models import MAIN
 from bakeoff.study.privacy import REMOVED
 
 _PLAIN = {"default": MAIN, "roles": {}, "named": []}

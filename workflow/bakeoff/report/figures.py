@@ -112,9 +112,9 @@ def _draw_accuracy_cost(results: ResultsFolder) -> Drawing | None:
     shares = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(bottom, top)
     axes.set(yticks=[share for share in shares if 0 <= share <= 100], ylim=(bottom, top))
     for row in designs:
-        x, y, line = row["cost"], 100 * row["accuracy"], {"color": results.colours[row["design"]], "alpha": 0.6}
-        axes.plot([x, x], [100 * row["accuracy_low"], 100 * row["accuracy_high"]], lw=1.3, **line)
-        axes.plot(_cost_span(row), [y, y], lw=1.3, **line)
+        x, y, colour = row["cost"], 100 * row["accuracy"], results.colours[row["design"]]
+        axes.plot([x, x], [100 * row["accuracy_low"], 100 * row["accuracy_high"]], color=colour, alpha=0.6, lw=1.3)
+        axes.plot(_cost_span(row), [y, y], color=colour, alpha=0.6, lw=1.3)
         axes.plot(x, y, zorder=5, **marks[row["design"]])
     caption = "Up and to the left is better. Lines are 95% intervals by item."
     if results.in_waves:

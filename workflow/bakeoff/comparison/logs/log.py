@@ -32,6 +32,7 @@ class Source:
     path: Path
     only: frozenset[Path] = frozenset()
     """Of a folder, the resolved paths within it that the user chose. If empty, all."""
+    encoding: str | None = None
 
     @cached_property
     def content(self) -> bytes:
@@ -40,7 +41,7 @@ class Source:
     @cached_property
     def text(self) -> str:
         """Empty for a folder, an archive or Parquet."""
-        return text_in(self.path, self.content)
+        return text_in(self.path, self.content, self.encoding)
 
     @cached_property
     def documents(self) -> list[Any]:
