@@ -1,4 +1,4 @@
-"""Type aliases and helpers that the designs share."""
+"""What the built-in designs share: their types, and how each shows the question to the model."""
 
 from typing import Any
 
