@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import bakeoff
 from bakeoff.api import compare as comparing
 from bakeoff.cli import app
-from bakeoff.core import output
+from bakeoff.provenance import output
 
 GATE = ["compare", "o.csv", "--baseline", "old", "--gate"]
 

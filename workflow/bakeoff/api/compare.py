@@ -22,11 +22,11 @@ from bakeoff.comparison.waves import replay
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
-from bakeoff.core.output import writing
 from bakeoff.core.sections import validate
 from bakeoff.core.tables import FLOAT, GATE, OUTCOMES, STOPPING, TEXT, Row
 from bakeoff.provenance.fingerprints import refuse_mixed
 from bakeoff.provenance.manifest import FORMAT, versions
+from bakeoff.provenance.output import writing
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
 from bakeoff.report.preregistration import UNKNOWN

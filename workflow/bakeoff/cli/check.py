@@ -80,7 +80,7 @@ def _check(setup: Setup) -> Iterator[str]:
         yield f"So far the study has {spending.describe()}."
 
 
-def _say(heading: str, text: str) -> None:
+def _print_block(heading: str, text: str) -> None:
     """Control characters are dropped, so that a reply cannot steer the terminal."""
     print(
         re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", f"{heading}\n{text}").strip().replace("\n", "\n    "), flush=True
@@ -89,9 +89,9 @@ def _say(heading: str, text: str) -> None:
 
 def _trace(call: Row) -> None:
     if "tool" in call:
-        _say(f"[{call['node']}] {call['tool']} {call['args']}", call["result"])
+        _print_block(f"[{call['node']}] {call['tool']} {call['args']}", call["result"])
     else:
-        _say(
+        _print_block(
             f"[{call['node']}] model: {call['tokens_in']} tokens in, {call['tokens_out']} out, by {call['model']}",
             call["reply"],
         )
@@ -111,10 +111,12 @@ def ask(study: Study, question: str, design: str | None) -> None:
         Assignment.of(asked, BASE, name, 0, study.config.seed), _trace
     )
     for turn in finished["turns"]:
-        _say(f"turn {turn['turn']}", f"user: {turn['user']}\nreply: {turn['answer']}\nstate: {turn.get('state')}")
+        _print_block(
+            f"turn {turn['turn']}", f"user: {turn['user']}\nreply: {turn['answer']}\nstate: {turn.get('state')}"
+        )
     (episode,) = finished["episodes"]
     counts = f"{episode['tokens']:,} tokens, {episode['model_calls']} model calls, {episode['tool_calls']} tool calls"
-    _say(f"{episode['status']}: {counts}", episode["answer"] or episode["error"] or "")
+    _print_block(f"{episode['status']}: {counts}", episode["answer"] or episode["error"] or "")
 
 
 def _question(study: Study, asked: str) -> Question:

@@ -34,7 +34,7 @@ class _WithOut(TyperCommand):
             raise
         except Exception:
             from bakeoff.comparison.parts import Given
-            from bakeoff.core.output import discard_earlier
+            from bakeoff.provenance.output import discard_earlier
 
             values = list(zip(["", *words], words, strict=False))
             default = next(option.default for option in self.params if option.name == "out")
@@ -107,7 +107,7 @@ def score(
     """Replay and score statute answers that were recorded elsewhere."""
     import polars as pl
 
-    from bakeoff.core.output import writing
+    from bakeoff.provenance.output import writing
     from bakeoff.tasks.statutes.recorded import score_file
 
     with writing(out, "score", [file]) as draft:
@@ -269,7 +269,7 @@ def verify(folder: Download) -> None:
 def redraw(folder: Download, out: Out) -> None:
     """Draw a published study's figures and report again."""
     from bakeoff.cli.published import redraw
-    from bakeoff.core.output import writing
+    from bakeoff.provenance.output import writing
     from bakeoff.report.terminal import print_summary
 
     with writing(out, "redraw", [folder]) as draft:
@@ -281,7 +281,7 @@ def redraw(folder: Download, out: Out) -> None:
 def rescore(folder: Download, out: Out) -> None:
     """Replay, score and analyse a published study again, with no model."""
     from bakeoff.cli.published import rescore
-    from bakeoff.core.output import writing
+    from bakeoff.provenance.output import writing
     from bakeoff.report.terminal import print_summary
 
     with writing(out, "rescore", [folder]) as draft:

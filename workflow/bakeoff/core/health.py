@@ -60,11 +60,11 @@ DID_NOT_RUN_AS_DESIGNED = ("missing", "fallback")
 """The design did not run as it was meant to, so the episode might as well have been wrong."""
 
 TOLERATED = 0.05
-_AT_ONCE = ("replay_mismatch", "unmetered", "doubtful_failure", "design_error")
+_NEVER_TOLERATED = ("replay_mismatch", "unmetered", "doubtful_failure", "design_error")
 
 
 def is_alarming(kind: str, share: float) -> bool:
-    return kind in _AT_ONCE or share > TOLERATED
+    return kind in _NEVER_TOLERATED or share > TOLERATED
 
 
 _ARM = ["split", "condition", "design"]

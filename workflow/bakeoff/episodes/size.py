@@ -26,7 +26,7 @@ def _own_cap(model: Model, budget: Budget) -> int | None:
 
 
 @dataclass(frozen=True)
-class Most:
+class EpisodeBound:
     """What one episode can take of these models."""
 
     models: Sequence[ChosenModel]
@@ -34,7 +34,7 @@ class Most:
     output: int
 
     @classmethod
-    def within(cls, budget: Budget, models: Sequence[ChosenModel]) -> "Most":
+    def within(cls, budget: Budget, models: Sequence[ChosenModel]) -> "EpisodeBound":
         # The budget lowers the cap of a last call, unless that is the user's own.
         beyond = max(_own_cap(one.model, budget) or 0 for one in models)
         cap = max(_own_cap(one.model, budget) or one.model.max_output for one in models)
@@ -64,7 +64,7 @@ def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, i
         if (models := setup.models(condition, design))
     ]
     runs = len(setup.entries) * len(config.condition_names)
-    bounds = [(each, Most.within(budget, models)) for budget, models in budgets]
+    bounds = [(each, EpisodeBound.within(budget, models)) for budget, models in budgets]
     text = (
         f"{'Up to ' if in_waves else ''}{each * runs:,} episodes, "
         f"with a budget of {each * sum(budget.tokens for budget, _ in budgets):,} tokens; "
@@ -77,29 +77,29 @@ def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, i
     if with_user:
         user, turns = config.user.model, config.user_turns
         cap = _own_cap(user, config.budget) or user.max_output
-        most = Most([config.user], turns * ((user.context_limit or 0) + cap), turns * cap)
+        most = EpisodeBound([config.user], turns * ((user.context_limit or 0) + cap), turns * cap)
         bounds.append((with_user * runs, most))
-        text += f" The simulated user may take {_tokens(bounds[-1:]):,} more{_beside(bounds[-1:], 'its prompts')}."
+        text += f" The simulated user may take {_tokens(bounds[-1:]):,} more{_unbounded(bounds[-1:], 'its prompts')}."
     return " ".join([text, *_money(setup, bounds)])
 
 
-def _tokens(bounds: Sequence[tuple[int, Most]]) -> int:
+def _tokens(bounds: Sequence[tuple[int, EpisodeBound]]) -> int:
     return sum(episodes * most.tokens for episodes, most in bounds)
 
 
-def _are_bounded(bounds: Sequence[tuple[int, Most]]) -> bool:
+def _are_bounded(bounds: Sequence[tuple[int, EpisodeBound]]) -> bool:
     return all(one.model.context_limit for _, most in bounds for one in most.models)
 
 
-def _beside(bounds: Sequence[tuple[int, Most]], prompts: str) -> str:
+def _unbounded(bounds: Sequence[tuple[int, EpisodeBound]], prompts: str) -> str:
     return "" if _are_bounded(bounds) else f", plus {prompts}"
 
 
-def _money(setup: Setup, bounds: Sequence[tuple[int, Most]]) -> Iterator[str]:
+def _money(setup: Setup, bounds: Sequence[tuple[int, EpisodeBound]]) -> Iterator[str]:
     models = [one for _, most in bounds for one in most.models]
     unpriced = dict.fromkeys(setup.study.model_name(one.model) for one in models if not one.prices)
     if models and not unpriced:
         money = write_money(sum(n * most.money for n, most in bounds))
-        yield f"At the given prices it costs at most {money}{_beside(bounds, 'those prompts')}."
+        yield f"At the given prices it costs at most {money}{_unbounded(bounds, 'those prompts')}."
     elif any(one.prices for one in models):
         yield f"The most that it can cost is not known, for want of prices for {', '.join(unpriced)}."

@@ -23,10 +23,11 @@ from typing import Any, NamedTuple
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, say
 from bakeoff.core.files import hash_file, hash_text, hash_value, read_json, write_text
-from bakeoff.core.output import RECORD
 from bakeoff.core.task import defines
 from bakeoff.migrations.files_read import FIRST, files_of
-from bakeoff.provenance.code import ASKING, SCORING, SHOWING, Hashes, TaskCode, server_files
+from bakeoff.provenance.code import Hashes, server_files
+from bakeoff.provenance.excerpts import ASKING, SCORING, SHOWING, TaskCode
+from bakeoff.provenance.output import RECORD
 from bakeoff.study.config import Design, ToolEntry, is_own
 from bakeoff.study.folder import CONFIG, Study
 from bakeoff.study.plugins import Plugin
@@ -51,7 +52,7 @@ _GLOB = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _LARGE, _HUGE = 1_000_000, 100_000_000
 
 
-class Seen(NamedTuple):
+class FileState(NamedTuple):
     content: str | None = None
     """None where there is no such file."""
     touched: str = ""
@@ -64,15 +65,16 @@ class Seen(NamedTuple):
     """Whether a run's output was sent to it, which makes it a log under any name."""
 
     def value(self, real: bool) -> str | None:
+        """`real` is for a result that had a real effect, and so must not be made twice without good cause."""
         return self.edited if real else self.counted
 
 
-Snapshot = dict[str, Seen]
+Snapshot = dict[str, FileState]
 """By the path from the study, or the whole path of a file outside it."""
 
 
 @cache
-def pattern_of(path: str) -> re.Pattern[str]:
+def _pattern_of(path: str) -> re.Pattern[str]:
     """Matches a file, all that is in a folder, or what a glob names."""
     parts = re.split(r"(\*\*/?|[*?])", path.rstrip("/"))
     return re.compile("".join(_GLOB.get(part) or re.escape(part) for part in parts) + "(/.*)?", re.DOTALL)
@@ -106,12 +108,12 @@ def _walk(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
                     yield from _walk(path / name, (*above, real))
 
 
-def files_at(path: str) -> Iterator[Path]:
+def _files_at(path: str) -> Iterator[Path]:
     start = re.sub(r"[^/]*[*?].*", "", path)
-    return (file for file in _walk(Path(start)) if pattern_of(path).fullmatch(str(file)))
+    return (file for file in _walk(Path(start)) if _pattern_of(path).fullmatch(str(file)))
 
 
-def _content(file: Path, old: Seen) -> tuple[str | None, str]:
+def _content(file: Path, old: FileState) -> tuple[str | None, str]:
     try:
         status = file.stat()
         touched = f"{status.st_size} {status.st_mtime_ns}"
@@ -129,7 +131,7 @@ def _is_printed_to(file: Path) -> bool:
     return False
 
 
-def _after(name: str, old: Seen, file: Path, run_ended: float | None) -> Seen:
+def _state_after(name: str, old: FileState, file: Path, run_ended: float | None) -> FileState:
     """`run_ended` is None unless a run has lasted since the file was seen."""
     content, touched = _content(file, old)
     now, is_log = old._replace(content=content, touched=touched), old.printed or bool(_LOG.search(name))
@@ -143,7 +145,7 @@ def _after(name: str, old: Seen, file: Path, run_ended: float | None) -> Seen:
     # Clearing away a run's output is no edit, and a shell makes the file for a log before the run starts.
     if (old.written and (is_log or content in (None, _EMPTY))) or (is_log and not old.content and content == _EMPTY):
         return now
-    return Seen(content, touched, content, content)
+    return FileState(content, touched, content, content)
 
 
 class Snapshots:
@@ -164,7 +166,7 @@ class Snapshots:
         if self._now is None and (name := self._running):
             self._now = name, self.stored(name)
         elif self._now is None:
-            found = self._look()
+            found = self._take()
             self._now = hash_value({name: [one.counted, one.edited] for name, one in found.items()}), found
         return self._now
 
@@ -188,13 +190,13 @@ class Snapshots:
             yield
         finally:
             del os.environ[_RUNNING]
-            self._now, after = None, self._look(run_ended=math.inf)
+            self._now, after = None, self._take(run_ended=math.inf)
             theirs = (
                 file for file, one in before.items() if one.edited not in (None, _EMPTY) and not _LOG.search(file)
             )
-            if doubtful := [file for file in theirs if before[file].content != after.get(file, Seen()).content]:
+            if doubtful := [file for file in theirs if before[file].content != after.get(file, FileState()).content]:
                 say(
-                    f"bakeoff: {listed(doubtful)} changed during the run, which may have written it. "
+                    f"bakeoff: {_first_few(doubtful)} changed during the run, which may have written it. "
                     "If that was your edit, change it once more now, so that no earlier result stands."
                 )
             # A full disk has its own message, and the next run makes up for this.
@@ -206,14 +208,14 @@ class Snapshots:
         path = Path(os.environ.get(_RUNNING, ""))
         return path.name if path.parent == self._home else None
 
-    def _look(self, run_ended: float | None = None) -> Snapshot:
+    def _take(self, run_ended: float | None = None) -> Snapshot:
         running, last = self._read("last") if self._paths else (False, {})
         if running and not run_ended:
             # It was killed, soon after it last wrote to the journal.
             run_ended = 1 + max(file.stat().st_mtime for file in self._home.parent.rglob("[!.]*.json*"))
-        names = {self.name_of(file) for path in self._paths for file in files_at(path)} | last.keys()
-        found = {n: _after(n, last.get(n, Seen()), self._folder / n, run_ended) for n in sorted(names)}
-        return {name: one for name, one in found.items() if one != Seen()}
+        names = {self.name_of(file) for path in self._paths for file in _files_at(path)} | last.keys()
+        found = {n: _state_after(n, last.get(n, FileState()), self._folder / n, run_ended) for n in sorted(names)}
+        return {name: one for name, one in found.items() if one != FileState()}
 
     def _read(self, name: str) -> tuple[bool, Snapshot]:
         path = self._home / f"{name}.json"
@@ -222,7 +224,7 @@ class Snapshots:
         try:
             if (stored := read_json(path))["format"] > FORMAT:
                 raise BakeoffError(f"{path}: written by a newer bakeoff; upgrade bakeoff")
-            return stored["running"], {file: Seen(*one) for file, one in stored["files"].items()}
+            return stored["running"], {file: FileState(*one) for file, one in stored["files"].items()}
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             raise BakeoffError(
                 f"{path}: the file is missing or damaged. It says which files the journal's results were made with; "
@@ -234,11 +236,11 @@ class Snapshots:
         write_text(self._home / f"{name}.json", json.dumps({"format": FORMAT, "running": running, "files": files}))
 
 
-def listed(names: list[str]) -> str:
+def _first_few(names: list[str]) -> str:
     return ", ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
 
 
-_OURS = (CONFIG, FILE, "labels.csv", "Snakefile", "workflow/profiles")
+_BAKEOFFS_FILES = (CONFIG, FILE, "labels.csv", "Snakefile", "workflow/profiles")
 # By their endings too, since notes.db or todo.py may well be a tool's.
 _FOR_PEOPLE = re.compile(r"(README|NOTES|TODO|LICENSE|CHANGELOG)[^.]*((\.\w+)?\.(md|txt|rst))?|\.git.*", re.IGNORECASE)
 
@@ -260,8 +262,8 @@ class Dependence:
 
     def _has(self, name: str, real: bool) -> bool:
         file = os.path.join(self._files.folder, name)  # noqa: PTH118
-        found = [path for path in self._paths if pattern_of(path.whole).fullmatch(file)]
-        if not found or self._files.apart.fullmatch(file):
+        found = [path for path in self._paths if _pattern_of(path.whole).fullmatch(file)]
+        if not found or self._files.counted_elsewhere.fullmatch(file):
             return _Path(file, declared=True) in found
         if not real or any(path.declared for path in found):
             return True
@@ -269,7 +271,7 @@ class Dependence:
         # Deeper down, or where the code names it, notes.txt is data.
         for_people = _FOR_PEOPLE.fullmatch(last) and _Path(folder, False) in found and last not in self._files.code
         # A design or scorer may have been dropped or renamed. What a tool imports is in the tool's own version.
-        dropped = last.endswith(".py") and not self._snapshots.now[1].get(name, Seen()).edited
+        dropped = last.endswith(".py") and not self._snapshots.now[1].get(name, FileState()).edited
         return not (for_people or dropped or file in self._files.of_designs)
 
     def contents(self, real: bool = False) -> Hashes:
@@ -292,9 +294,11 @@ class Dependence:
     def changed(self, record: Mapping[str, Any], real: bool) -> list[str]:
         snapshot, known = files_of(record)
         now, then = self._snapshots.now[1], self._snapshots.stored(snapshot)
-        then = then | {name: Seen(counted=was, edited=was) for name, was in known.items() if name in then}
+        then = then | {name: FileState(counted=was, edited=was) for name, was in known.items() if name in then}
         names = (
-            n for n in now.keys() | then.keys() if now.get(n, Seen()).value(real) != then.get(n, Seen()).value(real)
+            n
+            for n in now.keys() | then.keys()
+            if now.get(n, FileState()).value(real) != then.get(n, FileState()).value(real)
         )
         return sorted(name for name in names if self._has(name, real))
 
@@ -302,7 +306,7 @@ class Dependence:
         if (key := ("told", record.get("files"))) not in self._verdicts:
             self._verdicts[key] = True
             say(
-                f"bakeoff: {listed(self.changed(record, real=True))} changed, so your tools run again. "
+                f"bakeoff: {_first_few(self.changed(record, real=True))} changed, so your tools run again. "
                 f"`inputs` in {CONFIG} can name the only files that they read."
             )
 
@@ -350,23 +354,23 @@ class Dependencies:
     def check_inputs(self) -> None:
         for place, inputs in self.declared.items():
             for given in inputs:
-                if not any(files_at(self._whole(given))):
+                if not any(_files_at(self._whole(given))):
                     raise BakeoffError(
                         f'{CONFIG}: {place}: "{given}" matches no file; name a file, a folder or a glob such as '
                         "prompts/*.md, from the study's folder"
                     )
 
     @cached_property
-    def apart(self) -> re.Pattern[str]:
+    def counted_elsewhere(self) -> re.Pattern[str]:
         """bakeoff's own files, and the code of the task and the scorer, which counts by the stage that uses it."""
         study, questions = self._study, self._config.questions.path
         files: list[Path | str] = [
-            *_OURS,
+            *_BAKEOFFS_FILES,
             *([questions] if questions else []),
             *map(Path.absolute, study.plugin.own_files),
         ]
         files += map(Path.absolute, study.scorer.own_files if study.scorer else ())
-        return re.compile("|".join(pattern_of(self._whole(file)).pattern for file in files), re.DOTALL)
+        return re.compile("|".join(_pattern_of(self._whole(file)).pattern for file in files), re.DOTALL)
 
     @cached_property
     def _code_of_designs(self) -> list[Path]:

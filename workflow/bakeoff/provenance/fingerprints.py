@@ -20,7 +20,8 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_value, read_json, write_json
 from bakeoff.core.tables import EPISODES, QUESTIONS
 from bakeoff.inputs.text import check_size
-from bakeoff.provenance.code import ASKING, RUNNING, SCORING, SHOWING, Hashes, TaskCode, by_bytes, tool_files
+from bakeoff.provenance.code import Hashes, by_bytes, tool_files
+from bakeoff.provenance.excerpts import ASKING, RUNNING, SCORING, SHOWING, TaskCode
 from bakeoff.provenance.files import Dependence
 from bakeoff.provenance.setup import Setup
 from bakeoff.study.analysis_plan import DECIDE_LOOKS

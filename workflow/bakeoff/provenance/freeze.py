@@ -132,7 +132,7 @@ def enforce(setup: Setup) -> Hashes:
     return protocol
 
 
-def standing(hashes: Fingerprints) -> dict[str, Any]:
+def freeze_status(hashes: Fingerprints) -> dict[str, Any]:
     """For the manifest: whether the study was preregistered, and how it has deviated."""
     frozen = hashes.setup.preregistration.frozen
     if frozen is None:
@@ -251,16 +251,18 @@ class LookHistory:
             (later.time, *change) for earlier, later in pairwise(self.walks) for change in _changes(earlier, later)
         ]
         if self._after_fixed and in_waves:
-            found.insert(0, (None, "stopping", f"{_AFTER_FIXED} {_PEEKED}"))
+            found.insert(0, (None, "stopping", f"{_AFTER_FIXED} {_ABOVE_ALPHA}"))
         if self.walks and not in_waves:
-            found.append((None, "stopping", f"{_after(self.walks[-1])}, the study went on at a fixed size. {_PEEKED}"))
+            found.append(
+                (None, "stopping", f"{_after(self.walks[-1])}, the study went on at a fixed size. {_ABOVE_ALPHA}")
+            )
         return [
             {"time": time, "reason": reason, "changed": [what], "automatic": True, "after_look": True}
             for reason, (time, what) in {reason: (time, what) for time, what, reason in found}.items()
         ]
 
 
-_PEEKED = "The chance of a wrong pick may then be above alpha."
+_ABOVE_ALPHA = "The chance of a wrong pick may then be above alpha."
 _AFTER_FIXED = (
     "Waves were chosen after the test split had been scored at a fixed size, so episodes that count as saved "
     "may have been paid for."
@@ -291,12 +293,15 @@ def _changes(earlier: Walk, later: Walk) -> Iterator[tuple[str, str]]:
         if value != old.rule.get(key):
             changes[key] = f"the plan's {key} went from {old.rule.get(key)} to {value}"
     for what, change in changes.items():
-        yield what, f"{_after(earlier)}, {change}. {_PEEKED}"
+        yield what, f"{_after(earlier)}, {change}. {_ABOVE_ALPHA}"
     if old == new:
-        yield "path", f"The looks were decided again from new scores or costs, and the path changed. {_path(earlier)}"
+        yield (
+            "path",
+            f"The looks were decided again from new scores or costs, and the path changed. {_describe_path(earlier)}",
+        )
 
 
-def _path(walk: Walk) -> str:
+def _describe_path(walk: Walk) -> str:
     last = walk.steps[-1]
     stops = [f"{name} after look {walk.waves_of(name)}" for name in walk.setting.designs if name not in last.running]
     return f"The earlier path had stopped {', '.join(stops) or 'no design'}, and picked {last.pick or 'none'}."

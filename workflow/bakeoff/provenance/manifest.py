@@ -9,7 +9,7 @@ from bakeoff.core.files import hash_file, hash_value, read_json
 from bakeoff.core.tables import QUESTIONS
 from bakeoff.inputs.text import guessed_encodings
 from bakeoff.provenance.fingerprints import Fingerprints
-from bakeoff.provenance.freeze import LookHistory, standing
+from bakeoff.provenance.freeze import LookHistory, freeze_status
 from bakeoff.provenance.setup import Setup
 from bakeoff.study.config import MAIN, card_name
 from bakeoff.study.layout import model_card
@@ -80,7 +80,7 @@ def build_manifest(
     conditions = {name: _condition(setup, name) for name in config.condition_names}
     questions = study.table(QUESTIONS)
     texts = [study.question_file, *(study.extended.sources() or {}).values()]
-    preregistration = standing(hashes)
+    preregistration = freeze_status(hashes)
     if with_test and config.repeats.test:
         preregistration["deviations"] += LookHistory(study.journal).deviations(setup.in_waves)
     return {

@@ -29,7 +29,7 @@ def _hash(prompt: Prompt) -> str:
     return hash_file(prompt) if isinstance(prompt, Path) else hash_text(prompt)
 
 
-def _adds(name: str, prompt: Prompt) -> bool:
+def _is_sent(name: str, prompt: Prompt) -> bool:
     """An empty prompt adds nothing to a request."""
     return name == "system" or bool((prompt.read_bytes() if isinstance(prompt, Path) else prompt).strip())
 
@@ -44,7 +44,7 @@ class Setup:
         self.floors = frozenset(name for name, entry in self.entries.items() if not entry.uses_model)
         self.uses_model = len(self.floors) < len(self.entries)
         self.preregistration = read_preregistration(study.path(FILE))
-        self.plan_warnings = check_plan(self.preregistration.plan, study)
+        self.plan_warnings = _check_plan(self.preregistration.plan, study)
         self.in_waves = self.preregistration.plan.in_waves and self.config.repeats.test > 0
         if self.in_waves and len(self.entries) - len(self.floors) < 2:
             raise BakeoffError(f"{FILE}: `stopping: waves` chooses among designs, and needs two that call a model")
@@ -116,7 +116,7 @@ class Setup:
             "function": entry.plugin.name,
             "options": entry.design.options,
             "code": code_of(entry.plugin) | borrowed_designs(entry.plugin),
-            "prompts": {prompt: _hash(given) for prompt, given in entry.prompts.items() if _adds(prompt, given)},
+            "prompts": {prompt: _hash(given) for prompt, given in entry.prompts.items() if _is_sent(prompt, given)},
         }
 
     @cached_property
@@ -174,7 +174,7 @@ def ran_with(design: Mapping[str, Any], tools: Mapping[str, Any], condition: Map
     return hash_value([{**design, "code": sorted(design["code"].values())}, tools, settings, *more])
 
 
-def check_plan(plan: AnalysisPlan, study: Study) -> list[str]:
+def _check_plan(plan: AnalysisPlan, study: Study) -> list[str]:
     """Refuses a plan whose comparisons cannot be made, and returns what leaves only a hypothesis undecided.
 
     That is a warning, so that a study still runs with fewer designs. It does stop a freeze. The metrics of a user's

@@ -121,11 +121,11 @@ def _record(setup: Setup, plan: AnalysisPlan, course: Course, token: str) -> Non
         approved=token if setup.config.approve == token else None,
     )
     if (revived := history.revived(walk)) and not (walk.approved or history.has_approved(walk, token)):
-        raise BakeoffError(_question(setup, course, revived, token))
+        raise BakeoffError(_ask_for_approval(setup, course, revived, token))
     history.record(walk)
 
 
-def _question(setup: Setup, course: Course, revived: list[str], token: str) -> str:
+def _ask_for_approval(setup: Setup, course: Course, revived: list[str], token: str) -> str:
     look, config = course.last, setup.config
 
     def episodes(designs: int, end: int) -> int:
@@ -148,10 +148,10 @@ def _describe(course: Course) -> str:
     look, sizes = course.last, course.rule.sizes
     if not look.number:
         return f"in waves: up to {len(sizes)} look{'s' * (len(sizes) > 1)}, at {', '.join(map(str, sizes))} items"
-    return f"look {look.number} of {len(sizes)}, at {look.items:,} items: {'; '.join(_news(look))}"
+    return f"look {look.number} of {len(sizes)}, at {look.items:,} items: {'; '.join(_decisions(look))}"
 
 
-def _news(look: Look) -> Iterator[str]:
+def _decisions(look: Look) -> Iterator[str]:
     if look.pick:
         yield f"the pick{' so far' * bool(look.running)} is {look.pick}"
     elif not look.running:

@@ -11,11 +11,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import polars as pl
-
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import atomic, hash_file, read_json, write_json
-from bakeoff.core.tables import ANALYSIS, EPISODES, GATE, OF_WAVES, OUTCOMES, TRACES
+from bakeoff.core.tables import EPISODES
+from bakeoff.migrations.output import unrecorded_files
 
 RECORD = ".bakeoff-output.json"
 _PAGES = ("verdict.json", "report.md", "report.html", "gate.md")
@@ -79,34 +78,8 @@ def _earlier_files(out: Path, command: str) -> list[Path]:
         record = read_json(out / RECORD)
         writer, hashes = record["command"], {out / name: was for name, was in record["files"].items()}
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return _unrecorded(out, command)
+        return unrecorded_files(out, command)
     files = [file for file in hashes if file.resolve().is_relative_to(out.resolve()) and file.is_file()]
     if files and writer != command:
         raise BakeoffError(f"{out} holds what `bakeoff {writer}` wrote; choose another --out")
     return [file for file in files if hash_file(file) == hashes[file]]
-
-
-def _unrecorded(out: Path, command: str) -> list[Path]:
-    """A folder may lack its record, as after a copy. The manifest and the tables still tell."""
-    if command == "score":
-        return [file for name in ("scores", "citations", "exposure") if _is_table(file := out / f"{name}.parquet")]
-    try:
-        manifest = read_json(out / "manifest.json")
-        if command != "compare" or not {"format_version", "sources", "plan"} <= manifest.keys():
-            return []
-        captions = out / "figures" / "captions.json"
-        drawn = [entry["name"] for entry in read_json(captions)] if captions.exists() else []
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return []
-    pages = [out / name for name in ("manifest.json", *_PAGES) if name != "gate.md" or "gate" in manifest]
-    figures = [file for file in captions.parent.glob("*") if file.suffix in (".svg", ".png") and file.stem in drawn]
-    tables = [file for table in (*ANALYSIS, OUTCOMES, *OF_WAVES, GATE) if _is_table(file := table.path(out))]
-    tables += filter(_is_table, (out / TRACES).glob("*.parquet"))
-    return [file for file in (*pages, captions, *figures, *tables) if file.is_file()]
-
-
-def _is_table(file: Path) -> bool:
-    try:
-        return file.is_file() and pl.read_parquet_metadata(file).get("bakeoff.table") == file.stem
-    except (OSError, pl.exceptions.PolarsError):
-        return False
