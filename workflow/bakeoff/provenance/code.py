@@ -58,15 +58,23 @@ def tools_by_content(study: Study, entries: Sequence[ToolEntry] | None) -> list[
         if entry not in added:
             return entry.use
         if entry.mcp:
-            return [entry.use, entry.deterministic, [server_content(study.folder, entry)]]
+            return [entry.use, entry.deterministic, [_server_content(study.folder, entry)]]
         plugin = tool_plugin(study, entry)
-        scripts = client_content(study.folder, plugin)
+        scripts = _client_content(study.folder, plugin)
         of_client = [] if scripts is None else [bool(entry.deterministic), scripts]
         name = plugin.name + "()" * entry.use.endswith("()")
         # Frozen blocks hold a tool that says nothing as they hold a deterministic one.
         return [name, entry.deterministic is not False, list(code_of(plugin).values()), *of_client]
 
     return None if entries is None else list(map(content, entries))
+
+
+def tool_version(study: Study, entry: ToolEntry) -> str:
+    """What the journal knows the tools of an entry by."""
+    if entry.mcp:
+        return _server_content(study.folder, entry)
+    plugin = tool_plugin(study, entry)
+    return hash_value([*code_of(plugin).values(), *(_client_content(study.folder, plugin) or ())])
 
 
 def tool_files(study: Study) -> list[Path]:
@@ -98,13 +106,13 @@ def server_files(folder: Path, entry: ToolEntry) -> list[Path]:
     return _scripts([*words, *(f"{name}{end}" for name in modules for end in (".py", "/__main__.py"))], folders)
 
 
-def server_content(folder: Path, entry: ToolEntry) -> str:
+def _server_content(folder: Path, entry: ToolEntry) -> str:
     """One hash, so that it shows no path or secret. Of an absolute path only the last name counts."""
     said = [Path(word).name if word.startswith(("/", "~")) else word for word in (entry.command, *entry.args)]
     return hash_value([said, entry.env, list(by_bytes(server_files(folder, entry)).values())])
 
 
-def client_content(folder: Path, plugin: Plugin) -> list[str] | None:
+def _client_content(folder: Path, plugin: Plugin) -> list[str] | None:
     """Where a user's code has an MCP client of its own, the hashes of the scripts that it names."""
     imported = (name for file in plugin.own_files for name in sources.imported(file, folder))
     if not any(name.startswith("langchain_mcp_adapters") for name in imported):

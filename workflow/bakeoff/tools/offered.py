@@ -8,8 +8,7 @@ from contextlib import nullcontext
 from typing import NoReturn
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.files import hash_value
-from bakeoff.provenance.code import client_content, code_of, server_content
+from bakeoff.provenance.code import tool_version
 from bakeoff.study.config import Design, ToolEntry, is_own
 from bakeoff.study.folder import Study
 from bakeoff.study.tools import FOR_ANY_TASK, added_tools, task_tools, tool_plugin
@@ -47,14 +46,13 @@ def open_tools(study: Study) -> list[Tool]:
 
 
 def _open_entry(study: Study, entry: ToolEntry) -> list[Tool]:
+    version = tool_version(study, entry)
     if entry.mcp:
         from bakeoff.tools.mcp_servers import server_tools
 
-        version = server_content(study.folder, entry)
         tools = as_tools(server_tools(study.folder, entry, version, study.config.tool_timeout), nullcontext)
     else:
         plugin = tool_plugin(study, entry)
-        version = hash_value([*code_of(plugin).values(), *(client_content(study.folder, plugin) or ())])
         given, is_factory = plugin.load(), entry.use.endswith("()")
         with plugin.locating_errors():
             tools = as_tools(
