@@ -89,14 +89,14 @@ def text_in(path: Path, content: bytes, encoding: str | None = None) -> str:
 
 def table_in(path: Path, content: bytes, text: str, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
     if content.startswith(b"PAR1"):
-        rows = read_parquet(path, content, needs, nesting)
+        rows = _read_parquet(path, content, needs, nesting)
     elif content.startswith(b"PK\x03\x04"):
         from bakeoff.inputs.workbook import read_workbook
 
         rows = read_workbook(path, content, needs)
     else:
         text = _unfenced(text)
-        rows = read_json(path, text, needs, nesting) if is_json(text) else read_delimited(path, text, needs)
+        rows = _read_json(path, text, needs, nesting) if is_json(text) else _read_delimited(path, text, needs)
     if not rows:
         raise BakeoffError(f"{path}: it has no rows")
     return rows
@@ -152,7 +152,7 @@ def _only_numbers(cells: Iterable[Any]) -> bool:
     return all(not isinstance(cell, str) or re.fullmatch(r"[\d\s.,%-]+", cell) for cell in cells)
 
 
-def read_delimited(path: Path, text: str, needs: Needs) -> list[FileRow]:
+def _read_delimited(path: Path, text: str, needs: Needs) -> list[FileRow]:
     csv.field_size_limit(MOST_BYTES)
     headers = {mark: find_header(_lines(path, text, mark), needs) for mark in ",;\t|"}
     mark = min(headers, key=lambda mark: (len(lacking(headers[mark][1], needs)), -len(headers[mark][1])))
@@ -212,7 +212,7 @@ _CHUNK = 2**22
 _START = re.compile(r"[^\s\ufeff]")
 
 
-def read_parquet(path: Path, content: bytes, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
+def _read_parquet(path: Path, content: bytes, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
     from bakeoff.inputs.parquet import records_in
 
     records = records_in(path, content)
@@ -220,7 +220,7 @@ def read_parquet(path: Path, content: bytes, needs: Needs, nesting: Nesting | No
     return _rows(path, (nesting and nesting.flatten(numbered)) or numbered, needs)
 
 
-def read_json(path: Path, text: str, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
+def _read_json(path: Path, text: str, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
     documents = json_documents(path, text)
     if nesting and (flat := nesting.flatten(documents)):
         return _rows(path, flat, needs)

@@ -176,12 +176,12 @@ def listed(row: FileRow, column: str) -> list[str] | None:
     return None
 
 
-def final_answer(text: str) -> str | None:
+def _final_answer(text: str) -> str | None:
     """GSM8K's follows ####."""
     return found[1] if (found := re.search(r"####\s*(\S.*)\Z", text)) else None
 
 
-def at_bars(text: str) -> list[str]:
+def _at_bars(text: str) -> list[str]:
     """In |x| and P(A|B) the bar belongs to the answer."""
     parts = [part.strip() for part in text.split("|")]
     apart = all(part and len(re.findall(r"[(\[{]", part)) == len(re.findall(r"[)\]}]", part)) for part in parts)
@@ -197,9 +197,9 @@ def read_gold(row: FileRow, column: str, bars_separate: bool = True) -> list[str
         return _texts(row, column, answers)
     if (answers := listed(row, column)) is not None:
         return answers
-    if final := final_answer(text := row.required(column)) or _boxed(text, column):
+    if final := _final_answer(text := row.required(column)) or _boxed(text, column):
         return [final]
-    return at_bars(text) if bars_separate and not _is_formula(text) else [text]
+    return _at_bars(text) if bars_separate and not _is_formula(text) else [text]
 
 
 def _texts(row: FileRow, column: str, values: Sequence[Any]) -> list[str]:

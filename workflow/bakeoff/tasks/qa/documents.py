@@ -140,8 +140,8 @@ def supporting_ids(titles: Sequence[str], own: Sequence[Paragraph], known: Mappi
 
 # The `law` of every row of the corpus, in which a document's id is its `article`.
 SOURCE = "documents"
-WEB_PAGES = [".html", ".htm", ".xhtml"]
-SUFFIXES = [".txt", ".md", ".markdown", ".pdf", *WEB_PAGES]
+_WEB_PAGES = [".html", ".htm", ".xhtml"]
+SUFFIXES = [".txt", ".md", ".markdown", ".pdf", *_WEB_PAGES]
 _PASSAGE = 1200
 
 
@@ -156,22 +156,22 @@ class Texts:
         for name, path in files.items():
             try:
                 self.by_name[name] = self._read(name, path)
-            except UnreadableError as error:
+            except _UnreadableError as error:
                 self.skipped[name] = str(error)
             except BakeoffError:
-                if path.suffix.lower() not in (".pdf", *WEB_PAGES):
+                if path.suffix.lower() not in (".pdf", *_WEB_PAGES):
                     raise
                 self.skipped[name] = "a file that cannot be opened, is too large, or is in an unknown encoding"
 
     def _read(self, name: str, path: Path) -> str:
         if path.suffix.lower() != ".pdf":
-            read = html_text if path.suffix.lower() in WEB_PAGES else read_text
+            read = html_text if path.suffix.lower() in _WEB_PAGES else read_text
             text = read(path, encoding=self._encoding)
             if not text.strip():
-                raise UnreadableError("a file with no text")
+                raise _UnreadableError("a file with no text")
             return text
         if not any(texts := pdf_pages(path)):
-            raise UnreadableError("a PDF with no text (a scan needs OCR first)")
+            raise _UnreadableError("a PDF with no text (a scan needs OCR first)")
         if empty := [str(number) for number, text in enumerate(texts, 1) if not text]:
             self.skipped[f"{name} (page {', '.join(empty)})"] = "pages with no text (blank, or a scan that needs OCR)"
         return "\n\n".join(texts)
@@ -235,7 +235,7 @@ _BLOCKS = (
 _WRAPPED = re.compile(r"(?<=[\u3001-\u30ff\u3400-\u9fff]) *\n *(?=[\u3001-\u30ff\u3400-\u9fff])")
 
 
-class UnreadableError(Exception):
+class _UnreadableError(Exception):
     """Its message says what kind of file it is, and names none."""
 
 
@@ -248,9 +248,9 @@ def pdf_pages(path: Path) -> list[str]:
     try:
         pages = [page.extract_text() for page in pypdf.PdfReader(content).pages]
     except pypdf.errors.FileNotDecryptedError:
-        raise UnreadableError("a PDF that needs a password") from None
+        raise _UnreadableError("a PDF that needs a password") from None
     except Exception:  # Beside its own errors, a damaged part raises anything.
-        raise UnreadableError("a PDF that is damaged, or no PDF") from None
+        raise _UnreadableError("a PDF that is damaged, or no PDF") from None
     words = set(re.findall(r"\w+", " ".join(pages).lower()))
 
     def unbroken(found: re.Match[str]) -> str:

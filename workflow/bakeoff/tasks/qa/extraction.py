@@ -14,7 +14,7 @@ from typing import Any
 
 from bakeoff.tasks.grading import without_thinking
 
-DENIES = re.compile(
+_DENIES = re.compile(
     r"(?:\b(?:if|whether|unless|suppose|assum\w+|maybe|perhaps|possibly|doubt|(?:some|might|may) (?:say|think|claim)"
     r"|(?:not|\w+n[’']t) (?:think|believe|sure|say|mean))"
     r"(?: that)?(?: the| my)?(?: final| correct)?|\b(?:wrong|incorrect|tempting|not|isn[’']t|alternative))[ _$\\(*]*\Z",
@@ -82,14 +82,14 @@ def without_aside(text: str) -> tuple[str, str]:
 _MOST_BOXED = 2000
 _LOOK_BACK = 80
 
-WORD = "answer|respuesta|resposta|réponse|antwort|risposta|antwoord|ответ|odpowiedź|jawaban|cevap|đáp án"
-CJK_WORD = "答え|回答|解答|正解|答案|정답|답변"
+_WORD = "answer|respuesta|resposta|réponse|antwort|risposta|antwoord|ответ|odpowiedź|jawaban|cevap|đáp án"
+_CJK_WORD = "答え|回答|解答|正解|答案|정답|답변"
 _NAME = (
-    rf"(?:(?<![^\W_])(?:{WORD})(?:s|\(s\)| finale?| correcta| letter| choice)?|{CJK_WORD}"
+    rf"(?:(?<![^\W_])(?:{_WORD})(?:s|\(s\)| finale?| correcta| letter| choice)?|{_CJK_WORD}"
     r"|(?<!\w)(?:答|답|उत्तर|الإجابة))"
 )
 _LABEL = re.compile(
-    rf"{_NAME}[*_ \xa0]{{0,4}}[:：]|【(?:{CJK_WORD})】|<(?:final_)?answer>|^#### (?=[-$]?\d[\d,./]*[ \t]*$)"
+    rf"{_NAME}[*_ \xa0]{{0,4}}[:：]|【(?:{_CJK_WORD})】|<(?:final_)?answer>|^#### (?=[-$]?\d[\d,./]*[ \t]*$)"
     rf"|^[#*_ ]{{0,9}}(?:final |correct )?{_NAME}[*_ ]{{0,4}}(?:$|[-–—] |[=→])"
     r"|^[#*_ ]{0,9}(?:correct|best) (?:option|choice)[*_ ]{0,4}:",
     re.IGNORECASE | re.MULTILINE,
@@ -97,8 +97,8 @@ _LABEL = re.compile(
 _PHRASE = re.compile(
     r"\b(?:answer(?: to (?:the|this|your) question)?|(?:correct|best|right) (?:option|choice)) "
     r"(?:is|would be)\b[*_]{0,2}:?"
-    rf"|\b(?:{WORD})(?: finale?| correcta| correcte)? (?:es|est|ist|lautet|é|è)\b:?"
-    rf"|(?:{CJK_WORD})(?:は、?|是|为|為|은)[:：]?",
+    rf"|\b(?:{_WORD})(?: finale?| correcta| correcte)? (?:es|est|ist|lautet|é|è)\b:?"
+    rf"|(?:{_CJK_WORD})(?:は、?|是|为|為|은)[:：]?",
     re.IGNORECASE,
 )
 # "To check this answer: …" is prose, and "The answer is based on …" names no answer.
@@ -109,10 +109,10 @@ _VALUE = re.compile(r"""[\s*_]{0,9}(?:[-\dA-Z(\[$\\"'`}]|(?:yes|no|true|false|op
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _AFTER_BOX = re.compile(r"[$\\)\]* ]{0,9}(,? ?(?:or\b|[mb]illion|thousand|[/^]\d|\\(?:times|cdot|div)).{0,80})")
 _OPERATOR = re.compile(r"(?:-|(?:[+×/^]|\d -|\\times|\\cdot|\\div) ?)\Z")
-FENCE = re.compile(r"^ {0,3}```[\w+#-]*[ \t]*\n(.*?)(?:\n? {0,3}```|\Z)", re.MULTILINE | re.DOTALL)
-BULLET = re.compile(r"\s*(?:[-*•]|\d[.)]) +")
+_FENCE = re.compile(r"^ {0,3}```[\w+#-]*[ \t]*\n(.*?)(?:\n? {0,3}```|\Z)", re.MULTILINE | re.DOTALL)
+_BULLET = re.compile(r"\s*(?:[-*•]|\d[.)]) +")
 _ITEM, _LETTER_OR_NUMBER = re.compile(r"(?!Thank)\w[^\s:]*(?: [^\s:]+)?(?<![.!])"), re.compile(r"[A-Z]|\d+")
-SENTENCE_END = re.compile(
+_SENTENCE_END = re.compile(
     r"(?<=[.!])(?<!\b[A-Z]\.)(?<!\b(?:St|Mt|Dr|Mr|Ms|Jr|Sr|vs|Rs)\.)(?<!Mrs\.) +(?=[A-Z])"
     r"|(?<=\.) +(?=(?:It|This|That|Let|I|He|She|They|There|Hope)\b[ '’])|(?<=。)(?=.)"
 )
@@ -129,7 +129,7 @@ class Answer:
 
 def first_sentence(text: str) -> tuple[str, str]:
     """And the rest."""
-    first, *rest = SENTENCE_END.split(text, maxsplit=1)
+    first, *rest = _SENTENCE_END.split(text, maxsplit=1)
     return first, "".join(rest)
 
 
@@ -147,7 +147,7 @@ def labelled(reply: str) -> Iterator[str]:
     return (reply[mark.end() :] for mark in marks[:1] + marks[-1:])
 
 
-def last_mark(reply: str) -> Answer | None:
+def _last_mark(reply: str) -> Answer | None:
     """The last label, box or "the answer is". One that reads as prose counts only where there is no other."""
     labels, phrases = list(_LABEL.finditer(reply)), list(_PHRASE.finditer(reply))
     clear = [mark for mark in labels if not _IN_PROSE.search(_lead(reply, mark))]
@@ -162,7 +162,7 @@ def last_mark(reply: str) -> Answer | None:
     ]
     marks = sorted([*clear, *_BOX.finditer(reply)], key=re.Match.start) or labels or phrases
     # "A wrong answer is B" and "if the answer is B" give none.
-    said = [mark for mark in marks[-20:] if not DENIES.search(_lead(reply, mark))]
+    said = [mark for mark in marks[-20:] if not _DENIES.search(_lead(reply, mark))]
     if not marks:
         return None
     mark = (said or marks)[-1]
@@ -227,14 +227,14 @@ def _following(rest: str) -> tuple[str, str]:
     """The next line, fenced block, displayed formula or list, and what comes after it."""
     rest = re.sub(r"\A *[*_]{1,3}(?=\s)", "", rest)
     below, rest = rest.lstrip(" \t").startswith("\n"), rest.lstrip()
-    if block := FENCE.match(rest) or re.match(r"(?s)(?:\\\[|\$\$)(.*?)(?:\\\]|\$\$)(?=\.?\s*(?:\n|\Z))", rest):
+    if block := _FENCE.match(rest) or re.match(r"(?s)(?:\\\[|\$\$)(.*?)(?:\\\]|\$\$)(?=\.?\s*(?:\n|\Z))", rest):
         return block[1].strip(), rest[block.end() :]
     lines = re.sub(r"</(?:final_)?answer>", "\n", rest).split("\n")
     count = 1
-    is_item = BULLET.match if below and BULLET.match(rest) else (_ITEM if below else _LETTER_OR_NUMBER).fullmatch
+    is_item = _BULLET.match if below and _BULLET.match(rest) else (_ITEM if below else _LETTER_OR_NUMBER).fullmatch
     while count < len(lines) and is_item(lines[count - 1]) and is_item(lines[count]):
         count += 1
-    items = [BULLET.sub("", line, count=1) if below and BULLET.match(line) else line for line in lines[:count]]
+    items = [_BULLET.sub("", line, count=1) if below and _BULLET.match(line) else line for line in lines[:count]]
     text = re.sub(r"(?i)^the (?:final )?answer is:? ", "", unmarked(", ".join(items).removeprefix("> " * below)))
     # In \text{The answer is } (J) \] the mark stands inside the formula.
     text = re.sub(r"^\} ?|\}? ?\\\]$", "", text) if "\\[" not in text and text.endswith("\\]") else text
@@ -244,7 +244,7 @@ def _following(rest: str) -> tuple[str, str]:
 _BARE_WORDS, _BARE_CHARACTERS = 8, 80
 
 _SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁]{1,30}[|｜]>|<end_of_turn>|<eos>|</s>|</?solution>|[\u200b\ufeff]")
-_ANSWER_KEY = re.compile(rf"(?:final|short|correct)?[_ ]?(?:{WORD}|{CJK_WORD})", re.IGNORECASE)
+_ANSWER_KEY = re.compile(rf"(?:final|short|correct)?[_ ]?(?:{_WORD}|{_CJK_WORD})", re.IGNORECASE)
 _SIDE_KEY = re.compile(
     r"(?-i:(?<![a-z])|(?=[A-Z]))(?:reason|expla|rational|justif|thought|think|step|work|analy|confiden|certain|source"
     r"|citat|eviden|quot|question|note|quer|search|error|wrong|incorrect|found$|success$|tool|action$)",
@@ -266,14 +266,14 @@ def spoken(reply: str) -> str:
 
 def extract(reply: str) -> Answer | None:
     """`reply` is as `spoken` gives it."""
-    found = (rule(reply) for rule in (_json_object, last_mark, _last_fence, _short_reply, _opening, _closing))
+    found = (rule(reply) for rule in (_json_object, _last_mark, _last_fence, _short_reply, _opening, _closing))
     answer = next(filter(None, found), None)
     return answer if answer and answer.text else None
 
 
 def _json_object(reply: str) -> Answer | None:
     """One that is the reply, ends it or is its last fenced block; or a list of texts."""
-    blocks = FENCE.findall(reply)
+    blocks = _FENCE.findall(reply)
     fenced = [blocks[-1].strip()] if blocks else []
     for given in (reply, *fenced, reply[reply.rfind("\n{") + 1 :], reply[max(0, reply.find("{")) :]):
         if not re.match(r"""\{\s*["']|\[\s*["']""", given):
@@ -289,9 +289,9 @@ def _json_object(reply: str) -> Answer | None:
         before, _, after = reply.rpartition(given)
         # After a label, it is the answer only if it says so.
         is_named = any(_ANSWER_KEY.fullmatch(str(key)) for key in value)
-        if last_mark(after) or (last_mark(before) and not is_named):
+        if _last_mark(after) or (_last_mark(before) and not is_named):
             return None
-        return last_mark(text) or Answer(unmarked(text), takes_back(text, after))
+        return _last_mark(text) or Answer(unmarked(text), takes_back(text, after))
     return None
 
 
@@ -310,7 +310,7 @@ def _field(value: Any) -> str:
 
 
 def _last_fence(reply: str) -> Answer | None:
-    blocks = list(FENCE.finditer(reply))
+    blocks = list(_FENCE.finditer(reply))
     return Answer(blocks[-1][1].strip()) if blocks and blocks[-1].end() == len(reply) else None
 
 
@@ -334,7 +334,7 @@ def _opening(reply: str) -> Answer | None:
 def _closing(reply: str) -> Answer | None:
     """The last sentence, unless it was cut short or is one of a list; or a last line that stands alone."""
     before, _, line = _COURTESY.sub("", reply).rstrip().rpartition("\n")
-    last, earlier = unmarked(SENTENCE_END.split(line)[-1]), before.rstrip()
+    last, earlier = unmarked(_SENTENCE_END.split(line)[-1]), before.rstrip()
     is_whole = line.rstrip("*").endswith((".", "!", "。")) or not earlier
     stands_alone = len(last.split()) <= 4 and earlier.endswith((".", ":", "。", "\\]", "$$", ":**"))
-    return Answer(last, stated=False) if (is_whole or stands_alone) and not BULLET.match(line) else None
+    return Answer(last, stated=False) if (is_whole or stands_alone) and not _BULLET.match(line) else None

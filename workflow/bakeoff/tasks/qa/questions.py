@@ -92,8 +92,8 @@ def read_file(file: Path, settings: CorpusQuestions, has_scorer: bool, in_corpus
     golds = [name for name in ANSWER if name in reader.columns]
     questions = list(read_questions(roles, fields, [*asked, *golds, *documents, *roles.free(_NEVER_DATA)]))
     texts = [(name, paragraph.text) for paragraph, name in known.items()]
-    warnings = column_warnings(roles, reader.perhaps_options)
-    warnings += row_warnings(roles, list(dict.fromkeys([*passages, *documents])), answers)
+    warnings = _column_warnings(roles, reader.perhaps_options)
+    warnings += _row_warnings(roles, list(dict.fromkeys([*passages, *documents])), answers)
     public = {one.id: bare.get(one.text) for one in questions} if passages or stems != asked else None
     return Reading(questions, texts, roles.unused(), warnings, public)
 
@@ -163,7 +163,7 @@ _NEEDED = re.compile(
 )
 
 
-def column_warnings(roles: Roles, perhaps_options: Sequence[str]) -> list[str]:
+def _column_warnings(roles: Roles, perhaps_options: Sequence[str]) -> list[str]:
     """Of unused columns that may be part of the question, and of shown ones that may give its answer away."""
     unused = [name for name in roles.unused() if name not in roles.ignored]
     found = [
@@ -193,7 +193,7 @@ def _may_be_needed(roles: Roles, name: str) -> bool:
     return is_prose and name != "reference" and not _TELLING.search(name)
 
 
-def row_warnings(roles: Roles, texts: Sequence[str], answers: Sequence[Answer]) -> list[str]:
+def _row_warnings(roles: Roles, texts: Sequence[str], answers: Sequence[Answer]) -> list[str]:
     """`texts` are the columns of passages and paragraphs."""
     pairs = list(zip(roles.rows, answers, strict=True))
     odd = {

@@ -1,8 +1,8 @@
 """Support: how far what an answer says about an article is borne out by that article's text.
 
-`assess` is the way in. `describe` cuts the answer up by article, and `Claims` drops the words that claim nothing.
-`overlap` (Japanese) or embeddings.py (English) matches the rest with the article and its rivals, and `Scorer` makes one
-number of that. Neither the gold nor the tool calls are known here.
+`assess` is the way in. `describe` cuts the answer up by article, and `_Claims` drops the words that claim nothing.
+`overlap` (Japanese) or embeddings.py (English) matches the rest with the article and its rivals, and `_Scorer` makes
+one number of that. Neither the gold nor the tool calls are known here.
 """
 
 import math
@@ -39,7 +39,7 @@ class Assessment:
 
 def assess(answers: Iterable[Answer], library: Library, embeddings: bool) -> Iterator[Assessment]:
     """One assessment for each answer, in order. The model is loaded when an English description first needs it."""
-    scorer = Scorer(library, embeddings)
+    scorer = _Scorer(library, embeddings)
     captions = {article.caption for article in library.rows}
     for answer in answers:
         found = find_citations(answer.text, library.laws, answer.law)
@@ -48,9 +48,9 @@ def assess(answers: Iterable[Answer], library: Library, embeddings: bool) -> Ite
         }
         law = library.laws.resolve(answer.law) or answer.law
         anchors = [anchor for number in answer.anchor if (anchor := library.get(law, number))]
-        quotations = find_quotations(answer.text)
+        quotations = _find_quotations(answer.text)
         # Without the question, any caption that the answer quotes may have come from it.
-        asked = find_quotations(answer.question) if answer.question else [q for q in quotations if q in captions]
+        asked = _find_quotations(answer.question) if answer.question else [q for q in quotations if q in captions]
         echoes = [*asked, *(anchor.caption for anchor in anchors)]
 
         said = describe(answer.text, found, library)
@@ -60,10 +60,10 @@ def assess(answers: Iterable[Answer], library: Library, embeddings: bool) -> Ite
             support = None
             if article:
                 sources += [article.caption, article.text]
-                description = without_echoes(said.get(key, ""), [*echoes, article.caption])
+                description = _without_echoes(said.get(key, ""), [*echoes, article.caption])
                 support = scorer.support(description, article, anchors)
             scored.append((*key, support))
-        yield Assessment(scored, count_unsupported(quotations, sources))
+        yield Assessment(scored, _count_unsupported(quotations, sources))
 
 
 Quantity = tuple[int, str]
@@ -102,7 +102,7 @@ def _spelt(article: str) -> str:
     return "の".join([f"第{number}条", *branches])
 
 
-def refers_to(text: str, article: str) -> bool:
+def _refers_to(text: str, article: str) -> bool:
     """Whether the text of a statute mentions the article with this id."""
     return _spelt(article) in text
 
@@ -195,7 +195,7 @@ def _is_cross_reference(text: str, citation: Citation, subjects: Sequence[Cited]
         return False
     subject = library.get(*subjects[-1])
     return bool(
-        (subject and refers_to(subject.text, citation.article))
+        (subject and _refers_to(subject.text, citation.article))
         or _REFERS_AFTER.match(text, citation.end, citation.end + _REACH)
         or _REFERS_BEFORE.search(text, max(citation.start - _REACH, 0), citation.start)
     )
@@ -279,7 +279,7 @@ _EMPTY_WORDS = frozenset(
 _SHORTEST_ECHO = 6
 
 
-def without_echoes(description: str, captions: Iterable[str]) -> str:
+def _without_echoes(description: str, captions: Iterable[str]) -> str:
     for caption in sorted(captions, key=len, reverse=True):
         if caption and caption in description:
             if len(caption) >= _SHORTEST_ECHO:
@@ -289,7 +289,7 @@ def without_echoes(description: str, captions: Iterable[str]) -> str:
     return description
 
 
-def is_english(text: str) -> bool:
+def _is_english(text: str) -> bool:
     """A word of English says about as much as three characters of Japanese."""
     words = len(_ENGLISH_WORD.findall(text))
     return words > 0 and 3 * words > sum(map(len, _JAPANESE.findall(text)))
@@ -299,7 +299,7 @@ def _says_something(line: str) -> bool:
     return len(set(_ENGLISH_WORD.findall(line.lower())) - _EMPTY_WORDS) > 1
 
 
-class Claims:
+class _Claims:
     """A description without the words that claim nothing: names of laws, and the answer's frame."""
 
     def __init__(self, library: Library) -> None:
@@ -348,13 +348,13 @@ _WRONG_QUANTITY = 1 / 3
 _DECIMALS = 3
 
 
-class Scorer:
+class _Scorer:
     """From what is said of an article to its support, on one scale for both languages."""
 
     def __init__(self, library: Library, embeddings: bool) -> None:
         self._library = library
         self._embeddings = embeddings
-        self._claims = Claims(library)
+        self._claims = _Claims(library)
 
     @cached_property
     def _align(self) -> Callable[[str, Sequence[Article]], list[float]]:
@@ -363,7 +363,7 @@ class Scorer:
         return Alignment()
 
     def support(self, description: str, article: Article, anchors: Sequence[Article]) -> float | None:
-        english = is_english(description)
+        english = _is_english(description)
         if english and not self._embeddings:
             return None
         claim = self._claims.english(description) if english else self._claims.japanese(description)
@@ -396,11 +396,11 @@ def _wording(text: str) -> str:
     return _NOT_WORDING.sub("", unicodedata.normalize("NFKC", text)).replace("っ", "つ")
 
 
-def find_quotations(text: str) -> list[str]:
+def _find_quotations(text: str) -> list[str]:
     return list(dict.fromkeys(match[match.lastindex or 0] for match in _QUOTATION.finditer(text)))
 
 
-def count_unsupported(quotations: Iterable[str], sources: Iterable[str]) -> int:
+def _count_unsupported(quotations: Iterable[str], sources: Iterable[str]) -> int:
     """How many Japanese quotations no source holds, punctuation and ellipses aside.
 
     One in English is a translation, which no source could hold word for word.

@@ -13,7 +13,7 @@ from bakeoff.tasks.statutes.library import ARABIC, KANJI_DIGITS, NUMBER, article
 IDEOGRAPH = "一-鿿々"
 
 # 条 also begins 条件, 条項, 条文, 条約 and 条例; but 第5条例外 is an exception to an article.
-JO = r"条(?![件項款令]|文(?!言)|約(?![款定])|例(?![外示])|理(?!由)|目(?!的))"
+_JO = r"条(?![件項款令]|文(?!言)|約(?![款定])|例(?![外示])|理(?!由)|目(?!的))"
 _COUNTER = (
     r"つ(?!まり|いて)|[項号款章節編倍円万億兆歳才%]|割(?![合賦増])|[かヶケカヵ箇][月年国所条]|分の|週|時間(?!外)"
     r"|年(?![金度齢次少])|月(?![額給])|日(?![本雇常額])|人(?![事格身権])|名(?![称義簿誉])|個(?![人別])|件|点"
@@ -28,17 +28,17 @@ _UNIT = (
 )
 _FRACTION = r"\.[0-9]|,[0-9]{3}(?![0-9])|/[0-9]"
 # The first half of 2〜3年 is as much a quantity as the second.
-COUNTED = rf"(?:(?: ?[~–] ?{NUMBER})? ?(?:{_COUNTER})|{_FRACTION})"
-MEASURED = (
+_COUNTED = rf"(?:(?: ?[~–] ?{NUMBER})? ?(?:{_COUNTER})|{_FRACTION})"
+_MEASURED = (
     rf"(?:(?:(?: to | or | and |[~–-])[0-9]{{1,6}})?[ -]?(?:{_UNIT}|%)|(?:st|nd|rd|th)\b|\.[0-9]|/[0-9]"
     r"|,000)"
 )
 # No branch is numbered 1, so 一部, 一般 and the like need no list.
 _ONE_IN_A_WORD = rf"[1一](?![第条及又])[{IDEOGRAPH}ァ-ヶ](?<![〇一二三四五六七八九十百千])"
 # A space ends the number in 第234条の2 人の業務, but not where numbers are spaced on both sides: 第 5 条の 2 人.
-BRANCH = (
+_BRANCH = (
     rf"(?: ?[のノ之] ?| ?[-ー](?=[0-9])|_)(?!{_ONE_IN_A_WORD})"
-    rf"(?:(?<! ){NUMBER}(?= (?![~–項号]))|{NUMBER}(?!{COUNTED}))"
+    rf"(?:(?<! ){NUMBER}(?= (?![~–項号]))|{NUMBER}(?!{_COUNTED}))"
 )
 
 _ORDINAL = r"\(?(?:[0-9]{1,3}(?:-[0-9]{1,2})?|[ivx]{1,5}|[a-z])\b\)?"
@@ -59,18 +59,18 @@ JAPANESE_SUBDIVISION = (
 _NUMBERS = re.compile(NUMBER)
 
 
-def read_parts(text: str, start: int, end: int) -> list[int]:
+def _read_parts(text: str, start: int, end: int) -> list[int]:
     """The number and branches written between two offsets, or nothing if one of them is malformed."""
     parts = [read_number(number) or 0 for number in _NUMBERS.findall(text, start, end)]
     return parts if all(parts) else []
 
 
-def read_mentions(text: str, start: int, end: int, listed: bool = False, span: bool = False) -> list[Mention]:
+def _read_mentions(text: str, start: int, end: int, listed: bool = False, span: bool = False) -> list[Mention]:
     """The article between two offsets, or both ends where a hyphen marks a range.
 
     With `span`, the caller has reason to take two rising numbers for a range.
     """
-    parts = read_parts(text, start, end)
+    parts = _read_parts(text, start, end)
     for index in range(1, len(parts)):
         number = list(_NUMBERS.finditer(text, start, end))[index]
         rising = span and len(parts) == 2 and parts[0] < parts[1]
@@ -84,7 +84,7 @@ def read_mentions(text: str, start: int, end: int, listed: bool = False, span: b
     return [Mention(article_id(parts), start, end, listed)] if parts else []
 
 
-def next_branch(previous: Mention, number: int) -> str | None:
+def _next_branch(previous: Mention, number: int) -> str | None:
     """The branch that a lone number continues to, as 4 does in 第425条の2〜4; None if it is an article."""
     *stem, last = map(int, previous.article.split("-"))
     if stem and last < number and (number <= stem[0] or stem[0] < last):
@@ -93,17 +93,17 @@ def next_branch(previous: Mention, number: int) -> str | None:
 
 
 _JOIN = rf" ?(?:[、,~–]|{JAPANESE_AND}|{JAPANESE_OR}) ?"
-_BRANCHES = rf"(?:{BRANCH}){{0,5}}+"
+_BRANCHES = rf"(?:{_BRANCH}){{0,5}}+"
 # Models repeat 条 after a branch (第7条の18条) or put it there alone (第415-2条).
 _ARTICLE = re.compile(
     rf"(?=[第0-9{KANJI_DIGITS}])(?P<dai>第 ?)?(?<![0-9]\.)(?P<number>{NUMBER})(?:"
-    rf"{_BRANCHES} ?(?P<jo>{JO}|(?(dai)条(?=文)|(?!))){_BRANCHES}(?P<again> ?{JO})?"
-    rf"|(?= ?の)(?:{BRANCH}){{1,5}}+)"
+    rf"{_BRANCHES} ?(?P<jo>{_JO}|(?(dai)条(?=文)|(?!))){_BRANCHES}(?P<again> ?{_JO})?"
+    rf"|(?= ?の)(?:{_BRANCH}){{1,5}}+)"
 )
 _EARLIER_IN_LIST = Before(rf"第 ?(?:{NUMBER}{_JOIN}){{1,12}}|(?<=法)(?:{ARABIC}{_JOIN}){{1,12}}|{ARABIC}[・~]", 80)
 _LIST_END = Before(rf"[0-9{KANJI_DIGITS}]{_JOIN}", 7)
 _LATER_IN_LIST = re.compile(
-    rf"(?P<join>{_JOIN})(?P<number>(?P<no>の ?)?{NUMBER}{_BRANCHES})(?!{COUNTED}|{MEASURED}| ?条)"
+    rf"(?P<join>{_JOIN})(?P<number>(?P<no>の ?)?{NUMBER}{_BRANCHES})(?!{_COUNTED}|{_MEASURED}| ?条)"
     rf"(?= ?(?:[、,。~–・():\nぁ-ん及又並等]|\Z))"
 )
 _COUNT = Before("(?:前|次|[以上]?[下記]の|次の|この|その|これらの|両|他の|残り) ?", 6)
@@ -113,7 +113,7 @@ _INSIDE_WORD = Before(f"[{IDEOGRAPH}](?<![法律典令則例])", 1)
 _WORD_GOES_ON = re.compile(f"(?![第及又並若乃等但本前後各参{KANJI_DIGITS}])[{IDEOGRAPH}]")
 
 
-def japanese_mentions(text: str) -> Iterator[Mention]:
+def _japanese_mentions(text: str) -> Iterator[Mention]:
     """In order of position, except that a list such as 第5、6条 is found from its end."""
     position = 0
     while match := _ARTICLE.search(text, position):
@@ -123,7 +123,7 @@ def japanese_mentions(text: str) -> Iterator[Mention]:
         earlier = [] if match["dai"] else _earlier_in_list(text, match.start(), floor)
         # 第5条-7条 and 第27-29条 are ranges, but 第7-18条 is more likely a branch.
         span = bool(match["again"]) or (text[position - 1] == "条" and len(match["number"]) > 1)
-        found = read_mentions(text, *match.span(), listed=bool(earlier), span=span)
+        found = _read_mentions(text, *match.span(), listed=bool(earlier), span=span)
         if not found:
             continue
         while later := _later_in_list(text, found[-1]):
@@ -155,17 +155,17 @@ def _earlier_in_list(text: str, position: int, floor: int) -> list[Mention]:
     return [
         mention
         for index, number in enumerate(_NUMBERS.finditer(text, *match.span()))
-        for mention in read_mentions(text, (number if index else match).start(), number.end(), index > 0)
+        for mention in _read_mentions(text, (number if index else match).start(), number.end(), index > 0)
     ]
 
 
 def _later_in_list(text: str, previous: Mention) -> Mention | None:
     """The next item where it has no 条 of its own: 第425条の2〜4, 第5条の2及びの3, 第5条〜7."""
     match = _LATER_IN_LIST.match(text, previous.end)
-    parts = read_parts(text, *match.span("number")) if match else []
+    parts = _read_parts(text, *match.span("number")) if match else []
     if not match or not parts:
         return None
-    article = next_branch(previous, parts[0]) if len(parts) == 1 else None
+    article = _next_branch(previous, parts[0]) if len(parts) == 1 else None
     if not article and match["no"]:
         article = article_id([int(previous.article.partition("-")[0]), *parts])
     is_range = match["join"].strip() in "~–"
@@ -175,7 +175,7 @@ def _later_in_list(text: str, previous: Mention) -> Mention | None:
 
 
 # An en dash may join a branch, but only where the numbers fall: rising ones are a range.
-_ID = rf"{ARABIC}(?: ?{JO})?(?:(?:[-_ー]| ?の ?){ARABIC}(?!{COUNTED}|[ -](?:year|month|day)s?\b)){{0,5}}+"
+_ID = rf"{ARABIC}(?: ?{_JO})?(?:(?:[-_ー]| ?の ?){ARABIC}(?!{_COUNTED}|[ -](?:year|month|day)s?\b)){{0,5}}+"
 _NUMBER = re.compile(_ID)
 _HEAD = re.compile(
     r"(?=[AaSsIi§条])(?:(?<![A-Za-z])(?i:(?P<word>articles?|arts?\.|(?-i:Arts?)|id|(?P<section>sections?|secs?\.))"
@@ -186,11 +186,11 @@ _NEXT = re.compile(
     rf"(?:{BRACKETED_SUBDIVISION}|(?P<worded>{ENGLISH_SUBDIVISION})){{0,9}}+"
     r"(?: ?\((?![^()]{0,120}(?i:article|art\.|§) ?[0-9])[^()\n]{1,120}\)| ?「[^「」\n]{1,120}」)?"
     r"(?:(?P<range> ?[–—~] ?| - | (?:to|through|thru) )|(?P<last>,? (?:and/or|and|or|nor|&|as well as) )|[,、] ?|/)"
-    rf"(?P<number>{_ID})(?!{MEASURED}| ?条)"
+    rf"(?P<number>{_ID})(?!{_MEASURED}| ?条)"
 )
 # What may follow an article number, as opposed to the noun that follows a quantity.
-CLOSED = re.compile(
-    rf"(?!{COUNTED}|{MEASURED}) ?(?:[^\w\s]|[\nはがをにでとも及又]|の(?![0-9])|\Z"
+_CLOSED = re.compile(
+    rf"(?!{_COUNTED}|{_MEASURED}) ?(?:[^\w\s]|[\nはがをにでとも及又]|の(?![0-9])|\Z"
     r"|(?:of th(?:e|is|at)(?! [a-z]+s\b)|of [A-Z]\w+|in|on|under|and|or|to|through|respectively|are|is|do|does"
     r"|were|was|both|all|also|which|appl(?:y|ies)|specif(?:y|ies)|address(?:es)?"
     r"|(?:provide|state|stipulate|govern|deal|cover|define|set|establish|regulate|require|allow|concern)s?)\b)"
@@ -201,10 +201,10 @@ _OF_A_LAW = re.compile(r" of (?:the )?[A-Z]")
 _AFTER_A_LAW = Before(r"(?:Code|Act|Law),? ", 6)
 _QUANTITY = re.compile(r" (?:years|months|days|times)\b")
 _MOST_SECTIONS_IN_A_CHAPTER = 15
-YEARS = range(1860, 2100)
+_YEARS = range(1860, 2100)
 
 
-def english_mentions(text: str) -> Iterator[Mention]:
+def _english_mentions(text: str) -> Iterator[Mention]:
     position = 0
     while head := _HEAD.search(text, position):
         position = head.end()
@@ -212,7 +212,7 @@ def english_mentions(text: str) -> Iterator[Mention]:
         if not number or not _is_english_article(text, head, number):
             continue
         word = (head["word"] or head["sign"] or "").lower().rstrip(".") + (head["label"] or "").rstrip(".")
-        found = read_list(text, head.start(), number.end(), plural=word.endswith(("s", "§§")))
+        found = _read_list(text, head.start(), number.end(), plural=word.endswith(("s", "§§")))
         if found:
             position = found[-1].end
             yield from found
@@ -224,33 +224,33 @@ def _is_english_article(text: str, head: re.Match[str], number: re.Match[str]) -
         if _IN_A_DIVISION.match(text, head.start()) or _OF_A_DIVISION.match(text, number.end()):
             return False
         return bool(
-            max(read_parts(text, *number.span()), default=0) > _MOST_SECTIONS_IN_A_CHAPTER
+            max(_read_parts(text, *number.span()), default=0) > _MOST_SECTIONS_IN_A_CHAPTER
             or _OF_A_LAW.match(text, number.end())
             or _AFTER_A_LAW.match(text, head.start())
         )
     if head["gap"].strip() and not head["label"]:
         is_bullet = len(number[0]) == 1 and text.startswith((". ", ") "), number.end())
-        return bool(CLOSED.match(text, number.end())) and not is_bullet
+        return bool(_CLOSED.match(text, number.end())) and not is_bullet
     return not (head[0].startswith("article") and _QUANTITY.match(text, number.end()))
 
 
-def bare_mentions(text: str, position: int) -> list[Mention]:
+def _bare_mentions(text: str, position: int) -> list[Mention]:
     """The articles at `position`, where a law's name or a column heading has announced one."""
     number = _NUMBER.match(text, position)
-    if not number or not CLOSED.match(text, number.end()) or (number[0].isdigit() and int(number[0]) in YEARS):
+    if not number or not _CLOSED.match(text, number.end()) or (number[0].isdigit() and int(number[0]) in _YEARS):
         return []
-    return read_list(text, position, number.end(), plural=False)
+    return _read_list(text, position, number.end(), plural=False)
 
 
-def read_list(text: str, start: int, end: int, plural: bool) -> list[Mention]:
+def _read_list(text: str, start: int, end: int, plural: bool) -> list[Mention]:
     """The article between two offsets, and those that follow it with no "Article" of their own."""
     # "Articles 5-7" alone can only be a range; beside other items it is one where a branch is unlikely.
-    parts = read_parts(text, start, end)
-    found = read_mentions(text, start, end, span=plural and (not _NEXT.match(text, end) or parts >= [10]))
+    parts = _read_parts(text, start, end)
+    found = _read_mentions(text, start, end, span=plural and (not _NEXT.match(text, end) or parts >= [10]))
     is_open = plural
     while found and (match := _NEXT.match(text, found[-1].end)):
         previous, (start, end) = found[-1], match.span("number")
-        parts = read_parts(text, start, end)
+        parts = _read_parts(text, start, end)
         if not parts or (match["worded"] and not plural):
             break
         if match["range"] and len(parts) == 1 and (short := _shortened(text, previous, match, plural)):
@@ -261,9 +261,9 @@ def read_list(text: str, start: int, end: int, plural: bool) -> list[Mention]:
             break
         # After a singular "Article", or once a list has had its "and", a number may well be a quantity.
         is_neighbour = rising and match["last"] and parts[0] - int(previous.article.partition("-")[0]) < 2
-        if not (is_open or is_neighbour or (CLOSED.match(text, end) and (rising or match["last"]))):
+        if not (is_open or is_neighbour or (_CLOSED.match(text, end) and (rising or match["last"]))):
             break
-        if parts[0] in YEARS or not (more := read_mentions(text, start, end, True, plural and parts >= [10])):
+        if parts[0] in _YEARS or not (more := _read_mentions(text, start, end, True, plural and parts >= [10])):
             break
         found += more
         is_open = is_open and not match["last"]
@@ -273,12 +273,12 @@ def read_list(text: str, start: int, end: int, plural: bool) -> list[Mention]:
 def _shortened(text: str, previous: Mention, match: re.Match[str], plural: bool) -> list[Mention]:
     """`previous` and what follows it, if a dash or "to" is followed by less than a whole article number."""
     start, end = match.span("number")
-    (number,) = read_parts(text, start, end)
+    (number,) = _read_parts(text, start, end)
     stem, *branches = previous.article.split("-")
     is_dash = start == previous.end + 1 and match["range"] == "–"
     dashed_before = text[max(0, previous.end - 3) : previous.end].count("–")
-    branch = next_branch(previous, number)
-    if branch and not dashed_before and (plural or CLOSED.match(text, end)):
+    branch = _next_branch(previous, number)
+    if branch and not dashed_before and (plural or _CLOSED.match(text, end)):
         return [previous, Mention(branch, start, end, True)]
     if not is_dash or number > int(stem) or len(branches) > 3:
         return []
@@ -297,11 +297,11 @@ _ARTICLE_COLUMN = re.compile(
 
 def find_mentions(text: str, names: Sequence[Name], cells: Sequence[Cell]) -> list[Mention]:
     """In order. Of two readings that overlap, the one that starts first, or else the longer, is kept."""
-    found = [*japanese_mentions(text), *english_mentions(text)]
+    found = [*_japanese_mentions(text), *_english_mentions(text)]
     marked = {mention.start for mention in found}
     reached = 0
     for position in sorted(_announced(text, names, cells)):
-        if position >= reached and position not in marked and (bare := bare_mentions(text, position)):
+        if position >= reached and position not in marked and (bare := _bare_mentions(text, position)):
             found += bare
             reached = bare[-1].end
     mentions: list[Mention] = []

@@ -36,7 +36,7 @@ _JAPANESE_CERTAIN = re.compile("(?:法律?|法典|施行令|(?:施行|訴訟|計
 _LONGEST_NAME = 80
 
 
-class JapaneseNames:
+class _JapaneseNames:
     """`known` are the corpus's names, longest first, and `resolve` gives the title for one."""
 
     def __init__(self, known: Sequence[str], resolve: Callable[[str], str | None]) -> None:
@@ -108,7 +108,7 @@ _ENGLISH_NO_LAW = re.compile(
 _ENGLISH_CERTAIN = re.compile("Act|Code|Enforcement|Supplementary")
 
 
-class EnglishNames:
+class _EnglishNames:
     """`known` names come longest first, and `resolve` gives the corpus title for one."""
 
     def __init__(self, known: Sequence[str], resolve: Callable[[str], str | None]) -> None:
@@ -193,11 +193,11 @@ def find_names(text: str, laws: Laws) -> list[Name]:
 
 
 @lru_cache(maxsize=16)
-def _readers(laws: Laws) -> tuple[JapaneseNames, EnglishNames]:
+def _readers(laws: Laws) -> tuple[_JapaneseNames, _EnglishNames]:
     resolve = lru_cache(maxsize=4096)(laws.resolve)
     names = {name for names in laws.names.values() for name in names} | set(ENGLISH.values())
     known = sorted(names, key=lambda name: (-len(name), name))
     return (
-        JapaneseNames([name for name in known if not name.isascii()], resolve),
-        EnglishNames([name for name in known if name.isascii()], resolve),
+        _JapaneseNames([name for name in known if not name.isascii()], resolve),
+        _EnglishNames([name for name in known if name.isascii()], resolve),
     )
