@@ -154,21 +154,14 @@ def as_released(study):
     return {path: path.read_bytes() for path in study.folder.glob("journal/calls/*/*/*.jsonl")}
 
 
-def doubted(study):
-    rows = study.table("episodes").select("question_id", "findings").rows()
-    return {question for question, findings in rows if "doubtful_failure" in findings}
-
-
 @one_provider
-def test_an_old_failure_is_flagged_and_asked_again_only_on_request(quiz, model):
+def test_an_old_failure_that_may_have_been_the_servers_is_asked_again_once(quiz, model):
     unreadable = Say(calls=[("calculator", "not an object")])
     model.script = failing({1: BAD_CALL, 2: KNOWN["Ollama"][0], 3: unreadable})
     old, paid = as_released(quiz.run()), len(model.requests)
     model.script = right
-    assert (doubted(quiz.run()), len(failed(quiz)), len(model.requests)) == ({"q1", "q2"}, 3, paid)
-    for again in (True, False):
-        quiz.set(ask_doubtful_again=again).run()
-        assert (doubted(quiz), list(failed(quiz)), len(model.requests)) == (set(), ["q3"], paid + 2)
+    for _ in range(2):
+        assert (list(failed(quiz.run())), len(model.requests)) == (["q3"], paid + 2)
     assert all(path.read_bytes() == content for path, content in old.items())
 
 
@@ -177,8 +170,7 @@ def test_an_old_failure_is_also_found_in_an_episode_that_is_kept_whole(shop, mod
     one_episode(shop)
     as_released(shop)
     model.script = support_agent
-    assert one_episode(shop)["findings"] == ["doubtful_failure"]
-    for again in (True, False):
-        episode = one_episode(shop, ask_doubtful_again=again)
+    for _ in range(2):
+        episode = one_episode(shop)
         assert (episode["findings"], episode["correct"]) == ([], True)
     assert (shop.folder / "log").read_text() == "x"

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import httpx
 import pytest
-from langchain_core.messages import HumanMessage
 
 from bakeoff.gateway.cards import identify, try_model
 from bakeoff.gateway.managed.server import ensure_server, stop_server
-from bakeoff.gateway.messages import Request, probe
+from bakeoff.gateway.messages import Message, Request, probe
 from bakeoff.gateway.ollama import body_of
 from bakeoff.gateway.providers import connect
 from bakeoff.study.folder import load_study
@@ -32,13 +31,13 @@ def test_a_round_trip_a_format_and_a_nested_schema(granite, study, monkeypatch):
 
         client = connect(model, study.folder, card)
         wanted = {"type": "json_schema", "json_schema": {"name": "Place", "schema": PLACE}}
-        held = client.chat(Request([HumanMessage("I live in Kyoto.")], 32, 1, response_format=wanted))
+        held = client.chat(Request([Message("user", "I live in Kyoto.")], 32, 1, response_format=wanted))
         assert (json.loads(held.text).keys(), held.unhonoured) == ({"city"}, [])
         assert client.chat(replace(probe(32, tools=True), response_format=wanted)).tool_calls[0]["name"] == "weather"
 
         properties = {"to": {"$ref": "#/$defs/Place"}, "by": {"oneOf": [{"const": "train"}]}, "note": True}
         tool = {"name": "go", "parameters": {"$defs": {"Place": PLACE}, "properties": properties}}
-        request = Request([HumanMessage("Go.")], 1, 1, [{"type": "function", "function": tool}])
+        request = Request([Message("user", "Go.")], 1, 1, [{"type": "function", "function": tool}])
         body = body_of(model, request, granite, 1) | {"stream": False, "_debug_render_only": True}
         shown = httpx.post(f"{ensure_server(study.folder, 1)}/api/chat", json=body, timeout=120, trust_env=False).json()
         offered = json.loads(shown["_debug_info"]["rendered_template"].split("<tools>\n")[1].splitlines()[0])

@@ -9,15 +9,16 @@ import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages import HumanMessage
 from pydantic import ValidationError
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.designs.graph.chat_model import plain_message
 from bakeoff.gateway import ollama
 from bakeoff.gateway.cards import identify, settings_sent, try_model
 from bakeoff.gateway.client import ModelCard
 from bakeoff.gateway.errors import Refused, ServerDown
-from bakeoff.gateway.messages import Reply, Request, echo_of, probe, turns_of
+from bakeoff.gateway.messages import Message, Reply, Request, ToolCall, echo_of, for_the_wire, probe
 from bakeoff.gateway.openai import reply_of
 from bakeoff.gateway.providers import connect
 from bakeoff.gateway.quirks import Quirk
@@ -27,7 +28,7 @@ from hosted import Ollama
 from quiz_model import questions
 from scripted import MODEL, Raw, Say, call, in_turn, refusal
 
-HELLO, WEATHER = Request([HumanMessage("Hello")], 50, 7), probe(50, tools=True)
+HELLO, WEATHER = Request([Message("user", "Hello")], 50, 7), probe(50, tools=True)
 only_openai = pytest.mark.parametrize("provider", ["openai"])
 
 
@@ -234,19 +235,17 @@ def test_an_echo_stays_out_of_the_journals_key_and_follows_its_call():
     without, within = (Request([r.as_message(["x", "y"])], 9, 1) for r in (plain, Reply(**json.loads(stored))))
     assert within.content() == without.content()
     assert within.size() > without.size() + 999
-    del within.messages[0].tool_calls[0]
-    assert [call.echo for call in turns_of(within.messages, model)[0].calls] == [{"extra_content": 2}]
+    del within.messages[0].calls[0]
+    assert [call.echo for call in for_the_wire(within.messages, model)[0].calls] == [{"extra_content": 2}]
 
 
 @given(st.lists(st.lists(st.sampled_from(["", "a", "call00002", "呼 び"]), min_size=1, max_size=3), max_size=4))
 def test_any_ids_become_valid_and_each_result_keeps_its_call(rounds):
     messages = []
     for at, ids in enumerate(rounds):
-        messages.append(
-            AIMessage("", tool_calls=[{"name": f"{at}.{n}", "args": {}, "id": i} for n, i in enumerate(ids)])
-        )
-        messages += [ToolMessage(f"{at}.{n}", tool_call_id=id_) for n, id_ in enumerate(ids)]
-    turns = turns_of(messages, Model(name="m"))
+        messages.append(Message("assistant", "", calls=[ToolCall(i, f"{at}.{n}", {}) for n, i in enumerate(ids)]))
+        messages += [Message("tool", f"{at}.{n}", answers=id_) for n, id_ in enumerate(ids)]
+    turns = for_the_wire(messages, Model(name="m"))
     calls = {call.id: call.name for turn in turns for call in turn.calls}
     assert len(calls) == sum(map(len, rounds))
     assert all(len(id_) == 9 and id_.isascii() and id_.isalnum() for id_ in calls)
@@ -258,7 +257,7 @@ def test_an_image_reaches_both_apis(model):
     model.script = in_turn(Raw(429, ""))
     for provider in ("openai", "ollama"):
         with pytest.raises(ServerDown):
-            client(model, provider).chat(Request([HumanMessage(parts)], 9, 1))
+            client(model, provider).chat(Request([plain_message(HumanMessage(parts))], 9, 1))
     as_openai, as_ollama = (request["messages"][0] for request in model.requests)
     assert as_openai["content"][1] == {"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD"}}
     assert as_ollama == {"role": "user", "content": "See", "images": ["QUJD"]}

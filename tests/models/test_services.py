@@ -9,11 +9,10 @@ from dataclasses import replace
 import httpx
 import pytest
 import yaml
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.gateway.cards import identify, try_model
-from bakeoff.gateway.messages import Request, probe
+from bakeoff.gateway.messages import Message, Request, ToolCall, probe
 from bakeoff.gateway.providers import connect
 from bakeoff.study.folder import load_study
 from hosted import KEY, NO_SIGNATURE, SERVICES, THOUGHT, with_calls
@@ -122,14 +121,14 @@ def test_check_makes_a_round_trip_with_the_studys_cap(serve, name):
 def test_a_history_that_the_model_did_not_write_and_an_overflow(serve, name):
     """Another service's reply, one that a design rebuilt with ids of its own, a speaker's name and an empty turn."""
     other = opened(serve("OpenRouter" if name == "Gemini" else "Gemini")[1])[3].chat(WEATHER).as_message(["a"])
-    rebuilt = AIMessage("", name="agent", tool_calls=[{"name": "weather", "args": {}, "id": "a"}] * 2)
-    messages = [*WEATHER.messages, other, ToolMessage("4242", tool_call_id="a"), rebuilt]
-    messages += [ToolMessage([{"type": "text", "text": text}], tool_call_id="a") for text in ("Rain", "7373")]
-    messages += [AIMessage(""), HumanMessage("Which number is #5?")]
+    rebuilt = Message("assistant", "", name="agent", calls=[ToolCall("a", "weather", {})] * 2)
+    messages = [*WEATHER.messages, other, Message("tool", "4242", answers="a"), rebuilt]
+    messages += [Message("tool", [{"type": "text", "text": text}], answers="a") for text in ("Rain", "7373")]
+    messages += [Message("assistant", ""), Message("user", "Which number is #5?")]
     service, study = serve(name)
     client = opened(study)[3]
     assert client.chat(replace(WEATHER, messages=messages)).text == "Answer: 5"
-    assert other.additional_kwargs
+    assert other.echo
     assert not re.search(rf"{THOUGHT}|\"[0-9a-f]{{16}}\"", json.dumps(service.requests[-1]))
 
     service.script = in_turn(service.overflow)
@@ -166,10 +165,12 @@ def test_a_named_tool_and_a_format_work_or_are_reported(serve, name):
         replace(WEATHER, tools=[*WEATHER.tools, NOTE], must_call=True, tool_choice="note"),
         replace(WEATHER, tools=(), response_format=AS_SKY),
         replace(WEATHER, response_format=AS_SKY),
-        Request([SystemMessage("Write JSON."), *WEATHER.messages], 2000, 1, response_format={"type": "json_object"}),
+        Request(
+            [Message("system", "Write JSON."), *WEATHER.messages], 2000, 1, response_format={"type": "json_object"}
+        ),
     ]
     named, held, beside, mode = replies = [client.chat(request) for request in requests]
-    results = [beside.as_message(["a"]), ToolMessage("Clear", tool_call_id="a")]
+    results = [beside.as_message(["a"]), Message("tool", "Clear", answers="a")]
     after = client.chat(replace(requests[2], messages=[*WEATHER.messages, *results]))
     assert [reply.tool_calls[0]["name"] for reply in (named, beside)] == ["note", "weather"]
     assert [json.loads(reply.text) for reply in (held, after, mode)] == [{"sky": "clear"}] * 3

@@ -10,12 +10,9 @@ import httpx
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.gateway.client import ModelCard
 from bakeoff.gateway.managed import weights
 from bakeoff.gateway.managed.models import provide_model, source_of
 from bakeoff.gateway.managed.server import ensure_server, stop_server
-from bakeoff.gateway.providers import connect
-from bakeoff.study.models import Model
 from real import SMALL_MODEL
 
 CHATML = (
@@ -245,9 +242,7 @@ def test_an_unsupported_architecture_is_named(url, study, real_weights):
         provide_model(url, "odd", study)
 
 
-def test_rope_settings_as_transformers_5_saves_them_reach_ollama_unless_the_study_began_without(
-    url, study, real_weights, capsys
-):
+def test_rope_settings_as_transformers_5_saves_them_reach_ollama(url, study, real_weights):
     folder = link_folder(real_weights, study / "resaved")
     config = json.loads((folder / "config.json").read_text())
     del config["rope_theta"], config["rope_scaling"]
@@ -255,11 +250,3 @@ def test_rope_settings_as_transformers_5_saves_them_reach_ollama_unless_the_stud
     replace_file(folder / "config.json", json.dumps(config))
     shown = ask(url, "show", model=provide_model(url, "resaved", study))
     assert shown["model_info"].get("llama.rope.freq_base") == 100000
-
-    released = provide_model(url, "resaved", study, mend_rope=False)
-    assert ask(url, "show", model=released)["model_info"].get("llama.rope.freq_base") != 100000
-    model = Model(name="resaved")
-    pinned = digests(url)[released]
-    assert connect(model, study).digest() != pinned
-    assert connect(model, study, ModelCard("resaved", "ollama", pinned, "", "json_schema", None, [])).digest() == pinned
-    assert "lost its rope settings" in capsys.readouterr().err

@@ -51,3 +51,11 @@ def explain_os_error(error: BaseException, path: object = None) -> str | None:
 def say(text: str) -> None:
     """In place of the live line of progress, which is then drawn again below it."""
     print("\r\x1b[K" * sys.stderr.isatty() + text, file=sys.stderr, flush=True)
+
+
+class EpisodeOver(Exception):
+    """Ends an episode through the model's or the design's doing."""
+
+    def __init__(self, status: str) -> None:
+        super().__init__(f"the episode ends with {status}")
+        self.status = status

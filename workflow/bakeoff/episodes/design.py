@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from bakeoff.episodes.ledger import Ledger
-from bakeoff.gateway.gateway import DesignModels
+from bakeoff.gateway.gateway import Gateway
 from bakeoff.gateway.journal import Journal
 from bakeoff.study.designs import Entry
 from bakeoff.study.folder import Study
@@ -47,7 +47,7 @@ class Job:
     entry: Entry
     condition: str
     journal: Journal
-    models: DesignModels | None
+    gateway: Gateway
 
 
 class Adapter(Protocol):

@@ -14,9 +14,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from langchain_core.exceptions import ContextOverflowError, ModelError
-
-from bakeoff.core.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError, EpisodeOver
 from bakeoff.core.files import hash_value
 from bakeoff.core.loop import Owner, on_a_loop
 from bakeoff.core.tables import Row
@@ -60,18 +58,6 @@ class Assignment:
     @property
     def question_id(self) -> str:
         return self.key.question_id
-
-
-class EpisodeOver(ModelError):
-    """Ends an episode through the model's or the design's doing. Middleware tries again only what may then pass."""
-
-    def __init__(self, status: str) -> None:
-        super().__init__(f"the episode ends with {status}")
-        self.status, self.is_retryable = status, status == "model_error"
-
-
-class Overflow(EpisodeOver, ContextOverflowError):
-    """LangChain's middleware meets this kind by shortening the history."""
 
 
 @dataclass(eq=False)

@@ -8,7 +8,6 @@ from typing import cast
 
 from bakeoff.core.files import hash_value
 from bakeoff.core.loop import serialise_parsing
-from bakeoff.core.secrets import scrub_error
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.design import Adapter, Job
@@ -18,9 +17,9 @@ from bakeoff.episodes.ledger import Assignment, Key, Ledger
 from bakeoff.episodes.progress import FLIGHTS
 from bakeoff.episodes.turns import converse
 from bakeoff.episodes.user import SimulatedUser
-from bakeoff.gateway.gateway import Cards, JobModels
+from bakeoff.gateway.gateway import USER, Cards, Gateway
 from bakeoff.gateway.journal import Journal, LimitReached
-from bakeoff.gateway.retries import DOUBTFUL, Unanswered, give_up, is_doubtful
+from bakeoff.gateway.retries import Unanswered, give_up
 from bakeoff.inputs.prompts import Prompts
 from bakeoff.migrations.episodes import may_have_shared_a_store
 from bakeoff.provenance.setup import Setup, ran_with
@@ -50,19 +49,18 @@ class Runner:
         self._kept = KeptEpisodes(self._journal, setup, design)
         self._running = setup.files.snapshots.running
         with_user = any(question.persona for question in questions)
-        self._models = models = JobModels(setup, design, condition, cards, self._journal, with_user)
+        self._gateway = gateway = Gateway.open(setup, design, condition, cards, self._journal, with_user)
         self._user = None
-        if models.user:
-            self._user = SimulatedUser(models.user, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
-        self._connections = models.all
-        self.adapter = make_adapter(Job(study, self._entry, condition, self._journal, models.design))
+        if with_user:
+            self._user = SimulatedUser(gateway, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
+        self.adapter = make_adapter(Job(study, self._entry, condition, self._journal, gateway))
 
-        settings = setup.condition(condition, None) | models.default
+        settings = setup.condition(condition, None) | gateway.default_settings
         self._ran_with = ran_with(
-            setup.design(design), setup.tools, settings, study.extended.protocol(), *models.several
+            setup.design(design), setup.tools, settings, study.extended.protocol(), *gateway.several_settings
         )
         self._code = hash_value([self._ran_with, setup.files.of_design(self._entry.design).contents()])
-        self._with_user = [setup.user, self._user.connection.card.digest] if self._user else None
+        self._with_user = [setup.user, gateway.connections[USER].card.digest] if self._user else None
         # A fix to a question's gold or labels undoes no episode, unless the environment may have read them.
         fields = ["gold", "type", "language", "item_id"]
         self._read = ["data", *filter(setup.running_code.mentions, fields)] if study.has_environment else []
@@ -88,24 +86,23 @@ class Runner:
                 return
             if episode.key not in reported:
                 reported.add(episode.key)
-                on_done(sum(connection.paid.pop(episode.key, 0) for connection in self._connections))
+                on_done(self._gateway.take_paid(episode.key))
 
         def is_due(episode: Assignment) -> bool:
             outcome = outcomes.get(episode.key)
             if isinstance(outcome, Unanswered):
                 return not outcome.final and set_aside[episode.key] < _TRIES
-            return outcome is None or self._falls(outcome)
+            return outcome is None or self._is_outdated(outcome)
 
         while due := list(filter(is_due, episodes)):
-            self._journal.hide(self._falls)
-            for connection in self._connections:
-                connection.brief = not outcomes
+            self._journal.hide(self._is_outdated)
+            self._gateway.retry_briefly(not outcomes)
             with self._running():
                 self._side_by_side(run_one, due)
         if unanswered := _unanswered(outcomes):
             raise give_up(unanswered)
         self._settle()
-        return [self._flagged(cast(Finished, outcomes[episode.key])) for episode in episodes]
+        return [self._named_and_dated(cast(Finished, outcomes[episode.key])) for episode in episodes]
 
     def _side_by_side(self, run: Callable[[Assignment], None], episodes: Sequence[Assignment]) -> None:
         """The first failure, or a signal, stops new calls; those in flight still finish and reach the journal.
@@ -122,14 +119,14 @@ class Runner:
                 failures.append(error)
             except Exception as error:
                 failures.append(error)
-                self._cancel()
+                self._gateway.cancel()
 
         # Twice the slots, so that a request is ready whenever a slot comes free.
-        with ThreadPoolExecutor(max((2 * one.model.slots for one in self._models.agents), default=1)) as pool:
+        with ThreadPoolExecutor(max((2 * one.model.slots for one in self._gateway.of_design), default=1)) as pool:
             try:
                 list(pool.map(guarded, episodes))
             except BaseException:
-                self._cancel()
+                self._gateway.cancel()
                 pool.shutdown(wait=False, cancel_futures=True)
                 raise
         if others := [error for error in failures if not isinstance(error, LimitReached)]:
@@ -139,26 +136,19 @@ class Runner:
             raise failures[0]
 
     def _settle(self) -> None:
-        for connection in self._connections:
-            connection.confirm()
+        self._gateway.confirm()
         self._journal.sync()
 
-    def _falls(self, value: object) -> bool:
-        """An episode that ended on an error falls once that error has been seen to go away, or is declared no more."""
-        calls = value.get("model_calls", ()) if isinstance(value, dict) and self._models.agents else ()
-        return not all(self._models.of_call(call).doubts.call_stands(call, call["reply"]) for call in calls)
+    def _is_outdated(self, value: object) -> bool:
+        """Whether it is an episode that ended on an error which has since gone away, or is declared no more."""
+        return isinstance(value, dict) and not self._gateway.still_count(value.get("model_calls", ()))
 
-    def _flagged(self, finished: Finished) -> Finished:
+    def _named_and_dated(self, finished: Finished) -> Finished:
         """Here and not in the ledger, so that it also reaches an episode that the journal holds whole."""
         for call in finished["model_calls"]:
-            call["model"] = self._models.of_call(call).name
+            call["model"] = self._gateway.connection_of(call).name
         day = self._journal.last_day(call.get("journal_key", "") for call in finished["model_calls"])
         finished["episodes"] = [row | {"date": day} for row in finished["episodes"]]
-        doubtful = [call for call in finished["model_calls"] if is_doubtful(call, call["reply"])]
-        if doubtful:
-            finished["episodes"] = [row | {"findings": [*row["findings"], DOUBTFUL]} for row in finished["episodes"]]
-            for call in doubtful:
-                call["reply"] = scrub_error(call["reply"])
         return finished
 
     def run(self, episode: Assignment, watch: Callable[[Row], None] | None = None) -> Finished:
@@ -173,9 +163,9 @@ class Runner:
         if finished and self._stands(finished):
             return finished
         with open_environment(self._study, episode.question, self._kept.effects(key, episode)) as environment:
-            if environment and not environment.replayable and self._connections:
+            if environment and not environment.replayable:
                 # Once it has touched something real, the limit no longer stops it.
-                self._models.spending.admit()
+                self._gateway.check_limit()
             ledger = Ledger(episode, self._budget, None, environment)
             finished = self._run_in(ledger)
             if ledger.owner.abandoned and not ledger.irreversible:
@@ -183,8 +173,7 @@ class Runner:
             # Before the close, which may fail.
             if self._study.has_environment or not ledger.repeats:
                 self._kept.keep(key, finished)
-                for connection in self._connections:
-                    connection.withdraw_too(key, episode.question_id)
+                self._gateway.withdraw_too(key, episode.question_id)
                 self._journal.sync()
         return finished
 
@@ -201,13 +190,8 @@ class Runner:
         try:
             status = converse(self.adapter, ledger, tools, self._user, self._study.config.episode_seconds)
         finally:
-            for connection in self._connections:
-                connection.leave(episode)
+            self._gateway.leave(episode.key)
         return finish(ledger, status, self._journal, outline, self._stamp, self._code)
-
-    def _cancel(self) -> None:
-        for connection in self._connections:
-            connection.cancelled.set()
 
 
 def _unanswered(outcomes: dict[Key, Finished | Unanswered]) -> list[Unanswered]:

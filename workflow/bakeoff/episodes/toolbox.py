@@ -16,13 +16,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from bakeoff.core.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError, EpisodeOver
 from bakeoff.core.files import hash_text, hash_value
 from bakeoff.core.loop import on_the_shared_loop
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import QUESTIONS, Row
 from bakeoff.episodes.environment import open_environment
-from bakeoff.episodes.ledger import EpisodeOver, Ledger, current
+from bakeoff.episodes.ledger import Ledger, current
 from bakeoff.gateway.journal import Journal
 from bakeoff.provenance.files import Dependence, Dependencies
 from bakeoff.study.config import Design

@@ -5,9 +5,10 @@ from concurrent.futures import wait
 from contextvars import copy_context
 from time import monotonic
 
+from bakeoff.core.errors import EpisodeOver
 from bakeoff.core.loop import OWNER, owned_thread, start_thread
 from bakeoff.episodes.design import Adapter, Answer, Design, Turn
-from bakeoff.episodes.ledger import CURRENT, LANE, EpisodeOver, Ledger
+from bakeoff.episodes.ledger import CURRENT, LANE, Ledger
 from bakeoff.episodes.user import SimulatedUser, user_turns
 from bakeoff.tools.tool import Tool
 

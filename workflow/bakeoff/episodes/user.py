@@ -1,16 +1,13 @@
 """The user's side of a conversation: the question, its fixed turns, and then a model that plays the persona."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from dataclasses import dataclass
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import Row
 from bakeoff.episodes.ledger import Ledger
-from bakeoff.gateway.gateway import Connection
-from bakeoff.gateway.messages import Request
-from bakeoff.gateway.retries import is_doubtful
+from bakeoff.gateway.gateway import USER, Gateway
+from bakeoff.gateway.messages import Message, Request
 from bakeoff.inputs.prompts import Prompts
 
 END = "[END]"
@@ -22,23 +19,21 @@ _GREETING, _SILENCE = "Hello. How can I help?", "(no reply)"
 class SimulatedUser:
     """Its calls are journalled, and have the episode's seed, which is the same for all designs. No budget pays."""
 
-    connection: Connection
+    gateway: Gateway
     prompts: Prompts
     most_turns: int
 
     def turns(self, ledger: Ledger) -> Iterator[Row]:
+        max_output = self.gateway.connections[USER].model.max_output
         for _ in range(self.most_turns):
-            request = Request(self._conversation(ledger), self.connection.model.max_output, ledger.episode.seed)
-            reply, _key = self.connection.reply(request, ledger)
+            request = Request(self._conversation(ledger), max_output, ledger.episode.seed, model=USER)
+            reply = self.gateway.complete(ledger, request)
             if reply.failure or (reply.cut_short and not reply.text.strip()):
                 words = f": {reply.text:.300}" if reply.failure else ""
-                doubtful = is_doubtful(asdict(reply), reply.text)
                 raise BakeoffError(
                     f'the simulated user could not go on in question "{ledger.episode.question_id}" '
                     f"({reply.failure or 'cut short'}{words}), which is no design's fault; "
                     "raise user_model.context or user_model.max_output, or name another user_model"
-                    + "; or set ask_doubtful_again, since an earlier release recorded this error"
-                    * doubtful
                 )
             if reply.cut_short:
                 ledger.findings.append("user_cut_short")
@@ -50,12 +45,12 @@ class SimulatedUser:
             yield {"user": reply.text.strip(), "simulated": True}
         ledger.findings.append("user_turns_exhausted")
 
-    def _conversation(self, ledger: Ledger) -> list[BaseMessage]:
+    def _conversation(self, ledger: Ledger) -> list[Message]:
         """The model plays the user, so the roles are turned round. It sees no tool call."""
         system = self.prompts.render("user", persona=ledger.episode.question.persona, end=END)
-        messages: list[BaseMessage] = [SystemMessage(system), HumanMessage(_GREETING)]
+        messages = [Message("system", system), Message("user", _GREETING)]
         for turn in ledger.turns:
-            messages += [AIMessage(turn["user"]), HumanMessage(turn["answer"] or _SILENCE)]
+            messages += [Message("assistant", turn["user"]), Message("user", turn["answer"] or _SILENCE)]
         return messages
 
 

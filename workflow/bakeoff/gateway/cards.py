@@ -1,12 +1,7 @@
-"""Finding out what each of a study's models is.
+"""What each of a study's models is: its card, the pin that holds it to one set of weights, and a first try of it.
 
-Pinning a study to the weights that it began with.
-
-The settings that a model's requests carry, and where they fall short of the config. Nothing here calls a server.
-
-The user's last word on a request's fields, and the record of what is then sent.
-
-Trying a model's tool calling before a study relies on it: a call, its result, and the reply to that.
+A pin in journal/models/ records what the server said when the study began. A card is made from the pin and the
+config, and is what jobs and the manifest get.
 """
 
 import re
@@ -16,25 +11,36 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
-
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text, read_json, write_json
 from bakeoff.core.tables import QUESTIONS
-from bakeoff.gateway import ollama, openai
 from bakeoff.gateway.client import Identity, ModelCard, settings_key, warn
 from bakeoff.gateway.errors import ServerFault, ignores_the_schema
-from bakeoff.gateway.messages import Reply, Request, is_free_text, probe
-from bakeoff.gateway.providers import connect
+from bakeoff.gateway.messages import Message, Reply, Request, is_free_text, probe
+from bakeoff.gateway.providers import PROVIDERS, connect
 from bakeoff.gateway.quirks import Quirk
 from bakeoff.gateway.retries import ServerUnavailable, with_retries
+from bakeoff.migrations.pins import upgraded_pin
 from bakeoff.provenance.setup import Setup
-from bakeoff.study.config import MAIN, card_name
+from bakeoff.study.config import card_name
 from bakeoff.study.folder import Study
 from bakeoff.study.layout import model_card
-from bakeoff.study.models import ChosenModel, Model
+from bakeoff.study.models import MAIN, ChosenModel, Model
 from bakeoff.study.privacy import REMOVED
 
+FORMAT = 2
+_OF_THE_CALL = ("model", "messages", "stream")
+_GROUPS = ("options", "chat_template_kwargs", "reasoning", "thinking")
+_SEEDS = ("seed", "random_seed")
+_SETTINGS = (
+    *("temperature", "top_p", "top_k", "min_p", "presence_penalty", "frequency_penalty", "repeat_penalty"),
+    *("max_tokens", "max_completion_tokens", "num_predict", "num_ctx", "truncate", "shift"),
+    *("think", "enable_thinking", "reasoning_effort", "effort", "enabled", "type"),
+)
+_LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "enabled", "disabled")
+_SEED = -1
+"""Stands for an episode's seed in the body that is given to `_public_settings`."""
+_RESULT = "Sunny, 21 degrees."
 _KEY = re.compile(rf"(?<= )model\.(?=({'|'.join(Model.model_fields)})\b)")
 
 
@@ -86,44 +92,41 @@ def model_warnings(setup: Setup) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-FORMAT = 2
-
-
-def _pin(study: Study, model: Model) -> Path:
+def _pin_path(study: Study, model: Model) -> Path:
     """A condition or a simulated user with a server of its own has its own pin: a name may mean other weights there."""
     owner = study.config.server_owner(model)
     name = re.sub(r"[^\w.-]+", "_", Path(model.name).name)[:60]
     return Path("journal", "models", f"{name}-{hash_text(f'{model.provider} {model.name} {owner}')[:8]}.json")
 
 
-def changed(study: Study, model: Model, pinned: str, found: str) -> BakeoffError:
+def model_changed(study: Study, model: Model, pinned: str, found: str) -> BakeoffError:
     return BakeoffError(
         f'the digest of model "{model.name}" has changed from {pinned:.19} to {found:.19}, and one study must not '
         f"mix two models. Restore the model; or, to run every episode anew on this one, delete results/ and "
-        f"{_pin(study, model)}."
+        f"{_pin_path(study, model)}."
     )
 
 
 def _pinned(study: Study, model: Model) -> Identity | None:
-    file = study.path(_pin(study, model))
+    file = study.path(_pin_path(study, model))
     if not file.exists():
         return None
     with suppress(ValueError, KeyError, TypeError):
         stored = read_json(file)
         if stored["format"] > FORMAT:
-            raise BakeoffError(f"{_pin(study, model)}: written by a newer bakeoff; upgrade bakeoff")
-        found = Identity(**stored["model"])
+            raise BakeoffError(f"{_pin_path(study, model)}: written by a newer bakeoff; upgrade bakeoff")
+        found = Identity(**upgraded_pin(stored)["model"])
         if (type(found.digest), type(found.native_tools), type(found.quirks or {})) == (str, bool, dict):
             return found
     raise BakeoffError(
-        f'{_pin(study, model)}: the file is cut or damaged. It only records which weights "{model.name}" had. '
+        f'{_pin_path(study, model)}: the file is cut or damaged. It only records which weights "{model.name}" had. '
         "Delete this one file, and run again while the server has the same model: the calls in journal/calls/ are "
         "then found again, and none is paid for twice."
     )
 
 
-def pin(study: Study, model: Model, identity: Identity) -> None:
-    write_json(study.path(_pin(study, model)), {"format": FORMAT, "model": asdict(identity)})
+def _write_pin(study: Study, model: Model, identity: Identity) -> None:
+    write_json(study.path(_pin_path(study, model)), {"format": FORMAT, "model": asdict(identity)})
 
 
 def known_digest(study: Study, model: Model) -> str | None:
@@ -162,13 +165,13 @@ def _with_all_quirks(study: Study, model: Model, found: Identity) -> Identity:
     return replace(found, quirks=((pinned and pinned.quirks) or {}) | (found.quirks or {}))
 
 
-def _look(study: Study, model: Model, pinned: Identity | None) -> Identity:
+def _ask_server(study: Study, model: Model, pinned: Identity | None) -> Identity:
     if pinned is None:
         return _with_all_quirks(study, model, connect(model, study.folder).identify())
     paid = any(study.journal.glob("calls/*/*/*"))
     # A server may have been restarted with tools. Once calls are paid for, only the config changes the protocol.
     settled = pinned.native_tools or (paid and model.protocol != "native")
-    # What an earlier release sent cannot be found out now, and must not be recorded as what this one sends.
+    # What the paid requests carried cannot be found out now, and today's must not be recorded in its place.
     unknowable = pinned.quirks is None and paid
     digest = connect(model, study.folder, _card(study, model, pinned)).digest()
     if digest != pinned.digest or (settled and (unknowable or settings_key(model) in (pinned.quirks or {}))):
@@ -184,19 +187,19 @@ def identify(study: Study, model: Model) -> ModelCard:
     # A server that was never seen is more likely a wrong address than an outage, so it gets less patience.
     patience = model.model_copy(update={"retry_seconds": 0 if pinned else min(model.retry_seconds, 10)})
     try:
-        found = with_retries(lambda: _look(study, model, pinned), patience)
+        found = with_retries(lambda: _ask_server(study, model, pinned), patience)
     except ServerUnavailable:
         if pinned is None:
             raise
         found = pinned
     if pinned and found.digest != pinned.digest:
-        raise changed(study, model, pinned.digest, found.digest)
+        raise model_changed(study, model, pinned.digest, found.digest)
     card = _card(study, model, found)
     # Before it is pinned, so that a server which has been mended is looked at again.
     if model.protocol == "json_schema" and Quirk.IGNORES_FORMAT in card.quirks:
         raise ignores_the_schema(model)
     if found != pinned:
-        pin(study, model, found)
+        _write_pin(study, model, found)
     if model.protocol == "native" and not found.native_tools:
         raise BakeoffError(f'config.yaml: model.protocol: "{model.name}" has no native tool calling; use auto')
     for sentence in departures(model, card.name, card.sent):
@@ -205,10 +208,7 @@ def identify(study: Study, model: Model) -> ModelCard:
 
 
 def settings_sent(model: Model, quirks: Collection[str]) -> dict[str, Any]:
-    request = Request([], model.max_output, SEED)
-    if model.provider == "ollama":
-        return record(ollama.body_of(model, request))
-    return record(openai.body_of(model, request, quirks))
+    return _public_settings(PROVIDERS[model.provider].body_of(model, Request([], model.max_output, _SEED), quirks))
 
 
 def departures(model: Model, name: str, sent: dict[str, Any] | None) -> list[str]:
@@ -225,21 +225,7 @@ def departures(model: Model, name: str, sent: dict[str, Any] | None) -> list[str
     return found
 
 
-_OF_THE_CALL = ("model", "messages", "stream")
-_GROUPS = ("options", "chat_template_kwargs", "reasoning", "thinking")
-_SEEDS = ("seed", "random_seed")
-_SETTINGS = (
-    *("temperature", "top_p", "top_k", "min_p", "presence_penalty", "frequency_penalty", "repeat_penalty"),
-    *("max_tokens", "max_completion_tokens", "num_predict", "num_ctx", "truncate", "shift"),
-    *("think", "enable_thinking", "reasoning_effort", "effort", "enabled", "type"),
-)
-_LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "enabled", "disabled")
-
-SEED = -1
-"""Stands for an episode's seed in the body that is given to `record`."""
-
-
-def record(body: Mapping[str, Any]) -> dict[str, Any]:
+def _public_settings(body: Mapping[str, Any]) -> dict[str, Any]:
     """The settings in a request, fit to publish: any value that is not known to be a setting may be a secret.
 
     The temperature is always there, as None if it is not sent. Ollama's `options` stand beside the other fields.
@@ -258,11 +244,8 @@ def record(body: Mapping[str, Any]) -> dict[str, Any]:
 
 def _public(name: str, value: Any) -> Any:
     if name in _SEEDS:
-        return "by episode" if value == SEED else "fixed"
+        return "by episode" if value == _SEED else "fixed"
     return value if name in _SETTINGS and (isinstance(value, int | float) or value in _LEVELS) else REMOVED
-
-
-_RESULT = "Sunny, 21 degrees."
 
 
 def try_model(study: Study, model: Model, card: ModelCard) -> str:
@@ -303,7 +286,7 @@ def try_model(study: Study, model: Model, card: ModelCard) -> str:
     return "; ".join(filter(None, notes))
 
 
-def _exchange(reply: Reply) -> list[BaseMessage]:
+def _exchange(reply: Reply) -> list[Message]:
     ids = [f"call_{number}" for number in range(len(reply.tool_calls))]
-    results: list[BaseMessage] = [ToolMessage(_RESULT, tool_call_id=id_) for id_ in ids]
-    return [reply.as_message(ids), *(results or [HumanMessage(f"Result:\n{_RESULT}")])]
+    results = [Message("tool", _RESULT, answers=id_) for id_ in ids]
+    return [reply.as_message(ids), *(results or [Message("user", f"Result:\n{_RESULT}")])]

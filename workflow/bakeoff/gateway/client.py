@@ -1,8 +1,6 @@
-"""What the client of any model server must offer, and what all clients share.
+"""What the client of any wire format must offer, and the HTTP that all of them share.
 
-A model server's address, and JSON sent to it.
-
-HTTP with a deadline for the whole call; httpx's own timeouts bound only each read.
+A call has one deadline for the whole of it; httpx's own timeouts bound only each read.
 """
 
 import contextlib
@@ -27,14 +25,23 @@ from bakeoff.gateway.errors import no_response
 from bakeoff.gateway.messages import Reply, Request
 from bakeoff.study.models import Model
 
+PAGE_SECONDS = 20
+MOST_BYTES = 16_000_000
+"""Of a reply, unpacked, unless its model may write very much: a token of a stream has a line of its own."""
+_BYTES_A_TOKEN = 200
+# An escaped backslash and a whole pair are matched only so that they are stepped over.
+_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+_TICK = 0.05
+_OF_THE_WIRE = ("content-length", "content-encoding", "transfer-encoding")
+
 
 @dataclass(frozen=True)
 class Identity:
     digest: str
     server: str
     native_tools: bool
-    quirks: dict[str, list[str]] | None = None
-    """Those found under each set of decoding settings, by `settings_key`. Release 6f0b130 recorded none."""
+    quirks: dict[str, list[str]] | None
+    """Those found under each set of decoding settings, by `settings_key`. None where the pin does not say."""
 
 
 def settings_key(model: Model) -> str:
@@ -66,7 +73,7 @@ class ModelCard:
     server: str
     protocol: Literal["native", "json_schema"]
     sent: dict[str, Any] | None = field(default=None, hash=False)
-    """The settings that the requests really carry (`sent.py`). None if the study began before these were recorded."""
+    """The settings that the requests really carry. None where the pin does not say."""
     quirks: Sequence[str] = field(default=(), hash=False)
 
 
@@ -87,14 +94,26 @@ def api_key(model: Model) -> str | None:
     return key
 
 
-PAGE_SECONDS = 20
+def with_extra(body: Mapping[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
+    """Objects are merged key by key, and null removes a key."""
+    merged = dict(body)
+    for name, value in extra.items():
+        if value is None:
+            merged.pop(name, None)
+        elif isinstance(value, Mapping) and isinstance(body.get(name), Mapping):
+            merged[name] = with_extra(body[name], value)
+        else:
+            merged[name] = value
+    return merged
 
 
 class Endpoint:
+    """A model server's address, and JSON sent to it."""
+
     def __init__(self, model: Model, url: str, key: str | None) -> None:
         self._model, self._url = model, httpx.URL(url)
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
-        self._http = httpx.Client(transport=Transport(url, model.timeout, model.max_output), headers=headers)
+        self._http = httpx.Client(transport=_Transport(url, model.timeout, model.max_output), headers=headers)
 
     def page(self, path: str, body: Mapping[str, Any] | None = None) -> httpx.Response:
         """For what a server answers at once."""
@@ -111,16 +130,6 @@ class Endpoint:
             return self._http.request("POST" if body else "GET", url, content=content, timeout=seconds)
         except httpx.HTTPError as error:
             raise no_response(error) from None
-
-
-MOST_BYTES = 16_000_000
-"""Of a reply, unpacked, unless its model may write very much: a token of a stream has a line of its own."""
-_BYTES_A_TOKEN = 200
-
-# An escaped backslash and a whole pair are matched only so that they are stepped over.
-_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
-_TICK = 0.05
-_OF_THE_WIRE = ("content-length", "content-encoding", "transfer-encoding")
 
 
 def _valid_text(body: bytes) -> bytes:
@@ -182,7 +191,7 @@ class _Deadlines:
 _DEADLINES = _Deadlines()
 
 
-class _Line:
+class _Channel:
     """One connection, used by one call at a time. A pool would not say which socket a call is waiting on."""
 
     def __init__(self, transport: httpx.HTTPTransport) -> None:
@@ -228,38 +237,25 @@ def _proxy(url: str) -> str | None:
     return None if local or proxy_bypass(address.host) else getproxies().get(address.scheme)
 
 
-class Transport(httpx.BaseTransport):
+class _Transport(httpx.BaseTransport):
     def __init__(self, url: str, timeout: float, max_output: int) -> None:
         # Loading the certificate store costs each job a tenth of a second, and plain HTTP never uses it.
         self._tls, self._proxy = httpx.create_ssl_context(verify=url.startswith("https")), _proxy(url)
         self._timeout, self._most_bytes = timeout, max(MOST_BYTES, _BYTES_A_TOKEN * max_output)
-        self._idle: list[_Line] = []
+        self._idle: list[_Channel] = []
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         request.headers["Accept-Encoding"] = "gzip"
         try:
-            line = self._idle.pop()
+            channel = self._idle.pop()
         except IndexError:
-            line = _Line(httpx.HTTPTransport(verify=self._tls, proxy=self._proxy))
+            channel = _Channel(httpx.HTTPTransport(verify=self._tls, proxy=self._proxy))
         try:
-            response = line.exchange(
+            response = channel.exchange(
                 request, request.extensions.get("timeout", {}).get("read") or self._timeout, self._most_bytes
             )
         except BaseException:
-            line.transport.close()
+            channel.transport.close()
             raise
-        self._idle.append(line)
+        self._idle.append(channel)
         return response
-
-
-def with_extra(body: Mapping[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
-    """Objects are merged key by key, and null removes a key."""
-    merged = dict(body)
-    for name, value in extra.items():
-        if value is None:
-            merged.pop(name, None)
-        elif isinstance(value, Mapping) and isinstance(body.get(name), Mapping):
-            merged[name] = with_extra(body[name], value)
-        else:
-            merged[name] = value
-    return merged

@@ -1,4 +1,4 @@
-"""Reading a server's error: which forms may be the model's failure, and which no other try can mend."""
+"""A server's errors: the kinds of fault, which forms may be the model's failure, and which no other try can mend."""
 
 import json
 import re

@@ -1,71 +1,211 @@
-"""A job's way to the model: the journal first, and the server only for what the journal lacks.
+"""The way of every model call: `Gateway.complete(episode, request)`.
 
-The models of one design.
-
-The connections of one job: to each model of its design, and to the model that plays the user.
+Gateway.complete     the JSON protocol if the model needs it, the episode's budget, and the record of the call
+Connection.reply     the journal first
+  _ask_server        only for what the journal lacks: the one loop of retries
+  _call_model        one try: a slot, the study's limit, the client of the wire format, and the journal again
 """
 
+import json
 import os
 import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from functools import cache
+from typing import Any, NamedTuple
 
-from bakeoff.core.errors import BakeoffError
+from bakeoff.core.errors import BakeoffError, EpisodeOver
 from bakeoff.core.files import hash_text
 from bakeoff.core.tables import Row
-from bakeoff.episodes.ledger import Assignment, Key, Ledger
-from bakeoff.gateway.cards import card_of, changed, size_managed_server
+from bakeoff.gateway.cards import card_of, model_changed, size_managed_server
 from bakeoff.gateway.client import Client, ModelCard
+from bakeoff.gateway.episode import Episode, EpisodeKey
 from bakeoff.gateway.errors import Billed, ServerFault
 from bakeoff.gateway.journal import Account, Journal, Spending
-from bakeoff.gateway.messages import Reply, Request
-from bakeoff.gateway.providers import connect
-from bakeoff.gateway.retries import (
-    Blame,
-    Doubts,
-    Outage,
-    ServerUnavailable,
-    Unanswered,
-    failure_under,
-    longest_wait,
-    with_retries,
-)
+from bakeoff.gateway.json_protocol import JsonProtocol
+from bakeoff.gateway.messages import Failure, Fields, Reply, Request
+from bakeoff.gateway.providers import PROVIDERS, connect
+from bakeoff.gateway.retries import Backoff, Blame, Outage, ServerUnavailable, Unanswered, longest_wait, with_retries
 from bakeoff.gateway.slots import Slots, Waits
+from bakeoff.inputs.prompts import Prompts
 from bakeoff.provenance.setup import LIMITED, Setup, replies_by
 from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study, labels
-from bakeoff.study.models import ChosenModel, require_prices
+from bakeoff.study.models import ChosenModel, ChosenModels, Model, require_prices
 
-_CONFIRM_EVERY = 1.0
+USER = "simulated user"
+"""The `Request.model` of the model that plays the user."""
+TEMPLATE_TOKENS = 512
+"""More than any chat template adds around a prompt."""
 REPEAT_PAUSE = 0.05
+_CONFIRM_EVERY = 1.0
+_SENT_ROLES = {"system": "system", "developer": "system", "assistant": "assistant", "tool": "tool"}
+
+Cards = Callable[[ChosenModel], ModelCard]
+
+
+class Gateway:
+    """One job's models: those of its design, and the one that plays the user."""
+
+    def __init__(
+        self, models: ChosenModels | None, connections: Mapping[str, "Connection"], protocol: JsonProtocol | None = None
+    ) -> None:
+        """`connections` are by `Request.model`. `protocol` is for the design's models that have no native tools."""
+        self.models, self.connections, self._protocol = models, connections, protocol
+        self.of_design = [connections[one.key] for one in models.all] if models else []
+        """The default first."""
+
+    @classmethod
+    def open(
+        cls, setup: Setup, design: str, condition: str, cards: Cards, journal: Journal, with_user: bool
+    ) -> "Gateway":
+        study, models = setup.study, setup.models(condition, design)
+        spending, connections, protocol = Spending(study), {}, None
+        size_managed_server(study)
+        if models:
+            names = labels(study, models)
+            for one in models.all:
+                account = Account(spending, condition, one)
+                connections[one.key] = Connection(study, one, cards(one), journal, names[one.key], account)
+        if any(one.card.protocol != "native" for one in connections.values()):
+            prompts = Prompts(setup.entries[design].prompts, study.extended.prompt_variables())
+            protocol = JsonProtocol(prompts, study.extended.constraints())
+        if with_user:
+            user = study.config.user
+            if study.config.limit.money is not None:
+                require_prices(user, LIMITED)
+            name, account = study.model_name(user.model), Account(spending, BASE, user)
+            connections[USER] = Connection(study, user, card_of(study, user), journal, name, account)
+        return cls(models, connections, protocol)
+
+    def complete(self, episode: Episode, request: Request) -> Reply:
+        """The model's reply, charged to the episode and recorded in it.
+
+        Raises `EpisodeOver` if the budget is spent or the model failed. The simulated user is no part of the design:
+        its call is only journalled, and a failure comes back in the reply.
+        """
+        connection = self.connections[request.model]
+        if request.model == USER:
+            return connection.reply(episode, request)[0]
+        try:
+            reply, cap = self._metered(episode, request, connection)
+        except EpisodeOver:
+            raise
+        except Exception as error:
+            episode.fatal = episode.fatal or error
+            raise
+        if reply.failure and reply.cut_short and cap < request.max_output:
+            episode.exhausted = True
+            raise EpisodeOver("budget_exhausted")
+        if reply.failure:
+            raise EpisodeOver(reply.failure)
+        return reply
+
+    def _metered(self, episode: Episode, asked: Request, connection: "Connection") -> tuple[Reply, int]:
+        """The reply, and the most that the budget let it write."""
+        model, card = connection.model, connection.card
+        protocol = self._protocol.for_model(model) if self._protocol and card.protocol != "native" else None
+        request = protocol.encode(asked) if protocol else asked
+        most_tokens = cache(lambda: request.size() + TEMPLATE_TOKENS + request.max_output)
+        with episode.calling(), episode.admitted(request.max_output, most_tokens) as cap:
+            raw, key = connection.reply(episode, replace(request, max_output=cap))
+            reply = protocol.decode(raw, asked) if protocol and request.schema else raw
+            sent = _as_sent(request, model, card)
+            episode.record(
+                _row(reply) | {"reply": raw.text, "journal_key": key, "model": connection.name, "sent": sent}
+            )
+        return reply, cap
+
+    def seeded(self, episode: Episode, request: Request) -> Request:
+        """Where the model samples, a repeated request gets another seed, or it would get the same reply.
+
+        It is apart from `complete`, so that a caller can take the seeds in a fixed order before its calls overlap.
+        """
+        connection = self.connections[request.model]
+        if (connection.card.sent or connection.model.decoding)["temperature"] == 0:
+            return request
+        return replace(request, seed=episode.sample_seed([connection.card.digest, request.content()]))
+
+    @property
+    def default_settings(self) -> dict[str, Any]:
+        """What takes the place of the study's model in a condition's settings."""
+        if not self.of_design:
+            return {}
+        return {"model": asdict(self.of_design[0].card), "decoding": self.of_design[0].model.decoding}
+
+    @property
+    def several_settings(self) -> list[Any]:
+        """What each model's replies depend on. Empty for a design with one model, which `default_settings` covers."""
+        found = [[one.name, replies_by(asdict(one.card), one.model.decoding)] for one in self.of_design]
+        return found if len(found) > 1 else []
+
+    def connection_of(self, call: Row) -> "Connection":
+        """For a row of model_calls. One that names none of today's models was made by the default."""
+        return next((one for one in self.of_design if one.name == call.get("model")), self.of_design[0])
+
+    def still_count(self, calls: Sequence[Row]) -> bool:
+        """Whether these rows of model_calls would fail or succeed as they did, if they were judged today."""
+        return not self.of_design or all(self.connection_of(call).still_counts(call, call["reply"]) for call in calls)
+
+    def check_limit(self) -> None:
+        """Raises `LimitReached` if the study may pay for no further call."""
+        for connection in self.connections.values():
+            connection.account.admit()
+
+    def retry_briefly(self, brief: bool) -> None:
+        """Set while an episode that meets a lasting fault can still be run again later."""
+        for connection in self.connections.values():
+            connection.brief = brief
+
+    def take_paid(self, episode: EpisodeKey) -> int:
+        """The tokens of the episode that were not found in the journal, since this was last asked."""
+        return sum(connection.paid.pop(episode, 0) for connection in self.connections.values())
+
+    def leave(self, episode: EpisodeKey) -> None:
+        """The episode has ended, so no slot waits for it."""
+        for connection in self.connections.values():
+            connection.slots.leave(episode)
+
+    def withdraw_too(self, key: str, question_id: str) -> None:
+        """This record of the journal is built on replies, and is withdrawn with any that are not yet confirmed."""
+        for connection in self.connections.values():
+            connection.withdraw_too(key, question_id)
+
+    def confirm(self) -> None:
+        for connection in self.connections.values():
+            connection.confirm()
+
+    def cancel(self) -> None:
+        """No call begins any more. Those in flight still finish and reach the journal."""
+        for connection in self.connections.values():
+            connection.cancelled.set()
 
 
 class Connection:
+    """A job's way to one model: the journal first, and the server only for what the journal lacks."""
+
     def __init__(
         self, study: Study, chosen: ChosenModel, card: ModelCard, journal: Journal, name: str, account: Account
     ) -> None:
         model = chosen.model
-        self.model, self.card, self._place = model, card, chosen.place
+        self.model, self.card, self.account, self._place = model, card, account, chosen.place
         self.name = name
         """What the column `model` says of its calls."""
         self.cancelled = threading.Event()
         self.brief = False
-        """Set while an episode that meets a lasting fault can still be run again later."""
-        self.paid: Counter[Key] = Counter()
-        self._study, self._journal, self._account = study, journal, account
+        self.paid: Counter[EpisodeKey] = Counter()
+        self._study, self._journal = study, journal
         # Each Slurm job starts an Ollama of its own, and so has slots of its own.
         server = model.url or f"{os.uname().nodename} {os.environ.get('SLURM_JOB_ID', '')}"
         place = f"{server} {model.name}" if study.config.has_own_slots(model) else server
         shared = study.journal / "slots" / hash_text(place)[:12]
-        self._slots, self._waits = Slots(shared, model.slots), Waits(shared / "waits", longest_wait(model))
+        self.slots, self._waits = Slots(shared, model.slots), Waits(shared / "waits", longest_wait(model))
         self._blame = Blame(model, study.journal / "passing_errors" / hash_text(card.digest)[:12])
-        self.doubts = Doubts(model, self._blame, study.config.ask_doubtful_again)
         self._errors_seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._outage = Outage(model)
+        self._outage: Outage | None = None
         self._settings = [card.provider, card.digest, *model.reply_settings]
         self._client: Client | None = None
         self._lock = threading.RLock()
@@ -73,91 +213,96 @@ class Connection:
         self._unconfirmed: list[tuple[str, str]] = []
         self._changed: BakeoffError | None = None
 
-    def reply(self, request: Request, ledger: Ledger) -> tuple[Reply, str]:
+    def reply(self, episode: Episode, request: Request) -> tuple[Reply, str]:
         """The reply, and its key in the journal."""
-        key = ledger.journal_key([self._settings, request.content(), request.max_output, request.seed, request.stop])
+        key = episode.journal_key([self._settings, request.content(), request.max_output, request.seed, request.stop])
         if stored := self._journal.get(key):
-            stored = stored | {"failure": failure_under(self.model, stored)}
-            if self.doubts.call_stands(stored, stored["text"]):
+            stored = stored | {"failure": self._failure_of(stored)}
+            if self.still_counts(stored, stored["text"]):
                 return Reply(**stored), key
-        reply = self._insist(request, ledger, key)
+        reply = self._ask_server(episode, request, key)
         self._journal.sync()
         if time.monotonic() - self._confirmed_at > _CONFIRM_EVERY:
             self.confirm()
-        return replace(reply, failure=failure_under(self.model, vars(reply))), key
+        return replace(reply, failure=self._failure_of(vars(reply))), key
 
-    def withdraw_too(self, key: str, question_id: str) -> None:
-        """This record of the journal is built on replies, and falls with any that are not yet confirmed."""
-        with self._lock:
-            if self._changed:
-                self._journal.withdraw([(key, question_id)])
-            elif self._unconfirmed:
-                self._unconfirmed.append((key, question_id))
+    def still_counts(self, call: Row, words: str) -> bool:
+        """`call` is a reply in the journal, or a row of model_calls."""
+        if call["failure"] != self._failure_of(call):
+            return False
+        return not call.get("cause") or self._blame.still_counts(call["cause"], words, _is_billed(call))
 
-    def leave(self, episode: Assignment) -> None:
-        self._slots.leave(episode.key)
+    def _failure_of(self, call: Row) -> Failure | None:
+        """OpenAI's API cannot be told a context size, so the user's is held against the prompt of a whole reply.
 
-    def confirm(self) -> None:
-        """Make sure that the replies since the last look came from the pinned model, or withdraw them."""
-        if self._unconfirmed:
-            self._confirmed_at = time.monotonic()
-            with_retries(self._confirm_once, self.model, self.cancelled)
+        That is decided whenever the reply is read, so that a change of `model.context` costs no call.
+        """
+        failure: Failure | None = call["failure"]
+        if self.model.provider != "openai" or not _is_billed(call) or call.get("cause") or failure == "model_error":
+            return failure
+        limit = self.model.context_limit
+        return "context_overflow" if limit and call["tokens_in"] > limit else None
 
-    def _confirm_once(self) -> None:
-        self._waits.keep(self.cancelled)
-        with self._noting_faults():
-            self._connected(confirm=True)
+    def _ask_server(self, episode: Episode, request: Request, key: str) -> Reply:
+        """Tries until there is a reply, or a failure that is the model's. Otherwise the episode is set aside.
 
-    def _insist(self, request: Request, ledger: Ledger, key: str) -> Reply:
-        """An episode that cannot be run again without harm has its second chance here, with its environment open."""
-        episode, stays = ledger.episode, ledger.irreversible
-
-        def attempt() -> Reply:
-            while (reply := self._pay(request, episode, key, stays)) is None:
+        A job runs such an episode again after the others. One that cannot be run again without harm has that second
+        chance here instead, with its environment open.
+        """
+        must_finish, backoff = episode.irreversible, None
+        brief = self.brief or must_finish
+        while True:
+            try:
+                if reply := self._call_model(episode.key, request, key, must_finish):
+                    return reply
                 self.cancelled.wait(REPEAT_PAUSE)
-            return reply
+            except ServerFault as fault:
+                backoff = backoff or Backoff(self.model, self.cancelled, brief)
+                if backoff.wait(fault):
+                    continue
+                if not (must_finish and brief):
+                    is_out = (self._outage or Outage(self.model)).is_shown_by(fault, episode.key.question_id)
+                    error = ServerUnavailable(self.model, fault)
+                    raise Unanswered(episode.key, error, self._place, final=must_finish, outage=is_out) from None
+                backoff, brief = None, False
 
-        if stays:
-            with suppress(ServerUnavailable):
-                return with_retries(attempt, self.model, self.cancelled, brief=True)
-        try:
-            return with_retries(attempt, self.model, self.cancelled, brief=self.brief and not stays)
-        except ServerUnavailable as error:
-            outage = self._outage.is_shown_by(error.fault, episode.question_id)
-            raise Unanswered(episode, error, self._place, final=stays, outage=outage) from None
-
-    def _pay(self, request: Request, episode: Assignment, key: str, must_finish: bool) -> Reply | None:
+    def _call_model(self, episode: EpisodeKey, request: Request, key: str, must_finish: bool) -> Reply | None:
         """None after an error that may be the model's, and has yet to come back often enough."""
         if (client := self._client) is None:
             # A study at its limit neither starts a server nor waits for one.
-            self._admit(must_finish)
-            self._waits.keep(self.cancelled)
+            if not must_finish:
+                self.account.admit()
+            self._waits.sit_out(self.cancelled)
             with self._noting_faults():
                 client = self._connected()
         # The slot is given up between tries, so that every job meets an outage at once and not in turn.
-        with self._slots.hold(episode.key), self._noting_faults():
-            self._waits.keep(self.cancelled)
+        with self.slots.hold(episode), self._noting_faults():
+            self._waits.sit_out(self.cancelled)
             if self.cancelled.is_set():
                 raise BakeoffError("the job was stopped")
-            self._admit(must_finish)
+            if not must_finish:
+                self.account.admit()
             began = time.perf_counter()
-            if (reply := self._blame.ask(client, request, self._errors_seen[key])) is None:
+            if (reply := self._chat(client, request, self._errors_seen[key])) is None:
                 return None
             reply.seconds = time.perf_counter() - began
-            self._account.enter(reply.tokens_in, reply.tokens_cached, reply.tokens_out)
+            self.account.enter(reply.tokens_in, reply.tokens_cached, reply.tokens_out)
             del self._errors_seen[key]
-            self._outage.replied()
+            self._outage = None
             with self._lock:
                 if self._changed:
                     raise self._changed
                 self._journal.put(key, episode.question_id, asdict(reply))
                 self._unconfirmed.append((key, episode.question_id))
-                self.paid[episode.key] += reply.tokens_in + reply.tokens_out
+                self.paid[episode] += reply.tokens_in + reply.tokens_out
         return reply
 
-    def _admit(self, must_finish: bool) -> None:
-        if not must_finish:
-            self._account.admit()
+    def _chat(self, client: Client, request: Request, errors_seen: Counter[str]) -> Reply | None:
+        try:
+            reply = client.chat(request)
+        except ServerFault as fault:
+            return self._blame.judge_fault(fault, request, client, errors_seen)
+        return self._blame.judge_reply(reply, client, errors_seen) if reply.cause or errors_seen else reply
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
@@ -166,11 +311,29 @@ class Connection:
         except ServerFault as fault:
             if isinstance(fault, Billed):
                 counts = fault.counts
-                self._account.enter(counts["tokens_in"], counts["tokens_cached"], counts["tokens_out"])
+                self.account.enter(counts["tokens_in"], counts["tokens_cached"], counts["tokens_out"])
             self._client = None
             self._waits.add(fault.wait)
-            self._outage.faulted()
+            self._outage = self._outage or Outage(self.model)
             raise
+
+    def confirm(self) -> None:
+        """Makes sure that the replies since the last look came from the pinned model, or withdraws them."""
+        if self._unconfirmed:
+            self._confirmed_at = time.monotonic()
+            with_retries(self._confirm_once, self.model, self.cancelled)
+
+    def _confirm_once(self) -> None:
+        self._waits.sit_out(self.cancelled)
+        with self._noting_faults():
+            self._connected(confirm=True)
+
+    def withdraw_too(self, key: str, question_id: str) -> None:
+        with self._lock:
+            if self._changed:
+                self._journal.withdraw([(key, question_id)])
+            elif self._unconfirmed:
+                self._unconfirmed.append((key, question_id))
 
     def _connected(self, confirm: bool = False) -> Client:
         """After any fault the server may be a new one, with another model behind the same name."""
@@ -182,7 +345,7 @@ class Connection:
         digest = client.digest()
         with self._lock:
             if digest != self.card.digest:
-                self._changed = changed(self._study, self.model, self.card.digest, digest)
+                self._changed = model_changed(self._study, self.model, self.card.digest, digest)
                 self._journal.withdraw(self._unconfirmed)
                 raise self._changed
             self._unconfirmed = [entry for entry in self._unconfirmed if entry not in pending]
@@ -190,59 +353,46 @@ class Connection:
         return client
 
 
-@dataclass(frozen=True)
-class DesignModels:
-    default: Connection
-    roles: Mapping[str, Connection] = field(default_factory=dict)
-    """By the name of a node."""
-    named: Mapping[str, Connection] = field(default_factory=dict)
-    """For a `build` with the parameter `models`."""
-
-    def for_nodes(self, nodes: Sequence[str]) -> Connection:
-        """`nodes` lead from the design's graph to the call, through any graphs inside it. The innermost role wins."""
-        return next((self.roles[node] for node in reversed(nodes) if node in self.roles), self.default)
+def _is_billed(call: Row) -> bool:
+    return bool(call["tokens_in"] and not call["tokens_estimated"])
 
 
-Cards = Callable[[ChosenModel], ModelCard]
+def _row(reply: Reply) -> Row:
+    names = "tokens_in tokens_out tokens_cached tokens_reasoning seconds failure cut_short tokens_estimated cause"
+    requested = _json(reply.tool_calls) if reply.tool_calls else None
+    return {name: getattr(reply, name) for name in names.split()} | {"requested_tools": requested}
 
 
-class JobModels:
-    def __init__(self, setup: Setup, design: str, condition: str, cards: Cards, journal: Journal, with_user: bool):
-        study = setup.study
-        self.spending = Spending(study)
-        size_managed_server(study)
+class SentMessage(NamedTuple):
+    """What a call was sent, as text, for requests.parquet."""
 
-        def connect(chosen: ChosenModel, card: ModelCard, name: str, under: str) -> Connection:
-            return Connection(study, chosen, card, journal, name, Account(self.spending, under, chosen))
+    role: str
+    text: str
 
-        self.design, self.user, by_key = None, None, {}
-        if chosen := setup.models(condition, design):
-            names = labels(study, chosen)
-            by_key = {one.key: connect(one, cards(one), names[one.key], condition) for one in chosen.all}
-            roles, named = ({name: by_key[one.key] for name, one in of.items()} for of in (chosen.roles, chosen.named))
-            self.design = DesignModels(by_key[chosen.default.key], roles, named)
-        self.agents = list(by_key.values())
-        """The design's, the default first."""
-        if with_user:
-            user = study.config.user
-            if study.config.limit.money is not None:
-                require_prices(user, LIMITED)
-            self.user = connect(user, card_of(study, user), study.model_name(user.model), BASE)
-        self.all = [*self.agents, *([self.user] if self.user else [])]
 
-    @property
-    def default(self) -> dict[str, Any]:
-        """What takes the place of the study's model in a condition's settings."""
-        if self.design is None:
-            return {}
-        return {"model": asdict(self.design.default.card), "decoding": self.design.default.model.decoding}
+def _as_sent(request: Request, model: Model, card: ModelCard) -> list[SentMessage]:
+    """Read from the body that the client builds, less the values of `extra_body`, any of which may be a secret."""
+    if model.extra_body:
+        removals = {name: None for name, value in model.extra_body.items() if value is None}
+        model = model.model_copy(update={"extra_body": removals})
+    body = PROVIDERS[model.provider].body_of(model, request, card.quirks)
+    offered = [_json(tool["function"]) for tool in body.get("tools", ())]
+    if held_to := body.get("response_format") or body.get("format"):
+        offered.append(f"Response format: {_json(held_to)}")
+    messages = [SentMessage(_SENT_ROLES.get(one["role"], "user"), "\n".join(_lines(one))) for one in body["messages"]]
+    return [SentMessage("tools", "\n".join(offered)), *messages] if offered else messages
 
-    @property
-    def several(self) -> list[Any]:
-        """For `ran_with`, which is as it was released for a design with one model."""
-        found = [[one.name, replies_by(asdict(one.card), one.model.decoding)] for one in self.agents]
-        return found if len(found) > 1 else []
 
-    def of_call(self, call: Row) -> Connection:
-        """A kept episode with one model may be older than the column `model`, or than that model's name."""
-        return next((one for one in self.agents if one.name == call.get("model")), self.agents[0])
+def _lines(message: Fields) -> Iterator[str]:
+    if isinstance(content := message["content"], list):
+        yield from (part["text"] if part.get("type") == "text" else f"[{part.get('type')}]" for part in content)
+    elif content:
+        yield content
+    yield from ("[image]" for _ in message.get("images", ()))
+    for call in message.get("tool_calls", ()):
+        name, args = call["function"]["name"], call["function"]["arguments"]
+        yield f"{name}({args if isinstance(args, str) else _json(args)})"
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,15 +1,7 @@
-"""The paid model calls, kept for good.
+"""What a study has paid for: each reply in journal/calls/, and the count of its tokens in journal/spent/.
 
-Each job appends to a file of its own, so nothing depends on locks or atomic appends, which shared
-filesystems do not promise. A line is `CRC-32, space, JSON`; one that fails its checksum was half written,
-and is passed over. Nothing is ever rewritten: a record is withdrawn by a later one with a null value,
-and set aside by a later one that `replaces` it.
-
-What a study has paid for, over all its jobs and runs, and holding it to `limit`.
-
-journal/spent/ has a file for each model of each job: a line of JSON that names the model, and then the input, cached
-and output tokens of each paid call. It repeats the journal's counts so that a job need not read every other job's
-replies. Money is worked out when it is read, so that mending a price also mends what was spent.
+Each job appends to files of its own, so nothing depends on locks or atomic appends, which shared filesystems do not
+promise.
 """
 
 import json
@@ -26,14 +18,15 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.files import hash_value, write_text
 from bakeoff.core.metrics import write_money
 from bakeoff.core.secrets import with_stand_ins, without_stand_ins
+from bakeoff.migrations.journal import enter_earlier_spending, upgraded
 from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
 from bakeoff.study.models import ChosenModel, Prices
 
 FORMAT = 4
+_SPENT_FORMAT = 1
 
 
 def read_records(path: Path) -> Iterator[dict[str, Any]]:
@@ -44,38 +37,29 @@ def read_records(path: Path) -> Iterator[dict[str, Any]]:
                 record = json.loads(body)
                 if record["format"] > FORMAT:
                     raise BakeoffError(f"{path}: written by a newer bakeoff; upgrade bakeoff")
-                yield record
-
-
-def _day(nanoseconds: int) -> str:
-    return datetime.fromtimestamp(nanoseconds // 10**9, UTC).date().isoformat()
-
-
-def _day_begun(path: Path) -> str | None:
-    """An earlier bakeoff dated no record, but it too named each file after the time of its first."""
-    time_ns = path.name.partition("-")[0]
-    return _day(int(time_ns)) if time_ns.isdecimal() and len(time_ns) == 19 else None
+                yield upgraded(record, path)
 
 
 class Journal:
+    """The records of one design under one condition.
+
+    A line is `CRC-32, space, JSON`; one that fails its checksum was half written, and is passed over. Nothing is ever
+    rewritten: a record is withdrawn by a later one with a null value, and set aside by a later one that `replaces` it.
+    """
+
     def __init__(self, folder: Path, questions: Collection[str]) -> None:
         """Only the records of `questions` are held in memory."""
         self._folder = folder
         self._values: dict[str, Any] = {}
         self._hidden: set[str] = set()
         self._days: dict[str, str | None] = {}
-        self.older: set[str] = set()
-        """The questions with records from before format 3, when the branches of a graph ran one at a time."""
         self._file: int | None = None
         self._lock = threading.Lock()
         for path in sorted(folder.glob("*.jsonl")):
-            begun = _day_begun(path)
             for key, record in {r["key"]: r for r in read_records(path) if r["question_id"] in questions}.items():
-                if record["format"] < 3:
-                    self.older.add(record["question_id"])
                 # Of two jobs that made the same call, the one that began first wins, unless the other knew of it.
                 if record["value"] is not None and (key not in self._values or record.get("replaces")):
-                    self._values[key], self._days[key] = without_stand_ins(record["value"]), record.get("date", begun)
+                    self._values[key], self._days[key] = without_stand_ins(record["value"]), record["date"]
 
     def get(self, key: str) -> Any:
         return None if key in self._hidden else self._values.get(key)
@@ -94,7 +78,7 @@ class Journal:
 
     def put(self, key: str, question_id: str, value: Any) -> None:
         """Safe from the death of this process at once, and from a power cut after `sync`."""
-        today, kept = _day(time.time_ns()), with_stand_ins(value)
+        today, kept = datetime.now(UTC).date().isoformat(), with_stand_ins(value)
         record = {"format": FORMAT, "key": key, "question_id": question_id, "date": today, "value": kept}
         body = json.dumps(record | ({"replaces": True} if key in self._values else {})).encode()
         line = b"%08x %s\n" % (zlib.crc32(body), body)
@@ -129,11 +113,6 @@ class Journal:
         finally:
             os.close(folder)
         return file
-
-
-_SPENT_FORMAT = 1
-_FIRST_COUNTED = 3
-"""The journal's format since which calls are entered here as they are made."""
 
 
 class LimitReached(BakeoffError):
@@ -177,6 +156,13 @@ class Spent:
 
 
 class Spending:
+    """What all jobs and runs of a study have spent, held to `limit`.
+
+    journal/spent/ has a file for each model of each job: a line of JSON that names the model, and then the input,
+    cached and output tokens of each paid call. It repeats the journal's counts so that a job need not read every other
+    job's replies. Money is worked out when it is read, so that mending a price also mends what was spent.
+    """
+
     def __init__(self, study: Study) -> None:
         self._config, self._limit = study.config, study.config.limit
         self.folder = study.journal.absolute() / "spent"
@@ -195,7 +181,7 @@ class Spending:
 
     def total(self) -> Spent:
         with self._lock:
-            self._enter_earlier_calls()
+            enter_earlier_spending(self.folder, read_records, lambda name: _heading(name, self._config.main(name)))
             for entry in list(os.scandir(self.folder)) if self.folder.is_dir() else ():
                 if entry.name.endswith(".txt") and entry.stat().st_size > self._tallies[entry.name].read:
                     self._read_on(Path(entry), self._tallies[entry.name])
@@ -244,25 +230,6 @@ class Spending:
         same = [one.prices for condition, one in alike if (condition, one.key) == (was["condition"], was["key"])]
         then = was["prices"] and Prices(**was["prices"])
         return next(filter(None, [*same, then, *(one.prices for _, one in alike)]), None)
-
-    def _enter_earlier_calls(self) -> None:
-        """Once. Those journals do not name the model, so it is taken to be their condition's."""
-        calls, done, config = self.folder.parent / "calls", self.folder / "earlier-entered", self._config
-        if done.exists() or not calls.is_dir():
-            return
-        for path in calls.glob("*/*/*.jsonl"):
-            paid = []
-            for record in read_records(path):
-                if isinstance(value := record["value"], dict):
-                    # An episode that was restored from results stands for calls that the journal never had.
-                    paid += [call for call in value.get("model_calls", ()) if "journal_key" not in call]
-                    paid += [value] if "tokens_in" in value and record["format"] < _FIRST_COUNTED else []
-            if paid:
-                condition = path.parents[1].name
-                lines = "".join(f"{call['tokens_in']} 0 {call['tokens_out']}\n" for call in paid)
-                name = f"earlier-{hash_value(path.relative_to(calls).parts)[:16]}.txt"
-                write_text(self.folder / name, _heading(condition, config.main(condition)) + lines)
-        write_text(done, "")
 
 
 class Account:

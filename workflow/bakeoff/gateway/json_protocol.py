@@ -6,75 +6,52 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
-
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from langchain_core.utils.json import parse_partial_json
-from langchain_core.utils.json_schema import dereference_refs
+from urllib.parse import unquote
 
 from bakeoff.core.task import Constraints
-from bakeoff.gateway.messages import Reply, Request
+from bakeoff.gateway.messages import Message, Reply, Request, Schema
 from bakeoff.inputs.prompts import Prompts
 from bakeoff.study.models import Model
-from bakeoff.tools.tool import Schema
 
+_CLOSERS = {"{": "}", "[": "]"}
 _TURN = re.compile(r"^(user|assistant):\s", re.MULTILINE)
 
 
-def _object(properties: dict[str, Schema]) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(properties)}
-
-
-def _parse(parser: Callable[[str], Any], text: str) -> Any:
-    try:
-        return parser(text)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _as_lines(message: AIMessage, pattern: str) -> AIMessage:
-    """An earlier reply, as the schema would have had it written."""
-    return AIMessage(
-        json.dumps(
-            {"lines": [line for line in message.text.splitlines() if re.match(pattern, line)]}, ensure_ascii=False
-        )
-    )
-
-
 @dataclass(frozen=True)
-class JsonToolCalling:
+class JsonProtocol:
     prompts: Prompts
     constraints: Constraints | None
 
     def _thinks(self, request: Request) -> bool:
         """Whether the model is told to reason before it acts, for which the schema must then leave room."""
         told = self.prompts.get("react")
-        return bool(told) and any(isinstance(one, SystemMessage) and str(told) in one.text for one in request.messages)
+        return bool(told) and any(one.role == "system" and str(told) in one.text for one in request.messages)
 
-    def for_model(self, model: Model) -> "JsonToolCalling":
+    def for_model(self, model: Model) -> "JsonProtocol":
         return self if model.guided else replace(self, constraints=None)
 
-    def encode(self, request: Request, *, answer: bool, lines: Schema | None) -> Request:
-        """A call without tools stays free text, unless it is to `answer` or to write `lines` of a given form."""
+    def encode(self, request: Request) -> Request:
+        """A call without tools stays free text, unless it is for the answer or for `lines` of a given form."""
         thinks = self._thinks(request)
         history = [self._as_text(message, thinks) for message in request.messages]
-        if lines and self.constraints:
-            history = [_as_lines(m, lines["items"]["pattern"]) if isinstance(m, AIMessage) else m for m in history]
+        if (lines := request.lines) and self.constraints:
+            history = [_as_lines(m, lines["items"]["pattern"]) if m.role == "assistant" else m for m in history]
             return replace(
                 request,
                 messages=history,
                 schema=_object({"lines": {"type": "array", "minItems": 1, **lines}}),
                 stop=["\n\n"],
             )
-        if not request.tools and (request.response_format or not (answer and self.constraints)):
+        if not request.tools and (request.response_format or not (request.is_answer and self.constraints)):
             return replace(request, messages=history)
         offered = [tool["function"] for tool in request.tools]
-        system: list[str] = [message.text for message in history if isinstance(message, SystemMessage)]
+        system: list[str] = [message.text for message in history if message.role == "system"]
         system.append(self.prompts.render("json_protocol", tools=offered))
-        turns = [message for message in history if not isinstance(message, SystemMessage)]
-        begun = any(isinstance(message, ToolMessage) for message in request.messages)
+        turns = [message for message in history if message.role != "system"]
+        begun = any(message.role == "tool" for message in request.messages)
         return replace(
             request,
-            messages=[SystemMessage("\n\n".join(system)), *self._example(offered, thinks), *turns],
+            messages=[Message("system", "\n\n".join(system)), *self._example(offered, thinks), *turns],
             tools=(),
             tool_choice=None,
             response_format=None,
@@ -88,7 +65,7 @@ class JsonToolCalling:
         if reply.failure or not reply.text.strip():
             return reply
         whole = _parse(partial(json.loads, strict=False), reply.text)
-        value = _parse(parse_partial_json, reply.text) if whole is None else whole
+        value = _parse(_parse_cut_json, reply.text) if whole is None else whole
         match value:
             case {"tool": str(name), "arguments": dict(args)} if whole:
                 return replace(reply, text=str(value.get("thought", "")), tool_calls=[{"name": name, "args": args}])
@@ -118,7 +95,7 @@ class JsonToolCalling:
     def _answer(self, response_format: Schema | None) -> Schema:
         if response_format:
             # It will not stand at the top, from where its references count.
-            return dereference_refs(response_format.get("json_schema", {}).get("schema", {"type": "object"}))
+            return without_refs(response_format.get("json_schema", {}).get("schema", {"type": "object"}))
         return self.constraints.answer if self.constraints else {"type": "string"}
 
     def _arguments(self, tool: Schema) -> Schema:
@@ -134,22 +111,80 @@ class JsonToolCalling:
             }
         )
 
-    def _example(self, offered: Sequence[Schema], thinks: bool) -> list[BaseMessage]:
+    def _example(self, offered: Sequence[Schema], thinks: bool) -> list[Message]:
         if not self.constraints:
             return []
         parts = _TURN.split(self.prompts.render("example", tools=[tool["name"] for tool in offered], thinks=thinks))
-        return [
-            (HumanMessage if role == "user" else AIMessage)(text.strip())
-            for role, text in zip(parts[1::2], parts[2::2], strict=True)
-        ]
+        return [Message(role, text.strip()) for role, text in zip(parts[1::2], parts[2::2], strict=True)]
 
     @staticmethod
-    def _as_text(message: BaseMessage, thinks: bool) -> BaseMessage:
-        if isinstance(message, ToolMessage):
-            return HumanMessage(f"Result:\n{message.text}")
-        if isinstance(message, AIMessage) and message.tool_calls:
-            calls: list[Any] = [{"tool": call["name"], "arguments": call["args"]} for call in message.tool_calls]
+    def _as_text(message: Message, thinks: bool) -> Message:
+        if message.role == "tool":
+            return Message("user", f"Result:\n{message.text}")
+        if message.calls:
+            calls: list[Any] = [{"tool": call.name, "arguments": call.args} for call in message.calls]
             if thinks and message.text:
                 calls[0] = {"thought": message.text, **calls[0]}
-            return AIMessage("\n".join(json.dumps(call, ensure_ascii=False) for call in calls))
+            return Message("assistant", "\n".join(json.dumps(call, ensure_ascii=False) for call in calls))
         return message
+
+
+def _object(properties: dict[str, Schema]) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _parse(parser: Callable[[str], Any], text: str) -> Any:
+    try:
+        return parser(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _as_lines(message: Message, pattern: str) -> Message:
+    """An earlier reply, as the schema would have had it written."""
+    lines = [line for line in message.text.splitlines() if re.match(pattern, line)]
+    return Message("assistant", json.dumps({"lines": lines}, ensure_ascii=False))
+
+
+def _parse_cut_json(text: str) -> Any:
+    """The longest start of `text` that is JSON once its open string, lists and objects are closed; else None."""
+    closers, in_string, escaped = "", False, False
+    for char in text:
+        if in_string:
+            in_string, escaped = escaped or char != '"', char == "\\" and not escaped
+        elif char == '"':
+            in_string = True
+        elif char in _CLOSERS:
+            closers = _CLOSERS[char] + closers
+        elif char in _CLOSERS.values():
+            if not closers.startswith(char):
+                return None
+            closers = closers[1:]
+    if in_string:
+        text = (text[:-1] if escaped else text) + '"'
+    while text:
+        try:
+            return json.loads(text + closers, strict=False)
+        except json.JSONDecodeError as error:
+            text = text[: min(error.pos, len(text) - 1)]
+    return None
+
+
+def without_refs(schema: Schema) -> Schema:
+    """With each `$ref` replaced by what it points to. One that points to a part around itself is dropped."""
+
+    def inlined(part: Any, within: tuple[str, ...]) -> Any:
+        if isinstance(part, list):
+            return [inlined(item, within) for item in part]
+        if not isinstance(part, dict):
+            return part
+        own = {key: value if key == "$defs" else inlined(value, within) for key, value in part.items()}
+        if not isinstance(own.get("$ref"), str) or (ref := own.pop("$ref")) in within:
+            return own
+        target: Any = schema
+        for step in unquote(ref).split("/")[1:]:
+            target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
+        target = inlined(target, (*within, ref))
+        return (target if isinstance(target, dict) else {}) | own if own else target
+
+    return dict(inlined(schema, ()))

@@ -1,11 +1,7 @@
-"""One model call, and the ways in which it goes wrong.
+"""A model call in plain terms: `Message`, `Request` and `Reply`, and the work on them that all wire formats share.
 
-A design's messages as both APIs need them: with valid ids, named tool results, and each reply's echo.
-
-An echo is what a server wants back with its own reply: reasoning, and signatures of it. It goes only to the model that
-wrote it, since another would refuse the signature or take the reasoning for its own.
-
-Formats of a reply, on a server that does not show them to the model or cannot hold the model to them.
+An *echo* is what a server wants back with its own reply: reasoning, and signatures of it. It goes only to the model
+that wrote it, since another would refuse the signature or take the reasoning for its own.
 """
 
 import itertools
@@ -13,37 +9,60 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
-
-from langchain_core.messages import (
-    AIMessage,
-    BaseMessage,
-    ChatMessage,
-    HumanMessage,
-    ToolCall,
-    ToolMessage,
-    convert_to_openai_data_block,
-    is_data_content_block,
-)
+from typing import Any, Literal, NamedTuple
 
 from bakeoff.core.files import hash_text
-from bakeoff.study.models import Model
-from bakeoff.tools.tool import Schema
+from bakeoff.study.models import MAIN, Model
 
+Fields = dict[str, Any]
+Schema = dict[str, Any]
 Failure = Literal["context_overflow", "model_error"]
 BAD_ARGUMENTS = "the arguments of a tool call"
 WITHHELD = "the server withheld the reply"
-READ_WHOLE = (BAD_ARGUMENTS, WITHHELD)
-"""How the text starts of a failure that was read from a whole reply, and so needs no second look."""
 Counts = dict[str, Any]
 """The fields of a `Reply` that hold the server's token counts."""
-ECHO = "bakeoff_echo"
-"""The key in a message's `additional_kwargs` under which it carries its reply's `echo`."""
+
+
+_ROLES_IN_KEYS = {"user": "human", "assistant": "ai"}
+_NOT_CONTENT = ("tool_use", "tool_call", "function_call", "thinking", "reasoning", "reasoning_content")
+_FENCED = re.compile(r"\s*```(?:json)?\s*\n(.*?)\s*```\s*", re.DOTALL)
+
+
+class ToolCall(NamedTuple):
+    id: str | None
+    name: str
+    args: Fields
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    """`system`, `user`, `assistant` or `tool`. Any other goes to the server as it is."""
+    content: str | list[str | Fields]
+    """Text, or parts in OpenAI's layout."""
+    name: str | None = None
+    """The speaker's, or for a result the tool's."""
+    calls: Sequence[ToolCall] = ()
+    answers: str | None = None
+    """The id of the call whose result this is."""
+    echo: Fields | None = None
+    """That of the reply which this message was."""
+    written_as: tuple[str, Any] | None = None
+    """The role and content as the caller had them, where an adapter translated them. The journal knows it by these."""
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        texts = (
+            part if isinstance(part, str) else part.get("type") == "text" and part.get("text") for part in self.content
+        )
+        return "".join(text for text in texts if isinstance(text, str))
 
 
 @dataclass(frozen=True)
 class Request:
-    messages: Sequence[BaseMessage]
+    messages: Sequence[Message]
     max_output: int
     seed: int
     tools: Sequence[Schema] = ()
@@ -54,11 +73,20 @@ class Request:
     """With `must_call`, the name of the tool that must be called."""
     response_format: Schema | None = None
     """A design's own, laid out as in OpenAI's API. `schema` is the JSON protocol's."""
+    model: str = MAIN
+    """Which of the gateway's models is asked: its key in the config, or `USER`."""
+    is_answer: bool = False
+    """For the JSON protocol: the reply is the design's answer, and takes the task's form."""
+    lines: Schema | None = None
+    """For the JSON protocol: the reply is a list of lines of this form."""
 
     def content(self) -> list[Any]:
         """All that the model reads, but for ids, which are random, and echoes, which follow from earlier replies."""
         turns = [
-            [message.type, message.content, [[call["name"], call["args"]] for call in _calls(message)]]
+            [
+                *(message.written_as or (_ROLES_IN_KEYS.get(message.role, message.role), message.content)),
+                [[call.name, call.args] for call in message.calls],
+            ]
             for message in self.messages
         ]
         # As text, because the order of a schema's keys decides the order in which the model writes them.
@@ -69,16 +97,12 @@ class Request:
 
     def size(self) -> int:
         """In bytes, which no tokenizer's count exceeds."""
-        echoes = [message.additional_kwargs[ECHO] for message in self.messages if ECHO in message.additional_kwargs]
+        echoes = [message.echo for message in self.messages if message.echo]
         return len(json.dumps([*self.content(), *echoes], ensure_ascii=False).encode("utf-8", "replace"))
 
     def callable_tools(self) -> list[Schema]:
         """Offering only these comes nearest to naming a tool, on a server that cannot be told a name."""
         return [tool for tool in self.tools if tool["function"]["name"] == self.tool_choice] or list(self.tools)
-
-
-def _calls(message: BaseMessage) -> Sequence[Any]:
-    return message.tool_calls if isinstance(message, AIMessage) else ()
 
 
 @dataclass
@@ -95,13 +119,13 @@ class Reply:
     """The model's own failure; `text` then holds the server's words."""
     tokens_estimated: bool = False
     cause: str | None = None
-    """For a failure that the server reported, the known wording in its error. `blame.py` decides if it counts."""
+    """For a failure that the server reported, the known wording in its error. `retries.Blame` decides if it counts."""
     tokens_cached: int | None = None
     """Of `tokens_in`; None where the server does not say."""
     tokens_reasoning: int | None = None
     """Of `tokens_out`; None where the server does not say."""
     echo: dict[str, Any] | None = None
-    """What the server wants back when this reply is part of a history: reasoning and signatures. See `history.py`."""
+    """What the server wants back when this reply is part of a history."""
     unhonoured: list[str] = field(default_factory=list)
     """Which of `tools`, `tool_choice`, `response_format`, `stop` and `max_output` the server was not held to."""
 
@@ -118,21 +142,13 @@ class Reply:
     def is_billed(self) -> bool:
         return self.tokens_in > 0 and not self.tokens_estimated
 
-    def as_message(self, call_ids: Sequence[str]) -> AIMessage:
+    def as_message(self, call_ids: Sequence[str]) -> Message:
         """What the design gets, and may put in a later request's history."""
         calls = zip(self.tool_calls, call_ids, strict=True)
         # By id, since a design may drop or reorder the calls.
         echo = self.echo and self.echo | {"calls": dict(zip(call_ids, self.echo["calls"], strict=False))}
-        return AIMessage(
-            self.text,
-            additional_kwargs={ECHO: echo} if echo else {},
-            tool_calls=[ToolCall(name=call["name"], args=call["args"], id=id_) for call, id_ in calls],
-            usage_metadata={
-                "input_tokens": self.tokens_in,
-                "output_tokens": self.tokens_out,
-                "total_tokens": self.tokens_in + self.tokens_out,
-            },
-        )
+        made = [ToolCall(id_, call["name"], call["args"]) for call, id_ in calls]
+        return Message("assistant", self.text, calls=made, echo=echo)
 
     @classmethod
     def unread(cls, message: str, failure: Failure, cause: str) -> "Reply":
@@ -157,18 +173,12 @@ def probe(max_output: int, *, tools: bool, schema: bool = False) -> Request:
         "type": "function",
         "function": {"name": "weather", "description": "Get the weather.", "parameters": city},
     }
-    asked = [HumanMessage("Use the weather tool for Kyoto.")]
+    asked = [Message("user", "Use the weather tool for Kyoto.")]
     return Request(asked, max_output, 1, [weather] if tools else (), city if schema else None)
 
 
-Fields = dict[str, Any]
-
-_ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant", "HumanMessageChunk": "user"}
-_NOT_CONTENT = ("tool_use", "tool_call", "function_call", "thinking", "reasoning", "reasoning_content")
-
-
 @dataclass(frozen=True)
-class Call:
+class WireCall:
     id: str
     name: str
     args: Fields
@@ -176,16 +186,60 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Turn:
+class WireMessage:
+    """A `Message` as servers need it: with valid ids, a named tool result, and only this model's echo."""
+
     role: str
     content: str | list[Fields]
-    """Text, or parts in OpenAI's layout where there is more than plain text."""
+    """Parts only where there is more than plain text."""
     name: str | None = None
-    """The speaker's, or for a result the tool's."""
-    calls: Sequence[Call] = ()
+    calls: Sequence[WireCall] = ()
     answers: str | None = None
-    """The id of the call whose result this is."""
     echo: Fields = field(default_factory=dict)
+
+
+def for_the_wire(messages: Sequence[Message], model: Model) -> list[WireMessage]:
+    # Nine letters or digits, which Mistral demands and all others take. By position, so a cached prefix stays valid.
+    fresh = (f"call{number:05d}" for number in itertools.count(1))
+    unanswered: dict[str | None, list[WireCall]] = {}
+    history, taken, author = [], set[str](), _author(model)
+    for message in messages:
+        content = _content(message)
+        if message.role == "assistant":
+            echo = message.echo if message.echo and message.echo.get("by") == author else {}
+            calls = list(_numbered_calls(message, echo.get("calls", {}), fresh, taken))
+            unanswered |= {given.id: [] for given in message.calls}
+            for given, call in zip(message.calls, calls, strict=True):
+                unanswered[given.id].append(call)
+            history.append(WireMessage("assistant", content, message.name, calls, echo=echo.get("message", {})))
+        elif message.answers is not None:
+            waiting = unanswered.get(message.answers)
+            asked = waiting.pop(0) if waiting else WireCall(next(fresh), message.name or "", {}, {})
+            history.append(WireMessage("tool", content, asked.name, answers=asked.id))
+        else:
+            history.append(WireMessage(message.role, content, message.name))
+    return history
+
+
+def _numbered_calls(
+    message: Message, echoes: Mapping[Any, Fields], fresh: Iterator[str], taken: set[str]
+) -> Iterator[WireCall]:
+    for call in message.calls:
+        echo = dict(echoes.get(call.id, {}))
+        own = echo.pop("id", None)
+        id_ = own if own and own not in taken else next(fresh)
+        taken.add(id_)
+        yield WireCall(id_, call.name, call.args, echo)
+
+
+def _content(message: Message) -> str | list[Fields]:
+    if isinstance(message.content, str):
+        return message.content
+    given = [{"type": "text", "text": part} if isinstance(part, str) else part for part in message.content]
+    parts = [part for part in given if part.get("type") not in _NOT_CONTENT]
+    # Many servers take only a string, above all for a tool's result.
+    plain = all(part.get("type") == "text" and "cache_control" not in part for part in parts)
+    return "\n".join(part["text"] for part in parts) if plain else parts
 
 
 def echo_of(model: Model, message: Fields, calls: Sequence[Fields] = ()) -> Fields | None:
@@ -193,61 +247,8 @@ def echo_of(model: Model, message: Fields, calls: Sequence[Fields] = ()) -> Fiel
     return {"by": _author(model), "message": message, "calls": list(calls)} if message or any(calls) else None
 
 
-def turns_of(messages: Sequence[BaseMessage], model: Model) -> list[Turn]:
-    # Nine letters or digits, which Mistral demands and all others take. By position, so a cached prefix stays valid.
-    fresh = (f"call{number:05d}" for number in itertools.count(1))
-    unanswered: dict[str | None, list[Call]] = {}
-    turns, taken, author = [], set[str](), _author(model)
-    for message in messages:
-        content = _content(message)
-        if isinstance(message, AIMessage):
-            echo = message.additional_kwargs.get(ECHO) or {}
-            echo = echo if echo.get("by") == author else {}
-            calls = list(_numbered_calls(message, echo.get("calls", {}), fresh, taken))
-            unanswered |= {given["id"]: [] for given in message.tool_calls}
-            for given, call in zip(message.tool_calls, calls, strict=True):
-                unanswered[given["id"]].append(call)
-            turns.append(Turn("assistant", content, message.name, calls, echo=echo.get("message", {})))
-        elif isinstance(message, ToolMessage):
-            waiting = unanswered.get(message.tool_call_id)
-            asked = waiting.pop(0) if waiting else Call(next(fresh), message.name or "", {}, {})
-            turns.append(Turn("tool", content, asked.name, answers=asked.id))
-        else:
-            role = message.role if isinstance(message, ChatMessage) else _ROLES.get(message.type, message.type)
-            turns.append(Turn(role, content, message.name))
-    return turns
-
-
 def _author(model: Model) -> str:
     return hash_text(f"{model.provider} {model.name}")[:12]
-
-
-def _numbered_calls(
-    message: AIMessage, echoes: Mapping[Any, Fields], fresh: Iterator[str], taken: set[str]
-) -> Iterator[Call]:
-    for call in message.tool_calls:
-        echo = dict(echoes.get(call["id"], {}))
-        own = echo.pop("id", None)
-        id_ = own if own and own not in taken else next(fresh)
-        taken.add(id_)
-        yield Call(id_, call["name"], call["args"], echo)
-
-
-def _content(message: BaseMessage) -> str | list[Fields]:
-    if isinstance(message.content, str):
-        return message.content
-    blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in message.content]
-    parts = [
-        convert_to_openai_data_block(block) if is_data_content_block(block) else block
-        for block in blocks
-        if block.get("type") not in _NOT_CONTENT
-    ]
-    # Many servers take only a string, above all for a tool's result.
-    plain = all(part.get("type") == "text" and "cache_control" not in part for part in parts)
-    return "\n".join(part["text"] for part in parts) if plain else parts
-
-
-_FENCED = re.compile(r"\s*```(?:json)?\s*\n(.*?)\s*```\s*", re.DOTALL)
 
 
 def json_format(request: Request) -> Schema | None:
@@ -261,16 +262,16 @@ def schema_of(response_format: Schema) -> Schema | None:
     return schema
 
 
-def asking_for(response_format: Schema, turns: Sequence[Turn]) -> list[Turn]:
-    """The turns, with the format put into words in the system message."""
+def asking_for(response_format: Schema, history: Sequence[WireMessage]) -> list[WireMessage]:
+    """The history, with the format put into words in the system message."""
     words = "Give your final answer as one JSON object, with no other text."
     if schema := schema_of(response_format):
         words += f" It must fit this JSON schema: {json.dumps(schema, ensure_ascii=False)}"
-    if not turns or turns[0].role != "system":
-        return [Turn("system", words), *turns]
-    said = turns[0].content
+    if not history or history[0].role != "system":
+        return [WireMessage("system", words), *history]
+    said = history[0].content
     content = f"{said}\n\n{words}" if isinstance(said, str) else [*said, {"type": "text", "text": words}]
-    return [replace(turns[0], content=content), *turns[1:]]
+    return [replace(history[0], content=content), *history[1:]]
 
 
 def as_asked(reply: Reply, request: Request, unhonoured: Sequence[str]) -> Reply:

@@ -1,11 +1,4 @@
-"""Ollama, through its own API.
-
-A request in Ollama's layout.
-
-Reading the lines of Ollama's reply.
-
-What an Ollama runs on: the cores of a Slurm job, and a GPU that the model may not fit.
-"""
+"""Ollama's own API: the client, its request, its reply, and the hardware that the model runs on."""
 
 import ast
 import json
@@ -37,17 +30,17 @@ from bakeoff.gateway.messages import (
     Fields,
     Reply,
     Request,
-    Turn,
+    Schema,
+    WireMessage,
     as_asked,
     asking_for,
     echo_of,
+    for_the_wire,
     json_format,
     schema_of,
-    turns_of,
 )
 from bakeoff.gateway.quirks import Quirk
 from bakeoff.study.models import Model
-from bakeoff.tools.tool import Schema
 
 
 class OllamaClient:
@@ -56,7 +49,7 @@ class OllamaClient:
         self._server = Endpoint(model, url, api_key(model))
         self._quirks = card.quirks if card else ()
         # A server at `model.url` has cores of its own.
-        self._threads = None if model.url else slurm_threads()
+        self._threads = None if model.url else _slurm_threads()
         self._unplaced = [True]
 
     def _ask(self, path: str, body: dict[str, str] | None = None) -> dict[str, Any]:
@@ -101,12 +94,12 @@ class OllamaClient:
         return 0.0
 
     def placement(self) -> str | None:
-        return describe_placement(self._on_cpu(), not self._model.url and has_gpu())
+        return _describe_placement(self._on_cpu(), not self._model.url and _has_gpu())
 
     def _warn_of_a_fallback(self) -> None:
         """Each job does, since on a cluster each may have another GPU."""
-        on_cpu, gpu_here = self._on_cpu(), not self._model.url and has_gpu()
-        if (gpu_here or on_cpu < 1) and (words := describe_placement(on_cpu, gpu_here)):
+        on_cpu, gpu_here = self._on_cpu(), not self._model.url and _has_gpu()
+        if (gpu_here or on_cpu < 1) and (words := _describe_placement(on_cpu, gpu_here)):
             warn(f"{self._model.name}: {words}")
 
     def chat(self, request: Request) -> Reply:
@@ -118,7 +111,7 @@ class OllamaClient:
         with suppress(IndexError):
             if not reply.failure and self._unplaced.pop():
                 self._warn_of_a_fallback()
-        return as_asked(reply, request, unhonoured_in(body, request, self._quirks))
+        return as_asked(reply, request, _unhonoured_in(body, request, self._quirks))
 
     def _read(self, response: httpx.Response, request: Request) -> Reply:
         if not response.is_success:
@@ -126,12 +119,24 @@ class OllamaClient:
         try:
             lines = [json.loads(line) for line in response.content.split(b"\n") if line.strip()]
             if not (error := next((line["error"] for line in lines if line.get("error")), None)):
-                return reply_of(lines, request, self._model)
+                return _reply_of(lines, request, self._model)
         except json.JSONDecodeError:
             raise ServerFault("the reply was cut short") from None
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as wrong:
             raise ServerFault(f"the reply is not in Ollama's format ({type(wrong).__name__})") from None
         return failure_of(IN_STREAM, words_of(error), {}, request, self._model)
+
+
+def connect(model: Model, study: Path, card: ModelCard | None) -> OllamaClient:
+    """Starts the pipeline's own Ollama if the study names no server and none is running."""
+    if model.url:
+        return OllamaClient(model, model.url, model.name, card)
+
+    from bakeoff.gateway.managed.models import provide_model
+    from bakeoff.gateway.managed.server import ensure_server
+
+    url = ensure_server(study, model.slots)
+    return OllamaClient(model, url, provide_model(url, model.name, study), card)
 
 
 def _awaits_thinking(shown: Fields, version: str) -> bool:
@@ -147,13 +152,13 @@ def _awaits_thinking(shown: Fields, version: str) -> bool:
 
 def body_of(model: Model, request: Request, name: str = "", threads: int | None = None) -> Fields:
     """`name` is the model's on the server."""
-    turns, held_to = turns_of(request.messages, model), request.schema or _own_format(request)
+    history, held_to = for_the_wire(request.messages, model), request.schema or _own_format(request)
     # Ollama never shows a format to the model.
     if (wanted := json_format(request)) and not request.schema:
-        turns = asking_for(wanted, turns)
+        history = asking_for(wanted, history)
     body = {
         "model": name,
-        "messages": [_message(turn) for turn in turns],
+        "messages": [_message(entry) for entry in history],
         "stream": True,
         "think": model.think,
         # Left alone, Ollama drops the start of a prompt that is too long, and answers 200.
@@ -173,7 +178,7 @@ def body_of(model: Model, request: Request, name: str = "", threads: int | None 
     return with_extra(body, model.extra_body)
 
 
-def unhonoured_in(body: Fields, request: Request, quirks: Collection[str]) -> list[str]:
+def _unhonoured_in(body: Fields, request: Request, quirks: Collection[str]) -> list[str]:
     options = body.get("options") or {}
     held = not request.schema and Quirk.IGNORES_FORMAT not in quirks and body.get("format", "") == _own_format(request)
     lost = {
@@ -192,17 +197,17 @@ def _own_format(request: Request) -> Schema | str | None:
     return (schema_of(wanted) or "json") if wanted and not request.tools else None
 
 
-def _message(turn: Turn) -> Fields:
-    message: Fields = {"role": turn.role, "content": turn.content, **turn.echo}
-    if not isinstance(turn.content, str):
-        message["content"] = "\n".join(part["text"] for part in turn.content if part.get("type") == "text")
-        message["images"] = [_image(part) for part in turn.content if part.get("type") != "text"]
-    if turn.calls:
+def _message(entry: WireMessage) -> Fields:
+    message: Fields = {"role": entry.role, "content": entry.content, **entry.echo}
+    if not isinstance(entry.content, str):
+        message["content"] = "\n".join(part["text"] for part in entry.content if part.get("type") == "text")
+        message["images"] = [_image(part) for part in entry.content if part.get("type") != "text"]
+    if entry.calls:
         message["tool_calls"] = [
-            {"id": call.id, "function": {"name": call.name, "arguments": call.args}} for call in turn.calls
+            {"id": call.id, "function": {"name": call.name, "arguments": call.args}} for call in entry.calls
         ]
-    if turn.answers:
-        message |= {"tool_name": turn.name, "tool_call_id": turn.answers}
+    if entry.answers:
+        message |= {"tool_name": entry.name, "tool_call_id": entry.answers}
     return message
 
 
@@ -252,7 +257,7 @@ def _without(schema: Schema, key: str) -> Schema:
     return {name: value for name, value in schema.items() if name != key}
 
 
-def reply_of(lines: Sequence[Fields], request: Request, model: Model) -> Reply:
+def _reply_of(lines: Sequence[Fields], request: Request, model: Model) -> Reply:
     """Lines in another layout raise what a wrong key or type does."""
     last = lines[-1] if lines else {}
     if not last.get("done") or last.get("done_reason") == "load":
@@ -307,7 +312,7 @@ def _unquoted(text: str) -> Any:
     return text
 
 
-def slurm_threads() -> int | None:
+def _slurm_threads() -> int | None:
     """Ollama counts the machine's cores, not the job's, and more threads than cores slow it many times over."""
     if "SLURM_JOB_ID" not in os.environ:
         return None
@@ -321,7 +326,7 @@ def slurm_threads() -> int | None:
     return min(filter(None, limits), default=None)
 
 
-def has_gpu() -> bool:
+def _has_gpu() -> bool:
     """Under Slurm, whether the job was given one."""
     if "SLURM_JOB_ID" in os.environ:
         return any(os.environ.get(name) for name in ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE"))
@@ -329,7 +334,7 @@ def has_gpu() -> bool:
     return not hidden and any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/kfd"))
 
 
-def describe_placement(on_cpu: float, gpu_here: bool) -> str | None:
+def _describe_placement(on_cpu: float, gpu_here: bool) -> str | None:
     """`on_cpu` is the share of the model's memory."""
     if on_cpu <= 0:
         return None

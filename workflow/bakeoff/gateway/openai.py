@@ -1,11 +1,4 @@
-"""Any server that speaks OpenAI's chat API.
-
-A request in OpenAI's layout, as a server with the given quirks takes it.
-
-Reading a reply in OpenAI's layout, with what each service adds to it.
-
-What a server's /models tells. It is only a hint: Azure lists a catalogue, and Anthropic hides its list.
-"""
+"""OpenAI's chat API, as any server speaks it: the client, the request for a server's quirks, and its reply."""
 
 import difflib
 import json
@@ -35,45 +28,56 @@ from bakeoff.gateway.errors import (
 )
 from bakeoff.gateway.messages import (
     WITHHELD,
-    Call,
     Counts,
     Fields,
     Reply,
     Request,
-    Turn,
+    Schema,
+    WireCall,
+    WireMessage,
     as_asked,
     asking_for,
     echo_of,
+    for_the_wire,
     is_free_text,
     json_format,
     probe,
-    turns_of,
 )
 from bakeoff.gateway.quirks import Quirk, suggested_by
 from bakeoff.study.models import Model
-from bakeoff.tools.tool import Schema
 
-_RECORDED = {Quirk.NO_TEMPERATURE: "temperature", Quirk.NO_SEED: "seed"}
-
-
+_THINKING_PARTS = "thinking_parts"
+"""In an echo: the parts of a reply's content that are not its text, which is where Mistral puts reasoning."""
+# Google's documented stand-in, for a call that the model did not make itself.
+_NO_SIGNATURE = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
+_BY_REMOVAL = {
+    "max_tokens": [Quirk.NO_MAX_TOKENS],
+    "tool_choice": [Quirk.NO_TOOL_CHOICE],
+    "response_format": [Quirk.NO_JSON_SCHEMA, Quirk.NO_JSON_OBJECT],
+}
+_REASONING = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+_BROKEN_OFF = ("abort", "error", "cancelled", "insufficient_system_resource")
+# Gemini adds a reason after a colon. Its second is a tool call that it could not read.
+_WITHHELD = ("content_filter", "function_call_filter", "malformed_function_call")
 # By `owned_by`, which for LM Studio is `organization_owner`.
 _ANSWER_TO_ANY_NAME = ("llamacpp", "sglang", "organization_owner")
-
-
 # What these do without an error: a format's grammar leaves no room for a tool call, and a named tool is ignored.
 _SILENT_QUIRKS = {
     "llamacpp": (Quirk.NO_FORMAT_WITH_TOOLS, Quirk.NO_NAMED_TOOL),
     **dict.fromkeys(("vllm", "sglang", "organization_owner"), (Quirk.NO_FORMAT_WITH_TOOLS,)),
 }
+_RECORDED = {Quirk.NO_TEMPERATURE: "temperature", Quirk.NO_SEED: "seed"}
 
 
 @dataclass(frozen=True)
-class Listing:
+class _Listing:
+    """What a server's /models tells. It is only a hint: Azure lists a catalogue, and Anthropic hides its list."""
+
     name: str
     entries: dict[str, dict[str, Any]]
 
     @classmethod
-    def of(cls, name: str, page: dict[str, Any]) -> "Listing":
+    def of(cls, name: str, page: dict[str, Any]) -> "_Listing":
         data = page["data"] if isinstance(page.get("data"), list) else []
         return cls(name, {str(entry["id"]): entry for entry in data if isinstance(entry, dict) and "id" in entry})
 
@@ -117,7 +121,7 @@ class _NoTools(BakeoffError):
 
 def _billed(response: httpx.Response) -> Counts | None:
     with suppress(ValueError, TypeError, AttributeError, RecursionError):
-        if (counts := counts_of(response.json()))["tokens_in"]:
+        if (counts := _counts_of(response.json()))["tokens_in"]:
             return counts
     return None
 
@@ -132,7 +136,7 @@ class OpenAIClient:
         self._server = Endpoint(model, self._api, self._key)
         self._quirks = frozenset(card.quirks if card else ())
         self._has_replied = False
-        self._blind = card is not None and card.digest == Listing(model.name, {}).digest
+        self._blind = card is not None and card.digest == _Listing(model.name, {}).digest
         """Whether the listing said nothing of the weights when the study began, as a hosted service's does not."""
 
     def _page(self, response: httpx.Response) -> Fields:
@@ -146,14 +150,14 @@ class OpenAIClient:
             return dict(response.json()) if response.is_success else {}
         return {}
 
-    def _listing(self, response: httpx.Response) -> Listing:
-        listing = Listing.of(self._model.name, self._page(response))
+    def _listing(self, response: httpx.Response) -> _Listing:
+        listing = _Listing.of(self._model.name, self._page(response))
         if listing.complaint and listing.answers_to_any_name:
             raise self._misnamed(listing)
         self._quirks |= listing.quirks
         return listing
 
-    def _misnamed(self, listing: Listing, before: str = "") -> BakeoffError:
+    def _misnamed(self, listing: _Listing, before: str = "") -> BakeoffError:
         return BakeoffError(f"{before}config.yaml: model.name: {address(self._url)} {listing.complaint}")
 
     def digest(self) -> str:
@@ -220,7 +224,7 @@ class OpenAIClient:
             outcome = self._read(response, request)
             if isinstance(outcome, Reply):
                 self._quirks, self._has_replied = self._quirks | quirks, True
-                return as_asked(outcome, request, unhonoured_in(body, request))
+                return as_asked(outcome, request, _unhonoured_in(body, request))
             status, words = outcome
             likely = suggested_by(words, probing=self._card is None) if status in (400, 422) else ()
             quirk = next((one for one in likely if body_of(self._model, request, quirks | {one}) != body), None)
@@ -283,27 +287,15 @@ class OpenAIClient:
         return fault
 
 
-THINKING_PARTS = "thinking_parts"
-"""In an echo: the parts of a reply's content that are not its text, which is where Mistral puts reasoning."""
-
-# Google's documented stand-in, for a call that the model did not make itself.
-_NO_SIGNATURE = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
-_BY_REMOVAL = {
-    "max_tokens": [Quirk.NO_MAX_TOKENS],
-    "tool_choice": [Quirk.NO_TOOL_CHOICE],
-    "response_format": [Quirk.NO_JSON_SCHEMA, Quirk.NO_JSON_OBJECT],
-}
-
-
 def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
     removed = [name for name, value in model.extra_body.items() if value is None]
     quirks = {*quirks, *(quirk for name in removed for quirk in _BY_REMOVAL.get(name, ()))}
-    turns, held_to = turns_of(request.messages, model), _response_format(request, quirks)
+    history, held_to = for_the_wire(request.messages, model), _response_format(request, quirks)
     if (wanted := json_format(request)) and held_to != wanted and not request.schema:
-        turns = asking_for(wanted, turns)
+        history = asking_for(wanted, history)
     body = {
         "model": model.name,
-        "messages": [_message(turn, quirks) for turn in _acceptable(turns, quirks)],
+        "messages": [_message(entry, quirks) for entry in _acceptable(history, quirks)],
         "stream": False,
         "temperature": None if Quirk.NO_TEMPERATURE in quirks else model.temperature,
         "max_completion_tokens" if Quirk.NO_MAX_TOKENS in quirks else "max_tokens": request.max_output,
@@ -316,7 +308,7 @@ def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
     return with_extra({name: value for name, value in body.items() if value is not None}, model.extra_body)
 
 
-def unhonoured_in(body: Fields, request: Request) -> list[str]:
+def _unhonoured_in(body: Fields, request: Request) -> list[str]:
     caps = [body[name] for name in ("max_tokens", "max_completion_tokens") if name in body]
     choices = ("required", _named(request))
     lost = {
@@ -353,64 +345,64 @@ def _response_format(request: Request, quirks: Collection[str]) -> Schema | None
     return None if Quirk.NO_JSON_OBJECT in quirks else {"type": "json_object"}
 
 
-def _acceptable(turns: Sequence[Turn], quirks: Collection[str]) -> Iterator[Turn]:
+def _acceptable(history: Sequence[WireMessage], quirks: Collection[str]) -> Iterator[WireMessage]:
     last, retold = "", set[str | None]()
-    for turn in turns:
-        if Quirk.ONLY_OWN_CALLS in quirks and turn.calls and not (turn.echo or any(call.echo for call in turn.calls)):
-            retold |= {call.id for call in turn.calls}
-            told = [f"I called {call.name} with {_arguments(call)}." for call in turn.calls]
-            turn = Turn(
-                "assistant", "\n".join([turn.content, *told] if isinstance(turn.content, str) else told).strip()
+    for entry in history:
+        if (
+            Quirk.ONLY_OWN_CALLS in quirks
+            and entry.calls
+            and not (entry.echo or any(call.echo for call in entry.calls))
+        ):
+            retold |= {call.id for call in entry.calls}
+            told = [f"I called {call.name} with {_arguments(call)}." for call in entry.calls]
+            entry = WireMessage(
+                "assistant", "\n".join([entry.content, *told] if isinstance(entry.content, str) else told).strip()
             )
-        elif turn.answers in retold:
-            said, intro = turn.content, f"Result of {turn.name}:\n"
-            turn = Turn("user", intro + said if isinstance(said, str) else [{"type": "text", "text": intro}, *said])
-        if Quirk.NO_EMPTY_TURNS in quirks and not (turn.content or turn.calls):
-            turn = replace(turn, content="(empty)")
-        if Quirk.NO_USER_AFTER_TOOL in quirks and (last, turn.role) == ("tool", "user"):
-            yield Turn("assistant", "OK.")
-        last = turn.role
-        yield turn
+        elif entry.answers in retold:
+            said, intro = entry.content, f"Result of {entry.name}:\n"
+            entry = WireMessage(
+                "user", intro + said if isinstance(said, str) else [{"type": "text", "text": intro}, *said]
+            )
+        if Quirk.NO_EMPTY_TURNS in quirks and not (entry.content or entry.calls):
+            entry = replace(entry, content="(empty)")
+        if Quirk.NO_USER_AFTER_TOOL in quirks and (last, entry.role) == ("tool", "user"):
+            yield WireMessage("assistant", "OK.")
+        last = entry.role
+        yield entry
 
 
-def _message(turn: Turn, quirks: Collection[str]) -> Fields:
+def _message(entry: WireMessage, quirks: Collection[str]) -> Fields:
     silent = Quirk.NO_REASONING_BACK in quirks
-    message: Fields = {"role": turn.role, "content": turn.content, **({} if silent else turn.echo)}
-    if parts := message.pop(THINKING_PARTS, None):
-        said = [{"type": "text", "text": turn.content}] if isinstance(turn.content, str) else turn.content
-        message["content"] = [*parts, *(said if turn.content else ())]
-    if turn.name and (Quirk.NO_TOOL_NAMES if turn.answers else Quirk.NO_SPEAKER_NAMES) not in quirks:
-        message["name"] = turn.name
-    if turn.answers:
-        message["tool_call_id"] = turn.answers
-    if turn.role == "assistant" and Quirk.NEEDS_REASONING in quirks:
+    message: Fields = {"role": entry.role, "content": entry.content, **({} if silent else entry.echo)}
+    if parts := message.pop(_THINKING_PARTS, None):
+        said = [{"type": "text", "text": entry.content}] if isinstance(entry.content, str) else entry.content
+        message["content"] = [*parts, *(said if entry.content else ())]
+    if entry.name and (Quirk.NO_TOOL_NAMES if entry.answers else Quirk.NO_SPEAKER_NAMES) not in quirks:
+        message["name"] = entry.name
+    if entry.answers:
+        message["tool_call_id"] = entry.answers
+    if entry.role == "assistant" and Quirk.NEEDS_REASONING in quirks:
         message.setdefault("reasoning_content", " ")
-    if turn.calls:
+    if entry.calls:
         message["content"] = message["content"] or None
         message["tool_calls"] = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _arguments(call)}}
             | ({} if silent else call.echo)
-            for call in turn.calls
+            for call in entry.calls
         ]
         # Of the calls in one reply, Gemini signs the first only.
-        if Quirk.NEEDS_SIGNATURE in quirks and not turn.calls[0].echo:
+        if Quirk.NEEDS_SIGNATURE in quirks and not entry.calls[0].echo:
             message["tool_calls"][0] |= _NO_SIGNATURE
     return message
 
 
-def _arguments(call: Call) -> str:
+def _arguments(call: WireCall) -> str:
     return json.dumps(call.args, ensure_ascii=False)
-
-
-_REASONING = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
-_BROKEN_OFF = ("abort", "error", "cancelled", "insufficient_system_resource")
-# Gemini adds a reason after a colon. Its second is a tool call that it could not read.
-_WITHHELD = ("content_filter", "function_call_filter", "malformed_function_call")
 
 
 def reply_of(body: Fields, request: Request, model: Model) -> Reply:
     """A body in another layout raises what a wrong key or type does."""
-    choice, counts = (body.get("choices") or [{}])[0], counts_of(body)
+    choice, counts = (body.get("choices") or [{}])[0], _counts_of(body)
     finish = (choice.get("finish_reason") or "").partition(":")[0].lower()
     # Some gateways give no reason. A reply that has come as far as its counts is whole.
     if not (finish or counts["tokens_in"]):
@@ -459,10 +451,10 @@ def _echo(message: Fields, thinking: list[Fields], model: Model) -> Fields | Non
     # A signature may be bound to its call's id. Otherwise the id stays behind: it is random, and some models read it.
     signed = "reasoning_details" in fields or any(call.get("extra_content") for call in calls)
     kept = [{name: call[name] for name in ("id", "extra_content") if signed and call.get(name)} for call in calls]
-    return echo_of(model, fields | ({THINKING_PARTS: thinking} if thinking else {}), kept)
+    return echo_of(model, fields | ({_THINKING_PARTS: thinking} if thinking else {}), kept)
 
 
-def counts_of(body: Fields) -> Counts:
+def _counts_of(body: Fields) -> Counts:
     usage = body.get("usage") or {}
     read, written = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
     # Gemini and xAI bill thinking as output, and count it only in the total.

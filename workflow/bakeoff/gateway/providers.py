@@ -1,34 +1,27 @@
-"""Finding the server of a model."""
+"""The wire format of each `model.provider`. A new one is a file beside ollama.py, and a line in `PROVIDERS`."""
 
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import NamedTuple
 
-from bakeoff.gateway.client import Client, ModelCard, warn
-from bakeoff.gateway.ollama import OllamaClient
-from bakeoff.gateway.openai import OpenAIClient
+from bakeoff.gateway import ollama, openai
+from bakeoff.gateway.client import Client, ModelCard
+from bakeoff.gateway.messages import Fields, Request
 from bakeoff.study.models import Model
 
 
+class Provider(NamedTuple):
+    connect: Callable[[Model, Path, ModelCard | None], Client]
+    body_of: Callable[[Model, Request, Collection[str]], Fields]
+    """What the client sends to a server with these quirks. It calls no server."""
+
+
+PROVIDERS = {
+    "ollama": Provider(ollama.connect, lambda model, request, _quirks: ollama.body_of(model, request)),
+    "openai": Provider(lambda model, _study, card: openai.OpenAIClient(model, model.url or "", card), openai.body_of),
+}
+
+
 def connect(model: Model, study: Path, card: ModelCard | None = None) -> Client:
-    """Starts the pipeline's own Ollama if the study names no server and none is running.
-
-    With the model's card, the client sends what the card says, and need not find the server's quirks again.
-    """
-    if model.provider == "openai":
-        return OpenAIClient(model, model.url or "", card)
-    if model.url:
-        return OllamaClient(model, model.url, model.name, card)
-
-    from bakeoff.gateway.managed.models import provide_model
-    from bakeoff.gateway.managed.server import ensure_server
-
-    url = ensure_server(study, model.slots)
-    client = OllamaClient(model, url, provide_model(url, model.name, study), card)
-    if card and client.digest() != card.digest:
-        earlier = OllamaClient(model, url, provide_model(url, model.name, study, mend_rope=False), card)
-        if earlier.digest() == card.digest:
-            warn(
-                f'this study began with an import of "{model.name}" that lost its rope settings, which makes its '
-                "replies worse. It keeps that import, so that nothing is paid again; a new study gets a sound one."
-            )
-            return earlier
-    return client
+    """With the model's card, the client sends what the card says, and need not find the server's quirks again."""
+    return PROVIDERS[model.provider].connect(model, study, card)

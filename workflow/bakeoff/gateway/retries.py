@@ -1,17 +1,6 @@
-"""Trying again after the server's failures, and giving up clearly.
+"""What follows a server's error: whose failure it is, how long to try again, and what the user is told at the end.
 
-Telling a server that fails as a whole from one that fails on some questions.
-
-Deciding whether an error is the model's failure, which is scored, or the server's, which never is.
-
-It is the model's only if it has a known form, or the user has declared it, and one request brings it back `REPEATS`
-times with no reply between. A fault that strikes at random does that to some request of a large study, but long
-before then it goes away on a retry. From that moment its wording is trusted no more, in any job, past or future.
-An error that comes with token counts has been billed, and counts at the first try.
-
-Whether a failure that the journal holds still counts.
-
-Episodes that the server's errors have kept from finishing, and what the user is told of them.
+The loop that uses all this is `Connection._ask_server`, in gateway.py.
 """
 
 import json
@@ -20,19 +9,16 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from langchain_core.messages import HumanMessage
-
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text, write_text
-from bakeoff.core.tables import Row
-from bakeoff.episodes.ledger import Assignment
 from bakeoff.gateway.client import Client
+from bakeoff.gateway.episode import EpisodeKey
 from bakeoff.gateway.errors import Billed, Refused, ServerDown, ServerFault, may_be_a_crash, server_name
-from bakeoff.gateway.messages import READ_WHOLE, Failure, Reply, Request
+from bakeoff.gateway.messages import Message, Reply, Request
+from bakeoff.migrations.journal import UNCONFIRMED
 from bakeoff.study.models import Model
 
 T = TypeVar("T")
@@ -42,7 +28,69 @@ _BRIEF_TRIES = 5
 _ASKED_WAITS = 3
 _LONGEST_ASKED_WAIT = 300.0
 
+# Questions of one kind stand together in a file, so a few in a row may well fail for a reason of their own.
+_IN_A_ROW = 10
+REPEATS = 10
+DECLARED = "declared"
+"""The `cause` of a failure that has no known form, and is one only by `model.failures`."""
+_MOST_QUESTIONS, _MOST_ERRORS = 20, 5
+
 RESUME = "Finished calls are kept in journal/; once the server is back, run the same command again."
+
+
+class Blame:
+    """Decides whether an error is the model's failure, which is scored, or the server's, which never is.
+
+    It is the model's only if it has a known form, or the user has declared it, and one request brings it back `REPEATS`
+    times with no reply between. A fault that strikes at random does that to some request of a large study, but long
+    before then it goes away on a retry. From that moment its wording is the server's, in any job, past or future.
+    An error that comes with token counts has been billed, and counts at the first try.
+    """
+
+    def __init__(self, model: Model, folder: Path) -> None:
+        """`folder` has a file for each wording that has been seen to go away."""
+        self._declared, self._folder = [text.casefold() for text in model.failures], folder
+
+    def judge_reply(self, reply: Reply, client: Client, seen: Counter[str]) -> Reply | None:
+        """`seen` counts the errors that the request has brought. None means that it must be sent again."""
+        if reply.cause is None:
+            for cause in seen.keys() - {DECLARED}:
+                write_text(self._file(cause), f"{cause}\n")
+            return reply
+        if reply.is_billed:
+            return reply
+        if not self._may_be_the_models(reply.cause, reply.text):
+            raise ServerFault(f"{reply.text:.300} (an error that this study has seen go away on a retry)", reply.cause)
+        if seen[reply.cause] == REPEATS // 2 and may_be_a_crash(reply.text):
+            _rule_out_an_outage(client, reply)
+        seen[reply.cause] += 1
+        return reply if seen[reply.cause] >= REPEATS else None
+
+    def judge_fault(self, fault: ServerFault, request: Request, client: Client, seen: Counter[str]) -> Reply | None:
+        """The same for an error of no known form, which is raised again unless the user has declared it."""
+        if isinstance(fault, ServerDown) or not self._is_declared(str(fault)):
+            raise fault
+        reply = Reply.unparseable(str(fault), request, DECLARED)
+        return reply.counted(fault.counts) if isinstance(fault, Billed) else self.judge_reply(reply, client, seen)
+
+    def still_counts(self, cause: str, words: str, billed: bool) -> bool:
+        """Of a failure in the journal: not once its error has been seen to go away, or is declared no more."""
+        return cause != UNCONFIRMED and ((billed and cause != DECLARED) or self._may_be_the_models(cause, words))
+
+    def _may_be_the_models(self, cause: str, words: str) -> bool:
+        return self._is_declared(words) or not (cause == DECLARED or self._file(cause).exists())
+
+    def _is_declared(self, words: str) -> bool:
+        return any(text in words.casefold() for text in self._declared)
+
+    def _file(self, cause: str) -> Path:
+        return self._folder / f"{hash_text(cause)[:12]}.txt"
+
+
+def _rule_out_an_outage(client: Client, reply: Reply) -> None:
+    """An error that every request gets also keeps coming back. This can only stop one from being scored."""
+    if client.chat(Request([Message("user", "Hello")], 1, 0)).cause == reply.cause:
+        raise ServerDown(f"{reply.text:.300} (also to a request of one word)")
 
 
 class ServerUnavailable(BakeoffError):
@@ -62,172 +110,78 @@ def longest_wait(model: Model) -> float:
     return max(_LONGEST_ASKED_WAIT, model.retry_seconds)
 
 
-def with_retries(
-    attempt: Callable[[], T], model: Model, cancelled: threading.Event | None = None, brief: bool = False
-) -> T:
-    """The patience runs from the first failure, so a call that ran into its deadline gets another try.
+class Backoff:
+    """The pauses between the tries of one request.
 
-    A caller that will come back later sets `brief`: a fault that may lie with its request then gets only a few tries.
+    It begins at the first fault, so a call that ran into its deadline gets another try. A caller that will come back
+    later sets `brief`: a fault that may lie with its request then gets only a few tries.
     """
-    cancelled = cancelled or threading.Event()
-    faults: list[ServerFault] = []
-    began = 0.0
+
+    def __init__(self, model: Model, cancelled: threading.Event, brief: bool = False) -> None:
+        self._model, self._cancelled, self.brief = model, cancelled, brief
+        self._faults: list[ServerFault] = []
+        self._began = time.monotonic()
+
+    def wait(self, fault: ServerFault) -> bool:
+        """Pauses before the next try. False, if there should be none."""
+        model = self._model
+        self._faults.append(fault)
+        if model.retry_seconds and fault.wait > longest_wait(model):
+            raise BakeoffError(
+                f"{server_name(model)} asks for a wait of {fault.wait:,.0f} seconds ({fault}). Finished calls are kept "
+                "in journal/; run the same command again after that time, or raise model.retry_seconds to wait here."
+            ) from None
+        if not model.retry_seconds or self._is_hopeless():
+            return False
+        pause = min(FIRST_PAUSE * 2 ** min(len(self._faults) - 1, 30), _LONGEST_PAUSE)
+        return not self._cancelled.wait(max(fault.wait, pause))
+
+    def _is_hopeless(self) -> bool:
+        faults, last = self._faults, self._faults[-1]
+        out_of_time = time.monotonic() - self._began >= self._model.retry_seconds
+        if last.wait:
+            # One such wait may be longer than all our patience, and the server has said that it will then answer.
+            return out_of_time and sum(fault.wait > 0 for fault in faults) > _ASKED_WAITS
+        if sum(isinstance(fault, Billed) for fault in faults) > 1:
+            return True
+        if isinstance(last, Refused) and len(faults) > 1 and str(faults[-2]) == str(last):
+            return True
+        return out_of_time or (self.brief and len(faults) >= _BRIEF_TRIES and not isinstance(last, ServerDown))
+
+
+def with_retries(attempt: Callable[[], T], model: Model, cancelled: threading.Event | None = None) -> T:
+    """For a request that belongs to no episode, such as one for a model's digest."""
+    backoff = None
     while True:
         try:
             return attempt()
         except ServerFault as fault:
-            faults.append(fault)
-        began, last = began or time.monotonic(), faults[-1]
-        if model.retry_seconds and last.wait > longest_wait(model):
-            raise BakeoffError(
-                f"{server_name(model)} asks for a wait of {last.wait:,.0f} seconds ({last}). Finished calls are kept "
-                "in journal/; run the same command again after that time, or raise model.retry_seconds to wait here."
-            )
-        if not model.retry_seconds or _is_hopeless(faults, time.monotonic() - began >= model.retry_seconds, brief):
-            raise ServerUnavailable(model, last)
-        if cancelled.wait(max(last.wait, min(FIRST_PAUSE * 2 ** min(len(faults) - 1, 30), _LONGEST_PAUSE))):
-            raise ServerUnavailable(model, last)
-
-
-def _is_hopeless(faults: list[ServerFault], out_of_time: bool, brief: bool) -> bool:
-    last = faults[-1]
-    if last.wait:
-        # One such wait may be longer than all our patience, and the server has said that it will then answer.
-        return out_of_time and sum(fault.wait > 0 for fault in faults) > _ASKED_WAITS
-    if sum(isinstance(fault, Billed) for fault in faults) > 1:
-        return True
-    if isinstance(last, Refused) and len(faults) > 1 and str(faults[-2]) == str(last):
-        return True
-    return out_of_time or (brief and len(faults) >= _BRIEF_TRIES and not isinstance(last, ServerDown))
-
-
-# Questions of one kind stand together in a file, so a few in a row may well fail for a reason of their own.
-_IN_A_ROW = 10
+            backoff = backoff or Backoff(model, cancelled or threading.Event())
+            if not backoff.wait(fault):
+                raise ServerUnavailable(model, fault) from None
 
 
 class Outage:
-    """What has gone wrong since the server's last reply."""
+    """The faults since a server's last reply: whether it fails as a whole, or only on some questions."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
-        self._since: float | None = None
+        self._model, self._since = model, time.monotonic()
         self._questions: set[str] = set()
-
-    def replied(self) -> None:
-        self._since, self._questions = None, set()
-
-    def faulted(self) -> None:
-        self._since = self._since or time.monotonic()
 
     def is_shown_by(self, fault: ServerFault, question_id: str) -> bool:
         """Counts a question that has been given up with this fault."""
         self._questions.add(question_id)
-        now, count = time.monotonic(), len(self._questions)
-        seconds = now - (self._since or now)
+        seconds, count = time.monotonic() - self._since, len(self._questions)
         if isinstance(fault, Refused):
             return count >= _IN_A_ROW
         down = isinstance(fault, ServerDown) or seconds >= self._model.timeout
         return seconds >= self._model.retry_seconds and count >= (2 if down else _IN_A_ROW)
 
 
-REPEATS = 10
-DECLARED = "declared"
-"""The `cause` of a failure that has no known form, and is one only by `model.failures`."""
-
-
-class Blame:
-    def __init__(self, model: Model, folder: Path) -> None:
-        """`folder` has a file for each wording that has been seen to go away."""
-        self._declared, self._folder = [text.casefold() for text in model.failures], folder
-
-    def trusts(self, cause: str, words: str) -> bool:
-        return self._is_declared(words) or not (cause == DECLARED or self._file(cause).exists())
-
-    def ask(self, client: Client, request: Request, seen: Counter[str]) -> Reply | None:
-        """One try. `seen` counts the errors that this request has brought; None means that it must be sent again."""
-        try:
-            reply = client.chat(request)
-        except ServerFault as fault:
-            if isinstance(fault, ServerDown) or not self._is_declared(str(fault)):
-                raise
-            reply = Reply.unparseable(str(fault), request, DECLARED)
-            if isinstance(fault, Billed):
-                return reply.counted(fault.counts)
-        if reply.cause is None:
-            for cause in seen.keys() - {DECLARED}:
-                write_text(self._file(cause), f"{cause}\n")
-            return reply
-        if reply.is_billed:
-            return reply
-        if not self.trusts(reply.cause, reply.text):
-            raise ServerFault(f"{reply.text:.300} (an error that this study has seen go away on a retry)", reply.cause)
-        if seen[reply.cause] == REPEATS // 2 and may_be_a_crash(reply.text):
-            _rule_out_an_outage(client, reply)
-        seen[reply.cause] += 1
-        return reply if seen[reply.cause] >= REPEATS else None
-
-    def _is_declared(self, words: str) -> bool:
-        return any(text in words.casefold() for text in self._declared)
-
-    def _file(self, cause: str) -> Path:
-        return self._folder / f"{hash_text(cause)[:12]}.txt"
-
-
-def _rule_out_an_outage(client: Client, reply: Reply) -> None:
-    """An error that every request gets also keeps coming back. This can only stop one from being scored."""
-    if client.chat(Request([HumanMessage("Hello")], 1, 0)).cause == reply.cause:
-        raise ServerDown(f"{reply.text:.300} (also to a request of one word)")
-
-
-DOUBTFUL = "doubtful_failure"
-
-
-def _is_counted(call: Row) -> bool:
-    return bool(call["tokens_in"] and not call["tokens_estimated"])
-
-
-def is_doubtful(call: Row, words: str) -> bool:
-    """Release 6f0b130 blamed an error on the model at the first or third try, and recorded no `cause`.
-
-    `call` is a journalled reply or a row of model_calls. An error shows by having no token counts of the server's.
-    """
-    return bool(
-        call["failure"] and not _is_counted(call) and not call.get("cause") and not words.startswith(READ_WHOLE)
-    )
-
-
-def failure_under(model: Model, call: Row) -> Failure | None:
-    """OpenAI's API cannot be told a context size, so the user's is held against the prompt of a whole reply.
-
-    That is decided whenever the reply is read. Earlier releases journalled it, also for a context that nobody had set.
-    """
-    failure: Failure | None = call["failure"]
-    if model.provider != "openai" or not _is_counted(call) or call.get("cause") or failure == "model_error":
-        return failure
-    return "context_overflow" if model.context_limit and call["tokens_in"] > model.context_limit else None
-
-
-@dataclass(frozen=True)
-class Doubts:
-    model: Model
-    blame: Blame
-    ask_again: bool
-
-    def call_stands(self, call: Row, words: str) -> bool:
-        if call["failure"] != failure_under(self.model, call):
-            return False
-        if cause := call.get("cause"):
-            return (_is_counted(call) and cause != DECLARED) or self.blame.trusts(cause, words)
-        return not (self.ask_again and is_doubtful(call, words))
-
-
-_MOST_QUESTIONS, _MOST_ERRORS = 20, 5
-
-
 class Unanswered(BakeoffError):
     """Sets an episode aside. `final` if this job must not run it again, and `outage` if it should run no other."""
 
-    def __init__(self, episode: Assignment, error: ServerUnavailable, place: str, *, final: bool, outage: bool) -> None:
+    def __init__(self, episode: EpisodeKey, error: ServerUnavailable, place: str, *, final: bool, outage: bool) -> None:
         """`place` is the model's key in the config."""
         self.episode, self.error, self.place, self.final, self.outage = episode, error, place, final, outage
         super().__init__(_describe([self]))
@@ -240,7 +194,7 @@ def give_up(unanswered: Sequence[Unanswered]) -> BakeoffError:
 
 
 def _describe(unanswered: Sequence[Unanswered]) -> str:
-    key = unanswered[0].episode.key
+    key = unanswered[0].episode
     questions: dict[str, set[str]] = {}
     for one in unanswered:
         questions.setdefault(str(one.error.fault), set()).add(one.episode.question_id)

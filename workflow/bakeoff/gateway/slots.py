@@ -1,11 +1,7 @@
-"""Holding `model.slots` over all jobs together.
+"""When a request may go to the server, over all jobs together: with a slot, and after any wait that it asked for.
 
 A slot is a locked file, so the kernel frees it when its holder dies, however it dies. filelock is not used:
 its waiting is unordered and covers one file, where here a queue waits for any of several.
-
-A wait that the server has asked of one job, which all jobs keep.
-
-Each is an empty file whose name is the time at which it ends, so no job can overwrite a longer one.
 """
 
 import fcntl
@@ -107,6 +103,11 @@ class Slots:
 
 
 class Waits:
+    """The waits that the server has asked of any job.
+
+    Each is an empty file whose name is the time at which it ends, so no job can overwrite a longer one.
+    """
+
     def __init__(self, folder: Path, longest: float) -> None:
         """A wait of more than `longest` seconds is not kept: the job that hears of one stops instead."""
         folder.mkdir(parents=True, exist_ok=True)
@@ -116,7 +117,7 @@ class Waits:
         if 0 < seconds <= self._longest:
             (self._folder / str(time.time_ns() + int(seconds * 1e9))).touch()
 
-    def keep(self, cancelled: threading.Event) -> None:
+    def sit_out(self, cancelled: threading.Event) -> None:
         """Returns once no wait is left."""
         while (seconds := self._left()) and not cancelled.wait(seconds):
             pass

@@ -8,12 +8,11 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple
 
-from langchain_core.language_models import ModelProfile
 from langchain_core.runnables import Runnable
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.loop import settled
-from bakeoff.designs.chat_model import MeteredModel
+from bakeoff.designs.graph.chat_model import MeteredModel
 from bakeoff.designs.graph.dialogue import Agent, Dialogue, status_after
 from bakeoff.designs.graph.langgraph_private import main_graph, nodes
 from bakeoff.designs.graph.memory import COPIES, for_all_episodes, holds_state
@@ -22,8 +21,6 @@ from bakeoff.designs.graph.watcher import WATCHER, Watcher
 from bakeoff.episodes.design import Job, Outline
 from bakeoff.episodes.ledger import LANE, Ledger, current
 from bakeoff.episodes.toolbox import Toolbox
-from bakeoff.gateway.gateway import DesignModels
-from bakeoff.gateway.json_protocol import JsonToolCalling
 from bakeoff.inputs.prompts import Prompts
 from bakeoff.study.extended_task import Running
 from bakeoff.tools.calling import SetupDeadline, within
@@ -42,11 +39,12 @@ class GraphAdapter:
 
     def __init__(self, job: Job, *, stubbed: bool = False, watcher: type[Watcher] = Watcher) -> None:
         """If `stubbed`, no tool runs."""
-        study, entry, condition, journal, models = job.study, job.entry, job.condition, job.journal, job.models
+        study, entry, condition, journal, models = job.study, job.entry, job.condition, job.journal, job.gateway.models
         self._study, self._entry, self._models, self._watcher = study, entry, models, watcher
         self._tools_fail = bool(study.config.condition(condition).tool_failure)
         self._prompts = Prompts(entry.prompts, study.extended.prompt_variables())
-        self._model = self._metered(models) if models else None
+        self._gateway = job.gateway
+        self._model = MeteredModel.of(job.gateway, models.default, models.roles) if models else None
         ask_model = asking(self._model) if self._model else None
         self.toolbox = Toolbox(study, entry.design, condition, journal, ask_model, stubbed=stubbed)
         self._built: dict[str, Built] = {}
@@ -68,13 +66,6 @@ class GraphAdapter:
     def has_store(self) -> bool:
         return self.graph_for(()).agent.stores
 
-    def _metered(self, models: DesignModels) -> MeteredModel:
-        calling = JsonToolCalling(self._prompts, self._study.extended.constraints())
-        limits = (connection.model.context_limit for connection in (models.default, *models.roles.values()))
-        context = min(filter(None, limits), default=None)
-        profile: ModelProfile = {"max_input_tokens": context} if context else {}
-        return MeteredModel(models=models, json_calling=calling, cache=False, profile=profile)
-
     def graph_for(self, environment_tools: Iterable[Tool]) -> Built:
         own = list(environment_tools)
         told = json.dumps([[tool.name, tool.description, tool.schema] for tool in own])
@@ -92,7 +83,7 @@ class GraphAdapter:
         plugin, design = self._entry.plugin, self._entry.design
         build = plugin.load()
         named = (
-            {name: self._metered(DesignModels(found)) for name, found in self._models.named.items()}
+            {name: MeteredModel.of(self._gateway, found, {}) for name, found in self._models.named.items()}
             if self._models
             else {}
         )

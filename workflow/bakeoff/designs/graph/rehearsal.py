@@ -13,9 +13,6 @@ from typing import Any, NoReturn, cast
 from uuid import UUID
 from weakref import WeakSet
 
-from langchain_core.messages import ToolMessage
-from langchain_core.utils.json_schema import dereference_refs
-
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import IGNORED
 from bakeoff.core.loop import LOOP_THREAD, Abandoned
@@ -27,11 +24,12 @@ from bakeoff.episodes.design import Job
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.turns import converse
 from bakeoff.gateway.client import ModelCard
-from bakeoff.gateway.gateway import Connection, DesignModels
+from bakeoff.gateway.gateway import Connection, Gateway
 from bakeoff.gateway.journal import Journal
+from bakeoff.gateway.json_protocol import without_refs
 from bakeoff.gateway.messages import Reply, Request
 from bakeoff.provenance.setup import Setup
-from bakeoff.study.models import ChosenModel, Model
+from bakeoff.study.models import Model
 from bakeoff.tools.tool import Schema, Tool
 
 _UNMETERED = "so its cost is unknown, and it is never called cheapest"
@@ -46,16 +44,16 @@ class _Scripted:
     name: str = "scripted"
     card = ModelCard("scripted", "none", "", "", "native")
 
-    def reply(self, request: Request, ledger: Ledger) -> tuple[Reply, str]:
+    def reply(self, ledger: Ledger, request: Request) -> tuple[Reply, str]:
         self.heard.extend(message.text for message in request.messages)
         offered = [tool["function"] for tool in request.tools]
-        begun = any(isinstance(message, ToolMessage) for message in request.messages)
+        begun = any(message.role == "tool" for message in request.messages)
         if offered and (request.must_call or not begun):
             # The tool that takes a structured answer comes last.
             tool = next((t for t in offered if t["name"] == request.tool_choice), offered[-1 if begun else 0])
             return Reply("", 1, 1, [{"name": tool["name"], "args": _example(tool.get("parameters", {}))}]), ""
         if request.response_format:
-            schema = dereference_refs(request.response_format.get("json_schema", {}).get("schema", {"type": "object"}))
+            schema = without_refs(request.response_format.get("json_schema", {}).get("schema", {"type": "object"}))
             return Reply(json.dumps(_example(schema)), 1, 1), ""
         return Reply("Answer: 1", 1, 1), ""
 
@@ -165,17 +163,13 @@ def _without_effects(reasons: list[str]) -> Iterator[None]:
 def rehearse(setup: Setup, design: str, condition: str, question: Question, tools: Sequence[Tool]) -> Iterator[str]:
     """Warnings. What no reply could mend is raised. `tools` are those of the question's environment."""
     heard: list[str] = []
-
-    def scripted(chosen: ChosenModel) -> Connection:
-        return cast(Connection, _Scripted(chosen.model, heard))
-
-    study, entry, models = setup.study, setup.entries[design], None
-    if chosen := setup.models(condition, design):
-        roles, named = ({name: scripted(one) for name, one in of.items()} for of in (chosen.roles, chosen.named))
-        models = DesignModels(scripted(chosen.default), roles, named)
+    study, entry, models = setup.study, setup.entries[design], setup.models(condition, design)
+    scripted = {one.key: cast(Connection, _Scripted(one.model, heard)) for one in (models.all if models else ())}
     unwritten = Journal(study.journal / "calls" / "-", ())
     # Outside the guard, since it starts the servers of tools to ask for their names.
-    adapter = GraphAdapter(Job(study, entry, condition, unwritten, models), stubbed=True, watcher=_Guard)
+    adapter = GraphAdapter(
+        Job(study, entry, condition, unwritten, Gateway(models, scripted)), stubbed=True, watcher=_Guard
+    )
     adapter.toolbox.offered(tools)
     episode = Assignment.of(replace(question, persona=None), condition, design, 0, study.config.seed)
     ledger = Ledger(episode, study.config.under(condition).budget)

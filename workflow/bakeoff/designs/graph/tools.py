@@ -19,10 +19,11 @@ from langchain_core.tools import BaseTool, InjectedToolArg
 from pydantic import BaseModel, Field, SkipValidation, create_model
 
 from bakeoff.core.loop import start_thread
-from bakeoff.designs.chat_model import TEMPLATE_TOKENS, MeteredModel
+from bakeoff.designs.graph.chat_model import MeteredModel
 from bakeoff.designs.graph.langgraph_private import graph_state, in_a_graph
 from bakeoff.episodes.ledger import LANE, Lane, Ledger, calls_among, current, in_thread
 from bakeoff.episodes.toolbox import Caller, RecordedTool
+from bakeoff.gateway.gateway import TEMPLATE_TOKENS
 from bakeoff.tools.tool import ANY_CALL_ID, Injected, Tool, ToolResult
 
 Call = tuple[BaseTool, Mapping[str, Any]]

@@ -13,7 +13,7 @@ from langgraph.types import Command
 
 from bakeoff.core.health import IGNORED
 from bakeoff.core.tables import Row
-from bakeoff.designs.chat_model import METERED
+from bakeoff.designs.graph.chat_model import METERED
 from bakeoff.designs.graph.state_keys import as_text
 from bakeoff.episodes.ledger import LANE, Ledger, note
 from bakeoff.episodes.toolbox import IN_HANDED_TOOL, record_tool_call

@@ -1,7 +1,4 @@
-"""Where the managed Ollama and its models are kept between runs, for all studies.
-
-Finding the `ollama` program, or installing it from conda-forge with nothing but pip's packages.
-"""
+"""The cache folder that all studies share, and the `ollama` program: from the PATH, or from conda-forge."""
 
 import os
 import platform
@@ -17,6 +14,8 @@ from filelock import FileLock
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_value
+
+ENVIRONMENT = BUNDLE / "envs/ollama.yaml"
 
 
 def cache_folder() -> Path:
@@ -42,9 +41,6 @@ def cache_lock(name: str) -> Iterator[None]:
                 f"cannot write to the cache folder {folder}: {error}. Set BAKEOFF_CACHE to another folder."
             ) from error
         yield
-
-
-ENVIRONMENT = BUNDLE / "envs/ollama.yaml"
 
 
 def find_ollama() -> Path:

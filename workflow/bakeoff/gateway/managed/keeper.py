@@ -1,8 +1,4 @@
-"""Naming a process so that a reused pid is never taken for it, and ending a server's process group.
-
-What the processes on one machine know about a study's server: its record, and who holds a lease on it.
-
-The process that runs `ollama serve`, and ends it once no holder of a lease is alive.
+"""The process that runs `ollama serve` and ends it once no holder of a lease is alive, and the state that it shares.
 
 A pipeline that is killed cannot clean up, so this is done from outside its session and its tree of processes.
 """
@@ -31,9 +27,12 @@ from bakeoff.core.files import hash_value, read_json, write_json
 # Set for a server and inherited by its runners, which stay recognisable by it after the server has died.
 MARK = "BAKEOFF_SERVER"
 GRACE_SECONDS = 5
+POLL_SECONDS = 0.2
 
 
 class Identity(NamedTuple):
+    """Names a process so that a reused pid is never taken for it."""
+
     pid: int
     started: int
 
@@ -98,6 +97,8 @@ class Record:
 
 @dataclass(frozen=True)
 class State:
+    """What the processes on one machine know about a study's server: its record, and who holds a lease on it."""
+
     folder: Path
 
     @classmethod
@@ -153,9 +154,6 @@ class State:
                 return True
             lease.unlink(missing_ok=True)
         return False
-
-
-POLL_SECONDS = 0.2
 
 
 def keep(state: State, program: str, port: int) -> None:

@@ -1,8 +1,4 @@
-"""The requests that manage a server's models.
-
-Getting the model that a study names into the managed server.
-
-Making sure that a model is prompted in the chat format that it was trained on.
+"""Getting the model that a study names into the managed server, with the chat format that it was trained on.
 
 Ollama does not run a model's Jinja template. It picks the most similar of its own, and where none is near it
 sends the bare text, without a warning. Either can make a good model look like a bad one.
@@ -27,6 +23,25 @@ from bakeoff.gateway.managed import weights
 from bakeoff.gateway.managed.install import cache_lock
 
 PROGRESS_SECONDS = 5
+# Converting a large model is silent for many minutes.
+TIMEOUT = httpx.Timeout(3600, connect=10)
+CHUNK_BYTES = 1 << 20
+CONVERSATION = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": "First question"},
+    {"role": "assistant", "content": "First answer"},
+    {"role": "user", "content": "Second question"},
+]
+ADVICE = (
+    "Name an instruction-tuned model, or its Ollama build; or create it in an Ollama of your own with a "
+    "TEMPLATE in its Modelfile, and set model.url."
+)
+# The tokenizer may add the start token, so a template is right with it and without it.
+IGNORED = re.compile(r"\s|<s>|<bos>|<\|begin_of_text\|>|<\|startoftext\|>")
+END_TOKEN = "\0"
+# A GGUF string entry: the key, the type 8, then a 64-bit length and the text.
+GGUF_KEY = b"tokenizer.chat_template\x08\0\0\0"
+GGUF_HEADER_BYTES = 64 << 20
 
 
 class Declined(Exception):
@@ -35,6 +50,8 @@ class Declined(Exception):
 
 @dataclass(frozen=True)
 class Api:
+    """The requests that manage a server's models."""
+
     client: httpx.Client
 
     def has(self, model: str) -> bool:
@@ -80,11 +97,6 @@ def _checked(response: httpx.Response) -> httpx.Response:
     raise Declined(str(reason).strip())
 
 
-# Converting a large model is silent for many minutes.
-TIMEOUT = httpx.Timeout(3600, connect=10)
-CHUNK_BYTES = 1 << 20
-
-
 def source_of(name: str, study: Path) -> Literal["path", "repository", "ollama"]:
     """What a model's name means. The first that applies:
 
@@ -97,15 +109,12 @@ def source_of(name: str, study: Path) -> Literal["path", "repository", "ollama"]
     return "repository" if re.fullmatch(r"[^/:]+/[^/:]+", name) else "ollama"
 
 
-def provide_model(url: str, name: str, study: Path, *, mend_rope: bool = True) -> str:
-    """Make the server at `url` have the model, and return the name that it has there.
-
-    Without `mend_rope` it is imported as release 6f0b130 did it, and so has the digest that its studies pinned.
-    """
+def provide_model(url: str, name: str, study: Path) -> str:
+    """Make the server at `url` have the model, and return the name that it has there."""
     try:
         # The server is on loopback: it needs no proxy, and none of the time that loading certificates takes.
         with httpx.Client(base_url=url, timeout=TIMEOUT, trust_env=False, verify=False) as client:
-            return _provide(Api(client), name, study, mend_rope)
+            return _provide(Api(client), name, study)
     except httpx.HTTPError as error:
         raise BakeoffError(
             f'lost the Ollama at {url} while getting "{name}": {error}. '
@@ -120,20 +129,20 @@ def provide_model(url: str, name: str, study: Path, *, mend_rope: bool = True) -
         raise BakeoffError(f'model.name: cannot read "{name}": {error}. Check its files.') from error
 
 
-def _provide(api: Api, name: str, study: Path, mend_rope: bool) -> str:
+def _provide(api: Api, name: str, study: Path) -> str:
     match source_of(name, study):
         case "path":
             path = study / Path(name).expanduser()
             files = weights.local_files(path)
-            # A folder that was once imported without its rope settings must be imported again.
-            served = _served_name(path.name, _digests(files) | (_rope_settings(files) if mend_rope else {}))
-            return _once(api, served, lambda: _import(api, name, served, files, mend_rope))
+            # The name covers all that the import uploads, so other content is imported anew.
+            served = _served_name(path.name, _digests(files) | _rope_settings(files))
+            return _once(api, served, lambda: _import(api, name, served, files))
         case "repository":
-            served = _served_name(name.partition("/")[2], name.lower() if mend_rope else [name.lower(), "unmended"])
-            return _once(api, served, lambda: _import(api, name, served, weights.download(name), mend_rope))
+            served = _served_name(name.partition("/")[2], name.lower())
+            return _once(api, served, lambda: _import(api, name, served, weights.download(name)))
         case "ollama":
             _once(api, name, lambda: _pull(api, name))
-            require_template(api, name, name)
+            _require_template(api, name, name)
             return name
 
 
@@ -168,16 +177,16 @@ def _pull(api: Api, name: str) -> None:
         ) from error
 
 
-def _import(api: Api, name: str, served: str, files: list[Path], mend_rope: bool) -> None:
+def _import(api: Api, name: str, served: str, files: list[Path]) -> None:
     print(f"Importing {name} into Ollama", file=sys.stderr, flush=True)
     template = own_template(files)
     # The model gets its name only once it is checked, so that no interruption leaves a bad one in use.
     unchecked = f"{served}-unchecked"
     try:
-        uploaded = _upload(api, files, template, _rope_settings(files) if mend_rope else {})
+        uploaded = _upload(api, files, template, _rope_settings(files))
         api.follow("create", f"Importing {name}", model=unchecked, files=uploaded)
-        require_template(api, unchecked, name)
-        compare_templates(api, unchecked, name, template)
+        _require_template(api, unchecked, name)
+        _compare_templates(api, unchecked, name, template)
         api.post("copy", source=unchecked, destination=served)
     except Declined as error:
         raise BakeoffError(
@@ -219,24 +228,6 @@ def _upload(api: Api, files: list[Path], template: str | None, rope: dict[str, A
     return digests
 
 
-CONVERSATION = [
-    {"role": "system", "content": "Be brief."},
-    {"role": "user", "content": "First question"},
-    {"role": "assistant", "content": "First answer"},
-    {"role": "user", "content": "Second question"},
-]
-ADVICE = (
-    "Name an instruction-tuned model, or its Ollama build; or create it in an Ollama of your own with a "
-    "TEMPLATE in its Modelfile, and set model.url."
-)
-# The tokenizer may add the start token, so a template is right with it and without it.
-IGNORED = re.compile(r"\s|<s>|<bos>|<\|begin_of_text\|>|<\|startoftext\|>")
-END_TOKEN = "\0"
-# A GGUF string entry: the key, the type 8, then a 64-bit length and the text.
-GGUF_KEY = b"tokenizer.chat_template\x08\0\0\0"
-GGUF_HEADER_BYTES = 64 << 20
-
-
 def own_template(files: list[Path]) -> str | None:
     """The Jinja chat template that comes with a model's files."""
     if len(files) == 1:
@@ -251,7 +242,7 @@ def own_template(files: list[Path]) -> str | None:
     return found or None
 
 
-def require_template(api: Api, served: str, name: str) -> None:
+def _require_template(api: Api, served: str, name: str) -> None:
     shown = api.post("show", model=served)
     built_in = re.search(r"^RENDERER ", shown.get("modelfile", ""), re.MULTILINE)
     if not built_in and shown.get("template", "").strip() in ("", "{{ .Prompt }}"):
@@ -260,7 +251,7 @@ def require_template(api: Api, served: str, name: str) -> None:
         )
 
 
-def compare_templates(api: Api, served: str, name: str, own: str | None) -> None:
+def _compare_templates(api: Api, served: str, name: str, own: str | None) -> None:
     """Have Ollama and the model's own template write out one conversation, and require that they agree."""
     messages, expected = CONVERSATION, _render(own, CONVERSATION)
     if expected is None:  # some templates reject a system message

@@ -1,17 +1,26 @@
-"""The chat model that a design is handed: every call is admitted to the budget, journalled and recorded.
+"""The LangChain chat model that a design is handed: an adapter on the gateway.
 
-What a design binds to the model: the part that goes into the request, and the names of the rest.
+It turns LangChain's messages, and what a design binds to the model, into a `Request`, and the `Reply` back.
 """
 
-import json
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
+from langchain_core.exceptions import ContextOverflowError, ModelError
+from langchain_core.language_models import BaseChatModel, LanguageModelInput, ModelProfile
+from langchain_core.messages import (
+    AIMessage,
+    AIMessageChunk,
+    BaseMessage,
+    ChatMessage,
+    ToolMessage,
+    convert_to_openai_data_block,
+    is_data_content_block,
+    message_chunk_to_message,
+)
 from langchain_core.messages.utils import count_tokens_approximately
 from langchain_core.output_parsers import JsonOutputParser, PydanticOutputParser
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
@@ -21,44 +30,62 @@ from langchain_core.utils.function_calling import convert_to_json_schema, conver
 from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field, SkipValidation
 
+from bakeoff.core import errors
 from bakeoff.core.health import IGNORED
 from bakeoff.designs.graph.langgraph_private import nodes
-from bakeoff.episodes.ledger import (
-    LANE,
-    EpisodeOver,
-    Ledger,
-    Overflow,
-    calls_among,
-    current,
-    in_thread,
-    note,
-)
-from bakeoff.episodes.requests import as_sent
+from bakeoff.episodes.ledger import LANE, Ledger, calls_among, current, in_thread, note
 from bakeoff.episodes.toolbox import record_tool_call
-from bakeoff.gateway.gateway import Connection, DesignModels
-from bakeoff.gateway.json_protocol import JsonToolCalling
-from bakeoff.gateway.messages import Reply, Request
-from bakeoff.study.models import Model
+from bakeoff.gateway.gateway import Connection, Gateway
+from bakeoff.gateway.messages import Message, Reply, Request, ToolCall
+from bakeoff.study.models import ChosenModel, Model
 from bakeoff.tools.tool import Schema, ToolResult
 
 METERED = "bakeoff"
-# More than any chat template adds around a prompt.
-TEMPLATE_TOKENS = 512
+ECHO = "bakeoff_echo"
+"""The key in a message's `additional_kwargs` under which it carries its reply's `echo`."""
+
+_ROLES = {"human": "user", "ai": "assistant"}
+_HANDLED = {"tools", "tool_choice", "parallel_tool_calls", "response_format", "format", "answer", "lines", "stream"}
+_FREE_CHOICE, _ANY_TOOL = (None, False, "auto", "none"), (True, "any", "required")
+
+
+class EpisodeOver(errors.EpisodeOver, ModelError):
+    """As LangChain's middleware knows it, which tries again only what may then pass."""
+
+    def __init__(self, status: str) -> None:
+        super().__init__(status)
+        self.is_retryable = status == "model_error"
+
+
+class Overflow(EpisodeOver, ContextOverflowError):
+    """LangChain's middleware meets this kind by shortening the history."""
 
 
 class MeteredModel(BaseChatModel):
-    models: SkipValidation[DesignModels] = Field(exclude=True, repr=False)
-    json_calling: SkipValidation[JsonToolCalling] = Field(exclude=True, repr=False)
-    """For a model that does not call tools natively."""
+    gateway: SkipValidation[Gateway] = Field(exclude=True, repr=False)
+    default_key: str = Field(exclude=True, repr=False)
+    role_keys: dict[str, str] = Field(exclude=True, repr=False)
+    """The `Request.model` for the calls of a node, by its name."""
+
+    @classmethod
+    def of(cls, gateway: Gateway, default: ChosenModel, roles: Mapping[str, ChosenModel]) -> "MeteredModel":
+        context = min(filter(None, (one.model.context_limit for one in (default, *roles.values()))), default=None)
+        profile: ModelProfile = {"max_input_tokens": context} if context else {}
+        keys = {node: one.key for node, one in roles.items()}
+        return cls(gateway=gateway, default_key=default.key, role_keys=keys, cache=False, profile=profile)
 
     @property
     def _llm_type(self) -> str:
         return METERED
 
+    def _current_key(self) -> str:
+        """For the node which is running. Inside nested graphs, the innermost role wins."""
+        running = nodes() if self.role_keys else []
+        return next((self.role_keys[node] for node in reversed(running) if node in self.role_keys), self.default_key)
+
     @property
     def connection(self) -> Connection:
-        """That of the node which is running."""
-        return self.models.for_nodes(nodes()) if self.models.roles else self.models.default
+        return self.gateway.connections[self._current_key()]
 
     def get_num_tokens_from_messages(self, messages: list[BaseMessage], tools: Sequence[Any] | None = None) -> int:
         """For trimming a history. LangChain's own would download the tokenizer of another model."""
@@ -86,7 +113,9 @@ class MeteredModel(BaseChatModel):
             return super().with_structured_output(schema, include_raw=include_raw, **kwargs)
         if method not in ("json_schema", "json_mode"):
             raise ValueError(f'method should be function_calling, json_schema or json_mode, found "{method}"')
-        shaped = self.bind(response_format="json" if method == "json_mode" else schema_format(schema, strict), **kwargs)
+        shaped = self.bind(
+            response_format="json" if method == "json_mode" else _schema_format(schema, strict), **kwargs
+        )
         is_class = isinstance(schema, type) and is_basemodel_subclass(schema)
         parser = PydanticOutputParser(pydantic_object=schema) if is_class else JsonOutputParser()
         if not include_raw:
@@ -116,50 +145,65 @@ class MeteredModel(BaseChatModel):
         self, messages: list[BaseMessage], stop: list[str] | None, kwargs: dict[str, Any]
     ) -> tuple[Request, dict[str, Any]]:
         """With its seed, and all that is bound."""
-        ledger, connection = current(), self.connection
-        model = connection.model
+        ledger, key = current(), self._current_key()
         # `model_copy(update=...)` adds attributes that no field declares.
         bound = {name: value for name, value in vars(self).items() if not _is_own(name)} | kwargs
-        history = [message_chunk_to_message(message) for message in messages]
-        asked = with_settings(Request(history, model.max_output, ledger.episode.seed, stop=stop or ()), bound)
-        if (connection.card.sent or model.decoding)["temperature"] != 0:
-            asked = replace(asked, seed=ledger.sample_seed([connection.card.digest, asked.content()]))
-        return asked, bound
-
-    def _result(self, asked: Request, bound: dict[str, Any]) -> ChatResult:
-        ledger, connection = current(), self.connection
-        reply = self._call(ledger, connection, asked, bound)
-        for name in not_honoured(bound, connection.model, asked, reply):
-            note(f"{IGNORED}: {name}")
-        ids = [_call_id(number) for number in range(len(reply.tool_calls))]
-        _record_unknown_tools(ledger, reply, asked.tools)
-        return ChatResult(generations=[ChatGeneration(message=reply.as_message(ids))])
-
-    def _call(self, ledger: Ledger, connection: Connection, asked: Request, bound: dict[str, Any]) -> Reply:
-        calling = None if connection.card.protocol == "native" else self.json_calling.for_model(connection.model)
         try:
-            request = (
-                calling.encode(asked, answer=bool(bound.get("answer")), lines=bound.get("lines")) if calling else asked
-            )
-            most_tokens = cache(lambda: request.size() + TEMPLATE_TOKENS + request.max_output)
-            with ledger.calling(), ledger.admitted(request.max_output, most_tokens) as cap:
-                raw, key = connection.reply(replace(request, max_output=cap), ledger)
-                reply = calling.decode(raw, asked) if calling and request.schema else raw
-                sent = as_sent(request, connection.model, connection.card)
-                ledger.record(
-                    _row(reply) | {"reply": raw.text, "journal_key": key, "model": connection.name, "sent": sent}
-                )
-        except EpisodeOver:
-            raise
-        except Exception as error:
+            history = [plain_message(message) for message in messages]
+        except ValueError as error:
+            # A part that no server takes stops the job, and is not scored as a wrong answer.
             ledger.fatal = ledger.fatal or error
             raise
-        if reply.failure and reply.cut_short and cap < request.max_output:
-            ledger.exhausted = True
-            raise EpisodeOver("budget_exhausted")
-        if reply.failure:
-            raise (Overflow if reply.failure == "context_overflow" else EpisodeOver)(reply.failure)
-        return reply
+        max_output = self.gateway.connections[key].model.max_output
+        asked = Request(history, max_output, ledger.episode.seed, stop=stop or (), model=key)
+        return self.gateway.seeded(ledger, _with_settings(asked, bound)), bound
+
+    def _result(self, asked: Request, bound: dict[str, Any]) -> ChatResult:
+        ledger = current()
+        try:
+            reply = self.gateway.complete(ledger, asked)
+        except errors.EpisodeOver as over:
+            raise (Overflow if over.status == "context_overflow" else EpisodeOver)(over.status) from None
+        for name in _not_honoured(bound, self.gateway.connections[asked.model].model, asked, reply):
+            note(f"{IGNORED}: {name}")
+        message = _langchain_message(reply)
+        _record_unknown_tools(ledger, reply, asked.tools)
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+def plain_message(given: BaseMessage) -> Message:
+    message = message_chunk_to_message(given)
+    content = message.content
+    if not isinstance(content, str):
+        content = [
+            convert_to_openai_data_block(part) if isinstance(part, dict) and is_data_content_block(part) else part
+            for part in content
+        ]
+    role = message.role if isinstance(message, ChatMessage) else _ROLES.get(message.type, message.type)
+    calls = message.tool_calls if isinstance(message, AIMessage) else []
+    return Message(
+        role,
+        content,
+        message.name,
+        calls=[ToolCall(call["id"], call["name"], call["args"]) for call in calls],
+        answers=message.tool_call_id if isinstance(message, ToolMessage) else None,
+        echo=message.additional_kwargs.get(ECHO),
+        written_as=(message.type, message.content),
+    )
+
+
+def _langchain_message(reply: Reply) -> AIMessage:
+    message = reply.as_message([_call_id(number) for number in range(len(reply.tool_calls))])
+    return AIMessage(
+        reply.text,
+        additional_kwargs={ECHO: message.echo} if message.echo else {},
+        tool_calls=[{"name": call.name, "args": call.args, "id": call.id} for call in message.calls],
+        usage_metadata={
+            "input_tokens": reply.tokens_in,
+            "output_tokens": reply.tokens_out,
+            "total_tokens": reply.tokens_in + reply.tokens_out,
+        },
+    )
 
 
 def _as_chunk(result: ChatResult) -> ChatGenerationChunk:
@@ -179,12 +223,6 @@ def _is_own(name: str) -> bool:
     return name in MeteredModel.model_fields or hasattr(MeteredModel, name)
 
 
-def _row(reply: Reply) -> dict[str, Any]:
-    names = "tokens_in tokens_out tokens_cached tokens_reasoning seconds failure cut_short tokens_estimated cause"
-    requested = json.dumps(reply.tool_calls, ensure_ascii=False) if reply.tool_calls else None
-    return {name: getattr(reply, name) for name in names.split()} | {"requested_tools": requested}
-
-
 def _record_unknown_tools(ledger: Ledger, reply: Reply, tools: Sequence[Schema]) -> None:
     """No tool will see such a call, so it is recorded here, whichever loop the design uses."""
     offered = {tool["function"]["name"] for tool in tools}
@@ -193,11 +231,7 @@ def _record_unknown_tools(ledger: Ledger, reply: Reply, tools: Sequence[Schema])
             record_tool_call(ledger, call["name"], call["args"], ToolResult.unknown_tool(call["name"]), "unknown")
 
 
-_HANDLED = {"tools", "tool_choice", "parallel_tool_calls", "response_format", "format", "answer", "lines", "stream"}
-_FREE_CHOICE, _ANY_TOOL = (None, False, "auto", "none"), (True, "any", "required")
-
-
-def schema_format(schema: Any, strict: bool | None = None) -> Schema:
+def _schema_format(schema: Any, strict: bool | None = None) -> Schema:
     """From a pydantic class, a TypedDict or a JSON schema."""
     if isinstance(schema, dict) and not schema.keys() & {"title", "name", "function"}:
         schema = {"title": "reply", **schema}
@@ -216,10 +250,10 @@ def _response_format(bound: Mapping[str, Any]) -> Schema | None:
         case {"type": "json_object" | "json_schema"} as given:
             return dict(given)
         case schema:
-            return schema_format(schema)
+            return _schema_format(schema)
 
 
-def with_settings(request: Request, bound: Mapping[str, Any]) -> Request:
+def _with_settings(request: Request, bound: Mapping[str, Any]) -> Request:
     tools = [
         tool if isinstance(tool, dict) and "function" in tool else convert_to_openai_tool(tool)
         for tool in bound.get("tools") or ()
@@ -232,11 +266,17 @@ def with_settings(request: Request, bound: Mapping[str, Any]) -> Request:
     if named and named not in (offered := [tool["function"]["name"] for tool in tools]):
         raise NameError(f'tool_choice names "{named}", but the tools are {", ".join(offered)}')
     return replace(
-        request, tools=tools or (), must_call=must_call, tool_choice=named, response_format=_response_format(bound)
+        request,
+        tools=tools or (),
+        must_call=must_call,
+        tool_choice=named,
+        response_format=_response_format(bound),
+        is_answer=bool(bound.get("answer")),
+        lines=bound.get("lines"),
     )
 
 
-def not_honoured(bound: Mapping[str, Any], model: Model, request: Request, reply: Reply) -> Iterator[str]:
+def _not_honoured(bound: Mapping[str, Any], model: Model, request: Request, reply: Reply) -> Iterator[str]:
     """Decoding is the config's, where the freeze and the report can see it. A limit on calls shows in the reply."""
     holds = {"temperature": model.temperature, "strict": False, "model": model.name, "n": 1}
     holds |= dict.fromkeys(("max_tokens", "max_completion_tokens", "num_predict"), model.max_output)
