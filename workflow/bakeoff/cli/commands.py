@@ -21,6 +21,7 @@ Out = Annotated[Path, typer.Option(help="The folder to write to.", file_okay=Fal
 Directory = Annotated[Path, typer.Option(help="The study's folder.")]
 Download = Annotated[Path, typer.Argument(help="The folder of a published study.")]
 Column = Annotated[str | None, typer.Option(help="The table's own name for this column.", metavar="COLUMN")]
+Encoding = Annotated[str | None, typer.Option(help="Of files that are not Unicode, such as cp1252; default: guessed.")]
 
 
 class _WithOut(TyperCommand):
@@ -103,6 +104,7 @@ def score(
     corpus: Annotated[Path, typer.Option(help="The folder of e-Gov XML files.")],
     out: Out,
     embeddings: Annotated[bool, typer.Option(help="Use the `support` extra, where it is installed.")] = True,
+    encoding: Encoding = None,
 ) -> None:
     """Replay and score statute answers that were recorded elsewhere."""
     import polars as pl
@@ -111,7 +113,7 @@ def score(
     from bakeoff.tasks.statutes.recorded import score_file
 
     with writing(out, "score", [file]) as draft:
-        scores = score_file(file, corpus, draft, embeddings)
+        scores = score_file(file, corpus, draft, embeddings, encoding)
     counts = scores.group_by("design", maintain_order=True).agg(
         pl.len(), pl.col("correct", "precise", "invented").sum()
     )
@@ -160,6 +162,7 @@ def compare(
     seed: Annotated[int, typer.Option(min=0)] = 0,
     waves: Annotated[bool, typer.Option("--waves", help="Replay the table as a study that stops early.")] = False,
     max_items: Annotated[int | None, typer.Option(help="With --waves: the most items; default all.", min=2)] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Statistics, a verdict and a report for another harness's logs, a table of outcomes, or studies' results."""
     from bakeoff.api.compare import compare
@@ -170,7 +173,7 @@ def compare(
     changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test, "cost": cost}
     changes |= {"stopping": "waves" if waves else None, "max_items": max_items, "metric": metric, "filter": filter}
     changes |= {"plan": plan, "baseline": baseline, "gate": gate, "title": title, "note": note, "currency": currency}
-    results = compare(files, out, columns=columns, by=by or (), prices=prices, seed=seed, **changes)
+    results = compare(files, out, columns=columns, by=by or (), prices=prices, seed=seed, encoding=encoding, **changes)
     print_summary(out)
     if results.gate:
         raise typer.Exit(results.gate["exit_code"])

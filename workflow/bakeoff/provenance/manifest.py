@@ -79,7 +79,7 @@ def build_manifest(
     study, config, setup = hashes.study, hashes.config, hashes.setup
     conditions = {name: _condition(setup, name) for name in config.condition_names}
     questions = study.table(QUESTIONS)
-    texts = [study.question_file, *(study.extended.sources() or {}).values()]
+    guessed = [study.question_file] if study.question_file and not config.questions.encoding else []
     preregistration = freeze_status(hashes)
     if with_test and config.repeats.test:
         preregistration["deviations"] += LookHistory(study.journal).deviations(setup.in_waves)
@@ -104,7 +104,7 @@ def build_manifest(
             *model_warnings,
             *study.extended.warnings(questions),
         ],
-        "encodings": guessed_encodings(filter(None, texts)),
+        "encodings": guessed_encodings(guessed),
         "scoring_rule": setup.scoring_rule,
         "repeats": config.repeats.model_dump(),
         **conditions.pop("base"),

@@ -29,7 +29,7 @@ def file_questions(file: Path | None, settings: Questions) -> list[Question]:
     if file is None:
         raise BakeoffError("config.yaml: questions.path is missing, and the task has no method questions")
     check_roles(settings, _OWN_ROLES)
-    roles = Roles(read_table(file, needed(settings, "question", _TEXTS)), settings)
+    roles = Roles(read_table(file, needed(settings, "question", _TEXTS), encoding=settings.encoding), settings)
     texts, golds = roles.question_columns(_TEXTS), roles.free(["gold", "answer", "target"])
     turns, persona, data = (next(iter(roles.take(role, roles.free([role]))), "") for role in _OWN_ROLES)
     roles.refuse_shown(roles.take("answer", golds[:1]))
