@@ -20,6 +20,8 @@ NOTEBOOK = '''\
 import bakeoff
 
 class Page(bakeoff.Environment):
+    replayable = True
+
     def __init__(self):
         self.words = []
 

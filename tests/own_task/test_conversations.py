@@ -50,7 +50,7 @@ def test_an_empty_reply_does_not_end_the_conversation(shop, model):
 
 def test_the_system_prompt_is_sent_as_it_is_written(shop, model):
     one_episode(shop.edit("shop.py", "change nothing else.", "reply {{ x }} {% y %}"))
-    assert text_of(model.requests[0]["messages"][0]).endswith("reply {{ x }} {% y %}")
+    assert text_of(model.requests[0]["messages"][0]).partition("\n\n")[0].endswith("reply {{ x }} {% y %}")
 
 
 def test_the_simulated_user_is_journalled_seeded_alike_and_charged_to_none(with_persona, model):

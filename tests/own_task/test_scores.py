@@ -24,7 +24,7 @@ def test_a_share_is_the_score_and_is_correct_at_one(shop):
     assert shop.table("comparisons").select("metric", "difference").rows() == [("score", -0.3125)]
     assert shop.table("secondary").select("metric", "difference").rows() == [("correct", -1)]
     assert (
-        "| Design | Score | 95% interval | Tokens | Per correct | Correct |"
+        "| Design | Score | 95% interval | Chance | Tokens | Per correct | Correct |"
         in (shop.folder / "results/report.md").read_text()
     )
 
