@@ -37,7 +37,7 @@ ADVICE = {
     ),
     "doubtful_failure": (
         "A failure that may have been the server's was scored as wrong",
-        "An earlier bakeoff put it in the journal; docs/models.md says how to ask again.",
+        "Run the study again, which sends that request anew.",
         "Its error does not say whose fault it was: run it again, or give it a `status` such as design_error.",
     ),
     "ignored_setting": (
