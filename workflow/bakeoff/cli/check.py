@@ -23,10 +23,10 @@ from bakeoff.gateway.journal import Spending
 from bakeoff.provenance.setup import LIMITED, Setup
 from bakeoff.scoring.blueprints import check_design
 from bakeoff.scoring.trial import first_question, try_scoring
-from bakeoff.study.config import BASE, MAIN, Design
+from bakeoff.study.config import BASE, Design
 from bakeoff.study.designs import resolve
 from bakeoff.study.folder import Study
-from bakeoff.study.models import require_prices
+from bakeoff.study.models import MAIN, require_prices
 from bakeoff.tools.tool import Tool
 
 

@@ -14,8 +14,9 @@ from bakeoff.provenance.freeze import code_hashes, protocol_hashes
 from bakeoff.provenance.setup import Setup
 from bakeoff.scoring.trial import try_scoring
 from bakeoff.study import layout
-from bakeoff.study.config import BASE, MAIN
+from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
+from bakeoff.study.models import MAIN
 from bakeoff.study.preregistration import FILE, Deviation, Frozen, write_frozen
 
 

@@ -15,9 +15,10 @@ from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.provenance.setup import Setup
 from bakeoff.study import layout
 from bakeoff.study.analysis_plan import AnalysisPlan, Waves
-from bakeoff.study.config import BASE, MAIN, cards_of
+from bakeoff.study.config import BASE, cards_of
 from bakeoff.study.designs import PLANNING
 from bakeoff.study.folder import Study
+from bakeoff.study.models import MAIN
 
 # These make sure that the files are still those of which the fingerprint was taken.
 READ_USERS_FILES = {

@@ -19,11 +19,11 @@ from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.provenance.setup import Setup
 from bakeoff.study import sources
 from bakeoff.study.analysis_plan import WAVES_VERSION
-from bakeoff.study.config import BASE, MAIN, card_name
+from bakeoff.study.config import BASE, card_name
 from bakeoff.study.designs import BUILT_IN
 from bakeoff.study.folder import Study
 from bakeoff.study.layout import model_card, order_of_items
-from bakeoff.study.models import ChosenModel, Model
+from bakeoff.study.models import MAIN, ChosenModel, Model
 from bakeoff.study.preregistration import FILE
 
 PLAN = "analysis plan"

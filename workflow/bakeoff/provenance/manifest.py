@@ -11,9 +11,9 @@ from bakeoff.inputs.text import guessed_encodings
 from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.provenance.freeze import LookHistory, freeze_status
 from bakeoff.provenance.setup import Setup
-from bakeoff.study.config import MAIN, card_name
+from bakeoff.study.config import card_name
 from bakeoff.study.layout import model_card
-from bakeoff.study.models import ChosenModel, Model
+from bakeoff.study.models import MAIN, ChosenModel, Model
 from bakeoff.study.privacy import without_texts
 
 FORMAT = 1

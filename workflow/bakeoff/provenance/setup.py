@@ -16,10 +16,10 @@ from bakeoff.core.task import defines
 from bakeoff.provenance.code import borrowed_designs, code_of, tools_by_content
 from bakeoff.provenance.files import Dependencies
 from bakeoff.study.analysis_plan import AnalysisPlan
-from bakeoff.study.config import BASE, MAIN, Budget, card_name
+from bakeoff.study.config import BASE, Budget, card_name
 from bakeoff.study.designs import Prompt, resolve_all, user_prompt
 from bakeoff.study.folder import Study
-from bakeoff.study.models import ChosenModel, ChosenModels, Model, require_prices
+from bakeoff.study.models import MAIN, ChosenModel, ChosenModels, Model, require_prices
 from bakeoff.study.preregistration import FILE, check_names, read_preregistration, unknown_names
 
 LIMITED = "limit.money is set"
