@@ -329,6 +329,6 @@ def test_stubbed_tools_do_not_run(study, model, monkeypatch):
     with chdir(study.folder):
         loaded = prepared()
         toolbox = Toolbox(loaded, loaded.config.designs[0], "base", Journal(loaded.journal, ()), None, stubbed=True)
-    monkeypatch.setattr("bakeoff.designs.graph.assembly.Toolbox", lambda *given, **more: toolbox)
+    monkeypatch.setattr("bakeoff.designs.graph.adapter.Toolbox", lambda *given, **more: toolbox)
     assert results(study.run(), "react") == {"q": ["Done."] * 3}
     assert study.table("turns")["state"].item() == "0"

@@ -10,8 +10,9 @@ from bakeoff.core.files import hash_text
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import KEY, QUESTIONS, Row
 from bakeoff.core.task import Question
-from bakeoff.designs.graph.assembly import GraphAdapter
+from bakeoff.designs.graph.adapter import GraphAdapter
 from bakeoff.designs.graph.rehearsal import rehearse
+from bakeoff.episodes.design import Job
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.leaks import refuse_leaks
 from bakeoff.episodes.ledger import Assignment
@@ -107,9 +108,8 @@ def ask(study: Study, question: str, design: str | None) -> None:
     if name not in setup.entries:
         setup.entries["asked"], name = resolve(study, Design(name="asked", use=name)), "asked"
     asked = replace(_question(study, question), split="ask")
-    finished = Runner(setup, name, BASE, GraphAdapter, partial(card_of, study), [asked]).run(
-        Assignment.of(asked, BASE, name, 0, study.config.seed), _trace
-    )
+    job = Job.open(setup, name, BASE, partial(card_of, study), [asked])
+    finished = Runner(job, GraphAdapter(job)).run(Assignment.of(asked, BASE, name, 0, study.config.seed), _trace)
     for turn in finished["turns"]:
         _print_block(
             f"turn {turn['turn']}", f"user: {turn['user']}\nreply: {turn['answer']}\nstate: {turn.get('state')}"

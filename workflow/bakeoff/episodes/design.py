@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from bakeoff.core.task import Question
 from bakeoff.episodes.ledger import Ledger
-from bakeoff.gateway.gateway import Gateway
+from bakeoff.gateway.gateway import Cards, Gateway
 from bakeoff.gateway.journal import Journal
+from bakeoff.provenance.setup import Setup
 from bakeoff.study.designs import Entry
-from bakeoff.study.folder import Study
 from bakeoff.tools.tool import Tool
 
 Outline = dict[str, Any]
@@ -41,17 +42,24 @@ class Design(Protocol):
 
 @dataclass(frozen=True)
 class Job:
-    """What an adapter is made from: one entry of `designs` under one condition, and its way to the models."""
+    """One entry of `designs` under one condition, with its journal and its way to the models."""
 
-    study: Study
+    setup: Setup
     entry: Entry
     condition: str
     journal: Journal
     gateway: Gateway
 
+    @classmethod
+    def open(cls, setup: Setup, design: str, condition: str, cards: Cards, questions: Sequence[Question]) -> "Job":
+        journal = Journal(setup.study.journal / "calls" / condition / design, {question.id for question in questions})
+        with_user = any(question.persona for question in questions)
+        gateway = Gateway.open(setup, design, condition, cards, journal, with_user)
+        return cls(setup, setup.entries[design], condition, journal, gateway)
+
 
 class Adapter(Protocol):
-    """One serves all the episodes of a job, from several threads. `tools` are those of an episode's environment."""
+    """It is made from a `Job`, and serves its episodes from several threads. `tools` are those of an environment."""
 
     def prepare(self, tools: Sequence[Tool]) -> Outline:
         """Does the slow work that episodes share, once, and raises what no reply could mend."""

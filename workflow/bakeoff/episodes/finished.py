@@ -1,17 +1,19 @@
 """A finished episode as rows of the record tables, and keeping it whole in the journal."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, NotRequired, TypedDict, cast
 
 from bakeoff.core.files import hash_value
 from bakeoff.core.secrets import scrub_error
 from bakeoff.core.tables import Row
+from bakeoff.episodes.design import Job
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.requests import request_rows
+from bakeoff.gateway.gateway import USER
 from bakeoff.gateway.journal import Journal
 from bakeoff.migrations.episodes import earlier_seconds, replayable_was_the_default, upgrade
-from bakeoff.provenance.setup import Setup
+from bakeoff.provenance.setup import ran_with
 from bakeoff.tools.calling import REPEAT, Effects, find_current_record
 
 
@@ -29,13 +31,6 @@ class Finished(TypedDict):
     """Under a higher `episode_timeout`, the episode runs again."""
 
 
-def journal_key(episode: Assignment, ran_with: object, also: Collection[str] = ()) -> str:
-    """`also` are the fields of the question that the episode depends on beside its messages."""
-    decisive = ["text", "turns", "persona", *also]
-    asked = {name: value for name, value in asdict(episode.question).items() if name in decisive}
-    return hash_value([episode.key, "finished", ran_with, asked, episode.seed])
-
-
 def _is_real(kept: Mapping[str, Any]) -> bool:
     """Whether running it again might repeat an effect."""
     unsafe = (False, True) if replayable_was_the_default(kept) else (False,)
@@ -47,12 +42,28 @@ def _is_real(kept: Mapping[str, Any]) -> bool:
 class KeptEpisodes:
     """The episodes of one design that the journal holds whole."""
 
-    def __init__(self, journal: Journal, setup: Setup, design: str) -> None:
-        self._journal, self._files = journal, setup.files.of_design(setup.entries[design].design)
+    def __init__(self, job: Job) -> None:
+        setup, design, gateway = job.setup, job.entry.design, job.gateway
+        self._journal, self._files = job.journal, setup.files.of_design(design)
         self._afresh = setup.config.approve == REPEAT
+        settings = setup.condition(job.condition, None) | gateway.default_settings
+        self._ran_with = ran_with(
+            setup.design(design.name), setup.tools, settings, setup.study.extended.protocol(), *gateway.several_settings
+        )
+        self._user = [setup.user, gateway.connections[USER].card.digest] if USER in gateway.connections else None
+        self._question_fields = ["text", "turns", "persona"]
+        # A fix to a question's gold or labels undoes no episode, unless the environment may have read them.
+        if setup.study.has_environment:
+            labels = ["gold", "type", "language", "item_id"]
+            self._question_fields += ["data", *filter(setup.running_code.mentions, labels)]
+        self.code = hash_value([self._ran_with, self._files.contents()])
+        """A hash of all that can make an episode slower or faster, beside its calls."""
 
-    def find(self, key: str) -> tuple[str, Finished | None]:
+    def find(self, episode: Assignment) -> tuple[str, Finished | None]:
         """With the key that it has, or is to be kept under."""
+        asked = {name: value for name, value in asdict(episode.question).items() if name in self._question_fields}
+        user = self._user if episode.question.persona else None
+        key = hash_value([episode.key, "finished", [self._ran_with, user], asked, episode.seed])
         key, kept = find_current_record(self._journal, key, self._files, _is_real)
         return key, cast(Finished, upgrade(kept)) if kept else None
 
@@ -64,7 +75,7 @@ class KeptEpisodes:
 
 
 def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any], stamp: Row, code: str) -> Finished:
-    """`code` is a hash of all that can make the episode slower or faster, beside its calls."""
+    """`code` is that of `KeptEpisodes`."""
     key = ledger.episode.key._asdict()
     calls: list[Row] = []
     plans, findings = [], []

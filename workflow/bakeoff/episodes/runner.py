@@ -6,23 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from math import inf
 from typing import cast
 
-from bakeoff.core.files import hash_value
 from bakeoff.core.loop import serialise_parsing
 from bakeoff.core.tables import Row
-from bakeoff.core.task import Question
 from bakeoff.episodes.design import Adapter, Job
 from bakeoff.episodes.environment import open_environment
-from bakeoff.episodes.finished import Finished, KeptEpisodes, finish, journal_key
+from bakeoff.episodes.finished import Finished, KeptEpisodes, finish
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
 from bakeoff.episodes.progress import FLIGHTS
-from bakeoff.episodes.turns import converse
-from bakeoff.episodes.user import SimulatedUser
-from bakeoff.gateway.gateway import USER, Cards, Gateway
-from bakeoff.gateway.journal import Journal, LimitReached
+from bakeoff.episodes.turns import SimulatedUser, converse
+from bakeoff.gateway.gateway import USER
+from bakeoff.gateway.journal import LimitReached
 from bakeoff.gateway.retries import Unanswered, give_up
 from bakeoff.inputs.prompts import Prompts
 from bakeoff.migrations.episodes import may_have_shared_a_store
-from bakeoff.provenance.setup import Setup, ran_with
 from bakeoff.study.designs import user_prompt
 from bakeoff.tools.calling import CutOff
 
@@ -30,40 +26,17 @@ _TRIES = 2
 
 
 class Runner:
-    def __init__(
-        self,
-        setup: Setup,
-        design: str,
-        condition: str,
-        make_adapter: Callable[[Job], Adapter],
-        cards: Cards,
-        questions: Sequence[Question],
-        stamp: Row | None = None,
-    ) -> None:
+    def __init__(self, job: Job, adapter: Adapter, stamp: Row | None = None) -> None:
         """`stamp` goes into the row of each episode that runs."""
-        self._stamp = stamp or {}
         serialise_parsing()
-        study, config = setup.study, setup.config.under(condition)
-        self._study, self._entry, self._budget = study, setup.entries[design], config.budget
-        self._journal = Journal(study.journal / "calls" / condition / design, {question.id for question in questions})
-        self._kept = KeptEpisodes(self._journal, setup, design)
-        self._running = setup.files.snapshots.running
-        with_user = any(question.persona for question in questions)
-        self._gateway = gateway = Gateway.open(setup, design, condition, cards, self._journal, with_user)
+        study, config = job.setup.study, job.setup.config.under(job.condition)
+        self._study, self._journal, self._gateway = study, job.journal, job.gateway
+        self._adapter, self._budget, self._stamp = adapter, config.budget, stamp or {}
+        self._kept = KeptEpisodes(job)
+        self._running = job.setup.files.snapshots.running
         self._user = None
-        if with_user:
-            self._user = SimulatedUser(gateway, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
-        self.adapter = make_adapter(Job(study, self._entry, condition, self._journal, gateway))
-
-        settings = setup.condition(condition, None) | gateway.default_settings
-        self._ran_with = ran_with(
-            setup.design(design), setup.tools, settings, study.extended.protocol(), *gateway.several_settings
-        )
-        self._code = hash_value([self._ran_with, setup.files.of_design(self._entry.design).contents()])
-        self._with_user = [setup.user, gateway.connections[USER].card.digest] if self._user else None
-        # A fix to a question's gold or labels undoes no episode, unless the environment may have read them.
-        fields = ["gold", "type", "language", "item_id"]
-        self._read = ["data", *filter(setup.running_code.mentions, fields)] if study.has_environment else []
+        if USER in job.gateway.connections:
+            self._user = SimulatedUser(job.gateway, Prompts({"user": user_prompt(study)}, {}), config.user_turns)
 
     def run_all(self, episodes: Sequence[Assignment], on_done: Callable[[int], None]) -> list[Finished]:
         """`on_done` hears of each episode, with the tokens that it did not find in the journal.
@@ -101,7 +74,7 @@ class Runner:
                 self._side_by_side(run_one, due)
         if unanswered := _unanswered(outcomes):
             raise give_up(unanswered)
-        self._settle()
+        self._confirm_and_sync()
         return [self._named_and_dated(cast(Finished, outcomes[episode.key])) for episode in episodes]
 
     def _side_by_side(self, run: Callable[[Assignment], None], episodes: Sequence[Assignment]) -> None:
@@ -132,10 +105,10 @@ class Runner:
         if others := [error for error in failures if not isinstance(error, LimitReached)]:
             raise others[0]
         if failures:
-            self._settle()
+            self._confirm_and_sync()
             raise failures[0]
 
-    def _settle(self) -> None:
+    def _confirm_and_sync(self) -> None:
         self._gateway.confirm()
         self._journal.sync()
 
@@ -158,9 +131,8 @@ class Runner:
 
     def _kept_or_run(self, episode: Assignment) -> Finished:
         """An episode with an environment is kept whole, since running it again would run its tools again."""
-        user = self._with_user if episode.question.persona else None
-        key, finished = self._kept.find(journal_key(episode, [self._ran_with, user], self._read))
-        if finished and self._stands(finished):
+        key, finished = self._kept.find(episode)
+        if finished and self._still_counts(finished):
             return finished
         with open_environment(self._study, episode.question, self._kept.effects(key, episode)) as environment:
             if environment and not environment.replayable:
@@ -177,21 +149,21 @@ class Runner:
                 self._journal.sync()
         return finished
 
-    def _stands(self, kept: Finished) -> bool:
+    def _still_counts(self, kept: Finished) -> bool:
         """Not one that now has more time, nor one that may have seen what other episodes wrote."""
         if kept.get("timed_out_after", inf) < self._study.config.episode_seconds:
             return False
-        return self._study.has_environment or not (may_have_shared_a_store(kept) and self.adapter.has_store())
+        return self._study.has_environment or not (may_have_shared_a_store(kept) and self._adapter.has_store())
 
     def _run_in(self, ledger: Ledger) -> Finished:
         episode, environment = ledger.episode, ledger.environment
         tools = list(environment.tools.values()) if environment else []
-        outline = self.adapter.prepare(tools)
+        outline = self._adapter.prepare(tools)
         try:
-            status = converse(self.adapter, ledger, tools, self._user, self._study.config.episode_seconds)
+            status = converse(self._adapter, ledger, tools, self._user, self._study.config.episode_seconds)
         finally:
             self._gateway.leave(episode.key)
-        return finish(ledger, status, self._journal, outline, self._stamp, self._code)
+        return finish(ledger, status, self._journal, outline, self._stamp, self._kept.code)
 
 
 def _unanswered(outcomes: dict[Key, Finished | Unanswered]) -> list[Unanswered]:

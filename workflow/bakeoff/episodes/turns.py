@@ -1,16 +1,74 @@
-"""One episode, turn by turn: the user speaks, and the design replies."""
+"""One episode, turn by turn: the user speaks, and the design replies.
 
-from collections.abc import Sequence
+The user says the question, then its fixed turns, and after those a model may play the question's persona.
+"""
+
+from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from contextvars import copy_context
+from dataclasses import dataclass
 from time import monotonic
 
-from bakeoff.core.errors import EpisodeOver
+from bakeoff.core.errors import BakeoffError, EpisodeOver
 from bakeoff.core.loop import OWNER, owned_thread, start_thread
+from bakeoff.core.tables import Row
 from bakeoff.episodes.design import Adapter, Answer, Design, Turn
 from bakeoff.episodes.ledger import CURRENT, LANE, Ledger
-from bakeoff.episodes.user import SimulatedUser, user_turns
+from bakeoff.gateway.gateway import USER, Gateway
+from bakeoff.gateway.messages import Message, Request
+from bakeoff.inputs.prompts import Prompts
 from bakeoff.tools.tool import Tool
+
+END = "[END]"
+# Some chat templates refuse a conversation that the assistant opens, or an empty message.
+_GREETING, _SILENCE = "Hello. How can I help?", "(no reply)"
+
+
+@dataclass(frozen=True)
+class SimulatedUser:
+    """Its calls are journalled, and have the episode's seed, which is the same for all designs. No budget pays."""
+
+    gateway: Gateway
+    prompts: Prompts
+    most_turns: int
+
+    def turns(self, ledger: Ledger) -> Iterator[Row]:
+        max_output = self.gateway.connections[USER].model.max_output
+        for _ in range(self.most_turns):
+            request = Request(self._conversation(ledger), max_output, ledger.episode.seed, model=USER)
+            reply = self.gateway.complete(ledger, request)
+            if reply.failure or (reply.cut_short and not reply.text.strip()):
+                words = f": {reply.text:.300}" if reply.failure else ""
+                raise BakeoffError(
+                    f'the simulated user could not go on in question "{ledger.episode.question_id}" '
+                    f"({reply.failure or 'cut short'}{words}), which is no design's fault; "
+                    "raise user_model.context or user_model.max_output, or name another user_model"
+                )
+            if reply.cut_short:
+                ledger.findings.append("user_cut_short")
+            # The design's answer to the turn before is what the user has just read.
+            ledger.turns[-1] |= {"user_tokens_in": reply.tokens_in, "user_tokens_out": reply.tokens_out}
+            # A farewell is not passed on, or the design's reply to it would take the place of its answer.
+            if END in reply.text or not reply.text.strip():
+                return
+            yield {"user": reply.text.strip(), "simulated": True}
+        ledger.findings.append("user_turns_exhausted")
+
+    def _conversation(self, ledger: Ledger) -> list[Message]:
+        """The model plays the user, so the roles are turned round. It sees no tool call."""
+        system = self.prompts.render("user", persona=ledger.episode.question.persona, end=END)
+        messages = [Message("system", system), Message("user", _GREETING)]
+        for turn in ledger.turns:
+            messages += [Message("assistant", turn["user"]), Message("user", turn["answer"] or _SILENCE)]
+        return messages
+
+
+def _user_turns(ledger: Ledger, user: SimulatedUser | None) -> Iterator[Row]:
+    question = ledger.episode.question
+    yield from ({"user": text, "simulated": False} for text in (question.text, *question.turns))
+    if question.persona:
+        assert user
+        yield from user.turns(ledger)
 
 
 def converse(
@@ -22,7 +80,7 @@ def converse(
         CURRENT.set(ledger)
         LANE.set(ledger.root)
         design, environment, answer = adapter.begin(ledger, tools), ledger.environment, Answer()
-        for row in user_turns(ledger, user):
+        for row in _user_turns(ledger, user):
             turn = Turn(row["user"], len(ledger.turns))
             answer, failure = _reply_in_time(design, turn, ledger, timeout)
             ended = _broken_off(adapter, ledger, answer, failure, timeout)

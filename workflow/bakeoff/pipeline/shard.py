@@ -9,7 +9,8 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json, write_json, write_text
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import RECORDS
-from bakeoff.designs.graph.assembly import GraphAdapter
+from bakeoff.designs.graph.adapter import GraphAdapter
+from bakeoff.episodes.design import Job
 from bakeoff.episodes.leaks import refuse_leaks
 from bakeoff.episodes.ledger import Assignment
 from bakeoff.episodes.progress import Reporter
@@ -46,18 +47,12 @@ def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shar
     def card_of(chosen: ChosenModel) -> ModelCard:
         return ModelCard(**read_json(layout.model_card(study.results, card_name(condition, chosen, config))))
 
+    job = Job.open(setup, design, condition, card_of, own)
+    adapter = GraphAdapter(job)
     # The manifest has today's versions, which after an upgrade are not those that ran the episodes.
-    runner = Runner(
-        setup,
-        design,
-        condition,
-        GraphAdapter,
-        card_of,
-        own,
-        {"reader": hashes.reader, "versions": json.dumps(versions(RUNTIME))},
-    )
+    runner = Runner(job, adapter, {"reader": hashes.reader, "versions": json.dumps(versions(RUNTIME))})
     if not study.has_environment:
-        runner.adapter.prepare(())
+        adapter.prepare(())
     # All that is loaded by now lives as long as the job, so the collector need never walk it.
     gc.freeze()
     gc.enable()

@@ -54,7 +54,7 @@ _INTERRUPTS = re.compile(r"\binterrupt\(|\bHumanInTheLoopMiddleware\(")
 
 
 @dataclass(frozen=True)
-class Agent:
+class CompiledGraph:
     """A compiled graph, with what it takes to run it."""
 
     graph: Runnable[Any, Any]
@@ -67,7 +67,9 @@ class Agent:
     stores: bool
 
     @classmethod
-    def of(cls, graph: Runnable[Any, Any], design: Design, tools: Collection[MeteredTool], source: str) -> "Agent":
+    def of(
+        cls, graph: Runnable[Any, Any], design: Design, tools: Collection[MeteredTool], source: str
+    ) -> "CompiledGraph":
         found, bare, main = list(parts(graph)), unwrapped(graph), main_graph(graph)
         direct = {tool.name for tool in (*found, *tools) if isinstance(tool, BaseTool) and tool.return_direct}
         outputs = getattr(bare, "output_channels", ())
@@ -98,22 +100,22 @@ _AT_A_LIMIT = re.compile(
 class Dialogue:
     """A graph as the `Design` of one episode."""
 
-    def __init__(self, agent: Agent, ledger: Ledger) -> None:
-        self._agent, self._ledger = agent, ledger
+    def __init__(self, compiled: CompiledGraph, ledger: Ledger) -> None:
+        self._compiled, self._ledger = compiled, ledger
         self._history: list[BaseMessage] = []
         self._unasked: list[Interrupt] = []
         self._answers: dict[str, Any] = {}
         self._before_asking: list[BaseMessage] = []
-        self._saver = InMemorySaver(serde=KeepingReplies(agent.saver.serde)) if agent.saver else None
+        self._saver = InMemorySaver(serde=KeepingReplies(compiled.saver.serde)) if compiled.saver else None
         self._thread = {"thread_id": hash_value(ledger.episode.key)[:32]}
         self._earlier: Mapping[str, Any] = {}
-        serial = (getattr(agent.graph, "config", None) or {}).get("max_concurrency") == 1
+        serial = (getattr(compiled.graph, "config", None) or {}).get("max_concurrency") == 1
         # With a shared cache, an episode would get another's replies for nothing.
-        cache: dict[str, Any] = {CACHE: InMemoryCache()} if agent.caches else {}
+        cache: dict[str, Any] = {CACHE: InMemoryCache()} if compiled.caches else {}
         self._settings = cache | ({} if serial else SIDE_BY_SIDE)
         self._concurrency = 1 if serial else IN_TURN
         # A store's items carry the time, and a database may have changed.
-        ledger.repeats &= not agent.stores
+        ledger.repeats &= not compiled.stores
 
     def reply(self, turn: Turn) -> Answer:
         answer = self._answer(turn)
@@ -128,25 +130,25 @@ class Dialogue:
                 return Answer("", question_in(self._unasked[0].value))
             answers, self._answers = self._answers, {}
             return self._answer_in(self._run(Command(resume=answers)), resumed_with=text)
-        if self._agent.interrupts and not self._agent.saver:
+        if self._compiled.interrupts and not self._compiled.saver:
             self._saver = InMemorySaver(serde=KeepingReplies(JsonPlusSerializer()))
         self._earlier, self._before_asking = self._versions(), []
         self._history.append(HumanMessage(text, id=f"{USER_TURN}{turn.number}"))
         return self._answer_in(
-            self._run(self._agent.keys.state(self._history[-1:] if self._agent.saver else self._history))
+            self._run(self._compiled.keys.state(self._history[-1:] if self._compiled.saver else self._history))
         )
 
     def _run(self, given: Any) -> Any:
         """The state that the graph ends in, without what only an earlier turn has written."""
-        graph, saver = self._agent.graph, {SAVER: self._saver} if self._saver else {}
+        graph, saver = self._compiled.graph, {SAVER: self._saver} if self._saver else {}
         # Threads inside a node, such as those of ToolNode and `batch`, have no lanes, and so must take turns.
         config = RunnableConfig(max_concurrency=self._concurrency, configurable=self._thread | self._settings | saver)
         with self._ledger.timed():
-            if self._agent.awaited:
+            if self._compiled.awaited:
                 state = run_async(self._ledger.owner.as_task(graph.ainvoke(given, config)))
             else:
                 state = graph.invoke(given, config)
-        if self._agent.keys.inputs.get(WHOLE) and isinstance(state, list):
+        if self._compiled.keys.inputs.get(WHOLE) and isinstance(state, list):
             return {MESSAGES: state}
         if not (self._earlier and isinstance(state, Mapping)):
             return state
@@ -173,7 +175,7 @@ class Dialogue:
             last = written[-1] if written else None
             said = last.text.strip() if isinstance(last, AIMessage) and not last.tool_calls else ""
             return Answer(said, question_in(self._unasked[0].value))
-        answer = self._agent.keys.answer(state, written or self._before_asking)
+        answer = self._compiled.keys.answer(state, written or self._before_asking)
         # Servers refuse a history with a call that never got its result, and a bare string was not the user's.
         if written and (getattr(written[-1], "tool_calls", None) or (answer and written[-1].type == "human")):
             messages.pop()

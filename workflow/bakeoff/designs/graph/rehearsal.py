@@ -17,7 +17,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import IGNORED
 from bakeoff.core.loop import LOOP_THREAD, Abandoned
 from bakeoff.core.task import Question
-from bakeoff.designs.graph.assembly import GraphAdapter
+from bakeoff.designs.graph.adapter import GraphAdapter
 from bakeoff.designs.graph.dialogue import DesignStopped
 from bakeoff.designs.graph.watcher import Watcher
 from bakeoff.episodes.design import Job
@@ -168,7 +168,7 @@ def rehearse(setup: Setup, design: str, condition: str, question: Question, tool
     unwritten = Journal(study.journal / "calls" / "-", ())
     # Outside the guard, since it starts the servers of tools to ask for their names.
     adapter = GraphAdapter(
-        Job(study, entry, condition, unwritten, Gateway(models, scripted)), stubbed=True, watcher=_Guard
+        Job(setup, entry, condition, unwritten, Gateway(models, scripted)), stubbed=True, watcher=_Guard
     )
     adapter.toolbox.offered(tools)
     episode = Assignment.of(replace(question, persona=None), condition, design, 0, study.config.seed)
@@ -176,7 +176,7 @@ def rehearse(setup: Setup, design: str, condition: str, question: Question, tool
     warnings: list[str] = []
     stops: list[str] = []
     with _without_effects(stops):
-        unfilled = adapter.graph_for(tools).agent.keys.unfilled
+        unfilled = adapter.graph_for(tools).compiled.keys.unfilled
         # A floor reads what the tools give, and stand-ins give it nothing.
         if models:
             run = partial(converse, adapter, ledger, tools, None, study.config.episode_seconds)

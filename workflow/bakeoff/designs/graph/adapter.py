@@ -13,7 +13,7 @@ from langchain_core.runnables import Runnable
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.loop import settled
 from bakeoff.designs.graph.chat_model import MeteredModel
-from bakeoff.designs.graph.dialogue import Agent, Dialogue, status_after
+from bakeoff.designs.graph.dialogue import CompiledGraph, Dialogue, status_after
 from bakeoff.designs.graph.langgraph_private import main_graph, nodes
 from bakeoff.designs.graph.memory import COPIES, for_all_episodes, holds_state
 from bakeoff.designs.graph.tools import MeteredTool, asking
@@ -28,10 +28,10 @@ from bakeoff.tools.tool import Tool
 
 
 class Built(NamedTuple):
-    agent: Agent
+    compiled: CompiledGraph
     outline: Outline
-    for_episode: Callable[[], Agent]
-    """`agent`, or one that is built afresh where an episode could change it."""
+    for_episode: Callable[[], CompiledGraph]
+    """`compiled`, or one that is built afresh where an episode could change it."""
 
 
 class GraphAdapter:
@@ -39,14 +39,14 @@ class GraphAdapter:
 
     def __init__(self, job: Job, *, stubbed: bool = False, watcher: type[Watcher] = Watcher) -> None:
         """If `stubbed`, no tool runs."""
-        study, entry, condition, journal, models = job.study, job.entry, job.condition, job.journal, job.gateway.models
+        study, entry, models = job.setup.study, job.entry, job.gateway.models
         self._study, self._entry, self._models, self._watcher = study, entry, models, watcher
-        self._tools_fail = bool(study.config.condition(condition).tool_failure)
+        self._tools_fail = bool(study.config.condition(job.condition).tool_failure)
         self._prompts = Prompts(entry.prompts, study.extended.prompt_variables())
         self._gateway = job.gateway
         self._model = MeteredModel.of(job.gateway, models.default, models.roles) if models else None
         ask_model = asking(self._model) if self._model else None
-        self.toolbox = Toolbox(study, entry.design, condition, journal, ask_model, stubbed=stubbed)
+        self.toolbox = Toolbox(study, entry.design, job.condition, job.journal, ask_model, stubbed=stubbed)
         self._built: dict[str, Built] = {}
         self._lock = threading.Lock()
 
@@ -64,7 +64,7 @@ class GraphAdapter:
         return status_after(error, self._entry.plugin.locating_errors, ledger)
 
     def has_store(self) -> bool:
-        return self.graph_for(()).agent.stores
+        return self.graph_for(()).compiled.stores
 
     def graph_for(self, environment_tools: Iterable[Tool]) -> Built:
         own = list(environment_tools)
@@ -101,10 +101,10 @@ class GraphAdapter:
                 )
             return graph
 
-        def afresh() -> Agent:
+        def afresh() -> CompiledGraph:
             with self._lock, plugin.locating_errors():
                 tools = self._tools(of_environment)
-                return Agent.of(compile_graph(tools), design, tools, source)
+                return CompiledGraph.of(compile_graph(tools), design, tools, source)
 
         tools = self._tools(of_environment)
         with plugin.locating_errors(), for_all_episodes():
@@ -112,12 +112,12 @@ class GraphAdapter:
             drawn = graph.get_graph()
             self._check_roles(graph)
             source = "\n".join(file.read_text(encoding="utf-8", errors="replace") for file in plugin.own_files)
-            agent = Agent.of(graph, design, tools, source)
+            compiled = CompiledGraph.of(graph, design, tools, source)
         edges = [{"source": e.source, "target": e.target, "conditional": e.conditional} for e in drawn.edges]
         outline = {"nodes": list(drawn.nodes), "edges": edges}
         handed = [self._model, tools, *tools, self._prompts, *on_request.values(), *named.values()]
         changes = not plugin.built_in and holds_state(graph, {str(file.resolve()) for file in plugin.own_files}, handed)
-        return Built(agent, outline, afresh if changes else lambda: agent)
+        return Built(compiled, outline, afresh if changes else lambda: compiled)
 
     def _tools(self, of_environment: list[Tool]) -> list[MeteredTool]:
         id_arguments = self._study.extended.id_arguments
