@@ -15,6 +15,9 @@ from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.secrets import scrub_output
 from bakeoff.distill.settings import Settings
 
+if TYPE_CHECKING:
+    from bakeoff.study.folder import Study
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 Out = Annotated[Path, typer.Option(help="The folder to write to.", file_okay=False)]
@@ -328,10 +331,6 @@ def distill(
     if not after.loss < before.loss:
         say("Tuning did not lower the validation loss. Try a lower --rate, or more examples.")
     print(f"The model and its card are in {out}. Name that folder in a study's `models`.")
-
-
-if TYPE_CHECKING:
-    from bakeoff.study.folder import Study
 
 
 def main() -> None:

@@ -148,7 +148,7 @@ class Fingerprints:
             config.budget.model_dump(),
         ]
         settings = [config.repeats.model_dump(), config.condition(condition).tool_faults, config.seed, setup.user]
-        settings += [self.config.user.model.failures, self.config.user.model.context_limit, config.ask_doubtful_again]
+        settings += [self.config.user.model.failures, self.config.user.model.context_limit]
         code = [setup.design(design), self.design_code(design), setup.tools, self.harness]
         files = self._files(setup.files.of_design(entry := setup.entries[design].design))
         # Which tools may run twice, and which files count, decide what the journal answers.

@@ -168,7 +168,6 @@ class Config(Section):
     inputs: list[str] | None = None
     tool_timeout: Annotated[float, Field(gt=0, le=1e6)] = 300.0
     episode_timeout: Annotated[float, Field(gt=0, le=1e6)] = 900.0
-    ask_doubtful_again: bool = False
     approve: str | None = None
     scorer: str | None = None
     budget: Budget = Budget()
