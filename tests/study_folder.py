@@ -160,7 +160,7 @@ def _parts(hashes):
 def prepared():
     study = load_study(Path())
     study.fetch()
-    for step in study.extended.prepared:
+    for step in study.extended.own_tables.prepared:
         stages.prepare_table(study, step)
     stages.make_questions(study)
     return study

@@ -45,7 +45,7 @@ def test_a_stages_code_is_its_own_and_not_that_of_a_later_stage(quickstart):
 
 
 def test_the_fork_server_is_told_only_of_modules_that_there_are(quickstart):
-    needs = _imports_of(quickstart, STAGES | quickstart.task.prepared.keys())
+    needs = _imports_of(quickstart, STAGES | quickstart.task.own_tables.prepared.keys())
     assert "run_design" in needs
     assert all(needs.values())
     assert [module for modules in needs.values() for module in modules if not find_spec(module)] == []

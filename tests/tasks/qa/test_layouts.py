@@ -51,7 +51,7 @@ def read(tmp_path):
         (tmp_path / "config.yaml").write_text(yaml.safe_dump(given | (config or {})))
         study = load_study(tmp_path, afresh=True)
         table, task = study.table(QUESTIONS), study.extended
-        documents = study.table(CORPUS).select("article", "text").rows() if task.prepared else []
+        documents = study.table(CORPUS).select("article", "text").rows() if task.own_tables.prepared else []
         asked = table.select("question", "gold").rows()
         return Read(asked, documents, table, "\n".join(task.warnings(table)), list(task.preview(table)))
 

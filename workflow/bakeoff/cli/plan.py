@@ -27,7 +27,7 @@ def read_plan(file: Path, folder: Path) -> tuple[Blueprint, dict[str, Tool], Seq
     if (folder / "config.yaml").exists() and any(step.tool not in tools for step in plan.steps):
         study = load_study(folder, afresh=True)
         tools |= by_name(open_tools(study))
-        id_arguments = study.extended.id_arguments
+        id_arguments = study.extended.for_designs.id_arguments
         plan = parse(text, tools, MOST_STEPS)
     return plan, tools, id_arguments
 

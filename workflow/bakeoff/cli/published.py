@@ -35,14 +35,14 @@ def rescore(folder: Path, out: Path) -> None:
     # By the rule that it was published with, whatever the default is today.
     rule = {"correct": UNSAID_RULE} | read_json(folder / "manifest.json").get("scoring_rule", {})
     study = replace(load_study(folder, {"scoring": rule}), elsewhere=out)
-    if any(table.path(folder).name not in names for table in study.extended.published):
+    if any(table.path(folder).name not in names for table in study.extended.own_tables.published):
         raise BakeoffError(f"{folder} was published without its corpus, so it can be redrawn, but not rescored")
     _copy(folder, out)
     manifest = read_json(out / "manifest.json")
     manifest["warnings"].append("This is a published study, scored and analysed again by the installed bakeoff.")
     write_json(out / "manifest.json", manifest)
-    for step, table in study.extended.prepared.items():
-        if table not in study.extended.published:
+    for step, table in study.extended.own_tables.prepared.items():
+        if table not in study.extended.own_tables.published:
             stages.prepare_table(study, step)
     stages.replay_tools(study, out, own_code=False)
     for stage in (stages.score_answers, stages.analyse_scores, stages.draw_figures, stages.write_report):

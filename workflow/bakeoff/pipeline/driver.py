@@ -92,11 +92,11 @@ class Pipeline:
         self.fingerprints: dict[str, str] = started["fingerprints"]
         self._cards = {(c, d): cards for c, d, cards in started["cards"]}
         self.config, task = study.config, study.extended
-        self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.prepared.items()}
+        self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.own_tables.prepared.items()}
         in_waves = bool(self.fingerprints["look"])
         self.shards = Shards(study, in_waves, self._engine.checkpoints)
         self.analysis_files = _files([OUTCOMES, *ANALYSIS, NODES, PLANNERS, *(OF_WAVES if in_waves else ())])
-        self.score_files = _files([SCORES, *task.graded])
+        self.score_files = _files([SCORES, *task.own_tables.graded])
 
     def _prepare(self, study: Study) -> dict[str, Any]:
         if not self._engine.is_dry_run:

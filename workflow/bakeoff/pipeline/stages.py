@@ -34,7 +34,7 @@ READ_USERS_FILES = {
 
 
 def prepare_table(study: Study, step: str) -> None:
-    table = study.extended.prepared[step]
+    table = study.extended.own_tables.prepared[step]
     table.write(study.make(table), study.results)
 
 

@@ -190,7 +190,7 @@ class TaskCode:
             if file in own or (issubclass(base, Task) and base not in (Task, ExtendedTask)):
                 classes.setdefault(own.get(file, file), []).append(base.__name__)
         # On a plain task, a method with one of the further names is just a method.
-        interface = {*dir(ExtendedTask if issubclass(kind, ExtendedTask) else Task), *getattr(kind, "prepared", ())}
+        interface = {*dir(ExtendedTask), *kind.own_tables.prepared} if issubclass(kind, ExtendedTask) else {*dir(Task)}
         left = {name for name in left if name in interface or name not in ASKING | RUNNING | SCORING | SHOWING}
         wanted, grown = set[str](), interface - set(left)
         files = list(classes)

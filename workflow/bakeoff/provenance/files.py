@@ -320,7 +320,7 @@ class Dependencies:
         """The part of the task's code that an episode runs with."""
         study, task = self._study, self._study.extended
         scorer = [study.scorer.name] if study.scorer else []
-        left = {*ASKING, *SCORING, *SHOWING, *task.prepared, *scorer}
+        left = {*ASKING, *SCORING, *SHOWING, *task.own_tables.prepared, *scorer}
         return TaskCode(study.plugin, left, task.scoring_modules)
 
     @cached_property

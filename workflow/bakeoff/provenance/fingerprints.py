@@ -101,8 +101,12 @@ class Fingerprints:
 
     @cached_property
     def tables(self) -> str:
-        code = self._task_code(RUNNING, SCORING, SHOWING, ASKING) if self.task.prepared else None
-        files = self._files(self.setup.files.of_task()) if self.task.prepared or self.sources is not None else None
+        code = self._task_code(RUNNING, SCORING, SHOWING, ASKING) if self.task.own_tables.prepared else None
+        files = (
+            self._files(self.setup.files.of_task())
+            if self.task.own_tables.prepared or self.sources is not None
+            else None
+        )
         return hash_value([self.sources, files, self.task.settings("tables"), code, self._code("prepare_table")])
 
     @cached_property
@@ -191,7 +195,7 @@ class Fingerprints:
 
     @cached_property
     def scoring_code(self) -> Hashes:
-        task = TaskCode(self.study.plugin, {*ASKING, *SHOWING, *self.task.prepared})
+        task = TaskCode(self.study.plugin, {*ASKING, *SHOWING, *self.task.own_tables.prepared})
         scorer = self.study.scorer.files() if self.study.scorer else []
         return self._code("score_answers") | task.by_bytes | {f"scorer {k}": v for k, v in by_bytes(scorer).items()}
 

@@ -107,7 +107,7 @@ def code_hashes(hashes: Fingerprints) -> Hashes:
     """What may change after the freeze without stopping anything, and is then listed as a deviation."""
     # All built-in designs, or adding one to the study would also look like a change to the code.
     names = [f"bakeoff.designs.{name}" for name in BUILT_IN]
-    floors = [use.partition(":")[0] for use in hashes.task.floors.values() if use.startswith("bakeoff.")]
+    floors = [use.partition(":")[0] for use in hashes.task.for_designs.floors.values() if use.startswith("bakeoff.")]
     runtime = hashes.harness | by_bytes(sources.package_files(*names, *floors, stop=hashes.task.scoring_modules))
     code = {"scoring code": hashes.scoring_code, "analysis code": hashes.analysis_code, "runtime code": runtime}
     return {name: hash_value(sorted(files.values())) for name, files in code.items()}

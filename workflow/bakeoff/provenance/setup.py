@@ -184,7 +184,7 @@ def _check_plan(plan: AnalysisPlan, study: Study) -> list[str]:
     designs = [design.name for design in config.designs]
     columns = []
     if metrics is not None and not (config.scorer or defines(study.task, "score")):
-        has_gold = GOLD_READ in study.extended.score_columns
+        has_gold = GOLD_READ in study.extended.own_tables.score_columns
         columns = check_names(plan, [*metrics, *[GOLD_READ] * has_gold], [], f"the {study.task_name} task")
     if fault := next(unknown_names("design", plan.paired_designs, designs), None):
         raise BakeoffError(fault)

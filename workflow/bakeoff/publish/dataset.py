@@ -77,7 +77,7 @@ def _public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
     if table == tables.REQUESTS:
         # Without their text, the rows would pass for requests that added nothing.
         return frame.clear()
-    allowed = {*_LABELS, *study.extended.public_columns, *(_ANSWERS if settings.include_answers else ())}
+    allowed = {*_LABELS, *study.extended.own_tables.public_columns, *(_ANSWERS if settings.include_answers else ())}
     if table == tables.TURNS:
         allowed -= _ANSWERS
     if table in (tables.MODEL_CALLS, tables.OUTCOMES):
@@ -226,7 +226,7 @@ def build_dataset(study: Study, folder: Path) -> None:
     shutil.copytree(results / "figures", folder / "figures", ignore=shutil.ignore_patterns(".*"))
     task = study.extended
     of_waves = tables.OF_WAVES if ResultsFolder(results).in_waves else ()
-    included = (*_TABLES, *of_waves, *task.graded, *(task.published if with_corpus else ()))
+    included = (*_TABLES, *of_waves, *task.own_tables.graded, *(task.own_tables.published if with_corpus else ()))
     for table in included:
         frame = _public_table(study, table)
         table.plus(frame.collect_schema()).write(frame, folder)

@@ -199,7 +199,7 @@ def outcomes_of(
     """Refuses a plan that names a metric which the scores do not give for every episode."""
     if taken := next((name for name in ("money", "mishaps", "stopping") if name in scores.columns), None):
         raise BakeoffError(f'the scorer returns "{taken}", which bakeoff itself records; give yours another name')
-    known = {*OUTCOMES.columns, *SCORES.columns, *study.extended.score_columns}
+    known = {*OUTCOMES.columns, *SCORES.columns, *study.extended.own_tables.score_columns}
     further = {name: kind for name, kind in scores.schema.items() if name not in known}
     is_share = (scores["score"] != scores["correct"].cast(pl.Float64)).any()
     if is_share or "score" in (plan.metric, *(check.measure for check in plan.checks)):

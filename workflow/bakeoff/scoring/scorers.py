@@ -49,7 +49,7 @@ def score(study: Study, records: Records) -> list[tuple[Table, pl.DataFrame]]:
     scores = scores.with_columns(error_kind=pl.coalesce(failure, "error_kind")).join(
         items, on="question_id", validate="m:1", maintain_order="left"
     )
-    table = SCORES.plus(task.score_columns).plus({name: scores.schema[name] for name in own})
+    table = SCORES.plus(task.own_tables.score_columns).plus({name: scores.schema[name] for name in own})
     return [(table, table.filled(scores.lazy()).collect()), *graded.items()]
 
 

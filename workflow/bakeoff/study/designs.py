@@ -65,8 +65,10 @@ class Entry:
 
 def resolve(study: Study, design: Design) -> Entry:
     task, where = study.extended, f'config.yaml: design "{design.name}"'
-    if design.use in task.floors:
-        entry = Entry(design, Plugin.find(study.folder, task.floors[design.use], "build"), {}, uses_model=False)
+    if design.use in task.for_designs.floors:
+        entry = Entry(
+            design, Plugin.find(study.folder, task.for_designs.floors[design.use], "build"), {}, uses_model=False
+        )
     elif design.use in BUILT_IN or is_own(design.use):
         use = design.use if is_own(design.use) else f"bakeoff.designs.{design.use}:build"
         plugin = Plugin.find(study.folder, use, "build")
@@ -79,7 +81,7 @@ def resolve(study: Study, design: Design) -> Entry:
         _check_options(entry, where)
     if entry.verifies and "check" not in (*task.design_arguments(_no_episode), *design.options):
         raise BakeoffError(f"{where} verifies citations, which the {study.task_name} task does not have")
-    needed = task.design_needs.get(design.use, ())
+    needed = task.for_designs.needs.get(design.use, ())
     if missing := [name for name in needed if name not in offered_names(study, design)]:
         raise BakeoffError(f"{where} needs the tool {missing[0]}; add it to `tools`")
     return entry
@@ -111,7 +113,7 @@ def _refuse_unknown(study: Study, design: Design) -> NoReturn:
             f'config.yaml: design "{design.use}" works with the tools of the {owner} task, '
             f"which the {study.task_name} task does not have"
         )
-    known = [*BUILT_IN, *study.extended.floors]
+    known = [*BUILT_IN, *study.extended.for_designs.floors]
     raise BakeoffError(f'config.yaml: unknown design "{design.use}"; {suggest(design.use, known)}')
 
 

@@ -23,6 +23,33 @@ class Running(NamedTuple):
     """The tool and the result of each call so far that succeeded."""
 
 
+class OwnTables(NamedTuple):
+    """The tables and columns that a task adds to results/, and which of them are published."""
+
+    prepared: Mapping[str, Table] = {}
+    """Methods that each return a table, in order. Each is a rule, and `study.table` reads what it made."""
+    published: Sequence[Table] = ()
+    """Those of them that `include_corpus` publishes. The others can be made again from these."""
+    graded: Sequence[Table] = ()
+    """The tables that `grade` gives beside the scores."""
+    question_columns: Columns = {}
+    """The entries of each question's `data` that are columns of questions.parquet."""
+    score_columns: Columns = {}
+    public_columns: Sequence[str] = ()
+    """Columns of text that are published even without `include_corpus`."""
+
+
+class ForDesigns(NamedTuple):
+    """What is known of a task's designs before any of them is built."""
+
+    floors: Mapping[str, str] = {}
+    """Designs of the task's own that call no model: for each name, where its code is."""
+    needs: Mapping[str, Sequence[str]] = {}
+    """The tools without which a design cannot work."""
+    id_arguments: Sequence[str] = ("id",)
+    """Arguments of tools that name one thing, for which a plan's whole list of hits can only mean its first."""
+
+
 class ExtendedTask(Task):
     """These names are not in `Task`, so that none of them can clash with an attribute of a plain task.
 
@@ -32,15 +59,10 @@ class ExtendedTask(Task):
     study: "Study"
     config_type: ClassVar[type[Config]] = Config
     """A subclass may add keys to config.yaml."""
+    own_tables: ClassVar[OwnTables] = OwnTables()
+    for_designs: ClassVar[ForDesigns] = ForDesigns()
 
     # Before the episodes.
-
-    prepared: ClassVar[Mapping[str, Table]] = {}
-    """Methods that each return a table, in order. Each is a rule, and `study.table` reads what it made."""
-    published: ClassVar[Sequence[Table]] = ()
-    """Those of them that `include_corpus` publishes. The others can be made again from these."""
-    question_columns: ClassVar[Columns] = {}
-    """The entries of each question's `data` that are columns of questions.parquet."""
 
     def fetch(self) -> None:
         """Download what is missing. Not a rule: Snakemake deletes a rule's outputs to rerun it."""
@@ -67,12 +89,6 @@ class ExtendedTask(Task):
 
     # During an episode.
 
-    floors: ClassVar[Mapping[str, str]] = {}
-    """Designs of the task's own that call no model: for each name, where its code is."""
-    design_needs: ClassVar[Mapping[str, Sequence[str]]] = {}
-    """The tools without which a design cannot work."""
-    id_arguments: ClassVar[Sequence[str]] = ("id",)
-    """Arguments of tools that name one thing, for which a plan's whole list of hits can only mean its first."""
     scoring_modules: ClassVar[Sequence[str]] = ()
     """Modules that the tools import, yet an edit to which only rescores."""
 
@@ -97,11 +113,6 @@ class ExtendedTask(Task):
 
     metrics: ClassVar[Sequence[str] | None] = None
     """None where they are known only once an episode has been scored."""
-    score_columns: ClassVar[Columns] = {}
-    public_columns: ClassVar[Sequence[str]] = ()
-    """Columns of text that are published even without `include_corpus`."""
-    graded: ClassVar[Sequence[Table]] = ()
-    """The tables that `grade` gives beside the scores."""
 
     def public_questions(self) -> Mapping[str, str | None] | None:
         """By id, what is published of each question without `include_corpus`, where that is not its whole text."""

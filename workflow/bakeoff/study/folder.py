@@ -109,7 +109,7 @@ class Study:
 
     @property
     def questions_table(self) -> Table:
-        return QUESTIONS.plus(self.extended.question_columns)
+        return QUESTIONS.plus(self.extended.own_tables.question_columns)
 
     def fetch(self) -> None:
         with self.plugin.locating_errors():
@@ -120,7 +120,7 @@ class Study:
         with self.plugin.locating_errors():
             if table == QUESTIONS:
                 return tabulate_questions(self.task.questions(), self.questions_table, self.config, self.plugin.file)
-            (method,) = (name for name, made in self.extended.prepared.items() if made == table)
+            (method,) = (name for name, made in self.extended.own_tables.prepared.items() if made == table)
             frame: pl.DataFrame = getattr(self.task, method)()
             return frame
 

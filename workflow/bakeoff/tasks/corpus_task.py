@@ -14,7 +14,7 @@ import polars as pl
 from bakeoff.core.files import hash_file
 from bakeoff.inputs.text import guessed_encodings
 from bakeoff.migrations.frozen import UNSAID_RULE
-from bakeoff.study.extended_task import ExtendedTask
+from bakeoff.study.extended_task import ExtendedTask, ForDesigns, OwnTables
 from bakeoff.study.folder import Study
 from bakeoff.study.questions import repeated
 from bakeoff.tasks.corpus import CITATIONS, CORPUS, EXPOSURE, INDEX, QUESTION_COLUMNS, SCORE_COLUMNS, SHOWN, Index
@@ -86,13 +86,15 @@ def skipped_warnings(skipped: Mapping[str, str]) -> list[str]:
 
 class CorpusTask(ExtendedTask):
     config_type = CorpusConfig
-    prepared = {"read_corpus": CORPUS, "build_index": INDEX}
-    published = [CORPUS]
-    question_columns = QUESTION_COLUMNS
-    id_arguments = ("article", "id")
-    score_columns = SCORE_COLUMNS
-    public_columns = ["question", "gold", "law", "anchor", "evidence", "article", "exposure"]
-    graded = [SHOWN, EXPOSURE, CITATIONS]
+    own_tables = OwnTables(
+        prepared={"read_corpus": CORPUS, "build_index": INDEX},
+        published=[CORPUS],
+        graded=[SHOWN, EXPOSURE, CITATIONS],
+        question_columns=QUESTION_COLUMNS,
+        score_columns=SCORE_COLUMNS,
+        public_columns=["question", "gold", "law", "anchor", "evidence", "article", "exposure"],
+    )
+    for_designs = ForDesigns(id_arguments=("article", "id"))
 
     prompts_folder: ClassVar[Path]
 

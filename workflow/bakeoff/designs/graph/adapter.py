@@ -120,7 +120,7 @@ class GraphAdapter:
         return Built(compiled, outline, afresh if changes else lambda: compiled)
 
     def _tools(self, of_environment: list[Tool]) -> list[MeteredTool]:
-        id_arguments = self._study.extended.id_arguments
+        id_arguments = self._study.extended.for_designs.id_arguments
         return [MeteredTool.of(tool, self._model, id_arguments) for tool in self.toolbox.offered(of_environment)]
 
     def _check_roles(self, graph: Runnable[Any, Any]) -> None:

@@ -41,8 +41,10 @@ class Statutes(CorpusTask):
     config_type = StatutesConfig
     metrics = ["correct", "grounded", "precise"]
     prompts_folder = Path(__file__).with_name("prompts")
-    floors = {"retrieval": "bakeoff.tasks.statutes.retrieval:build"}
-    design_needs = {"retrieval": ["search_articles", "get_article"], "read_verify": ["get_article"]}
+    for_designs = CorpusTask.for_designs._replace(
+        floors={"retrieval": "bakeoff.tasks.statutes.retrieval:build"},
+        needs={"retrieval": ["search_articles", "get_article"], "read_verify": ["get_article"]},
+    )
     scoring_modules = ["bakeoff.tasks.statutes.citations"]
 
     @property
