@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from bakeoff.core.errors import BakeoffError, explain_os_error
+from bakeoff.core.errors import BakeoffError, explain_os_error, say
 from bakeoff.core.secrets import scrub_output
 from bakeoff.distill.settings import Settings
 
@@ -320,7 +320,6 @@ def distill(
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
-    from bakeoff.core.errors import say
     from bakeoff.distill import run
     from bakeoff.distill.output import Figures
 

@@ -30,7 +30,7 @@ def gathered(study: Study, parts: Sequence[Part], table: Table) -> pl.LazyFrame:
         if own := [part for part in parts if (part.condition, part.design) == (condition, design.name)]:
             rows = pl.concat(map(table.scan, shard_folders(own, study.config))).sort(order)
             frames.append(
-                rows.with_columns(money=call_money(study, condition, design)) if table == MODEL_CALLS else rows
+                rows.with_columns(money=_call_money(study, condition, design)) if table == MODEL_CALLS else rows
             )
     return pl.concat(frames, parallel=False)
 
@@ -38,7 +38,7 @@ def gathered(study: Study, parts: Sequence[Part], table: Table) -> pl.LazyFrame:
 _ARM = ["split", "condition", "design"]
 
 
-def call_money(study: Study, condition: str, design: Design) -> pl.Expr:
+def _call_money(study: Study, condition: str, design: Design) -> pl.Expr:
     """For the rows of model_calls of this design and condition. Null where the call's model has no prices."""
     models = study.config.models_of(condition, design, with_named=True)
     names = labels(study, models)
@@ -52,14 +52,14 @@ def call_money(study: Study, condition: str, design: Design) -> pl.Expr:
 def with_call_money(study: Study, calls: pl.LazyFrame) -> pl.LazyFrame:
     config = study.config
     bills = [
-        pl.when(condition=condition, design=design.name).then(call_money(study, condition, design))
+        pl.when(condition=condition, design=design.name).then(_call_money(study, condition, design))
         for condition in config.condition_names
         for design in config.designs
     ]
     return calls.with_columns(money=pl.coalesce(bills))
 
 
-def with_episode_money(study: Study, episodes: pl.DataFrame, calls: pl.LazyFrame) -> pl.DataFrame:
+def _with_episode_money(study: Study, episodes: pl.DataFrame, calls: pl.LazyFrame) -> pl.DataFrame:
     """Adds `money` and `model`. One call without a price leaves the money unknown, and no call at all adds up to 0."""
     money = pl.col("money")
     # Rounded, since the order of a sum depends on how the file was read.
@@ -207,7 +207,7 @@ def outcomes_of(
     table = OUTCOMES.plus(further)
     labels = study.table(QUESTIONS).select("question_id", "type", "language")
     requests = REQUESTS.from_rows([]).lazy() if requests is None else requests
-    episodes = with_episode_money(study, with_mishaps(study, episodes, calls, requests, replay), calls)
+    episodes = _with_episode_money(study, with_mishaps(study, episodes, calls, requests, replay), calls)
     # A scorer may have an `error` of its own.
     joined = (
         episodes.drop("error", strict=False)

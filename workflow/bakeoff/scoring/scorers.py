@@ -33,7 +33,7 @@ def score(study: Study, records: Records) -> list[tuple[Table, pl.DataFrame]]:
         graded = task.grade(records)
     scores = graded.pop(SCORES, records.episodes.select(KEY))
     own: list[str] = []
-    scorers = [score_with_task] * defines(study.task, "score") + [score_with_scorer] * bool(study.config.scorer)
+    scorers = [_score_with_task] * defines(study.task, "score") + [_score_with_scorer] * bool(study.config.scorer)
     for scorer in scorers:
         given = scorer(study, records, scores)
         scores, own = scores.with_columns(given), [*own, *given.columns]
@@ -60,7 +60,7 @@ _EXPECTED = "should return True or False, a share from 0 to 1, or a dict of metr
 Scorer = Callable[[int, Question, Episode], Any]
 
 
-def score_with_task(study: Study, records: Records, earlier: pl.DataFrame) -> pl.DataFrame:
+def _score_with_task(study: Study, records: Records, earlier: pl.DataFrame) -> pl.DataFrame:
     def scorer(_: int, question: Question, episode: Episode) -> Any:
         return study.task.score(question, episode)
 
@@ -73,7 +73,7 @@ def parameters_of(scorer: Plugin) -> Mapping[str, inspect.Parameter]:
         return inspect.signature(function).parameters
 
 
-def score_with_scorer(study: Study, records: Records, earlier: pl.DataFrame) -> pl.DataFrame:
+def _score_with_scorer(study: Study, records: Records, earlier: pl.DataFrame) -> pl.DataFrame:
     """It takes what it wants by name. The design's name is not on offer, so that no scorer can favour one."""
     plugin = study.scorer
     assert plugin
