@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.core.tables import KEY
-from bakeoff.episodes.requests import request_rows
+from bakeoff.episodes.finished import request_rows
 from bakeoff.gateway.gateway import SentMessage
 from bakeoff.gateway.journal import read_records
 from released.make import in_json, on_qa

@@ -9,8 +9,7 @@ from bakeoff.core.secrets import scrub_error
 from bakeoff.core.tables import Row
 from bakeoff.episodes.design import Job
 from bakeoff.episodes.ledger import Assignment, Ledger
-from bakeoff.episodes.requests import request_rows
-from bakeoff.gateway.gateway import USER
+from bakeoff.gateway.gateway import USER, SentMessage
 from bakeoff.gateway.journal import Journal
 from bakeoff.migrations.episodes import earlier_seconds, replayable_was_the_default, upgrade
 from bakeoff.provenance.setup import ran_with
@@ -132,3 +131,20 @@ def _seconds(ledger: Ledger, journal: Journal, code: str) -> float:
         seconds = earlier_seconds(journal.get, ledger.episode.key, calls, seconds)
     journal.put(key, ledger.episode.question_id, {"seconds": seconds, "code": code})
     return seconds
+
+
+def request_rows(key: Row, sent: Mapping[int, list[SentMessage]]) -> list[Row]:
+    """`sent` is by step. Each call goes on from the first of those that share the most leading messages with it."""
+    # A trie: a message, after the prefix that a step was the first to send, gives the step that first sent both.
+    first_sent_by: dict[tuple[int | None, int, SentMessage], int] = {}
+    rows = []
+    for step, messages in sorted(sent.items()):
+        after, kept, owner = None, 0, None
+        for place, message in enumerate(messages):
+            owner = first_sent_by.setdefault((owner, place, message), step)
+            if owner != step:
+                after, kept = owner, place + 1
+        # Half a surrogate pair goes into no table.
+        added = [{"role": role, "text": text.encode("utf-8", "replace").decode()} for role, text in messages[kept:]]
+        rows.append({**key, "step": step, "after": after, "kept": kept, "added": added})
+    return rows
