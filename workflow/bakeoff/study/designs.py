@@ -108,7 +108,9 @@ def _no_episode() -> NoReturn:
 
 
 def _refuse_unknown(study: Study, design: Design) -> NoReturn:
-    if owner := next((name for name in built_in_tasks() if design.use in built_in_class(name).floors), None):
+    if owner := next(
+        (name for name in built_in_tasks() if design.use in built_in_class(name).for_designs.floors), None
+    ):
         raise BakeoffError(
             f'config.yaml: design "{design.use}" works with the tools of the {owner} task, '
             f"which the {study.task_name} task does not have"
