@@ -36,6 +36,7 @@ PLANNING = ["rewoo", "llm_compiler", "lazy_replan"]
 
 _DESIGNS = PACKAGE / "designs"
 _PROMPTS = PACKAGE / "episodes" / "prompts"
+_JSON_PROTOCOL = PACKAGE / "gateway" / "json_protocol.md"
 
 Prompt = Path | str
 """A Jinja file, or a text that is sent as it is."""
@@ -90,7 +91,7 @@ def resolve(study: Study, design: Design) -> Entry:
 def resolve_all(study: Study) -> dict[str, Entry]:
     offered_names(study)
     entries = {design.name: resolve(study, design) for design in study.config.designs}
-    shipped = {_prompt_name(path) for path in (*_DESIGNS.glob("*.md"), *_PROMPTS.glob("*.md"))}
+    shipped = {_prompt_name(path) for path in (*_DESIGNS.glob("*.md"), *_PROMPTS.glob("*.md"), _JSON_PROTOCOL)}
     known = shipped | _task_prompts(study).keys()
     if all(entry.plugin.built_in for entry in entries.values()) and (unknown := study.config.prompts.keys() - known):
         name = min(unknown)
@@ -127,7 +128,7 @@ def _prompt_name(path: Path) -> str:
 def _task_prompts(study: Study) -> dict[str, Prompt]:
     if not isinstance(system := study.task.system, str):
         raise BakeoffError(f"{study.plugin.file}: system should be the text of a prompt, found {system!r:.60}")
-    files = {_prompt_name(path): path for path in (_PROMPTS / "json_protocol.md", *study.extended.prompt_files())}
+    files = {_prompt_name(path): path for path in (_JSON_PROTOCOL, *study.extended.prompt_files())}
     return {"system": system, **files}
 
 
