@@ -33,18 +33,11 @@ def test_a_byte_order_mark_leaves_nothing_to_warn_of(encoding, caplog):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [(WESTERN, "cp1252"), *((JAPANESE, name) for name in ("cp932", "euc_jp"))],
+    [(WESTERN, "cp1252"), *((JAPANESE, name) for name in ("cp932", "euc_jp", "iso2022_jp", "utf_16_le", "utf_16_be"))],
 )
 def test_a_guessed_encoding_is_named(text, encoding, caplog):
     assert decode(text.encode(encoding), "q.csv") == text
     assert f"q.csv: read as {encoding}" in caplog.text
-
-
-@pytest.mark.parametrize("encoding", ["iso2022_jp", "utf_16_le", "utf_16_be"])
-def test_an_encoding_that_is_never_guessed_is_refused_until_it_is_named(encoding):
-    with pytest.raises(BakeoffError, match="name its encoding"):
-        decode(JAPANESE.encode(encoding), "q.csv")
-    assert decode(JAPANESE.encode(encoding), "q.csv", encoding) == JAPANESE
 
 
 @pytest.mark.parametrize(

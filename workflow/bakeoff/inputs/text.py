@@ -21,7 +21,7 @@ NO_TEXT = (b"PAR1", b"PK\x03", b"%PDF")
 """What Parquet, xlsx and PDF files start with."""
 
 _UNICODE = ["ascii", "utf_8", "utf_16", "utf_32"]
-_GUESSED = ["cp932", "euc_jp", "cp1252"]
+_GUESSED = ["cp932", "euc_jp", "iso2022_jp", "cp1252", "utf_16_le", "utf_16_be"]
 _MOST_CHAOS = 0.4
 # Windows and browsers mean these supersets by the older names.
 _SUPERSETS = {"iso8859-1": "cp1252", "ascii": "cp1252", "shift_jis": "cp932"}
@@ -71,9 +71,7 @@ def decode(content: bytes, path: Path | str, encoding: str | None = None) -> str
     if encoding and (match is None or "\0" in text):
         raise BakeoffError(f"{path}: this is not text in {encoding}; name another encoding, or save it as UTF-8")
     doubt = None if encoding else _doubt(match)
-    # UTF-16 with no mark, and ISO-2022-JP, pass for ASCII with NULs or escapes in it.
-    is_garbled = "\0" in text or (text.isascii() and "\x1b$B" in text)
-    if match is None or is_garbled or (doubt and match.chaos >= _MOST_CHAOS):
+    if match is None or "\0" in text or (doubt and match.chaos >= _MOST_CHAOS):
         raise BakeoffError(f"{path}: this is not text in an encoding that can be told; {_REMEDY}")
     if doubt:
         _log.warning("%s: %s", path, doubt)
@@ -89,7 +87,7 @@ def guessed_encodings(files: Iterable[Path]) -> list[str]:
 
 
 def _best_match(content: bytes, encoding: str | None) -> CharsetMatch | None:
-    """Best first, except that UTF-8 wins wherever it fits: the library finds its symbols and emoji too chaotic."""
+    """The library's best, except that UTF-8 wins wherever it fits: it finds symbols and emoji too chaotic."""
     matches = from_bytes(
         content,
         cp_isolation=[*_UNICODE, *([_codec(encoding)] if encoding else _GUESSED)],
@@ -99,7 +97,14 @@ def _best_match(content: bytes, encoding: str | None) -> CharsetMatch | None:
         steps=8,
         chunk_size=8192,
     )
-    return min(matches, key=lambda match: match.encoding != "utf_8" or str(match).isascii(), default=None)
+    return max(matches, key=_is_utf_8, default=None)
+
+
+def _is_utf_8(match: CharsetMatch) -> bool:
+    """UTF-16 with no mark and ISO-2022-JP can be valid UTF-8 too, with NULs or this escape."""
+    if match.encoding not in ("ascii", "utf_8"):
+        return False
+    return "\0" not in (text := str(match)) and not (text.isascii() and "\x1b$B" in text)
 
 
 def _doubt(match: CharsetMatch | None) -> str | None:
