@@ -68,7 +68,7 @@ def test_a_second_run_gives_the_same_tables_and_pays_nothing(ran):
     # Beside those: the call of ends_on_critique, and the one that own_client makes itself.
     assert paid == sum(calls for calls, _ in RIGHT.values()) + 2
     shutil.rmtree(ran.folder / "results")
-    assert ran.run(through="analyse_scores").timeless() == tables
+    assert ran.run().timeless() == tables
     assert len(ran.requests) == paid
 
 

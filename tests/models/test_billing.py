@@ -169,7 +169,7 @@ def test_a_huge_reply_is_refused_at_the_first_try(quiz, model, provider, packed)
 
         return script
 
-    model.script = replying("x" * 50_000_000)
+    model.script = replying("x" * 17_000_000)
     with pytest.raises(BakeoffError, match="reply is too large: it is past the limit of 16 MB"):
         quiz.write("q.csv", questions(1)).run()
     assert asked(model, 1) == 1

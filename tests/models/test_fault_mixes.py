@@ -46,6 +46,7 @@ def test_a_run_ends_right_or_with_the_cause(quiz, model, provider, seed):
 
 
 @pytest.mark.parametrize("provider", ["ollama"])
+@pytest.mark.full
 def test_a_known_wording_on_half_of_many_requests_is_never_scored(quiz, model):
     model.script = faulty(0, [KNOWN["tool call"][0]], 0.5)
     quiz.write("q.csv", questions(300)).set(model={"retry_seconds": 20}).run()

@@ -236,7 +236,7 @@ def test_english_is_scored_against_the_japanese_text(extra):
     assert fabricated < THRESHOLD < faithful == again
 
 
-@pytest.mark.parametrize("embeddings", [False, True])
+@pytest.mark.parametrize("embeddings", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_the_stated_figures_are_those_measured_on_the_reference_data(shared, request, embeddings):
     if embeddings:
         request.getfixturevalue("extra")
