@@ -12,16 +12,17 @@ run: env
 	$(BIN)/snakemake --cores 8
 
 # The threads of numpy and PyTorch spin while they wait for each other, so tests that run side by side get one each.
-SIDE_BY_SIDE = OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadgroup
+SIDE_BY_SIDE = OMP_NUM_THREADS=1 $(BIN)/pytest -n 3
 
+# A file's tests go to one worker, so that a study which they share is run once.
 # Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile every edited file again.
 test: lint
 	$(BIN)/python -m compileall -q workflow/bakeoff
-	$(SIDE_BY_SIDE) -m 'not full'
+	$(SIDE_BY_SIDE) --dist loadfile -m 'not full'
 
 # Ollama's threads spin too, so beside other tests it runs ten or more times slower.
 test-full: test
-	$(SIDE_BY_SIDE) -m 'full and not generates'
+	$(SIDE_BY_SIDE) --dist loadgroup -m 'full and not generates'
 	$(BIN)/pytest -m generates
 
 lint: env

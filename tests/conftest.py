@@ -25,6 +25,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if FULL_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("generates"):
             item.add_marker(pytest.mark.full)
+        # Or every worker would start a browser of its own, and build the file's reports again.
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +37,12 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no reference data: set BAKEOFF_REFERENCE_DATA to its folder")
     return folder
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """`compare` leaves out the figures, which take half of its time."""
+    monkeypatch.setattr("bakeoff.api.compare.draw_all", lambda out: None)
 
 
 @pytest.fixture

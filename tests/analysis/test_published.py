@@ -29,8 +29,6 @@ PAIRS = {
     ("supervisor", "draft_verify"): (22, 19, 0.7552, 0.7570, -1.25, -6.55, 4.05),
 }
 
-pytestmark = pytest.mark.xdist_group("published")
-
 
 @pytest.fixture(scope="module")
 def table(shared, tmp_path_factory):

@@ -11,15 +11,11 @@ from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
 import bakeoff
-from bakeoff.api import compare as comparing
 from bakeoff.cli import app
 from bakeoff.core.errors import BakeoffError
 from bakeoff.study.analysis_plan import wave_order
 
-
-@pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    monkeypatch.setattr(comparing, "draw_all", lambda out: None)
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 def design(name, right=150, questions=range(200), **columns):

@@ -13,10 +13,7 @@ from bakeoff.report import page
 from bakeoff.report.results import ResultsFolder
 from bakeoff.report.verdict import verdict
 
-
-@pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    monkeypatch.setattr("bakeoff.api.compare.draw_all", lambda out: None)
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 def table(folder, column="cost", sign=""):

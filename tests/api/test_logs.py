@@ -8,13 +8,11 @@ import pytest
 from typer.testing import CliRunner
 
 import bakeoff
-from bakeoff.api import compare as comparing
 from bakeoff.cli import app
 
 
 @pytest.fixture(autouse=True)
-def without_figures(monkeypatch, tmp_path):
-    monkeypatch.setattr(comparing, "draw_all", lambda out: None)
+def in_a_folder_of_its_own(no_figures, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 

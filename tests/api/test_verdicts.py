@@ -17,9 +17,7 @@ CASES = Path(__file__).parent / "outcomes"
 
 
 @pytest.fixture
-def compare(monkeypatch):
-    """Without the figures, which take most of the time."""
-    monkeypatch.setattr(comparing, "draw_all", lambda out: None)
+def compare(no_figures):
     return lambda given, **options: comparing.compare(
         CASES / f"{given}.csv" if isinstance(given, str) else given, **options
     )

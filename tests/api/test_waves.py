@@ -12,6 +12,8 @@ import bakeoff
 from bakeoff.cli.commands import app
 from bakeoff.core.tables import QUESTIONS
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 ITEMS = sorted((f"q{n}" for n in range(200)), key=lambda item: hashlib.sha256(f"3 {item}".encode()).hexdigest())
 WAVES = {"stopping": "waves", "seed": 3}
 

@@ -102,6 +102,8 @@ def test_a_context_that_the_user_never_set_makes_no_pick_robust(study, model, se
 AGENT = """\
 from langchain.agents import create_agent
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 def build(model, tools, prompts):
     return create_agent(model, tools)

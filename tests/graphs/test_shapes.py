@@ -27,9 +27,6 @@ def ran(shared_graphs):
     return study.run(through="analyse_scores")
 
 
-pytestmark = pytest.mark.xdist_group("shapes")
-
-
 @pytest.mark.parametrize("name", RIGHT)
 def test_it_has_the_right_score_calls_and_tokens(ran, name):
     episode, (model_calls, tool_calls) = ran.episodes()[name], RIGHT[name]

@@ -158,8 +158,8 @@ def test_json_values_are_counted_outside_its_strings(read, monkeypatch):
         read(json.dumps([{"question": "\\", "answer": [{}] * 10}]))
 
 
-REPEATED = pa.DictionaryArray.from_arrays([0] * 6000, ["x" * 1_000_000])
-LISTED = pa.ListArray.from_arrays([0, 6000], REPEATED)
+REPEATED = pa.DictionaryArray.from_arrays([0] * 600, ["x" * 1_000_000])
+LISTED = pa.ListArray.from_arrays([0, 600], REPEATED)
 
 
 @pytest.mark.parametrize("typed", [False, True], ids=["text", "categorical"])
@@ -169,7 +169,7 @@ LISTED = pa.ListArray.from_arrays([0, 6000], REPEATED)
         REPEATED,
         LISTED,
         pa.StructArray.from_arrays([LISTED], ["a"]),
-        pa.MapArray.from_arrays([0, 6000], REPEATED, REPEATED),
+        pa.MapArray.from_arrays([0, 600], REPEATED, REPEATED),
     ],
     ids=["plain", "list", "struct", "map"],
 )

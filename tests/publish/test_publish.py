@@ -16,7 +16,7 @@ from loopback_hub import REPO, Hub
 from scripted import Say, ScriptedModel, diligent, text_of
 from study_folder import ROOT, StudyFolder
 
-pytestmark = [pytest.mark.xdist_group("publish"), pytest.mark.filterwarnings("ignore:Use 'content=")]
+pytestmark = pytest.mark.filterwarnings("ignore:Use 'content=")
 
 
 @pytest.fixture
