@@ -64,7 +64,7 @@ import random
 
 from langchain_core.tools import tool
 
-from bakeoff.contract import ToolError
+from bakeoff import ToolError
 
 
 def convert(miles: float, digits: int = 1) -> float:
