@@ -11,24 +11,26 @@ import pytest
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.study import sources
 
-DESIGN_NAMES = ("designs.BUILT_IN", "designs.PLANNING", "designs.WITHOUT_TOOLS")
-MAY_IMPORT = {
-    "core": set(),
-    "inputs": {"study.config", "study.question_config", "study.sections"},
-    "study": {"inputs", "designs.BUILT_IN"},
-    "models": {"study"},
-    "episodes": {"study", "models", "inputs.text"},
-    "designs": {"episodes.templates", "episodes.ledger", "episodes.parallel"},
-    "audit": {"study", *DESIGN_NAMES, "episodes.conditions", "episodes.deadline", "episodes.environment"},
-    "analysis": {"study.analysis_plan", "study.config", "study.wave_order"},
-    "report": {"study"},
-    "publish": {"study", "report"},
-    "tasks": {"study", "inputs", "audit", "report"},
-    "pipeline": {"study", *DESIGN_NAMES, "models", "episodes", "audit", "analysis", "report", "publish"},
-    "api": {"study", "inputs", "analysis", "report"},
-    "distill": {"inputs", "study.training_card", "models.managed"},
-    "runtime": {"episodes"},
-}
+# From the top down, as in docs/architecture.md. A part imports only from the lines below its own.
+LAYERS = [
+    "cli",
+    "api",
+    "pipeline",
+    "publish distill tasks",
+    "report comparison runtime",
+    "designs scoring",
+    "analysis episodes",
+    "tools",
+    "gateway",
+    "provenance",
+    "study",
+    "migrations",
+    "inputs",
+    "core",
+]
+LEVEL = {part: level for level, line in enumerate(LAYERS) for part in line.split()}
+# A study must know the names of its task's tools. These two files import only `core`.
+LOW_TOOLS = ("bakeoff.tools.tool.", "bakeoff.tools.kinds.")
 NO_IO = {"bakeoff.core.files", "pathlib", "os", "io"}
 
 
@@ -40,21 +42,49 @@ def imports(part):
                 yield from ((path.name, f"{prefix}{alias.name}.") for alias in node.names)
 
 
-def test_every_part_has_its_rule():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == {*MAY_IMPORT, "cli"}
+def test_every_part_has_its_layer():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == LEVEL.keys()
 
 
-@pytest.mark.parametrize("part", MAY_IMPORT)
-def test_a_part_imports_only_what_it_may(part):
-    allowed = tuple(f"bakeoff.{name}." for name in (part, "core", *MAY_IMPORT[part]))
+@pytest.mark.parametrize("part", LEVEL)
+def test_a_part_imports_only_from_below(part):
+    below = [other for other in LEVEL if LEVEL[other] > LEVEL[part]]
+    allowed = (*(f"bakeoff.{name}." for name in (part, *below)), *(LOW_TOOLS if part == "study" else ()))
     assert [
         found for found in imports(part) if found[1].startswith("bakeoff.") and not found[1].startswith(allowed)
     ] == []
 
 
+def test_the_tools_that_a_study_knows_import_only_the_core():
+    ours = [name for file, name in imports("tools") if file in ("tool.py", "kinds.py") and name.startswith("bakeoff.")]
+    assert [name for name in ours if not name.startswith(("bakeoff.core.", *LOW_TOOLS))] == []
+
+
+@pytest.mark.parametrize("part", ["gateway", "episodes"])
+def test_the_gateway_and_the_episodes_know_no_framework(part):
+    assert [found for found in imports(part) if found[1].startswith(("langchain", "langgraph"))] == []
+
+
+def test_nor_do_they_load_one_through_another_part():
+    files = [file for part in ("gateway", "episodes") for file in (PACKAGE / part).rglob("*.py")]
+    modules = ", ".join(map(sources.module_name, files))
+    code = (
+        f"import sys, {modules}; print([name for name in sys.modules if name.startswith(('langchain', 'langgraph'))])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_only_the_migrations_name_a_release():
+    pages = [*PACKAGE.rglob("*.py"), *(PACKAGE.parents[1] / "docs").glob("*.md")]
+    naming = {page.parent.name for page in pages if re.search("6f0b130|c52bb4d", page.read_text())}
+    assert naming == {"migrations"}
+
+
 @pytest.mark.parametrize("part", ["analysis", "designs"])
 def test_statistics_and_designs_touch_no_file(part):
-    assert [found for found in imports(part) if found[1].startswith(tuple(f"{name}." for name in NO_IO))] == []
+    adapter = {file.name for file in (PACKAGE / "designs/graph").glob("*.py")} if part == "designs" else ()
+    own = [found for found in imports(part) if found[0] not in adapter]
+    assert [found for found in own if found[1].startswith(tuple(f"{name}." for name in NO_IO))] == []
 
 
 def test_no_modules_import_each_other_in_a_circle():
