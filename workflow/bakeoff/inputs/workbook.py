@@ -10,8 +10,7 @@ from typing import Any
 import openpyxl
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.rows import FileRow, Needs, Unreadable, lacking, no_columns
-from bakeoff.inputs.table import Line, find_header, read_grid
+from bakeoff.inputs.rows import FileRow, Line, Needs, Unreadable, find_header, lacking, no_columns, read_grid
 from bakeoff.inputs.text import check_count, check_size
 
 
