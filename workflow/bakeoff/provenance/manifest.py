@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -21,8 +22,11 @@ RUNTIME = ["agent-bakeoff", "langgraph", "langchain-core", "langchain"]
 PACKAGES = [*RUNTIME, "snakemake", "bm25s", "polars", "scipy", "matplotlib"]
 
 
+_version = cache(version)
+
+
 def versions(packages: Sequence[str] = PACKAGES) -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in packages}}
+    return {"python": platform.python_version(), **{name: _version(name) for name in packages}}
 
 
 def _decoding(model: Model, given: dict[str, Any], card: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -77,6 +77,10 @@ def _shipped_files_of(module: str) -> list[Path]:
 def _files_of(module: str, root: Path) -> list[Path]:
     """bakeoff's own __init__.py names all that is public, and imports it only on request."""
     parts = module.split(".")
+    # Nearly every name is a library's, and a user's files are asked about often.
+    top = os.path.join(root, parts[0])  # noqa: PTH118
+    if not (os.path.isdir(top) or os.path.isfile(f"{top}.py")):  # noqa: PTH112, PTH113
+        return []
     stems = [root.joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
     candidates = [path for stem in stems for path in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py")]
     return [path for path in candidates if path.is_file() and path != PACKAGE / "__init__.py"]
