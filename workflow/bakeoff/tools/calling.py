@@ -36,7 +36,7 @@ _DISTRACTORS = {
     "fact_check": "Check a claim against published sources.",
     "statistics_office": "Look up official figures.",
     "library_catalogue": "Find books and papers on a topic.",
-    "faq": "Find answers to questions that are often call_hash.",
+    "faq": "Find answers to questions that are often asked.",
     "gazette": "Find official announcements.",
     "knowledge_graph": "Look up the relations of a person, place or thing.",
 }
