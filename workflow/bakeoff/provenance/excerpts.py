@@ -28,8 +28,6 @@ from bakeoff.study.sources import is_shipped, parse
 
 ANY = "*"
 """Stands for all names, where code looks one up by a computed text."""
-
-
 _LOOKUPS = {"globals", "getattr", "vars", "dir", "eval", "exec", "getmembers", "__dict__"}
 
 
@@ -157,14 +155,8 @@ def _statements(module: ast.Module, path: Path, classes: tuple[str, ...]) -> lis
 
 # The names of a task's interface, by the stage that uses them.
 ASKING = {"questions", "question", "warnings", "preview", "sources", "fetch"}
-
-
 RUNNING = {"system", "environment", "tools", "prompt_variables", "constraints", "design_arguments"}
-
-
 SCORING = {"score", "grade", "explain"}
-
-
 SHOWING = {"panels", "manifest"}
 
 

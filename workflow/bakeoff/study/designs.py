@@ -26,11 +26,7 @@ BUILT_IN = [
     "llm_compiler",
     "lazy_replan",
 ]
-
-
 WITHOUT_TOOLS = ["direct", "cot"]
-
-
 PLANNING = ["rewoo", "llm_compiler", "lazy_replan"]
 """Those whose node `planner` writes a `#E` plan."""
 
