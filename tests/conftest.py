@@ -16,12 +16,13 @@ gc.set_threshold(50_000, 20, 100)
 
 pytest_plugins = ["real"]
 
-FULL_FIXTURES = {"real_ollama", "real_weights", "granite", "cluster", "browser", "extra"}
+# Ollama and its models, Slurm, the browser, the extras such as PyTorch, and BFCL's download.
+FULL_FIXTURES = {"real_ollama", "real_weights", "granite", "cluster", "browser", "extra", "wheel"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Marks as `full` whatever needs Ollama, Slurm, the browser or an extra such as PyTorch, before `-m` selects."""
+    """It runs first, so that `-m` and the workers' groups see the marks that follow from a test's fixtures."""
     for item in items:
         if FULL_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("generates"):
             item.add_marker(pytest.mark.full)
