@@ -15,7 +15,7 @@ from bakeoff.publish.dataset import build_dataset
 from bakeoff.study.folder import load_study
 from bakeoff.study.preregistration import FILE, read_preregistration
 from scripted import MODEL, Say, in_turn, text_of
-from study_folder import StudyFolder, one_episode
+from study_folder import ROOT, StudyFolder, one_episode
 
 FROZEN = Path(__file__).with_name("frozen")
 
@@ -30,6 +30,8 @@ def quiz(study, model):
 
 
 def frozen_in(version, study):
+    """With the prompts that it was frozen with."""
+    study.set(prompts={name: str(ROOT / f"tests/released/prompts/qa_{name}.md") for name in ("system", "example")})
     return study.write(FILE, (FROZEN / f"format-{version}.md").read_text())
 
 
