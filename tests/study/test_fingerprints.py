@@ -44,6 +44,12 @@ def test_a_stages_code_is_its_own_and_not_that_of_a_later_stage(quickstart):
     assert analysis.isdisjoint({"gateway", "report"})
 
 
+def test_the_code_that_makes_the_outcomes_reruns_neither_replay_nor_scoring(quickstart):
+    outcomes = "bakeoff/scoring/outcomes.py"
+    assert outcomes in quickstart.analysis_code
+    assert outcomes not in quickstart._code("gather_records") | quickstart.scoring_code
+
+
 def test_the_fork_server_is_told_only_of_modules_that_there_are(quickstart):
     needs = _imports_of(quickstart, STAGES | quickstart.task.own_tables.prepared.keys())
     assert "run_design" in needs

@@ -98,7 +98,7 @@ def _record_files(study: Study, parts: list[layout.Part]) -> list[Path]:
 
 def gather_records(study: Study, out: Path) -> list[Path]:
     """Returns its inputs, which can be too many for a command line."""
-    from bakeoff.scoring.outcomes import gathered, without_idle_tokens
+    from bakeoff.scoring.gathering import gathered, without_idle_tokens
 
     setup = Setup(study)
     in_waves = out != study.dev and setup.in_waves
@@ -134,7 +134,8 @@ def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.analysis.panel import without_false_zeros
     from bakeoff.analysis.summary import summarise_planners, tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
-    from bakeoff.scoring.outcomes import outcomes_of, with_call_money, without_partial_money
+    from bakeoff.scoring.gathering import with_call_money
+    from bakeoff.scoring.outcomes import outcomes_of, without_partial_money
 
     config, manifest = study.config, read_json(out / "manifest.json")
     plan, waves = AnalysisPlan.model_validate(manifest["plan"]), manifest.get("waves", {})

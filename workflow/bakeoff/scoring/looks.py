@@ -15,7 +15,8 @@ from bakeoff.core.files import hash_value, read_json, write_json
 from bakeoff.core.records import Records
 from bakeoff.provenance.freeze import LookHistory, Setting, Step, Walk
 from bakeoff.provenance.setup import Setup, ran_with, replies_by
-from bakeoff.scoring.outcomes import gathered, outcomes_of, without_partial_money
+from bakeoff.scoring.gathering import gathered
+from bakeoff.scoring.outcomes import outcomes_of, without_partial_money
 from bakeoff.scoring.scorers import score
 from bakeoff.study import layout
 from bakeoff.study.analysis_plan import DECIDE_LOOKS, AnalysisPlan

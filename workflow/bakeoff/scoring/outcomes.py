@@ -1,62 +1,23 @@
-"""From the shards' records to the outcomes: each episode's scores beside its costs, mishaps and labels.
+"""From the gathered records to the outcomes: each episode's scores beside its costs, mishaps and labels.
 
-The records are gathered, each model call is priced by its own model, and the mishaps that only the records show are
-named. `outcomes_of` joins these to the scores, which gives all that the analysis reads.
+The money of its calls is added up, and the mishaps that only the records show are named. `outcomes_of` joins these to
+the scores, which gives all that the analysis reads.
 """
 
-from collections.abc import Collection, Sequence
-from itertools import product
+from collections.abc import Collection
 
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import IGNORED
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
-from bakeoff.core.tables import KEY, MODEL_CALLS, OUTCOMES, QUESTIONS, REQUESTS, SCORES, SEVERAL, Table
+from bakeoff.core.tables import KEY, OUTCOMES, QUESTIONS, REQUESTS, SCORES, SEVERAL, Table
+from bakeoff.scoring.gathering import ARM
 from bakeoff.study.analysis_plan import AnalysisPlan
-from bakeoff.study.config import Design
 from bakeoff.study.designs import BUILT_IN, WITHOUT_TOOLS
-from bakeoff.study.folder import Study, labels
-from bakeoff.study.layout import Part, shard_folders
+from bakeoff.study.folder import Study
 from bakeoff.study.preregistration import FILE, check_names
 from bakeoff.study.tools import offered_names
-
-
-def gathered(study: Study, parts: Sequence[Part], table: Table) -> pl.LazyFrame:
-    """The rows are in the config's order of conditions and designs, whatever the shards and waves were."""
-    order = ["split", "question_id", "repeat", *(name for name in ("step", "turn") if name in table.columns)]
-    frames = []
-    for condition, design in product(study.config.condition_names, study.config.designs):
-        if own := [part for part in parts if (part.condition, part.design) == (condition, design.name)]:
-            rows = pl.concat(map(table.scan, shard_folders(own, study.config))).sort(order)
-            frames.append(
-                rows.with_columns(money=_call_money(study, condition, design)) if table == MODEL_CALLS else rows
-            )
-    return pl.concat(frames, parallel=False)
-
-
-_ARM = ["split", "condition", "design"]
-
-
-def _call_money(study: Study, condition: str, design: Design) -> pl.Expr:
-    """For the rows of model_calls of this design and condition. Null where the call's model has no prices."""
-    models = study.config.models_of(condition, design, with_named=True)
-    names = labels(study, models)
-    # A call that names no model is the design's default one's.
-    model = pl.col("model").fill_null(names[models.default.key])
-    tokens = pl.col("tokens_in"), pl.col("tokens_cached").fill_null(0).clip(0, "tokens_in"), pl.col("tokens_out")
-    bills = [pl.when(model == names[one.key]).then(one.prices.of(*tokens)) for one in models.all if one.prices]
-    return pl.coalesce(*bills, pl.lit(None, pl.Float64))
-
-
-def with_call_money(study: Study, calls: pl.LazyFrame) -> pl.LazyFrame:
-    config = study.config
-    bills = [
-        pl.when(condition=condition, design=design.name).then(_call_money(study, condition, design))
-        for condition in config.condition_names
-        for design in config.designs
-    ]
-    return calls.with_columns(money=pl.coalesce(bills))
 
 
 def _with_episode_money(study: Study, episodes: pl.DataFrame, calls: pl.LazyFrame) -> pl.DataFrame:
@@ -75,18 +36,12 @@ def _with_episode_money(study: Study, episodes: pl.DataFrame, calls: pl.LazyFram
     return joined.with_columns(money=pl.when(free).then(0.0).otherwise(money)).drop("called")
 
 
-def without_idle_tokens(episodes: pl.LazyFrame, floors: Collection[str]) -> pl.LazyFrame:
-    """A design that made no metered call may have reached a model by another way, so its tokens are unknown."""
-    is_metered = (pl.col("model_calls") > 0).any().over(_ARM) | pl.col("design").is_in(list(floors))
-    return episodes.with_columns(pl.when(is_metered).then(pl.col("tokens", "tokens_in", "tokens_out")))
-
-
 def without_partial_money(outcomes: pl.DataFrame, unpriced: Collection[str] = ()) -> pl.DataFrame:
     """For the analysis. The episodes that called no unpriced model are the cheap ones, so their mean would be low.
 
     In waves a later episode must not change an earlier look, so `unpriced` names the designs that may yet call one.
     """
-    whole = (pl.col("money").null_count().over(_ARM) == 0) & ~pl.col("design").is_in(list(unpriced))
+    whole = (pl.col("money").null_count().over(ARM) == 0) & ~pl.col("design").is_in(list(unpriced))
     return outcomes.with_columns(money=pl.when(whole).then("money"))
 
 
@@ -174,7 +129,7 @@ def with_mishaps(
         "replay_mismatch": pl.col("differs"),
         # A design may read such calls by itself, and then it runs more tools than the server saw it ask for.
         "call_as_text": has_tools & (pl.col("written") > 0) & (pl.col("tool_calls") <= pl.col("asked_for")),
-        "unused_tools": has_tools & ~used & (used.mean().over(_ARM) <= _HARDLY_EVER),
+        "unused_tools": has_tools & ~used & (used.mean().over(ARM) <= _HARDLY_EVER),
         "default_limit": _met_a_default_limit(study),
         "cut_short": pl.col("cuts") > by_budget.cast(pl.UInt32),
         "fallback": findings.eval(~pl.element().is_in([*_OF_THE_RUNTIME, *_OF_A_PLAN])).list.any(),
