@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.inputs.text import decode
+from bakeoff.inputs.text import decode, read_page
 
 WESTERN = "question,answer\nWho runs the café?,Ada Müller\nWhat’s the “fare”?,£5\n"
 JAPANESE = "question,answer\n灯台はどこですか,岬\n時効は何年ですか,3年\n"
@@ -61,6 +61,13 @@ def test_a_named_encoding_takes_the_place_of_the_guess_but_not_of_unicode(text, 
 def test_a_named_encoding_must_exist_and_fit(named, cause):
     with pytest.raises(BakeoffError, match=cause):
         decode(WESTERN.encode("cp1252"), "q.csv", named)
+
+
+def test_a_page_whose_bytes_do_not_fit_its_declaration_is_guessed(tmp_path, caplog):
+    text = '<meta charset="euc-jp"><p>この法律は、灯台の管理について必要な事項を定めるものとする。'
+    (page := tmp_path / "p.html").write_text(text, encoding="cp932")
+    assert read_page(page) == text
+    assert "read as cp932" in caplog.text
 
 
 def test_utf_8_is_read_as_it_is_whatever_it_declares():

@@ -122,6 +122,9 @@ def _codec(encoding: str) -> str:
 
 
 def _declared(content: bytes) -> str | None:
-    with suppress(BakeoffError):
-        return _codec(found[1].decode()) if (found := _DECLARED.search(content[:4096])) else None
+    """None also where the page's bytes do not fit what it declares, so that the guess decides."""
+    if found := _DECLARED.search(content[:4096]):
+        with suppress(BakeoffError, LookupError, UnicodeError):
+            content.decode(encoding := _codec(found[1].decode()))
+            return encoding
     return None
