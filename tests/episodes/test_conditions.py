@@ -1,5 +1,9 @@
+import hashlib
+
 import polars as pl
 
+from bakeoff.study.config import MOST_DISTRACTORS
+from bakeoff.tools.calling import distractors
 from scripted import Say, ScriptedModel, call, diligent
 
 
@@ -52,3 +56,9 @@ def test_a_condition_on_another_server_has_its_own_digest_and_does_not_get_the_k
         other.digest = "sha256:other"
         study.set(model={"api_key_env": "MY_KEY"}, conditions={"there": {"model": {"url": other.url}}}).run()
     assert (model.authorization, other.authorization, len(other.requests)) == ("Bearer secret", None, 18)
+
+
+def test_the_distractors_are_worded_as_released():
+    """Their words are in requests, so an edit makes studies pay again."""
+    told = "\n".join(f"{tool.name}: {tool.description}" for tool in distractors(MOST_DISTRACTORS, ()))
+    assert hashlib.sha256(told.encode()).hexdigest()[:16] == "adde36159e630b0f"
