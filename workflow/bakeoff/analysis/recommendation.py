@@ -202,7 +202,7 @@ def recommend(
 def robustness(
     choice: Choice, others: Iterable[Choice], panel: Panel, examined: pl.DataFrame, ranking: Ranking, plan: AnalysisPlan
 ) -> Row:
-    """`others` are the choices that the outcomes of `other_ways` give."""
+    """`others` are the choices that the tables of `adverse_outcomes` give."""
 
     def differs(other: Choice) -> bool:
         return other.design != choice.design or (choice.established and not other.established)

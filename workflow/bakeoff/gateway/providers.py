@@ -1,4 +1,4 @@
-"""The wire format of each `model.provider`. A new one is a file beside ollama.py, and a line in `PROVIDERS`."""
+"""The wire format of each `model.provider`. Each is a file beside this one, and a line in `PROVIDERS`."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
