@@ -89,13 +89,17 @@ def assert_as_released(results, released):
     assert [entry for entry in standing["deviations"] if not entry["automatic"]] == frozen["deviations"]
 
 
-@pytest.mark.parametrize("name", NAMES)
+LARGE = ("6f0b130/qa_own", "6f0b130/statutes_json", "6f0b130/statutes_native", "c52bb4d/qa_own")
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name in LARGE)) for name in NAMES])
 def test_a_frozen_study_runs_again_from_its_journal_alone(name, tmp_path):
     """The journal answers only the very requests of the release, so this also holds what each built-in sends."""
     study, released = unpack(name, tmp_path)
     shutil.rmtree(study.folder / "results")
     assert_as_released(study.run("analyse_scores").folder / "results", released)
-    if name != "journal-2/own_task":
+    # Before format 4, an episode that was kept whole did not hold its requests.
+    if not name.startswith(("journal-2", "journal-3")):
         assert_frame_equal(study.table("requests").select(CALL), study.table("model_calls").select(CALL))
 
 

@@ -14,6 +14,8 @@ from bakeoff.scoring.outcomes import with_mishaps
 from bakeoff.study.folder import load_study
 from scripted import Say, call, refusal, text_of
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 OWN = """\
 from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
@@ -101,8 +103,6 @@ def test_a_context_that_the_user_never_set_makes_no_pick_robust(study, model, se
 
 AGENT = """\
 from langchain.agents import create_agent
-
-pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 def build(model, tools, prompts):

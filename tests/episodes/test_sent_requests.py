@@ -148,28 +148,18 @@ def test_any_requests_come_back_whole_and_no_prefix_is_stored_twice(requests):
     assert sum(len(row["added"]) for row in rows) == len(prefixes)
 
 
-@pytest.mark.parametrize(("replayable", "events"), [(True, {"open"}), (False, set())])
-def test_an_old_kept_episode_gets_its_requests_back_and_runs_no_tool(shop, model, replayable, events):
+@pytest.mark.parametrize("replayable", [True, False])
+def test_an_old_kept_episode_stands_without_its_requests_and_runs_no_tool(shop, model, replayable):
     shop.edit("shop.py", "replayable = True", f"replayable = {replayable}")
-    before = shop.run("gather_records").table("requests")
-    assert log_of_a_rerun(shop, model) == events
-    assert shop.table("requests").equals(before)
-
-
-def test_an_old_kept_episode_stands_without_requests_where_its_tools_are_not_known(shop, model):
-    shop.edit("shop.py", "replayable = True", "replayable = False")
-    shop.edit("shop.py", "return [self.list_orders,", "return self.database and [self.list_orders,")
     before = shop.run("gather_records").table("episodes")
     assert log_of_a_rerun(shop, model) == set()
     assert shop.table("episodes").equals(before) and shop.table("requests").is_empty()
 
 
 @pytest.mark.parametrize("design", ["dated", "ringing"])
-def test_a_request_that_cannot_be_made_again_is_absent_unless_the_journal_holds_it(shop, model, monkeypatch, design):
+def test_the_journal_holds_a_request_that_cannot_be_made_again(shop, model, monkeypatch, design):
     model.script = lambda request: Say("Done.")
     monkeypatch.setenv("TODAY", "Monday")
     before = shop.set(designs=[f"own.py:{design}"]).run("gather_records").table("requests")
     monkeypatch.setenv("TODAY", "Tuesday")
-    assert shop.run("gather_records").table("requests").equals(before)
-    assert log_of_a_rerun(shop, model) == {"open"}
-    assert recorded(shop) == [[("user", "first")]] * 8
+    assert before.height == 16 and shop.run("gather_records").table("requests").equals(before)

@@ -32,7 +32,7 @@ def test_it_has_the_right_score_calls_and_tokens(ran, name):
     episode, (model_calls, tool_calls) = ran.episodes()[name], RIGHT[name]
     assert (episode["status"], episode["correct"]) == ("answered", True)
     assert (episode["model_calls"], episode["tool_calls"]) == (model_calls, tool_calls)
-    assert episode["tokens"] == 110 * model_calls
+    assert episode["tokens"] == (110 * model_calls or None)
 
 
 def test_health_names_those_that_cannot_be_taken_at_their_word_and_no_others(ran):

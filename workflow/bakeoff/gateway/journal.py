@@ -78,7 +78,7 @@ class Journal:
 
     def put(self, key: str, question_id: str, value: Any) -> None:
         """Safe from the death of this process at once, and from a power cut after `sync`."""
-        today, kept = datetime.now(UTC).date().isoformat(), with_stand_ins(value)
+        today, kept = datetime.fromtimestamp(time.time_ns() // 10**9, UTC).date().isoformat(), with_stand_ins(value)
         record = {"format": FORMAT, "key": key, "question_id": question_id, "date": today, "value": kept}
         body = json.dumps(record | ({"replaces": True} if key in self._values else {})).encode()
         line = b"%08x %s\n" % (zlib.crc32(body), body)
