@@ -8,5 +8,6 @@ slots.py          how many requests are in flight, over all jobs
 retries.py        whose failure an error is, and how long to try again; errors.py reads the servers' words
 providers.py      the wire formats, openai.py and ollama.py, which share client.py and quirks.py
 cards.py          which model is behind a name, and whether it has changed
+endpoint/         the loopback server through which an agent of any framework calls the gateway
 managed/          the Ollama that bakeoff installs, starts and stops
 """

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from bakeoff.core.tables import Row
+from bakeoff.study.config import Budget
 
 
 class EpisodeKey(Hashable, Protocol):
@@ -26,6 +27,9 @@ class Episode(Protocol):
     """The first error of a call that was not the model's doing."""
     exhausted: bool
     """Whether the budget has run out."""
+    budget: Budget
+    tokens: int
+    """Spent so far."""
 
     @property
     def key(self) -> EpisodeKey: ...

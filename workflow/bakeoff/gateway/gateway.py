@@ -97,21 +97,24 @@ class Gateway:
         except Exception as error:
             episode.fatal = episode.fatal or error
             raise
-        if reply.failure and reply.cut_short and cap < request.max_output:
+        outran = not request.max_output and episode.tokens - reply.tokens_in > episode.budget.tokens
+        if outran or (reply.failure and reply.cut_short and cap < request.allowance):
             episode.exhausted = True
             raise EpisodeOver("budget_exhausted")
         if reply.failure:
             raise EpisodeOver(reply.failure)
-        return reply
+        return replace(reply, unhonoured=_really_lost(request, reply)) if request.agent else reply
 
     def _metered(self, episode: Episode, asked: Request, connection: "Connection") -> tuple[Reply, int]:
         """The reply, and the most that the budget let it write."""
         model, card = connection.model, connection.card
-        protocol = self._protocol.for_model(model) if self._protocol and card.protocol != "native" else None
+        protocol = self._protocol.for_call(model, asked) if self._protocol and card.protocol != "native" else None
         request = protocol.encode(asked) if protocol else asked
-        most_tokens = cache(lambda: request.size() + TEMPLATE_TOKENS + request.max_output)
-        with episode.calling(), episode.admitted(request.max_output, most_tokens) as cap:
-            raw, key = connection.reply(episode, replace(request, max_output=cap))
+        most_tokens = cache(lambda: request.size() + TEMPLATE_TOKENS + request.allowance)
+        with episode.calling(), episode.admitted(request.allowance, most_tokens) as cap:
+            # A hosted service refuses a cap above its model's most, so none is made up while the budget is far off.
+            capped = replace(request, max_output=cap) if cap < request.allowance else request
+            raw, key = connection.reply(episode, capped)
             reply = protocol.decode(raw, asked) if protocol and request.schema else raw
             sent = _as_sent(request, model, card)
             episode.record(
@@ -125,9 +128,31 @@ class Gateway:
         It is apart from `complete`, so that a caller can take the seeds in a fixed order before its calls overlap.
         """
         connection = self.connections[request.model]
-        if (connection.card.sent or connection.model.decoding)["temperature"] == 0:
+        if _temperature_sent(request, connection.model, connection.card) == 0:
             return request
         return replace(request, seed=episode.sample_seed([connection.card.digest, request.content()]))
+
+    def for_agent(self, episode: Episode, asked: Request, seed: int) -> Request:
+        """A request that came through the endpoint, ready for `complete`. `seed` is the episode's.
+
+        The name that the agent asked for chooses among the design's `roles`. Its settings stand, unless the config
+        sets them.
+        """
+        assert self.models and asked.agent
+        chosen = self.models.roles.get(asked.model, self.models.default)
+        model, agent, messages = chosen.model, asked.agent, asked.messages
+        if "temperature" in model.model_fields_set:
+            agent = replace(agent, temperature=model.temperature)
+        if agent.format != model.provider:
+            messages = [replace(message, extra={}) if message.extra else message for message in messages]
+        cap = model.max_output if "max_output" in model.model_fields_set else asked.max_output
+        request = replace(asked, messages=messages, model=chosen.key, max_output=cap, seed=seed, agent=agent)
+        return self.seeded(episode, request)
+
+    @property
+    def stated_settings(self) -> list[list[str]]:
+        """For each model, which of an agent's settings the config replaces. `decoding` does not tell."""
+        return [_stated(one.model) for one in self.of_design]
 
     @property
     def default_settings(self) -> dict[str, Any]:
@@ -215,7 +240,8 @@ class Connection:
 
     def reply(self, episode: Episode, request: Request) -> tuple[Reply, str]:
         """The reply, and its key in the journal."""
-        key = episode.journal_key([self._settings, request.content(), request.max_output, request.seed, request.stop])
+        settings = [*self._settings, _stated(self.model)] if request.agent else self._settings
+        key = episode.journal_key([settings, request.content(), request.max_output, request.seed, request.stop])
         if stored := self._journal.get(key):
             stored = stored | {"failure": self._failure_of(stored)}
             if self.still_counts(stored, stored["text"]):
@@ -351,6 +377,29 @@ class Connection:
             self._unconfirmed = [entry for entry in self._unconfirmed if entry not in pending]
             self._client, self._confirmed_at = client, time.monotonic()
         return client
+
+
+def _stated(model: Model) -> list[str]:
+    return sorted(model.model_fields_set & {"temperature", "max_output", "think", "context"})
+
+
+def _temperature_sent(request: Request, model: Model, card: ModelCard) -> Any:
+    if not request.agent:
+        return (card.sent or model.decoding)["temperature"]
+    body = PROVIDERS[model.provider].body_of(model, Request([], 0, 0, agent=request.agent), card.quirks)
+    return (body.get("options", {}) if model.provider == "ollama" else body).get("temperature")
+
+
+def _really_lost(request: Request, reply: Reply) -> list[str]:
+    """A server that cannot force or limit calls has lost nothing if the model keeps to the agent's wish anyway."""
+    assert request.agent
+    called = [call["name"] for call in reply.tool_calls]
+    skipped = request.must_call and not reply.cut_short and (not called or request.tool_choice not in (None, *called))
+    shown = {
+        "tool_choice": skipped or (request.agent.no_call and called),
+        "parallel_tool_calls": request.agent.translated.get("parallel_tool_calls") is False and len(called) > 1,
+    }
+    return [*(name for name in reply.unhonoured if name not in shown), *(name for name in shown if shown[name])]
 
 
 def _is_billed(call: Row) -> bool:

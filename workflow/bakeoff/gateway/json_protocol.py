@@ -27,12 +27,15 @@ class JsonProtocol:
         told = self.prompts.get("react")
         return bool(told) and any(one.role == "system" and str(told) in one.text for one in request.messages)
 
-    def for_model(self, model: Model) -> "JsonProtocol":
-        return self if model.guided else replace(self, constraints=None)
+    def for_call(self, model: Model, request: Request) -> "JsonProtocol":
+        """An agent with its own client is measured on its own prompts, without the task's guidance."""
+        return self if model.guided and not request.agent else replace(self, constraints=None)
 
     def encode(self, request: Request) -> Request:
         """A call without tools stays free text, unless it is for the answer or for `lines` of a given form."""
         thinks = self._thinks(request)
+        if request.agent and request.agent.no_call:
+            request = replace(request, tools=())
         history = [self._as_text(message, thinks) for message in request.messages]
         if (lines := request.lines) and self.constraints:
             history = [_as_lines(m, lines["items"]["pattern"]) if m.role == "assistant" else m for m in history]

@@ -7,7 +7,7 @@ that wrote it, since another would refuse the signature or take the reasoning fo
 import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -21,7 +21,8 @@ BAD_ARGUMENTS = "the arguments of a tool call"
 WITHHELD = "the server withheld the reply"
 Counts = dict[str, Any]
 """The fields of a `Reply` that hold the server's token counts."""
-
+OPEN_OUTPUT = 8192
+"""What the budget holds back for a call without a cap. With less left, the rest is sent as its cap."""
 
 _ROLES_IN_KEYS = {"user": "human", "assistant": "ai"}
 _NOT_CONTENT = ("tool_use", "tool_call", "function_call", "thinking", "reasoning", "reasoning_content")
@@ -49,6 +50,8 @@ class Message:
     """That of the reply which this message was."""
     written_as: tuple[str, Any] | None = None
     """The role and content as the caller had them, where an adapter translated them. The journal knows it by these."""
+    extra: Fields = field(default_factory=dict)
+    """Further fields that an agent gave it, for a server of the agent's own format."""
 
     @property
     def text(self) -> str:
@@ -61,9 +64,47 @@ class Message:
 
 
 @dataclass(frozen=True)
+class AgentSettings:
+    """What an agent that has its own client asks for, beyond the messages and tools."""
+
+    format: str
+    """Its wire format, named as the `model.provider` that speaks it."""
+    temperature: float | None = None
+    """None leaves it to the server."""
+    no_call: bool = False
+    """The tools are shown, but none may be called."""
+    verbatim: Fields = field(default_factory=dict)
+    """The rest of its body, for a server of the same format."""
+    hints: Fields = field(default_factory=dict)
+    """Likewise, but they do not change a reply, so the journal ignores them."""
+    translated: Fields = field(default_factory=dict)
+    """`verbatim` for a server of another format: by Chat Completions' names, or its own where that has none."""
+
+    def key(self) -> Fields:
+        given = {"temperature": self.temperature, "no_call": self.no_call or None, "format": self.format}
+        return {name: value for name, value in given.items() if value is not None} | self.translated | self.verbatim
+
+    def sent_to(self, provider: str, known: Collection[str]) -> Fields:
+        """`known` are the translated settings that the provider's format has."""
+        if provider == self.format:
+            return self.hints | self.verbatim
+        return {name: value for name, value in self.translated.items() if name in known}
+
+    def lost_on(self, model: Model, known: Collection[str]) -> list[str]:
+        """The settings that do not reach the model, unless the config has replaced them or they hold anyway."""
+        if model.provider == self.format:
+            return []
+        lost = {name: value for name, value in self.translated.items() if name not in known}
+        if "think" in model.model_fields_set or lost.get("think") == model.think:
+            lost.pop("think", None)
+        return list(lost)
+
+
+@dataclass(frozen=True)
 class Request:
     messages: Sequence[Message]
     max_output: int
+    """0 for no cap, which only an agent's request may have."""
     seed: int
     tools: Sequence[Schema] = ()
     schema: Schema | None = None
@@ -79,6 +120,13 @@ class Request:
     """For the JSON protocol: the reply is the design's answer, and takes the task's form."""
     lines: Schema | None = None
     """For the JSON protocol: the reply is a list of lines of this form."""
+    agent: AgentSettings | None = None
+    """Only of a request that came through the endpoint."""
+
+    @property
+    def allowance(self) -> int:
+        """The output for which the budget must have room."""
+        return self.max_output or OPEN_OUTPUT
 
     def content(self) -> list[Any]:
         """All that the model reads, but for ids, which are random, and echoes, which follow from earlier replies."""
@@ -92,7 +140,10 @@ class Request:
         # As text, because the order of a schema's keys decides the order in which the model writes them.
         content = [turns, json.dumps([self.tools, self.schema], ensure_ascii=False), self.must_call]
         # Only where they tell the model something, so that the keys of all other requests stay as they were.
-        asked = [self.tool_choice if len(self.tools) > 1 else None, self.response_format]
+        asked: list[Any] = [self.tool_choice if len(self.tools) > 1 else None, self.response_format]
+        if self.agent:
+            asked.append(self.agent.key())
+            asked += [[at, one.name, one.extra] for at, one in enumerate(self.messages) if one.name or one.extra]
         return [*content, json.dumps(asked, ensure_ascii=False)] if any(asked) else content
 
     def size(self) -> int:
@@ -102,6 +153,8 @@ class Request:
 
     def callable_tools(self) -> list[Schema]:
         """Offering only these comes nearest to naming a tool, on a server that cannot be told a name."""
+        if self.agent and self.agent.no_call:
+            return []
         return [tool for tool in self.tools if tool["function"]["name"] == self.tool_choice] or list(self.tools)
 
 
@@ -127,7 +180,7 @@ class Reply:
     echo: dict[str, Any] | None = None
     """What the server wants back when this reply is part of a history."""
     unhonoured: list[str] = field(default_factory=list)
-    """Which of `tools`, `tool_choice`, `response_format`, `stop` and `max_output` the server was not held to."""
+    """The settings that the server was not held to, such as `tool_choice`, `response_format` or `stop`."""
 
     def __post_init__(self) -> None:
         # A reply cut inside an escaped character holds half a surrogate pair, which no table or server takes.
@@ -158,12 +211,12 @@ class Reply:
     @classmethod
     def unparseable(cls, message: str, request: Request, cause: str | None = None) -> "Reply":
         """The model did the work, but an error carries no counts. Zero would make failing look cheap."""
-        written = min(max(len(message) // 4, 1), request.max_output)
+        written = min(max(len(message) // 4, 1), request.allowance)
         return cls(message, request.size() // 4, written, failure="model_error", tokens_estimated=True, cause=cause)
 
     @classmethod
     def out_of_output(cls, message: str, request: Request, cause: str) -> "Reply":
-        return replace(cls.unparseable(message, request, cause), tokens_out=request.max_output, cut_short=True)
+        return replace(cls.unparseable(message, request, cause), tokens_out=request.allowance, cut_short=True)
 
 
 def probe(max_output: int, *, tools: bool, schema: bool = False) -> Request:
@@ -196,6 +249,7 @@ class WireMessage:
     calls: Sequence[WireCall] = ()
     answers: str | None = None
     echo: Fields = field(default_factory=dict)
+    extra: Fields = field(default_factory=dict)
 
 
 def for_the_wire(messages: Sequence[Message], model: Model) -> list[WireMessage]:
@@ -218,6 +272,8 @@ def for_the_wire(messages: Sequence[Message], model: Model) -> list[WireMessage]
             history.append(WireMessage("tool", content, asked.name, answers=asked.id))
         else:
             history.append(WireMessage(message.role, content, message.name))
+        if message.extra:
+            history[-1] = replace(history[-1], extra=message.extra)
     return history
 
 
@@ -249,6 +305,11 @@ def echo_of(model: Model, message: Fields, calls: Sequence[Fields] = ()) -> Fiel
 
 def _author(model: Model) -> str:
     return hash_text(f"{model.provider} {model.name}")[:12]
+
+
+def sets_thinking(model: Model, request: Request) -> bool:
+    """Whether `model.think` is sent. Its default is not, in a body that is passed through."""
+    return not request.agent or request.agent.format != model.provider or "think" in model.model_fields_set
 
 
 def json_format(request: Request) -> Schema | None:

@@ -38,9 +38,12 @@ from bakeoff.gateway.messages import (
     for_the_wire,
     json_format,
     schema_of,
+    sets_thinking,
 )
 from bakeoff.gateway.quirks import Quirk
 from bakeoff.study.models import Model
+
+_AGENT_SETTINGS = ("top_p", "top_k", "presence_penalty", "frequency_penalty", "seed")
 
 
 class OllamaClient:
@@ -111,7 +114,7 @@ class OllamaClient:
         with suppress(IndexError):
             if not reply.failure and self._unplaced.pop():
                 self._warn_of_a_fallback()
-        return as_asked(reply, request, _unhonoured_in(body, request, self._quirks))
+        return as_asked(reply, request, _unhonoured_in(body, request, self._model, self._quirks))
 
     def _read(self, response: httpx.Response, request: Request) -> Reply:
         if not response.is_success:
@@ -154,47 +157,63 @@ def body_of(model: Model, request: Request, name: str = "", threads: int | None 
     """`name` is the model's on the server."""
     history, held_to = for_the_wire(request.messages, model), request.schema or _own_format(request)
     # Ollama never shows a format to the model.
-    if (wanted := json_format(request)) and not request.schema:
+    if (wanted := json_format(request)) and not request.schema and not _is_passed_through(request):
         history = asking_for(wanted, history)
+    agent = request.agent
+    temperature, tools = agent.temperature if agent else model.temperature, request.callable_tools()
     body = {
         "model": name,
         "messages": [_message(entry) for entry in history],
         "stream": True,
-        "think": model.think,
+        **({"think": model.think} if sets_thinking(model, request) else {}),
         # Left alone, Ollama drops the start of a prompt that is too long, and answers 200.
         "truncate": False,
         "shift": False,
         "options": {
             "num_ctx": model.context,
-            "num_predict": request.max_output,
-            "temperature": model.temperature,
+            **({"num_predict": request.max_output} if request.max_output else {}),
+            **({} if temperature is None else {"temperature": temperature}),
             "seed": request.seed,
             **({"stop": list(request.stop)} if request.stop else {}),
             **({"num_thread": threads} if threads else {}),
         },
-        **({"tools": [_tool(tool) for tool in request.callable_tools()]} if request.tools else {}),
+        **({"tools": [_tool(tool) for tool in tools]} if tools else {}),
         **({"format": held_to} if held_to else {}),
     }
+    if agent:
+        own = agent.sent_to("ollama", _AGENT_SETTINGS)
+        body = with_extra(body, own if _is_passed_through(request) else {"options": own})
+        if "think" in model.model_fields_set:
+            body["think"] = model.think
+        if "context" in model.model_fields_set:
+            body["options"]["num_ctx"] = model.context
     return with_extra(body, model.extra_body)
 
 
-def _unhonoured_in(body: Fields, request: Request, quirks: Collection[str]) -> list[str]:
+def _is_passed_through(request: Request) -> bool:
+    return request.agent is not None and request.agent.format == "ollama"
+
+
+def _unhonoured_in(body: Fields, request: Request, model: Model, quirks: Collection[str]) -> list[str]:
     options = body.get("options") or {}
     held = not request.schema and Quirk.IGNORES_FORMAT not in quirks and body.get("format", "") == _own_format(request)
     lost = {
-        "tools": request.tools and "tools" not in body,
+        "tools": request.callable_tools() and "tools" not in body,
         "tool_choice": request.tools and request.must_call,
         "response_format": json_format(request) and not held,
         "stop": request.stop and options.get("stop") != list(request.stop),
-        "max_output": options.get("num_predict") != request.max_output,
+        "max_output": request.max_output and options.get("num_predict") != request.max_output,
     }
+    if request.agent:
+        lost |= dict.fromkeys(request.agent.lost_on(model, _AGENT_SETTINGS), True)
     return [name for name, is_lost in lost.items() if is_lost]
 
 
 def _own_format(request: Request) -> Schema | str | None:
     """None beside tools, since a model that is held to a format can call none."""
     wanted = json_format(request)
-    return (schema_of(wanted) or "json") if wanted and not request.tools else None
+    may_be_held = _is_passed_through(request) or not request.callable_tools()
+    return (schema_of(wanted) or "json") if wanted and may_be_held else None
 
 
 def _message(entry: WireMessage) -> Fields:

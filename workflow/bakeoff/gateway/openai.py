@@ -42,6 +42,7 @@ from bakeoff.gateway.messages import (
     is_free_text,
     json_format,
     probe,
+    sets_thinking,
 )
 from bakeoff.gateway.quirks import Quirk, suggested_by
 from bakeoff.study.models import Model
@@ -66,6 +67,10 @@ _SILENT_QUIRKS = {
     "llamacpp": (Quirk.NO_FORMAT_WITH_TOOLS, Quirk.NO_NAMED_TOOL),
     **dict.fromkeys(("vllm", "sglang", "organization_owner"), (Quirk.NO_FORMAT_WITH_TOOLS,)),
 }
+_AGENT_SETTINGS = (
+    *("top_p", "presence_penalty", "frequency_penalty", "seed"),
+    *("parallel_tool_calls", "reasoning_effort", "verbosity"),
+)
 _RECORDED = {Quirk.NO_TEMPERATURE: "temperature", Quirk.NO_SEED: "seed"}
 
 
@@ -224,7 +229,7 @@ class OpenAIClient:
             outcome = self._read(response, request)
             if isinstance(outcome, Reply):
                 self._quirks, self._has_replied = self._quirks | quirks, True
-                return as_asked(outcome, request, _unhonoured_in(body, request))
+                return as_asked(outcome, request, _unhonoured_in(body, request, self._model))
             status, words = outcome
             likely = suggested_by(words, probing=self._card is None) if status in (400, 422) else ()
             quirk = next((one for one in likely if body_of(self._model, request, quirks | {one}) != body), None)
@@ -293,14 +298,24 @@ def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
     history, held_to = for_the_wire(request.messages, model), _response_format(request, quirks)
     if (wanted := json_format(request)) and held_to != wanted and not request.schema:
         history = asking_for(wanted, history)
+    agent = request.agent
+    own = agent.sent_to("openai", _AGENT_SETTINGS) if agent else {}
+    seed, temperature = own.pop("seed", request.seed), agent.temperature if agent else model.temperature
+    if not request.tools:
+        own.pop("parallel_tool_calls", None)
+    template = own.get("chat_template_kwargs")
+    if Quirk.NO_TEMPLATE_KWARGS not in quirks and sets_thinking(model, request):
+        template = {**(template or {}), "enable_thinking": model.think}
+    cap = "max_completion_tokens" if Quirk.NO_MAX_TOKENS in quirks else "max_tokens"
     body = {
+        **own,
         "model": model.name,
         "messages": [_message(entry, quirks) for entry in _acceptable(history, quirks)],
         "stream": False,
-        "temperature": None if Quirk.NO_TEMPERATURE in quirks else model.temperature,
-        "max_completion_tokens" if Quirk.NO_MAX_TOKENS in quirks else "max_tokens": request.max_output,
-        "random_seed" if Quirk.NO_SEED in quirks else "seed": None if Quirk.NO_RANDOM_SEED in quirks else request.seed,
-        "chat_template_kwargs": None if Quirk.NO_TEMPLATE_KWARGS in quirks else {"enable_thinking": model.think},
+        "temperature": None if Quirk.NO_TEMPERATURE in quirks else temperature,
+        cap: request.max_output or None,
+        "random_seed" if Quirk.NO_SEED in quirks else "seed": None if Quirk.NO_RANDOM_SEED in quirks else seed,
+        "chat_template_kwargs": template,
         "stop": None if Quirk.NO_STOP in quirks else list(request.stop) or None,
         "response_format": held_to,
         **_tools(request, quirks),
@@ -308,16 +323,19 @@ def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
     return with_extra({name: value for name, value in body.items() if value is not None}, model.extra_body)
 
 
-def _unhonoured_in(body: Fields, request: Request) -> list[str]:
+def _unhonoured_in(body: Fields, request: Request, model: Model) -> list[str]:
     caps = [body[name] for name in ("max_tokens", "max_completion_tokens") if name in body]
     choices = ("required", _named(request))
     lost = {
-        "tools": request.tools and "tools" not in body,
+        "tools": request.callable_tools() and "tools" not in body,
         "tool_choice": request.tools and request.must_call and body.get("tool_choice") not in choices,
         "response_format": json_format(request) and body.get("response_format") != request.response_format,
         "stop": request.stop and body.get("stop") != list(request.stop),
-        "max_output": set(map(str, caps)) != {str(request.max_output)},
+        "max_output": request.max_output and set(map(str, caps)) != {str(request.max_output)},
     }
+    if agent := request.agent:
+        lost["temperature"] = agent.temperature is not None and not {"temperature"} & {*body, *model.extra_body}
+        lost |= dict.fromkeys(agent.lost_on(model, _AGENT_SETTINGS), True)
     return [name for name, is_lost in lost.items() if is_lost]
 
 
@@ -326,6 +344,8 @@ def _named(request: Request) -> Fields:
 
 
 def _tools(request: Request, quirks: Collection[str]) -> Fields:
+    if request.tools and request.agent and request.agent.no_call:
+        return {} if Quirk.NO_TOOL_CHOICE in quirks else {"tools": list(request.tools), "tool_choice": "none"}
     if not (request.tools and request.must_call):
         return {"tools": list(request.tools) or None}
     if Quirk.NO_TOOL_CHOICE in quirks:
@@ -373,7 +393,7 @@ def _acceptable(history: Sequence[WireMessage], quirks: Collection[str]) -> Iter
 
 def _message(entry: WireMessage, quirks: Collection[str]) -> Fields:
     silent = Quirk.NO_REASONING_BACK in quirks
-    message: Fields = {"role": entry.role, "content": entry.content, **({} if silent else entry.echo)}
+    message: Fields = {"role": entry.role, "content": entry.content, **entry.extra, **({} if silent else entry.echo)}
     if parts := message.pop(_THINKING_PARTS, None):
         said = [{"type": "text", "text": entry.content}] if isinstance(entry.content, str) else entry.content
         message["content"] = [*parts, *(said if entry.content else ())]
