@@ -30,7 +30,7 @@ class Section(BaseModel):
 
 MOST_BYTES = 1_000_000
 _MOST_NESTING, _MOST_VALUES, _MOST_CHARACTERS = 50, 100_000, 10_000_000
-_SECRET_KEYS = {"extra_body", "env", "args", "url", "api_key_env", "headers"}
+_SECRET_KEYS = {"extra_body", "env", "args", "url", "api_key_env", "headers", "command"}
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -13,7 +13,8 @@ from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.files import hash_file, hash_value
 from bakeoff.migrations.frozen import hashes_of_version
 from bakeoff.study import sources
-from bakeoff.study.config import ToolEntry
+from bakeoff.study.agents import Agent
+from bakeoff.study.config import SCRIPTS, ToolEntry
 from bakeoff.study.folder import Study
 from bakeoff.study.plugins import Plugin
 from bakeoff.study.sources import is_shipped
@@ -84,13 +85,9 @@ def tool_files(study: Study) -> list[Path]:
     return list(dict.fromkeys(file for plugin in plugins for file in plugin.files()))
 
 
-# A file of another kind may be one that the server writes, such as its database.
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar")
-
-
 def _scripts(words: Iterable[str], folders: Sequence[Path]) -> list[Path]:
     """The scripts that these words name, and what a Python one imports from beside it."""
-    named = (folder / Path(word).expanduser() for word in words if word.endswith(_SCRIPTS) for folder in folders)
+    named = (folder / Path(word).expanduser() for word in words if word.endswith(SCRIPTS) for folder in folders)
     files = []
     for script in dict.fromkeys(path.resolve() for path in named if path.is_file()):
         roots = [script.parent, *(folder.resolve() for folder in folders)] if script.suffix == ".py" else []
@@ -108,8 +105,19 @@ def server_files(folder: Path, entry: ToolEntry) -> list[Path]:
 
 def _server_content(folder: Path, entry: ToolEntry) -> str:
     """One hash, so that it shows no path or secret. Of an absolute path only the last name counts."""
-    said = [Path(word).name if word.startswith(("/", "~")) else word for word in (entry.command, *entry.args)]
+    said = _without_folders([entry.command, *entry.args])
     return hash_value([said, entry.env, list(by_bytes(server_files(folder, entry)).values())])
+
+
+def _without_folders(words: Iterable[str]) -> list[str]:
+    return [Path(word).name if word.startswith(("/", "~")) else word for word in words]
+
+
+def agent_code(agent: Agent) -> Hashes:
+    """Its scripts and its command, under names that give neither away. Its other files are in files.py."""
+    scripts = {f"script {number}": hash_file(file) for number, file in enumerate(agent.scripts, 1)}
+    words = agent.design.command or [str(agent.design.agent)]
+    return scripts | {"command": hash_value(_without_folders(words))}
 
 
 def _client_content(folder: Path, plugin: Plugin) -> list[str] | None:

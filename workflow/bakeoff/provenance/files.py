@@ -2,7 +2,7 @@
 
 A user's design, tool or environment depends on every file of the study's folder and of its own package, or else on its
 `inputs`. So that an ordinary edit repeats no real effect, a tool that is not safe to run twice is spared the designs'
-code and prompts, and notes for people.
+code and prompts, and notes for people. An agent as shipped is spared only those of them that its scripts never name.
 
 A snapshot is the content of those files at one moment, without what the study's own runs have written. Nothing tells
 who wrote a file, so time decides. A change between two runs is an edit. A change during a run is the run's own if the
@@ -28,7 +28,8 @@ from bakeoff.migrations.files_read import FIRST, files_of
 from bakeoff.provenance.code import Hashes, server_files
 from bakeoff.provenance.excerpts import ASKING, SCORING, SHOWING, TaskCode
 from bakeoff.provenance.output import RECORD
-from bakeoff.study.config import Design, ToolEntry, is_own
+from bakeoff.study.agents import Agent
+from bakeoff.study.config import SCRIPTS, Design, ToolEntry, is_own
 from bakeoff.study.folder import CONFIG, Study
 from bakeoff.study.plugins import Plugin
 from bakeoff.study.preregistration import FILE
@@ -251,6 +252,8 @@ class _Path(NamedTuple):
     whole: str
     declared: bool
     """Whether it is an entry of `inputs`."""
+    of_agent: bool = False
+    """Whether an agent as shipped may read it. Its imports are not known."""
 
 
 class Dependence:
@@ -263,13 +266,16 @@ class Dependence:
     def _has(self, name: str, real: bool) -> bool:
         file = os.path.join(self._files.folder, name)  # noqa: PTH118
         found = [path for path in self._paths if _pattern_of(path.whole).fullmatch(file)]
+        if any(path.of_agent for path in found) and self._files.agents_may_read(file):
+            return True
         if not found or self._files.counted_elsewhere.fullmatch(file):
-            return _Path(file, declared=True) in found
+            return any(path.declared and path.whole == file for path in found)
         if not real or any(path.declared for path in found):
             return True
         folder, _, last = file.rpartition("/")
         # Deeper down, or where the code names it, notes.txt is data.
-        for_people = _FOR_PEOPLE.fullmatch(last) and _Path(folder, False) in found and last not in self._files.code
+        for_people = _FOR_PEOPLE.fullmatch(last) and any(path.whole == folder for path in found)
+        for_people = for_people and last not in self._files.code
         # A design or scorer may have been dropped or renamed. What a tool imports is in the tool's own version.
         dropped = last.endswith(".py") and not self._snapshots.now[1].get(name, FileState()).edited
         return not (for_people or dropped or file in self._files.of_designs)
@@ -278,6 +284,11 @@ class Dependence:
         """With `real`, as a result knows them that must not be made twice."""
         now = self._snapshots.now[1] if self._paths else {}
         return {name: content for name, one in now.items() if (content := one.value(real)) and self._has(name, real)}
+
+    def frozen(self) -> list[list[str]]:
+        """For a freeze, which must hold in another clone: without folders, logs, or the keys of one machine."""
+        held = ((Path(name).name, one) for name, one in self.contents(real=True).items() if not _LOG.search(name))
+        return sorted([name, one] for name, one in held if not name.startswith(".env"))
 
     @property
     def mark(self) -> dict[str, str]:
@@ -363,14 +374,43 @@ class Dependencies:
     @cached_property
     def counted_elsewhere(self) -> re.Pattern[str]:
         """bakeoff's own files, and the code of the task and the scorer, which counts by the stage that uses it."""
-        study, questions = self._study, self._config.questions.path
-        files: list[Path | str] = [
-            *_BAKEOFFS_FILES,
-            *([questions] if questions else []),
-            *map(Path.absolute, study.plugin.own_files),
-        ]
-        files += map(Path.absolute, study.scorer.own_files if study.scorer else ())
+        questions = self._config.questions.path
+        files = [*_BAKEOFFS_FILES, *([questions] if questions else []), *self._code_of_task]
         return re.compile("|".join(_pattern_of(self._whole(file)).pattern for file in files), re.DOTALL)
+
+    @cached_property
+    def _code_of_task(self) -> list[Path]:
+        """With the scorer's."""
+        study = self._study
+        return [
+            file.absolute() for file in (*study.plugin.own_files, *(study.scorer.own_files if study.scorer else ()))
+        ]
+
+    @cached_property
+    def _agents(self) -> dict[str, Agent]:
+        return {one.name: Agent(self.folder, one) for one in self._config.designs if one.as_shipped}
+
+    def agents_may_read(self, file: str) -> bool:
+        """Of a file that would be spared as a note, or as the task's, the scorer's or a design's."""
+        return file in self._named_by_agents
+
+    @cached_property
+    def _named_by_agents(self) -> set[str]:
+        """The spared files that an agent's entry or any other script names, and those that they name in turn."""
+        files = {str(self.folder / name) for name in self.snapshots.now[1]}
+        spared = {*self.of_designs, *map(self._whole, self._code_of_task)}
+        spared |= {file for file in files if _FOR_PEOPLE.fullmatch(Path(file).name)}
+        found = {str(script) for agent in self._agents.values() for script in agent.scripts}
+        unread = found | {file for file in files - spared if file.endswith(SCRIPTS)}
+        texts = [str([agent.design.command, agent.design.options]) for agent in self._agents.values()]
+        while unread or texts:
+            texts += (Path(file).read_text("utf-8", "replace") for file in unread if Path(file).is_file())
+            words = {word for text in texts for word in re.findall(r"\w+", text)}
+            # A package is imported by its folder's name.
+            stems = {file: Path(file.removesuffix("/__init__.py")).stem for file in spared - found}
+            unread, texts = {file for file, stem in stems.items() if words >= set(re.findall(r"\w+", stem))}, []
+            found |= unread
+        return found
 
     @cached_property
     def _code_of_designs(self) -> list[Path]:
@@ -393,6 +433,7 @@ class Dependencies:
     def of_designs(self) -> set[str]:
         """Their code and prompts, which count for each design by itself."""
         designs, files = self._config.designs, list(self._code_of_designs)
+        files += (script for agent in self._agents.values() for script in agent.scripts)
         files += [*self._config.prompts.values(), *(file for design in designs for file in design.prompts.values())]
         return set(map(self._whole, files))
 
@@ -432,4 +473,6 @@ class Dependencies:
             paths += self._of_task
         if is_own(design.use):
             paths += self._paths(design.inputs, Plugin.find(study.folder, design.use, "build").homes)
+        if agent := self._agents.get(design.name):
+            paths += (path._replace(of_agent=True) for path in self._paths(design.inputs, agent.homes))
         return paths

@@ -140,7 +140,10 @@ class Fingerprints:
         return hash_value(by_bytes(package_files(*modules)) if modules else {})
 
     def design_code(self, design: str) -> Hashes:
-        return by_bytes(filter(is_shipped, self.setup.entries[design].plugin.files(self.task.scoring_modules)))
+        entry = self.setup.entries[design]
+        # No import leads to the script that an agent's own interpreter runs.
+        beside = sorted(entry.plugin.file.parent.glob("*.py")) if entry.agent else []
+        return by_bytes(dict.fromkeys([*filter(is_shipped, entry.plugin.files(self.task.scoring_modules)), *beside]))
 
     def run(self, condition: str, design: str) -> str:
         config, setup = self.config.under(condition), self.setup
@@ -153,7 +156,7 @@ class Fingerprints:
         ]
         settings = [config.repeats.model_dump(), config.condition(condition).tool_faults, config.seed, setup.user]
         settings += [self.config.user.model.failures, self.config.user.model.context_limit]
-        code = [setup.design(design), self.design_code(design), setup.tools, self.harness]
+        code = [setup.design(design, condition), self.design_code(design), setup.tools, self.harness]
         files = self._files(setup.files.of_design(entry := setup.entries[design].design))
         # Which tools may run twice, and which files count, decide what the journal answers.
         said = [(config.inputs, config.tools), (entry.inputs, entry.tools)]

@@ -98,6 +98,11 @@ def protocol_hashes(setup: Setup, digest_of: DigestOf) -> Hashes:
         parts[f"design {name}"] = [sorted(design["code"].values()), design["options"], design["function"]]
         parts |= {f"{key} of {name}": design[key] for key in ("models", "tools", "input", "output") if key in design}
         parts |= {f"prompt {prompt} of {name}": value for prompt, value in design["prompts"].items()}
+        if (entry := setup.entries[name]).agent:
+            parts[f"files of {name}"] = setup.files.of_design(entry.design).frozen()
+            for condition in config.condition_names:
+                of = "" if condition == BASE else f" under {condition}"
+                parts[f"settings stated for {name}{of}"] = setup.stated(condition, name)
     for place, inputs in setup.files.declared.items():
         parts[place] = sorted(setup.files.of_inputs(inputs).contents(real=True).values())
     return {name: hash_value(value) for name, value in parts.items()}
@@ -110,7 +115,9 @@ def code_hashes(hashes: Fingerprints) -> Hashes:
     floors = [use.partition(":")[0] for use in hashes.task.for_designs.floors.values() if use.startswith("bakeoff.")]
     runtime = hashes.harness | by_bytes(sources.package_files(*names, *floors, stop=hashes.task.scoring_modules))
     code = {"scoring code": hashes.scoring_code, "analysis code": hashes.analysis_code, "runtime code": runtime}
-    return {name: hash_value(sorted(files.values())) for name, files in code.items()}
+    agents = {name: entry.agent for name, entry in hashes.setup.entries.items() if entry.agent}
+    libraries = {f"Python environment of {name}": hash_value(agent.libraries) for name, agent in agents.items()}
+    return {name: hash_value(sorted(files.values())) for name, files in code.items()} | libraries
 
 
 def enforce(setup: Setup) -> Hashes:

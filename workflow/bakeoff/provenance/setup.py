@@ -13,7 +13,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_file, hash_text, hash_value
 from bakeoff.core.metrics import GOLD_READ
 from bakeoff.core.task import defines
-from bakeoff.provenance.code import borrowed_designs, code_of, tools_by_content
+from bakeoff.provenance.code import agent_code, borrowed_designs, code_of, tools_by_content
 from bakeoff.provenance.files import Dependencies
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import BASE, Budget, card_name
@@ -23,6 +23,7 @@ from bakeoff.study.models import MAIN, ChosenModel, ChosenModels, Model, require
 from bakeoff.study.preregistration import FILE, check_names, read_preregistration, unknown_names
 
 LIMITED = "limit.money is set"
+_OVERRIDING = {"temperature", "max_output", "think", "context"}
 
 
 def _hash(prompt: Prompt) -> str:
@@ -105,17 +106,26 @@ class Setup:
                     f"conditions.{name}.models reaches only the designs that call those entries"
                 )
 
-    def design(self, name: str) -> dict[str, Any]:
+    def stated(self, condition: str, design: str) -> dict[str, list[str]]:
+        """For each model of an agent as shipped, the settings that the config states. These replace the agent's own."""
+        models = self.models(condition, design) if self.entries[design].agent else None
+        return {one.key: sorted(one.model.model_fields_set & _OVERRIDING) for one in (models.all if models else ())}
+
+    def design(self, name: str, condition: str = BASE) -> dict[str, Any]:
         entry = self.entries[name]
         own: dict[str, Any] = {"tools": tools_by_content(self.study, entry.design.tools)}
         own |= entry.design.model_dump(include={"input", "output"})
         if (models := self.models(BASE, name)) and ([one.key for one in models.all] != [MAIN]):
             roles = {node: one.key for node, one in models.roles.items()}
             own["models"] = {"default": models.default.key, "roles": roles, "named": list(models.named)}
+        code = code_of(entry.plugin) | borrowed_designs(entry.plugin)
+        if entry.agent:
+            code |= agent_code(entry.agent)
+            own |= {"stated": self.stated(condition, name), "libraries": hash_value(entry.agent.libraries)}
         return {key: value for key, value in own.items() if value is not None} | {
             "function": entry.plugin.name,
             "options": entry.design.options,
-            "code": code_of(entry.plugin) | borrowed_designs(entry.plugin),
+            "code": code,
             "prompts": {prompt: _hash(given) for prompt, given in entry.prompts.items() if _is_sent(prompt, given)},
         }
 

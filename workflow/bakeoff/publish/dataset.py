@@ -84,6 +84,9 @@ def _public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
         allowed.add("model")
     if table == tables.EPISODES and settings.include_answers:
         allowed.add("error")
+        # That of an agent as shipped may quote its command, its paths or its stderr.
+        agents = [design.name for design in study.config.designs if design.as_shipped]
+        frame = frame.with_columns(error=pl.when(~pl.col("design").is_in(agents)).then("error"))
     schema = frame.collect_schema()
     texts = {name: kind for name, kind in schema.items() if not (kind.is_numeric() or kind == pl.Boolean)}
     frame = frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in texts.items() if name not in allowed)
@@ -100,7 +103,13 @@ def _public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
 def _options(study: Study, design: str) -> dict[str, Any]:
     """Those of a built-in design are limits. Of a user's, even a number may be a password."""
     entry = next(entry for entry in study.config.designs if entry.name == design)
-    return dict.fromkeys(entry.options, REMOVED) if is_own(entry.use) else entry.options
+    return dict.fromkeys(entry.options, REMOVED) if is_own(entry.use) or entry.as_shipped else entry.options
+
+
+def _source(entry: Design) -> dict[str, Any]:
+    if entry.as_shipped:
+        return {"command": [REMOVED]} if entry.command else {"agent": f"{REMOVED}.py:{REMOVED}"}
+    return {"use": Path(entry.use).name}
 
 
 def _public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any]:
@@ -160,7 +169,7 @@ def public_config(study: Study) -> dict[str, Any]:
         if section in given:
             public[section] = _only(given[section], names) | ({"path": REMOVED} if given[section].get("path") else {})
     public["designs"] = [
-        {"name": entry.name, "use": Path(entry.use).name, "options": _options(study, entry.name)}
+        {"name": entry.name, **_source(entry), "options": _options(study, entry.name)}
         | {"prompts": dict.fromkeys(entry.prompts, REMOVED)}
         | design_models(entry)
         | ({} if entry.tools is None else {"tools": [tool.public for tool in entry.tools]})

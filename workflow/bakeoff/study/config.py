@@ -3,6 +3,7 @@
 The keys of a model are in models.py, and those of `questions` lie with their reader in inputs/.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,6 +30,10 @@ from bakeoff.study.models import (
 )
 
 _OF_A_SERVER = {"mcp", "command", "args", "env", "cwd", "transport"}
+_PYTHON_ALONE = "`python` is the interpreter of an `agent`; write agent: in place of use:, or begin a `command` with it"
+
+SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar")
+"""Among the words of a command. A file of another kind may be one that it writes, such as its database."""
 
 
 def is_own(use: str) -> bool:
@@ -102,12 +107,17 @@ class Condition(Section):
 
 class Design(Section):
     name: Name
-    use: str
+    use: str = ""
+    """Empty for an agent as shipped, which has one of the next two."""
+    agent: str | None = None
+    command: list[str] | None = None
+    python: str | None = None
+    """The interpreter of `agent`."""
     options: dict[str, Any] = {}
     prompts: dict[str, Path] = {}
     model: NameOrChoice | None = None
     roles: dict[str, NameOrChoice] = {}
-    """By the name of a node of the graph."""
+    """By the name of a node of the graph, or of a model that an agent as shipped asks for."""
     tools: list[ToolEntry] | None = None
     inputs: list[str] | None = None
     """The files, folders or globs that its results depend on."""
@@ -121,12 +131,75 @@ class Design(Section):
     def _short_forms(cls, entry: Any) -> Any:
         if isinstance(entry, str):
             entry = {"use": entry}
+        if isinstance(entry, dict) and (kinds := [key for key in ("use", "agent", "command") if key in entry])[1:]:
+            raise ValueError(
+                f"a design has only one of `use`, `agent` and `command`; remove `{kinds[0]}` or `{kinds[1]}`"
+            )
+        if isinstance(entry, dict) and entry.keys() & {"agent", "command"}:
+            return {"name": _name_of_agent(entry), **entry}
+        if isinstance(entry, dict) and "python" in entry:
+            raise ValueError(_PYTHON_ALONE)
         if isinstance(entry, dict) and "use" in entry:
             source = str(entry["use"]).partition(":")[0]
             return {"name": Path(source).stem if source.endswith(".py") else source.rpartition(".")[2], **entry}
         if isinstance(entry, dict):
             return {"use": entry.get("name", ""), **entry}
         return entry
+
+    @field_validator("agent", mode="before")
+    @classmethod
+    def _says_where(cls, given: Any) -> Any:
+        if not (isinstance(given, str) and re.fullmatch(r"(.+\.py|\w+(\.\w+)*):\w+(\.\w+)*|.+\.json:[^:]+", given)):
+            raise ValueError(
+                "name a file and its function or graph, as app/agent.py:answer or langgraph.json:support; "
+                "any other program is a `command`"
+            )
+        return given
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _is_words(cls, given: Any) -> Any:
+        if not (isinstance(given, list) and given and given[0]):
+            raise ValueError(
+                "give the program and its arguments as a list, such as [node, agent.mjs]; no shell runs it"
+            )
+        for place, word in enumerate(given, 1):
+            # YAML has by now made 3.1 of 3.10, and true of yes.
+            if not isinstance(word, str) or "\0" in word:
+                raise ValueError(f"word {place} is not text; put it in quotes")
+        if len(given) == 1 and re.match(r"[^/]*\s", given[0]):
+            raise ValueError("put a comma after each word, as in [node, agent.mjs]; no shell runs it")
+        return given
+
+    @model_validator(mode="after")
+    def _keys_apply(self) -> Self:
+        if self.command and self.python:
+            raise ValueError(_PYTHON_ALONE)
+        if self.as_shipped and self.prompts:
+            raise ValueError("an agent as shipped keeps its own prompts; remove `prompts`, or pass a file in `options`")
+        if self.as_shipped and (key := "input" if self.input else "output" if self.output else None):
+            raise ValueError(f"`{key}` is for a graph under `use`; an agent gets the message and returns the answer")
+        try:
+            json.dumps(self.options if self.as_shipped else {}, allow_nan=False)
+        except (TypeError, ValueError):
+            raise ValueError("`options` holds a value that JSON lacks, such as a date; put that in quotes") from None
+        return self
+
+    @property
+    def as_shipped(self) -> bool:
+        """Whether it runs in a process of its own, and reaches its models through the endpoint."""
+        return bool(self.agent or self.command)
+
+
+def _name_of_agent(entry: dict[str, Any]) -> str:
+    """Of its file or module, of its graph in langgraph.json, or of a command's script. Never an argument's value."""
+    source, _, name = str(entry.get("agent")).rpartition(":")
+    if isinstance(command := entry.get("command"), list) and command:
+        scripts = (word for word in map(str, command) if word.endswith(SCRIPTS) and "=" not in word)
+        name = Path(next(scripts, str(command[0]))).stem
+    elif not source.endswith(".json"):
+        name = Path(source).stem if source.endswith(".py") else source.rpartition(".")[2]
+    return re.sub(r"[^\w-]+", "_", name).strip("-")[:60] or "agent"
 
 
 class Blueprints(Section):

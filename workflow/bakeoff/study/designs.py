@@ -9,6 +9,7 @@ from typing import NoReturn
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.study import sources
+from bakeoff.study.agents import Agent
 from bakeoff.study.config import Design, is_own
 from bakeoff.study.folder import Study, built_in_class, built_in_tasks
 from bakeoff.study.plugins import Plugin
@@ -33,6 +34,7 @@ PLANNING = ["rewoo", "llm_compiler", "lazy_replan"]
 _DESIGNS = PACKAGE / "designs"
 _PROMPTS = PACKAGE / "episodes" / "prompts"
 _JSON_PROTOCOL = PACKAGE / "gateway" / "json_protocol.md"
+_ADAPTER = Plugin(_DESIGNS / "shipped" / "adapter.py", "as shipped")
 
 Prompt = Path | str
 """A Jinja file, or a text that is sent as it is."""
@@ -42,8 +44,10 @@ Prompt = Path | str
 class Entry:
     design: Design
     plugin: Plugin
+    """For an agent as shipped, bakeoff's adapter."""
     prompts: dict[str, Prompt]
     uses_model: bool = True
+    agent: Agent | None = None
 
     @property
     def verifies(self) -> bool:
@@ -52,7 +56,7 @@ class Entry:
     @cached_property
     def takes_models(self) -> bool:
         """Whether `build` has the parameter `models`. Of one that is imported or computed, any function may tell."""
-        if "models" in self.design.options:
+        if self.agent or "models" in self.design.options:
             return False
         if given := sources.parameters(self.plugin.file, self.plugin.name):
             return "models" in given
@@ -62,6 +66,14 @@ class Entry:
 
 def resolve(study: Study, design: Design) -> Entry:
     task, where = study.extended, f'config.yaml: design "{design.name}"'
+    if design.as_shipped:
+        offered_names(study, design)
+        # Its prompts are its own, but for the one that lends tool calling to a model without any.
+        name = _prompt_name(_JSON_PROTOCOL)
+        prompts: dict[str, Prompt] = {name: study.path(study.config.prompts.get(name, _JSON_PROTOCOL))}
+        return Entry(design, _ADAPTER, prompts, agent=Agent.find(study.folder, design))
+    if design.use.partition(":")[0].endswith(".json"):
+        raise BakeoffError(f"{where} is an agent as shipped; write agent: in place of use:")
     if design.use in task.for_designs.floors:
         entry = Entry(
             design, Plugin.find(study.folder, task.for_designs.floors[design.use], "build"), {}, uses_model=False

@@ -29,19 +29,39 @@ def without_texts(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def guard_secrets(config: Config) -> None:
-    """Those of every model and MCP server."""
-    models = {f"{condition} {one.key}": one.model for condition, one in [*config.every_model(), (BASE, config.user)]}
+    """Those of every model, MCP server and agent as shipped."""
+    models = _models(config)
     found = [secret for place, model in models.items() for secret in _of_model(place, model)]
     for entry in (*(config.tools or ()), *(tool for design in config.designs for tool in design.tools or ())):
         texts = [entry.command, *entry.args, *entry.env.values()]
         variables = {name: os.environ.get(name, "") for text in texts for name in VARIABLE.findall(text)}
         env = {name: VARIABLE.sub(lambda at: os.environ.get(at[1], ""), text) for name, text in entry.env.items()}
         found += _among(entry.use, {"env": env, "variables": variables})
-        flags = dict(re.findall(r"(?<!\S)-+([\w-]+)[= ](?!-)(\S+)", " ".join(entry.args)))
-        found += (one for one in _among(entry.use, [flags, entry.args]) if one.declared)
+        found += (one for one in _among(entry.use, [_flags(entry.args), entry.args]) if one.declared)
+    for design in (design for design in config.designs if design.as_shipped):
+        words = design.command or []
+        variables = dict(re.findall(r"(?<!\S)(\w+)=(\S+)", " ".join(words)))
+        given = _among(f"designs.{design.name}", [_flags(words), variables, words, design.options])
+        found += (one for one in given if one.declared or re.fullmatch(r"sk-\S+", one.value))
     servers = (urlsplit(model.url) for model in models.values() if model.url)
     hosts = {url.hostname if "." in url.hostname else url.netloc.rpartition("@")[2] for url in servers if url.hostname}
     keep_secret(found, [host for host in hosts if re.search("[.:]", host)])
+
+
+def withheld(config: Config) -> tuple[set[str], set[str]]:
+    """The names of the variables that an agent must not get, and the values that it must get under no name."""
+    models = _models(config)
+    secrets = (secret for place, model in models.items() for secret in _of_model(place, model))
+    names = {model.api_key_env for model in models.values() if model.api_key_env}
+    return names, {secret.value for secret in secrets if secret.is_unmistakable}
+
+
+def _models(config: Config) -> dict[str, Model]:
+    return {f"{condition} {one.key}": one.model for condition, one in [*config.every_model(), (BASE, config.user)]}
+
+
+def _flags(words: list[str]) -> dict[str, str]:
+    return dict(re.findall(r"(?<!\S)-+([\w-]+)[= ](?!-)(\S+)", " ".join(words)))
 
 
 def _of_model(place: str, model: Model) -> Iterator[Secret]:
