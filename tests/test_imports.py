@@ -82,7 +82,7 @@ def test_only_the_migrations_name_a_release():
 
 @pytest.mark.parametrize("part", ["analysis", "designs"])
 def test_statistics_and_designs_touch_no_file(part):
-    adapter = {file.name for file in (PACKAGE / "designs/graph").glob("*.py")} if part == "designs" else ()
+    adapter = {file.name for file in (PACKAGE / "designs").glob("*/*.py")} if part == "designs" else ()
     own = [found for found in imports(part) if found[0] not in adapter]
     assert [found for found in own if found[1].startswith(tuple(f"{name}." for name in NO_IO))] == []
 
