@@ -112,7 +112,8 @@ ANSWER = "\ndef answer(question): return WORD\n"
         ("app/agent.py", {"app/agent.py": "from lib.words import WORD", "lib/words.py": "WORD = 'found'"}),
         ("app/agent.py", {"app/agent.py": "from lib.words import WORD", "src/lib/words.py": "WORD = 'found'"}),
         ("a/b/c.py", {"a/b/c.py": "from ..w import WORD", "a/__init__.py": "", "a/w.py": "WORD = 'found'"}),
-        ("a/c.py", {"a/c.py": "import csv; from w import WORD", "a/__init__.py": "", "a/w.py": "WORD = 'found'", "a/csv.py": "1/0"}),
+        ("a/c.py", {"a/c.py": "import csv; from w import WORD", "a/__init__.py": "", "a/w.py": "WORD = 'found'",
+                    "a/csv.py": "1/0"}),
         ("app.agent", {"src/app/agent.py": "WORD = 'found'"}),
         ("my agent.v2.py", {"my agent.v2.py": "WORD = 'found'"}),
         ("json.py", {"json.py": "WORD = 'found'"}),
@@ -128,7 +129,7 @@ def test_an_agent_is_found_with_its_imports(started, agent, files):
 @pytest.mark.parametrize(
     ("code", "keys", "message"),
     [
-        ("\nimport nothing_here", {}, r"ModuleNotFoundError at agent.py, line 2: No module named 'nothing_here'; install"),
+        ("\nimport nothing_here", {}, r"ModuleNotFoundError at agent.py, line 2: .*'nothing_here'; install"),
         ("def answer(:", {}, "SyntaxError at agent.py, line 1"),
         ("import processes", {}, "No module named 'processes'"),
         ("def reply(text): pass", {}, 'has no "answer"; its functions and graphs are: reply'),
@@ -138,10 +139,8 @@ def test_an_agent_is_found_with_its_imports(started, agent, files):
         ("import time; time.sleep(60)", {"timeout": 0.2}, "not imported within 0.2 s"),
         ("def answer(text, depth=1): pass", {"options": {"dept": 2}}, "'dept'.*takes \\(text, depth\\)"),
         ("def answer(text, user): pass", {}, "'user'"),
-        ("", {"agent": "other.py:answer"}, "there is no file .*other.py"),
-        ("", {"python": ".venv/bin/python"}, "has no interpreter at .venv/bin/python"),
-        ("", {"command": ["no-such-program"]}, "the command no-such-program was not found"),
-        ("", {"command": ["sh", "other.sh"]}, "other.sh, which is not in the study's folder"),
+        ("def answer(model, tools): pass", {}, "write use: in place of agent:"),
+        ("", {"command": ["no-such-program"]}, "there is no program no-such-program"),
     ],
 )  # fmt: skip
 def test_what_would_fail_every_episode_stops_the_start(started, code, keys, message):

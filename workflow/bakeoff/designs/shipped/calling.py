@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import importlib
+import importlib.machinery
 import importlib.util
 import inspect
 import json
@@ -75,7 +76,9 @@ def load(setup: dict[str, Any]) -> Agent:
     """`setup` has the `source` and `name` of the agent, more `paths` to import from, and keys of its design."""
     source, name = setup["source"], setup["name"]
     sys.argv = [source]
-    found = _import_file(Path(source), setup["paths"]) if source.endswith(".py") else _import(source, setup["paths"])
+    sys.path[:] = dict.fromkeys([*setup["paths"], *sys.path, *setup["last_paths"]])
+    _compile_own_code_anew()
+    found = _import_file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
     for part in name.split("."):
         if not hasattr(found, part):
             own = [key for key, value in vars(found).items() if _is_graph(value) or _is_own_function(value)]
@@ -99,12 +102,20 @@ def _is_graph(value: Any) -> bool:
     return any(kind.__name__ in ("Runnable", "StateGraph") for kind in type(value).__mro__)
 
 
-def _import(module: str, paths: list[str]) -> Any:
-    sys.path[:0] = paths
-    return importlib.import_module(module)
+def _compile_own_code_anew() -> None:
+    """Python trusts a .pyc by its source's size and second, and so may run the code from before an edit."""
+    loader: Any = importlib.machinery.SourceFileLoader
+    cached = loader.get_code
+
+    def get_code(self: Any, name: str) -> Any:
+        if is_library(self.path):
+            return cached(self, name)
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+    loader.get_code = get_code
 
 
-def _import_file(file: Path, paths: list[str]) -> Any:
+def _import_file(file: Path) -> Any:
     """As the rest of its repository would import it, so that it is not loaded a second time under another name."""
     root = file.parent
     while (root / "__init__.py").exists():
@@ -113,9 +124,7 @@ def _import_file(file: Path, paths: list[str]) -> Any:
         root = file.parents[max(map(len, dots))]
     parts = file.relative_to(root).with_suffix("").parts
     name = ".".join(parts).removesuffix(".__init__")
-    sys.path[:0] = dict.fromkeys([str(root), *paths])
-    # Last, since a package's own `types.py` or `openai.py` must not shadow a library.
-    sys.path.append(str(file.parent))
+    sys.path.insert(0, str(root))
     if len(parts) > 1 or (name.isidentifier() and name not in sys.modules):
         return importlib.import_module(name)
     spec: Any = importlib.util.spec_from_file_location("_agent", file)
@@ -153,6 +162,8 @@ class Function(Agent):
         self._by_keyword = bool(first and first.kind is first.KEYWORD_ONLY)
         if not self._first and "messages" not in self._named:
             raise Unusable("takes no message; give it a first parameter for the user's message")
+        if self._first == "model" and "tools" in self._named:
+            raise Unusable("takes a model and tools, as a design's `build` does; write use: in place of agent:")
         try:
             arguments, keywords = self._arguments([{"content": ""}], [])
             signature.bind(*arguments, **keywords, **options)

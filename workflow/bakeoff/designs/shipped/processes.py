@@ -17,12 +17,15 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Collection
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.errors import BakeoffError
 from bakeoff.designs.shipped import host, keeper
 from bakeoff.designs.shipped.environment import MODEL_HOSTS, Environment, read
+from bakeoff.inputs.text import read_text
+from bakeoff.study.agents import Agent, project_of
 from bakeoff.study.config import Design
 
 if TYPE_CHECKING:
@@ -33,7 +36,6 @@ LONGEST_ANSWER = 1_000_000
 STDERR_KEPT = 8_000
 """In bytes, from its end."""
 _SECONDS_TO_END = 10
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
 
 
 class AgentFailed(Exception):
@@ -240,7 +242,7 @@ class AgentProcesses:
         importing: "Access",
         servers: Collection[str] = (),
     ) -> None:
-        self._design, self._folder = design, folder.absolute()
+        self._design, self._found = design, Agent(folder.resolve(), design)
         self._importing, self._servers = importing, list(servers)
         self._environment = Environment(secret_variables, secret_values)
         what = f"the command {design.command[0]}" if design.command else design.agent
@@ -258,7 +260,7 @@ class AgentProcesses:
                 stdin=far,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                cwd=self._folder,
+                cwd=self._found.workdir,
                 env=self._environment.shared,
                 start_new_session=True,
             )
@@ -276,11 +278,13 @@ class AgentProcesses:
     def start(self, timeout: float | None) -> None:
         """Raises what would fail every episode. `timeout` is the seconds that an import may take."""
         self._timeout = timeout
-        self._environment.shared["PWD"] = str(self._folder)
+        self._environment.shared["PWD"] = str(self._found.workdir)
+        above = dict.fromkeys(folder for root in self._roots for folder in (root, *root.parents))
+        self._environment.withhold_from([folder / ".env" for folder in above])
+        if self._design.command:
+            self._prepare_command(self._design.command)
+            return
         try:
-            if self._design.command:
-                self._prepare_command(self._design.command)
-                return
             self._prepare_agent()
             episode = self._episode(self._importing)[1]
             process = self._ready(self._import(episode, to_fork=True))
@@ -357,83 +361,56 @@ class AgentProcesses:
             process.end()
             raise
 
-    def _program(self, name: str) -> Path | None:
-        """A link is not followed: only by its own path does a virtual environment's Python know its libraries."""
-        path = self._folder / os.path.expanduser(name) if os.sep in name else name  # noqa: PTH111
-        found = shutil.which(path, path=self._environment.shared.get("PATH"))
-        return Path(found).absolute() if found else None
-
-    def _roots(self, inner: Path) -> list[Path]:
-        """From a folder up to its repository's root, with the study's."""
-        chains = [[folder, *folder.parents] for folder in (inner, self._folder)]
-        tops = [next((n for n, folder in enumerate(chain) if (folder / ".git").exists()), 0) for chain in chains]
-        within = [folder for folder in chains[0] if folder.is_relative_to(self._folder)]
-        projects = [folder for folder in chains[0] if (folder / "pyproject.toml").exists()][:1]
-        return list(dict.fromkeys([*within, *chains[0][: tops[0] + 1], *projects, *chains[1][: tops[1] + 1]]))
-
     def _prepare_command(self, command: list[str]) -> None:
-        if not (program := self._program(command[0])):
-            if (self._folder / command[0]).is_file():
-                raise BakeoffError(
-                    "cannot be run; write it as ./NAME and make it executable, or put its interpreter first"
-                )
-            raise BakeoffError("was not found; install it, or give its path from the study's folder")
-        scripts = [self._folder / word for word in command[1:2] if word.endswith(_SCRIPTS) and word[0] != "-"]
-        if scripts and not scripts[0].exists():
-            raise BakeoffError(f"is given {command[1]}, which is not in the study's folder, where it runs")
-        self._argv = [str(program), *command[1:]]
-        if (program.parent.parent / "pyvenv.cfg").exists() and program.parent != Path(sys.executable).parent:
-            self._environment.use_interpreter(program)
-        self._environment.withhold_from([root / ".env" for root in self._roots((scripts or [program])[0].parent)])
+        python = self._found.python
+        if python and python.parent != Path(sys.executable).parent:
+            self._environment.use_interpreter(python)
+        self._argv = [str(python or self._found._program(command[0], "command")), *command[1:]]
 
     def _prepare_agent(self) -> None:
-        design = self._design
-        python = self._program(design.python) if design.python else Path(sys.executable)
-        if not python:
-            raise BakeoffError(f"has no interpreter at {design.python}; set `python` to one, such as .venv/bin/python")
+        design, python = self._design, self._found.python or Path(sys.executable)
         if design.python:
             self._environment.use_interpreter(python)
         self._argv = [str(python), host.__file__]
         source, _, name = str(design.agent).rpartition(":")
-        folder, paths, is_graph = self._folder, [], source.endswith(".json")
-        if is_graph:
-            folder = self._file(folder, source).parent
-            source, name, paths = self._in_langgraph_json(self._folder / source, name)
-        if source.endswith(".py"):
-            source = str(file := self._file(folder, source))
-            folder = file.parent
-        roots = self._roots(folder)
-        self._environment.withhold_from([root / ".env" for root in roots])
-        paths += (path for root in roots for path in (root, root / "src") if path.is_dir())
+        paths: list[Path] = []
+        if is_graph := source.endswith(".json"):
+            source, name, paths = self._in_langgraph_json(self._found.scripts[0], name)
+        elif source.endswith(".py"):
+            source = str(self._found.scripts[0])
+        paths += (path for root in self._roots for path in (root, root / "src") if path.is_dir())
         self._agent = {
             "source": source,
             "name": name,
-            # calling.py knows best where a package's own folder belongs.
-            "paths": [str(path) for path in paths if not (path / "__init__.py").exists() or path == self._folder],
+            # A package's own folder comes last, where it can shadow no library.
+            "paths": [str(path) for path in paths if not (path / "__init__.py").exists()],
+            "last_paths": [str(path) for path in paths if (path / "__init__.py").exists()],
             "is_graph": is_graph,
             **design.model_dump(mode="json", include={"options", "input", "output"}),
         }
 
-    def _file(self, folder: Path, name: str) -> Path:
-        file = Path(os.path.normpath(folder / os.path.expanduser(name)))  # noqa: PTH111
-        if not file.is_file():
-            raise BakeoffError(f"cannot be imported: there is no file {file}")
-        return file
+    @cached_property
+    def _roots(self) -> list[Path]:
+        """Where its imports may start: the folders from its script up to its project's, and where it runs."""
+        scripts, workdir = self._found.scripts[::-1], self._found.workdir
+        found = (
+            folder
+            for script in scripts
+            for folder in script.parents
+            if folder.is_relative_to(workdir) or folder.is_relative_to(project_of(script))
+        )
+        return list(dict.fromkeys([*found, workdir]))
 
     def _in_langgraph_json(self, file: Path, name: str) -> tuple[str, str, list[Path]]:
         """The graph's source and name, and the folders to import from."""
-        try:
-            config = json.loads(file.read_bytes())
-            graphs = {key: one if isinstance(one, str) else one["path"] for key, one in config["graphs"].items()}
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise BakeoffError(f"cannot be read as LangGraph's config, with its `graphs`: {error}") from None
-        if name not in graphs:
-            raise BakeoffError(f'has no graph "{name}"; {suggest(name, graphs)}')
-        env = config.get("env") or {}
-        self._environment.add(read(file.parent / env) if isinstance(env, str) else {k: str(env[k]) for k in env})
+        config = json.loads(read_text(file))
+        graph, env = config["graphs"][name], config.get("env") or {}
+        self._environment.add(read(file.parent / env) if isinstance(env, str) else {key: str(env[key]) for key in env})
+        source, _, name = str(graph.get("path") if isinstance(graph, dict) else graph).rpartition(":")
+        if self._found.scripts[1:] and source.endswith(".py"):
+            source = str(self._found.scripts[1])
+        elif "/" in source or not source:
+            raise BakeoffError(f'names "{source}", which is no Python file; run any other program as a `command`')
         local = [(file.parent / one).resolve() for one in config.get("dependencies", ()) if one.startswith(".")]
-        source, _, name = graphs[name].rpartition(":")
-        if not source.endswith(".py") and "/" in source:
-            raise BakeoffError(f"names {source}, which is not Python; run it as a `command`")
-        paths = [path.parent if (path / "__init__.py").exists() else path for path in local]
-        return source, name, [*paths, *(path / "src" for path in paths if (path / "src").is_dir())]
+        roots = [path.parent if (path / "__init__.py").exists() else path for path in local]
+        return source, name, [*roots, *(root / "src" for root in roots)]
