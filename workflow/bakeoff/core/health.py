@@ -6,6 +6,8 @@ import polars as pl
 
 IGNORED = "ignored_setting"
 """As a finding, it is followed by a colon and the setting's name."""
+OWN_CAP = "own_output_cap"
+"""The finding that a reply was cut at a cap which the agent itself had set. That is no mishap."""
 
 KINDS = (
     "replay_mismatch",

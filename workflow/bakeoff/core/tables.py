@@ -97,7 +97,7 @@ EPISODES = Table(
         "seconds": FLOAT,
         "tokens_estimated": BOOL,
         "findings": TEXTS,
-        **all_of(TEXT, "reader versions error date"),
+        **all_of(TEXT, "reader versions error date stderr"),
     },
 )
 MODEL_CALLS = Table(

@@ -1,7 +1,7 @@
 """What an episode asks of a design, whichever kind it is.
 
 A `Design` replies to the turns of one episode. An `Adapter` makes one for each episode out of an entry of the config's
-`designs`. `designs/graph/` has the adapter for a LangGraph graph.
+`designs`. `designs/graph/` has the adapter for a LangGraph graph, and `designs/shipped/` that for an agent as shipped.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from bakeoff.study.designs import Entry
 from bakeoff.tools.tool import Tool
 
 Outline = dict[str, Any]
-"""A design's `nodes` and `edges`, which the report draws."""
+"""A design's `nodes` and `edges`, which the report draws. Both are empty where it has no graph that bakeoff sees."""
 
 
 class Turn(NamedTuple):
@@ -65,7 +65,10 @@ class Adapter(Protocol):
         """Does the slow work that episodes share, once, and raises what no reply could mend."""
 
     def begin(self, ledger: Ledger, tools: Sequence[Tool]) -> Design:
-        """After `prepare`: a design that knows no other episode. Context variables set here last for the episode."""
+        """After `prepare`: a design that knows no other episode.
+
+        Context variables set here last for the episode, and so does what is entered in `ledger.closing`.
+        """
 
     def status_after(self, error: BaseException, ledger: Ledger) -> str:
         """Of an episode whose design has raised. An error that is not the episode's is raised, and stops the job."""

@@ -102,6 +102,7 @@ def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any],
         "tokens_estimated": any(call["tokens_estimated"] for call in model_calls),
         "findings": findings + ledger.findings,
         "error": ledger.error and scrub_error(ledger.error),
+        "stderr": ledger.stderr and scrub_error(ledger.stderr),
     }
     question = ledger.episode.question
     # One turn without an environment holds nothing that the other tables do not.

@@ -9,7 +9,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
@@ -71,6 +71,8 @@ class Lane:
     """Of a call of `run_together`, and part of its keys in the journal."""
     clock: float = 0.0
     """The seconds of the slowest chain that leads up to here: its calls as recorded, and the design's own time."""
+    by_arrival: bool = False
+    """Set where its path may differ from run to run, so that no seed may rest on that."""
     stops: int = 0
     """The calls and waits that it is in. The clock runs only without any, and while no lane of its own is running."""
     waits: int = 0
@@ -83,7 +85,7 @@ class Lane:
     @property
     def branches(self) -> tuple[int, ...]:
         """Its path, where the first of several lanes counts as its parent going on."""
-        return self.path if self.parent is None or self.path[-1] else self.parent.branches
+        return self.path if self.parent is None or (self.path[-1] and not self.by_arrival) else self.parent.branches
 
     def tick(self, held_up: float = 0.0) -> None:
         """Brings the clock up to now, but for the last `held_up` seconds."""
@@ -191,6 +193,10 @@ class Ledger:
     exhausted: bool = False
     error: str | None = None
     """The design's exception, where one ended the episode."""
+    stderr: str | None = None
+    """The end of what the design's process wrote there."""
+    closing: ExitStack = field(default_factory=ExitStack)
+    """What the adapter has opened for the episode. It is closed after the last turn, however that ends."""
     worked: float = 0.0
     """The seconds that count towards `episode_timeout`."""
     owner: Owner = field(init=False)
@@ -264,7 +270,8 @@ class Ledger:
         return self._stop_clock(0)
 
     @contextmanager
-    def _waiting(self) -> Iterator[None]:
+    def waiting(self) -> Iterator[None]:
+        """Held while the time that passes is not the design's."""
         self._stop_clock(1, 1)
         try:
             yield
@@ -340,7 +347,7 @@ class Ledger:
     def in_order(self) -> Iterator[None]:
         """Held around a call to the environment and its record: replay takes the records for the order of effects."""
         lane = LANE.get()
-        with self._waiting():
+        with self.waiting():
             with self.changed:
                 while lane.ahead() and not on_a_loop() and (self.changed.wait(_PATIENCE) or self._flights):
                     self.owner.check()
@@ -389,10 +396,12 @@ class Ledger:
         if self.watch:
             self.watch(row)
 
-    def branch(self, step: Hashable = None, at_once: bool = True) -> Lane:
+    def branch(self, step: Hashable = None, at_once: bool = True, by_arrival: bool = False) -> Lane:
         with self.changed:
             self.owner.check()
-            return LANE.get().branch(step, at_once)
+            lane = LANE.get().branch(step, at_once)
+            lane.by_arrival = by_arrival
+            return lane
 
     @contextmanager
     def running(self, lane: Lane) -> Iterator[None]:

@@ -91,7 +91,12 @@ def converse(
                 return ended
         return _final_status(ledger, answer)
 
-    return copy_context().run(run)
+    with ledger.closing:
+        status = copy_context().run(run)
+    # A call may have been in flight until now.
+    if ledger.fatal:
+        raise ledger.fatal from None
+    return status
 
 
 def _reply_in_time(design: Design, turn: Turn, ledger: Ledger, timeout: float) -> tuple[Answer, BaseException | None]:

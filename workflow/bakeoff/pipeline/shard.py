@@ -9,7 +9,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json, write_json, write_text
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import RECORDS
-from bakeoff.designs.graph.adapter import GraphAdapter
+from bakeoff.designs.adapters import adapter_for
 from bakeoff.episodes.design import Job
 from bakeoff.episodes.leaks import refuse_leaks
 from bakeoff.episodes.ledger import Assignment
@@ -48,19 +48,19 @@ def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shar
         return ModelCard(**read_json(layout.model_card(study.results, card_name(condition, chosen, config))))
 
     job = Job.open(setup, design, condition, card_of, own)
-    adapter = GraphAdapter(job)
-    # The manifest has today's versions, which after an upgrade are not those that ran the episodes.
-    runner = Runner(job, adapter, {"reader": hashes.reader, "versions": json.dumps(versions(RUNTIME))})
-    if not study.has_environment:
-        adapter.prepare(())
-    # All that is loaded by now lives as long as the job, so the collector need never walk it.
-    gc.freeze()
-    gc.enable()
-    folder = layout.Part(out, condition, design).shard(shard, config.shards)
-    reporter = Reporter(folder, [sum(repeats[split] for split in share["split"]) for share in shares])
-    if any(episode.key.split == "test" for episode in episodes):
-        write_text(study.path(layout.TEST_SPLIT_RAN), "")
-    finished: list[Any] = runner.run_all(episodes, reporter.advance)
+    with adapter_for(job) as adapter:
+        # The manifest has today's versions, which after an upgrade are not those that ran the episodes.
+        runner = Runner(job, adapter, {"reader": hashes.reader, "versions": json.dumps(versions(RUNTIME))})
+        if not study.has_environment:
+            adapter.prepare(())
+        # All that is loaded by now lives as long as the job, so the collector need never walk it.
+        gc.freeze()
+        gc.enable()
+        folder = layout.Part(out, condition, design).shard(shard, config.shards)
+        reporter = Reporter(folder, [sum(repeats[split] for split in share["split"]) for share in shares])
+        if any(episode.key.split == "test" for episode in episodes):
+            write_text(study.path(layout.TEST_SPLIT_RAN), "")
+        finished: list[Any] = runner.run_all(episodes, reporter.advance)
     reporter.flush()
 
     if shard == 0:

@@ -1,0 +1,261 @@
+"""The adapter for an agent as it is shipped: a process of its own, whose calls come in over the loopback endpoint.
+
+`ShippedAdapter` serves a job, and `Visit` one episode: it is the `Design` that the runner talks to, and the `Guest`
+whose calls the endpoint passes on. `SeenTools` reads the agent's use of tools from those calls.
+"""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
+from dataclasses import replace
+from time import monotonic
+from typing import Any, TypeVar
+
+from bakeoff.core.errors import BakeoffError, EpisodeOver
+from bakeoff.core.health import IGNORED, OWN_CAP
+from bakeoff.core.loop import Abandoned
+from bakeoff.designs.shipped.processes import AgentFailed, AgentProcesses
+from bakeoff.designs.shipped.seen_tools import SeenTools
+from bakeoff.episodes.design import Answer, Job, Outline, Turn
+from bakeoff.episodes.ledger import Ledger, current, note
+from bakeoff.episodes.toolbox import RecordedTool, Toolbox, record_tool_call
+from bakeoff.gateway.endpoint.server import Endpoint
+from bakeoff.gateway.endpoint.tools import Served
+from bakeoff.gateway.messages import Message, Reply, Request
+from bakeoff.study.privacy import hidden_from_agents
+from bakeoff.tools.calling import SetupDeadline
+from bakeoff.tools.tool import Tool, ToolResult
+
+T = TypeVar("T")
+
+_GRACE = 1.0
+"""The seconds that an agent has to tidy up, once nothing that it does can count any more."""
+_LONG_WAIT = 2.0
+"""No client's timeout is shorter."""
+_NODE = ContextVar("the name of the model that the agent asked for", default="agent")
+
+
+@contextmanager
+def open_adapter(job: Job) -> Iterator["ShippedAdapter"]:
+    """Raises what no reply could mend, such as an agent that cannot be imported."""
+    study, design = job.setup.study, job.entry.design
+    with (
+        Endpoint() as endpoint,
+        AgentProcesses(design, study.folder, *hidden_from_agents(study.config), endpoint.importing) as processes,
+    ):
+        adapter = ShippedAdapter(job, endpoint, processes)
+        with job.setup.files.snapshots.running():
+            processes.start(SetupDeadline(study.config, design.name).seconds)
+        yield adapter
+
+
+class ShippedAdapter:
+    def __init__(self, job: Job, endpoint: Endpoint, processes: AgentProcesses) -> None:
+        self.job, self.endpoint, self.processes = job, endpoint, processes
+        self._toolbox = Toolbox(job.setup.study, job.entry.design, job.condition, job.journal, self._ask_model)
+        self._lock = threading.Lock()
+
+    def prepare(self, tools: Sequence[Tool]) -> Outline:
+        self._offered(tools)
+        return {"nodes": [], "edges": []}
+
+    def begin(self, ledger: Ledger, tools: Sequence[Tool]) -> "Visit":
+        # Its code may have real effects, and need not ask the same again, so a rerun must not start it.
+        ledger.repeats, ledger.node = False, _NODE.get
+        return Visit(self, ledger, self._offered(tools))
+
+    def status_after(self, error: BaseException, ledger: Ledger) -> str:
+        if not isinstance(error, AgentFailed):
+            raise error
+        if any(connection.cancelled.is_set() for connection in self.job.gateway.of_design):
+            # What stops the job may have ended the agent too.
+            raise BakeoffError("the job was stopped")
+        ledger.error = self.without_folder(str(error))
+        # Where it has not yet asked anything, the cause may be outside its files, such as a variable that is not set.
+        ledger.repeats = not ledger.calls
+        last = next((call for call in reversed(ledger.calls) if "tool" not in call), {})
+        is_cut_by_budget = last.get("cut_short") and ledger.tokens >= ledger.budget.tokens
+        return "budget_exhausted" if is_cut_by_budget else "design_error"
+
+    def has_store(self) -> bool:
+        return False
+
+    def without_folder(self, text: str) -> str:
+        """Results must not say where files are."""
+        folder = self.job.setup.study.folder
+        return re.sub("|".join(re.escape(f"{one}{os.sep}") for one in (folder.resolve(), folder.absolute())), "", text)
+
+    def complete(self, ledger: Ledger, asked: Request) -> Reply:
+        """By the model that `roles` gives for the name in the request, or else by the design's."""
+        gateway = self.job.gateway
+        assert gateway.models
+        chosen = gateway.models.roles.get(asked.model, gateway.models.default)
+        own_cap = 0 if "max_output" in chosen.model.model_fields_set else asked.max_output
+        cap = own_cap or chosen.model.max_output
+        request = replace(asked, model=chosen.key, max_output=cap, seed=ledger.episode.seed)
+        reply = gateway.complete(ledger, gateway.seeded(ledger, request))
+        for name in reply.unhonoured:
+            # A server that cannot force a call has lost nothing if the model makes it anyway.
+            if name != "tool_choice" or not reply.tool_calls:
+                note(f"{IGNORED}: {name}")
+        if reply.cut_short and own_cap and ledger.tokens < ledger.budget.tokens:
+            note(OWN_CAP)
+        return reply
+
+    def _ask_model(self, prompt: str) -> str:
+        return self.complete(current(), Request([Message("user", prompt)], 0, 0, model="")).text
+
+    def _offered(self, of_environment: Sequence[Tool]) -> dict[str, RecordedTool]:
+        with self._lock:
+            return {each.tool.name: each for each in self._toolbox.offered(of_environment)}
+
+
+class Visit:
+    def __init__(self, adapter: ShippedAdapter, ledger: Ledger, offered: Mapping[str, RecordedTool]) -> None:
+        self._adapter, self._ledger, self._offered, self._context = adapter, ledger, offered, copy_context()
+        self.tools = self
+        self.definitions = [_definition(each.tool) for each in offered.values()]
+        faults = adapter.job.setup.config.condition(adapter.job.condition)
+        self._seen = SeenTools(ledger, [each.tool for each in offered.values()], faults)
+        self._messages: list[dict[str, Any]] = []
+        self._failure: str | None = None
+        """The model's, unless the agent has since asked again."""
+        self._replied_at: float | None = None
+        self._ending: threading.Timer | None = None
+        self._is_over = False
+        with ExitStack() as opened:
+            self._process = adapter.processes.open(opened.enter_context(adapter.endpoint.serving(self)))
+            opened.callback(self._close)
+            ledger.closing.enter_context(opened.pop_all())
+
+    def reply(self, turn: Turn) -> Answer:
+        self._messages.append({"role": "user", "content": turn.text})
+        self._replied_at = None
+        try:
+            with self._ledger.timed():
+                text = self._process.reply(self._messages, self.definitions).strip()
+        except AgentFailed as error:
+            if not self._failure:
+                raise
+            self._ledger.error, text = self._adapter.without_folder(str(error)), ""
+        finally:
+            self._replied_at = monotonic()
+        if self._failure and not text:
+            raise EpisodeOver(self._failure)
+        self._messages.append({"role": "assistant", "content": text})
+        return Answer(text)
+
+    def complete(self, request: Request) -> Reply:
+        def metered() -> Reply:
+            _NODE.set(request.model or _NODE.get())
+            self._seen.in_request(request)
+            began, self._failure = monotonic(), None
+            try:
+                reply = self._adapter.complete(self._ledger, request)
+            except EpisodeOver as over:
+                self._failure = over.status
+                raise
+            self._seen.in_reply(request, reply)
+            if self._replied_at and (waited := self._replied_at - began) > reply.seconds + _LONG_WAIT:
+                raise self._gave_up(waited)
+            return reply
+
+        return self._in_a_lane(metered)
+
+    def refused(self, reason: str) -> None:
+        """Whatever the agent makes of that, it is not the agent that its team ships."""
+        self._stop_job(BakeoffError(f"{self._where} sent a request that bakeoff cannot serve: {reason}"))
+
+    def call(self, name: str, args: Mapping[str, Any]) -> Served:
+        def recorded() -> ToolResult:
+            self._seen.served(name, args)
+            if name in self._offered:
+                return self._offered[name].call(args)
+            record_tool_call(self._ledger, name, args, result := ToolResult.unknown_tool(name), "unknown")
+            return result
+
+        try:
+            result = self._in_a_lane(recorded)
+        except EpisodeOver as over:
+            result = ToolResult.failed(str(over))
+        except Exception:
+            # The ledger has the error, whose words may hold a secret.
+            result = ToolResult.failed("the episode has been stopped.")
+        return Served(result.text, result.ok)
+
+    def untimed(self, work: Callable[[], object]) -> None:
+        def waiting() -> None:
+            with self._ledger.waiting():
+                work()
+
+        self._context.copy().run(waiting)
+
+    def _in_a_lane(self, work: Callable[[], T]) -> T:
+        """Each request has a lane, since the agent may make others beside it."""
+        ledger = self._ledger
+
+        def run() -> T:
+            with ledger.changed:
+                if self._is_over or ledger.owner.abandoned:
+                    raise BakeoffError("the episode is over")
+                lane = ledger.branch(by_arrival=True)
+            with ledger.running(lane):
+                try:
+                    return work()
+                except Abandoned:
+                    raise BakeoffError("the episode is over") from None
+                except EpisodeOver:
+                    if ledger.exhausted:
+                        self._end_soon()
+                    raise
+                except Exception as error:
+                    self._stop_job(error)
+                    raise
+
+        return self._context.copy().run(run)
+
+    @property
+    def _where(self) -> str:
+        return f'design "{self._ledger.key.design}", in question "{self._ledger.question_id}",'
+
+    def _gave_up(self, waited: float) -> BakeoffError:
+        return BakeoffError(
+            f"{self._where} went on without a reply after {waited:.0f} seconds, in which the call had waited for a "
+            "slot or for the server. That is not scored. The reply is now in journal/, so run the same command again; "
+            "if it recurs, raise model.slots or the timeout of the agent's client"
+        )
+
+    def _stop_job(self, error: Exception) -> None:
+        self._ledger.fatal = self._ledger.fatal or error
+        self._end_soon()
+
+    def _end_soon(self) -> None:
+        with self._ledger.changed:
+            if not (self._ending or self._is_over):
+                self._ending = threading.Timer(_GRACE, self._process.close)
+                self._ending.start()
+
+    def _close(self) -> None:
+        ledger = self._ledger
+        with ledger.changed:
+            self._is_over = True
+        if self._ending:
+            self._ending.cancel()
+            self._ending.join()
+        self._process.close()
+        ledger.wait_for_calls()
+        ledger.stderr = self._adapter.without_folder(self._process.stderr) or None
+        ledger.findings += [f"{IGNORED}: {name}" for name in self._seen.missed()]
+        if self._process.went_elsewhere:
+            ledger.findings.append("unmetered")
+
+
+def _definition(tool: Tool) -> dict[str, Any]:
+    parameters = {"type": "object"} | tool.schema
+    return {
+        "type": "function",
+        "function": {"name": tool.name, "description": tool.description, "parameters": parameters},
+    }
