@@ -14,6 +14,7 @@ from bakeoff.analysis.summary import break_down, count_mishaps, examine, noise, 
 from bakeoff.analysis.waves.course import Stops, stopping_rows
 from bakeoff.analysis.waves.tables import tables_in_waves, tested_pair
 from bakeoff.core import tables
+from bakeoff.core.health import CONDITION_MISSED, NOT_APPLIED
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.tables import FLOAT, Row
@@ -131,5 +132,8 @@ def _effects(outcomes: pl.DataFrame, settings: Settings, stops: Stops | None) ->
             family = [tested_pair(panel, 0, 1, look, len(own), stops) for panel, look in looks]
         else:
             family = compare_family([(panel, 0, 1) for _, panel in own], settings.plan.metric, settings.plan)
+        missed = set(group.filter(pl.col("mishaps").str.contains(CONDITION_MISSED))["design"])
         for (where, _), row in zip(own, family, strict=True):
+            if where["design"] in missed and row["verdict"] not in ("a_better", "b_better"):
+                row["verdict"] = NOT_APPLIED
             yield {"split": split, "condition": condition, **where, **row}

@@ -6,6 +6,10 @@ import polars as pl
 
 IGNORED = "ignored_setting"
 """As a finding, it is followed by a colon and the setting's name."""
+CONDITION_MISSED = "condition_missed"
+"""The kind, where that setting is a condition's `tool_failure` or `extra_tools`."""
+NOT_APPLIED = "not_applied"
+"""The verdict on such a condition's effect, unless one has shown all the same."""
 OWN_CAP = "own_output_cap"
 """The finding that a reply was cut at a cap which the agent itself had set. That is no mishap."""
 
@@ -14,6 +18,7 @@ KINDS = (
     "unmetered",
     "doubtful_failure",
     IGNORED,
+    CONDITION_MISSED,
     "design_error",
     "unclear_answer",
     "missing",

@@ -35,6 +35,10 @@ class Answer(NamedTuple):
     """Set where a limit of the design's own has ended its work."""
 
 
+class RunAgain(Exception):
+    """From an adapter that has spoiled the episode, and has made sure not to do so again."""
+
+
 class Design(Protocol):
     def reply(self, turn: Turn) -> Answer:
         """Runs on a thread of its own, under `episode_timeout`. The design remembers the earlier turns itself."""

@@ -47,7 +47,11 @@ class KeptEpisodes:
         self._afresh = setup.config.approve == REPEAT
         settings = setup.condition(job.condition, None) | gateway.default_settings
         self._ran_with = ran_with(
-            setup.design(design.name), setup.tools, settings, setup.study.extended.protocol(), *gateway.several_settings
+            setup.design(design.name, job.condition),
+            setup.tools,
+            settings,
+            setup.study.extended.protocol(),
+            *gateway.several_settings,
         )
         self._user = [setup.user, gateway.connections[USER].card.digest] if USER in gateway.connections else None
         self._question_fields = ["text", "turns", "persona"]

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from math import inf
 from typing import cast
 
 from bakeoff.core.loop import serialise_parsing
 from bakeoff.core.tables import Row
-from bakeoff.episodes.design import Adapter, Job
+from bakeoff.episodes.design import Adapter, Job, RunAgain
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.finished import Finished, KeptEpisodes, finish
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
@@ -51,6 +52,9 @@ class Runner:
             try:
                 with FLIGHTS.of(episode.question_id):
                     outcomes[episode.key] = self._kept_or_run(episode)
+            except RunAgain:
+                outcomes.pop(episode.key, None)
+                return
             except Unanswered as error:
                 outcomes[episode.key] = error
                 set_aside[episode.key] += 1
@@ -126,8 +130,9 @@ class Runner:
 
     def run(self, episode: Assignment, watch: Callable[[Row], None] | None = None) -> Finished:
         """In a fresh environment, even if the journal holds the episode whole."""
-        with self._running(), open_environment(self._study, episode.question) as environment:
+        with suppress(RunAgain), self._running(), open_environment(self._study, episode.question) as environment:
             return self._run_in(Ledger(episode, self._budget, watch, environment))
+        return self.run(episode, watch)
 
     def _kept_or_run(self, episode: Assignment) -> Finished:
         """An episode with an environment is kept whole, since running it again would run its tools again."""

@@ -156,7 +156,7 @@ class Cards:
         self.results, self.chosen, self.texts = results, chosen, Texts()
         self.is_comparison = "sources" in results.manifest
         self.folder = results.folder / tables.TRACES if self.is_comparison else results.folder
-        self.episodes = self._of(tables.EPISODES, "findings tokens_estimated error")
+        self.episodes = self._of(tables.EPISODES, "findings tokens_estimated error stderr")
         self.scores = self._of(tables.SCORES.plus({"extracted": tables.TEXT}), "extracted")
         self.turns = self._of(tables.TURNS, "turn user answer state simulated")
         self.model_calls = self._of(tables.MODEL_CALLS, _MODEL_CALL)
@@ -211,6 +211,7 @@ class Cards:
             "score": float(outcome[metric]),
             "share": outcome["score"] if metric == "correct" and numbers.get("score") else None,
             "answer": self.texts.add(outcome["answer"], _ANSWER),
+            "stderr": self.texts.add(episode.get("stderr")),
             "calls": self._calls(key),
             "metrics": [[name, outcome[name]] for name in numbers if outcome[name] is not None],
             "turns": [self._numbered(turn, "user", "answer", "state") for turn in self.turns.get(key, ())],

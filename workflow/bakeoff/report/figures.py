@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from bakeoff.core.files import atomic, write_json
+from bakeoff.core.health import NOT_APPLIED
 from bakeoff.core.tables import BREAKDOWNS, EFFECTS, LOOKS, NODES, NOISE, Row
 from bakeoff.report import wording as say
 from bakeoff.report.canvas import (
@@ -306,7 +307,7 @@ def _draw_nodes(results: ResultsFolder) -> Drawing | None:
     for y, total in enumerate(totals):
         beside(axes, total, y, f"{total:,.0f}")
     span(axes, 0, max(totals), spare=inches(f"{max(totals):,.0f}"))
-    return Drawing(figure, "nodes", "Tokens by node", f"A design's nodes add up to its mean.{results.own_items}")
+    return Drawing(figure, "nodes", "Tokens by node", f"A design's nodes add up to its mean.{results.of_nodes}{results.own_items}")
 
 
 # In inches: between the columns of two error kinds, and the widest of them.
@@ -428,7 +429,8 @@ _MOST_CONDITIONS = 6
 
 def _draw_conditions(results: ResultsFolder) -> Drawing | None:
     """Each design under each condition, against itself under `base`."""
-    if not (found := results.rows(EFFECTS, split=results.headline["split"])):
+    effects = results.rows(EFFECTS, split=results.headline["split"])
+    if not (found := [row for row in effects if row["verdict"] != NOT_APPLIED]):
         return None
     names = list(dict.fromkeys(row["condition"] for row in found))
     drawn, designs = names[:_MOST_CONDITIONS], list(dict.fromkeys(row["design"] for row in found))
@@ -451,6 +453,8 @@ def _draw_conditions(results: ResultsFolder) -> Drawing | None:
     caption = "Each design against itself under base, with 95% intervals by item. The band is the equivalence margin."
     if results.in_waves:
         caption += f" Each is on the items that it ran, and the intervals of {results.measure} are repeated ones."
+    if len(found) < len(effects):
+        caption += " A design is left out where the condition did not reach its tools."
     if len(names) > len(drawn):
         caption += f" These are the first {len(drawn)} of {len(names)} conditions; the table holds all."
     return Drawing(figure, "conditions", "What each condition changes", caption)

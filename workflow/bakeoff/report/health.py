@@ -45,8 +45,13 @@ ADVICE = {
         "The episodes' findings name it. Set decoding in the design's `model`; docs/graphs.md has the rest.",
         "The episodes' findings name it.",
     ),
+    "condition_missed": (
+        "The condition did not reach the design's tools",
+        "tool_failure and extra_tools act only on the task's tools, so their effect on such a design is not known.",
+        "Its effect on such a design is not known.",
+    ),
     "design_error": (
-        "The design's own code failed after a reply",
+        "The design's own code failed",
         "The column `error` of episodes.parquet has the line: mend it, or have it handle such a reply.",
         "Mend it, or have it handle such a reply.",
     ),
@@ -147,6 +152,15 @@ ADVICE = {
         "Those costs are approximate: have the server report its usage.",
     ),
 }
+# What to change instead, for an agent as shipped.
+_AS_SHIPPED = {
+    "unmetered": (
+        "The cost of such a design is not known, so any rival counts as cheaper: have its client read its address from "
+        "OPENAI_BASE_URL, ANTHROPIC_BASE_URL or OLLAMA_HOST, and turn off any cache of replies."
+    ),
+    "ignored_setting": "The episodes' findings name it: the design's model has no such setting, or did not keep to it.",
+    "design_error": "The explorer has each one's error and stderr: mend it.",
+}
 
 
 def meaning(kind: str) -> str:
@@ -169,7 +183,9 @@ def _sentence(results: ResultsFolder, kind: str, rows: Sequence[Row]) -> str:
         (f"{row['episodes']:,} of {_episodes_due(row):,} episodes of {row['design']}", _link_to(row)) for row in rows
     ]
     where = listed_links(counts, 12, episodes_link(kind, group=results.headline))
-    return Linked(f"{happened} in ", *where, f". {in_a_study if results.is_study else elsewhere}")
+    shipped = _AS_SHIPPED.get(kind, in_a_study)
+    advice = dict.fromkeys(shipped if row["design"] in results.as_shipped else in_a_study for row in rows)
+    return Linked(f"{happened} in ", *where, f". {' '.join(advice) if results.is_study else elsewhere}")
 
 
 def health_alarms(results: ResultsFolder) -> Iterator[str]:

@@ -78,6 +78,7 @@ def write_report(out: Path, inputs: Path, panels: Panels | None = None) -> None:
         colours=results.colours,
         plots={name: _inline(out / "figures" / f"{name}.svg") for name in figures},
         explorer=explore(results, inputs),
+        as_shipped=results.as_shipped,
         graphs={design: lay_out(graph) for design, graph in graphs.items() if graph["nodes"]},
         manifest=json.dumps(results.manifest, ensure_ascii=False, indent=2),
         script=script,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from bakeoff.core import tables
+from bakeoff.core.health import NOT_APPLIED
 from bakeoff.core.metrics import METRICS
 from bakeoff.core.tables import EFFECTS, SUMMARY, Row
 from bakeoff.migrations.analysis import models_by_key
@@ -161,12 +162,13 @@ def other_groups_section(results: ResultsFolder) -> Section:
 
 _IN_THE_VERDICT = 3
 _BUDGET = {"tokens": "token", "calls": "model call"}
-_VERDICTS = {"a_better": f"worse than {BASE}", "b_better": f"better than {BASE}"}
+_VERDICTS = {"a_better": f"worse than {BASE}", "b_better": f"better than {BASE}", NOT_APPLIED: "not applied"}
 _FINDINGS = {
     "a_better": "it is shown to do worse",
     "b_better": "it is shown to do better",
     "equivalent": "any change is shown to be within the margin",
     "inconclusive": "that is inconclusive",
+    NOT_APPLIED: "that shows nothing, since the condition did not reach the design's own tools",
     None: "that is not tested",
 }
 
@@ -246,6 +248,8 @@ def conditions_section(results: ResultsFolder) -> Section:
             f"Before is a design's {results.measure} under {BASE}, and after under the condition. "
             "Secondary, corrected within each condition."
         ) + " Each design is on the items that it ran, with a repeated interval of the change and no p." * in_waves
+        if any(row["verdict"] == NOT_APPLIED for row in rows):
+            note += " Not applied: the condition did not reach the design's own tools, so the change shows nothing."
         words = {"Condition": text("condition"), **DESIGN, "Verdict": _verdict}
         title = f"What each condition did: {split} split"
         found += tabulate(title, rows, words, numbers, note, folded=split != results.headline["split"])

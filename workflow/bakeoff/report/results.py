@@ -4,7 +4,7 @@ The report names each pair in one order: `design_b` against `design_a`.
 """
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Iterator, Callable, Collection, Mapping
 from functools import cached_property
 from itertools import cycle, permutations
 from operator import sub
@@ -18,6 +18,7 @@ from bakeoff.core.files import read_json
 from bakeoff.core.metrics import COST_RATIOS, DUST, further_numbers, unit_of
 from bakeoff.core.tables import SECONDARY, Row
 from bakeoff.migrations.analysis import unnamed_cost_measure
+
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import Section
 from bakeoff.study.config import BASE
@@ -144,7 +145,28 @@ class ResultsFolder:
     @property
     def warnings(self) -> list[str]:
         """Those of guessed encodings stand apart in the manifest: they quote a file, and so are never published."""
-        return [*(self.manifest.get("warnings") or ()), *(self.manifest.get("encodings") or ())]
+        return [*(self.manifest.get("warnings") or ()), *(self.manifest.get("encodings") or ()), *self._idle_roles()]
+
+    @cached_property
+    def as_shipped(self) -> list[str]:
+        """The designs that are agents as shipped."""
+        designs = self.manifest.get("designs") or {}
+        return [name for name in designs if designs[name].get("function") == "as shipped"]
+
+    @property
+    def of_nodes(self) -> str:
+        """A sentence to follow another, if it applies."""
+        return " For an agent as shipped, a node is the name of the model that it asked for." * bool(self.as_shipped)
+
+    def _idle_roles(self) -> Iterator[str]:
+        for design in self.as_shipped:
+            roles = self.manifest["designs"][design].get("models", {}).get("roles", {})
+            asked = sorted({row["node"] for row in self.rows(tables.NODES, design=design)})
+            if asked and (idle := [f"“{name}”" for name in roles if name not in asked]):
+                yield (
+                    f"{design} never asked for {say.listed(idle)}, so that part of its `roles` did nothing. "
+                    f"It asked for {say.listed([f'“{name}”' for name in asked])}."
+                )
 
     def money(self, amount: float | None) -> str:
         return say.money(amount, self.currency)

@@ -9,7 +9,7 @@ from collections.abc import Collection
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.health import IGNORED
+from bakeoff.core.health import CONDITION_MISSED, IGNORED, OWN_CAP
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.tables import KEY, OUTCOMES, QUESTIONS, REQUESTS, SCORES, SEVERAL, Table
 from bakeoff.scoring.gathering import ARM
@@ -50,6 +50,7 @@ _OF_THE_RUNTIME = [
     "doubtful_failure",
     "unmetered",
     IGNORED,
+    CONDITION_MISSED,
     "unclear_answer",
     "open_question",
     "unclear_approval",
@@ -81,10 +82,12 @@ def _has_tools(study: Study, requests: pl.LazyFrame) -> pl.Expr:
         if design.use in BUILT_IN and design.use not in WITHOUT_TOOLS
         if offered_names(study, design) or (study.has_environment and design.tools is None)
     ]
+    # Without the environment's tools, an agent as shipped can change nothing that is scored.
+    acting = [one.name for one in study.config.designs if one.as_shipped and study.has_environment and one.tools != []]
     first = pl.col("added").list.first().struct
     offers = (first.field("role") == "tools") & first.field("text").str.contains(r'^\{|"tool": \{"const"')
     own = requests.filter(offers).select("design").unique().collect(engine="streaming")["design"]
-    return pl.col("design").is_in([*built_in, *own])
+    return pl.col("design").is_in([*built_in, *acting, *own])
 
 
 def _met_a_default_limit(study: Study) -> pl.Expr:
@@ -123,7 +126,9 @@ def with_mishaps(
 
     # The reply with which the budget ran out was cut by the budget, and a higher `max_output` would not help it.
     by_budget = (pl.col("status") == "budget_exhausted") & pl.col("last_cut")
-    findings = pl.col("findings").list.eval(pl.element().str.replace(f"^{IGNORED}:.*", IGNORED)).list
+    missed = pl.element().str.replace(f"^{IGNORED}: (tool_failure|extra_tools)$", CONDITION_MISSED)
+    findings = pl.col("findings").list.eval(missed.str.replace(f"^{IGNORED}:.*", IGNORED)).list
+    shipped = pl.col("design").is_in([design.name for design in study.config.designs if design.as_shipped])
     has_tools, used = _has_tools(study, requests), pl.col("tool_calls") + pl.col("asked_for").fill_null(0) > 0
     happened = {
         "replay_mismatch": pl.col("differs"),
@@ -131,12 +136,14 @@ def with_mishaps(
         "call_as_text": has_tools & (pl.col("written") > 0) & (pl.col("tool_calls") <= pl.col("asked_for")),
         "unused_tools": has_tools & ~used & (used.mean().over(ARM) <= _HARDLY_EVER),
         "default_limit": _met_a_default_limit(study),
-        "cut_short": pl.col("cuts") > by_budget.cast(pl.UInt32),
-        "fallback": findings.eval(~pl.element().is_in([*_OF_THE_RUNTIME, *_OF_A_PLAN])).list.any(),
+        "cut_short": pl.col("cuts") > by_budget.cast(pl.UInt32) + findings.count_matches(OWN_CAP).fill_null(0),
+        "fallback": findings.eval(~pl.element().is_in([*_OF_THE_RUNTIME, *_OF_A_PLAN, OWN_CAP])).list.any(),
         "faulty_plan": findings.eval(pl.element().is_in(_OF_A_PLAN)).list.any(),
         **{kind: findings.contains(kind) for kind in _OF_THE_RUNTIME},
         "tokens_estimated": pl.col("tokens_estimated"),
     }
+    # A client that goes round the endpoint has no real key, and so fails where another design would answer.
+    happened["unmetered"] |= shipped & (pl.col("model_calls") == 0).all().over(ARM)
     named = [pl.when(found).then(pl.lit(kind)) for kind, found in happened.items()]
     mishaps = pl.concat_str(named, separator=" ", ignore_nulls=True).replace("", None)
     return joined.select(*episodes.columns, mishaps=mishaps).collect()

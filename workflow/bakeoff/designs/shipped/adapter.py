@@ -10,25 +10,27 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from dataclasses import replace
+from functools import partial
 from time import monotonic
 from typing import Any, TypeVar
+
+from bakeoff.designs.shipped.processes import AgentFailed, AgentProcesses
 
 from bakeoff.core.errors import BakeoffError, EpisodeOver
 from bakeoff.core.health import IGNORED, OWN_CAP
 from bakeoff.core.loop import Abandoned
-from bakeoff.designs.shipped.processes import AgentFailed, AgentProcesses
 from bakeoff.designs.shipped.seen_tools import SeenTools
-from bakeoff.episodes.design import Answer, Job, Outline, Turn
+from bakeoff.episodes.design import Answer, Job, Outline, RunAgain, Turn
 from bakeoff.episodes.ledger import Ledger, current, note
 from bakeoff.episodes.toolbox import RecordedTool, Toolbox, record_tool_call
 from bakeoff.gateway.endpoint.server import Endpoint
-from bakeoff.gateway.endpoint.tools import Served
+from bakeoff.gateway.endpoint.tools import Served, serve_tools
 from bakeoff.gateway.messages import Message, Reply, Request
-from bakeoff.study.privacy import hidden_from_agents
+from bakeoff.study.privacy import withheld
 from bakeoff.tools.calling import SetupDeadline
 from bakeoff.tools.tool import Tool, ToolResult
 
+VERSION = 1
 T = TypeVar("T")
 
 _GRACE = 1.0
@@ -41,10 +43,11 @@ _NODE = ContextVar("the name of the model that the agent asked for", default="ag
 @contextmanager
 def open_adapter(job: Job) -> Iterator["ShippedAdapter"]:
     """Raises what no reply could mend, such as an agent that cannot be imported."""
-    study, design = job.setup.study, job.entry.design
+    study, design, config = job.setup.study, job.entry.design, job.setup.config
+    servers = [one.model.url for _, one in config.every_model() if one.model.url]
     with (
-        Endpoint() as endpoint,
-        AgentProcesses(design, study.folder, *hidden_from_agents(study.config), endpoint.importing) as processes,
+        Endpoint([*design.roles, job.gateway.of_design[0].model.name]) as endpoint,
+        AgentProcesses(design, study.folder, *withheld(config), endpoint.importing, servers) as processes,
     ):
         adapter = ShippedAdapter(job, endpoint, processes)
         with job.setup.files.snapshots.running():
@@ -88,25 +91,13 @@ class ShippedAdapter:
         folder = self.job.setup.study.folder
         return re.sub("|".join(re.escape(f"{one}{os.sep}") for one in (folder.resolve(), folder.absolute())), "", text)
 
-    def complete(self, ledger: Ledger, asked: Request) -> Reply:
-        """By the model that `roles` gives for the name in the request, or else by the design's."""
-        gateway = self.job.gateway
-        assert gateway.models
-        chosen = gateway.models.roles.get(asked.model, gateway.models.default)
-        own_cap = 0 if "max_output" in chosen.model.model_fields_set else asked.max_output
-        cap = own_cap or chosen.model.max_output
-        request = replace(asked, model=chosen.key, max_output=cap, seed=ledger.episode.seed)
-        reply = gateway.complete(ledger, gateway.seeded(ledger, request))
-        for name in reply.unhonoured:
-            # A server that cannot force a call has lost nothing if the model makes it anyway.
-            if name != "tool_choice" or not reply.tool_calls:
-                note(f"{IGNORED}: {name}")
-        if reply.cut_short and own_cap and ledger.tokens < ledger.budget.tokens:
-            note(OWN_CAP)
-        return reply
-
     def _ask_model(self, prompt: str) -> str:
-        return self.complete(current(), Request([Message("user", prompt)], 0, 0, model="")).text
+        """For a tool of the task that asks the design's model."""
+        gateway, ledger = self.job.gateway, current()
+        assert gateway.models
+        chosen = gateway.models.default
+        request = Request([Message("user", prompt)], chosen.model.max_output, ledger.episode.seed, model=chosen.key)
+        return gateway.complete(ledger, gateway.seeded(ledger, request)).text
 
     def _offered(self, of_environment: Sequence[Tool]) -> dict[str, RecordedTool]:
         with self._lock:
@@ -116,7 +107,7 @@ class ShippedAdapter:
 class Visit:
     def __init__(self, adapter: ShippedAdapter, ledger: Ledger, offered: Mapping[str, RecordedTool]) -> None:
         self._adapter, self._ledger, self._offered, self._context = adapter, ledger, offered, copy_context()
-        self.tools = self
+        self.tools = partial(serve_tools, self)
         self.definitions = [_definition(each.tool) for each in offered.values()]
         faults = adapter.job.setup.config.condition(adapter.job.condition)
         self._seen = SeenTools(ledger, [each.tool for each in offered.values()], faults)
@@ -125,7 +116,7 @@ class Visit:
         """The model's, unless the agent has since asked again."""
         self._replied_at: float | None = None
         self._ending: threading.Timer | None = None
-        self._is_over = False
+        self._is_over, self._strays = False, adapter.endpoint.strays
         with ExitStack() as opened:
             self._process = adapter.processes.open(opened.enter_context(adapter.endpoint.serving(self)))
             opened.callback(self._close)
@@ -134,6 +125,9 @@ class Visit:
     def reply(self, turn: Turn) -> Answer:
         self._messages.append({"role": "user", "content": turn.text})
         self._replied_at = None
+        # Its calls at import may have ended the episode.
+        if self._ledger.fatal or self._ledger.exhausted:
+            return Answer()
         try:
             with self._ledger.timed():
                 text = self._process.reply(self._messages, self.definitions).strip()
@@ -143,27 +137,38 @@ class Visit:
             self._ledger.error, text = self._adapter.without_folder(str(error)), ""
         finally:
             self._replied_at = monotonic()
-        if self._failure and not text:
+        # An agent that gives up may hand on the endpoint's error as its answer.
+        if self._failure and (not text or "bakeoff: " in text):
             raise EpisodeOver(self._failure)
         self._messages.append({"role": "assistant", "content": text})
         return Answer(text)
 
     def complete(self, request: Request) -> Reply:
-        def metered() -> Reply:
-            _NODE.set(request.model or _NODE.get())
-            self._seen.in_request(request)
-            began, self._failure = monotonic(), None
-            try:
-                reply = self._adapter.complete(self._ledger, request)
-            except EpisodeOver as over:
-                self._failure = over.status
-                raise
-            self._seen.in_reply(request, reply)
-            if self._replied_at and (waited := self._replied_at - began) > reply.seconds + _LONG_WAIT:
-                raise self._gave_up(waited)
-            return reply
+        return self._in_a_lane(lambda: self._complete(request))
 
-        return self._in_a_lane(metered)
+    def _complete(self, asked: Request) -> Reply:
+        gateway, ledger = self._adapter.job.gateway, self._ledger
+        self._seen.in_request(asked)
+        _NODE.set(asked.model or _NODE.get())
+        request = gateway.for_agent(ledger, asked, ledger.episode.seed)
+        began, self._failure = monotonic(), None
+        try:
+            reply = gateway.complete(ledger, request)
+        except EpisodeOver as over:
+            self._failure = over.status
+            raise
+        self._seen.in_reply(asked, reply)
+        for name in reply.unhonoured:
+            note(f"{IGNORED}: {name}")
+        if reply.cut_short and 0 < request.max_output == asked.max_output and ledger.tokens < ledger.budget.tokens:
+            note(OWN_CAP)
+        if self._replied_at and (waited := self._replied_at - began) > reply.seconds + _LONG_WAIT:
+            raise BakeoffError(
+                f"{self._where} went on without a reply after {waited:.0f} seconds, in which the call had waited for a "
+                "slot or for the server. That is not scored. The reply is now in journal/, so run the same command "
+                "again; if it recurs, raise model.slots or the timeout of the agent's client"
+            )
+        return reply
 
     def refused(self, reason: str) -> None:
         """Whatever the agent makes of that, it is not the agent that its team ships."""
@@ -221,20 +226,13 @@ class Visit:
     def _where(self) -> str:
         return f'design "{self._ledger.key.design}", in question "{self._ledger.question_id}",'
 
-    def _gave_up(self, waited: float) -> BakeoffError:
-        return BakeoffError(
-            f"{self._where} went on without a reply after {waited:.0f} seconds, in which the call had waited for a "
-            "slot or for the server. That is not scored. The reply is now in journal/, so run the same command again; "
-            "if it recurs, raise model.slots or the timeout of the agent's client"
-        )
-
     def _stop_job(self, error: Exception) -> None:
         self._ledger.fatal = self._ledger.fatal or error
         self._end_soon()
 
     def _end_soon(self) -> None:
         with self._ledger.changed:
-            if not (self._ending or self._is_over):
+            if self._messages and not (self._ending or self._is_over):
                 self._ending = threading.Timer(_GRACE, self._process.close)
                 self._ending.start()
 
@@ -251,6 +249,10 @@ class Visit:
         ledger.findings += [f"{IGNORED}: {name}" for name in self._seen.missed()]
         if self._process.went_elsewhere:
             ledger.findings.append("unmetered")
+        if self._process.forked and self._adapter.endpoint.strays > self._strays and not ledger.fatal:
+            # A fork's call could not be told from another's, and was refused. It may have been this one's.
+            self._adapter.processes.stop_forking()
+            ledger.fatal = RunAgain()
 
 
 def _definition(tool: Tool) -> dict[str, Any]:

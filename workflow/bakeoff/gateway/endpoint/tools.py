@@ -1,18 +1,16 @@
-"""The task's tools over HTTP: as plain functions at `{base}/tools`, and by MCP at `{base}/mcp`.
+"""The task's tools over HTTP: as plain functions at `{base}/tools`, and by MCP at `{base}/mcp`."""
 
-`serve_function` and `serve_mcp` are ASGI applications for one request, given the tools of its episode.
-"""
-
+import asyncio
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
-from anyio import CapacityLimiter, to_thread
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from bakeoff.core.loop import start_thread
 from bakeoff.gateway.messages import Schema
 
 _MCP_IS_LOADED = threading.Event()
@@ -38,11 +36,15 @@ class ServedTools(Protocol):
 
 
 async def _on_a_thread(function: Callable[..., Any], *args: Any) -> Any:
-    # A limiter of its own, since a call must not wait for a thread behind model calls that wait for a slot.
-    return await to_thread.run_sync(function, *args, limiter=CapacityLimiter(1))
+    return await asyncio.wrap_future(start_thread(lambda: function(*args)))
 
 
-async def serve_function(tools: ServedTools, scope: Scope, receive: Receive, send: Send) -> None:
+async def serve_tools(tools: ServedTools, scope: Scope, receive: Receive, send: Send) -> None:
+    """Given an episode's tools, an ASGI application."""
+    await (_serve_mcp if scope["path"].startswith("/mcp") else _serve_function)(tools, scope, receive, send)
+
+
+async def _serve_function(tools: ServedTools, scope: Scope, receive: Receive, send: Send) -> None:
     """A POST of `{"name", "arguments"}` gets `{"text", "ok"}`, and a GET the definitions."""
     request = Request(scope, receive)
     if request.method == "GET":
@@ -59,7 +61,7 @@ async def serve_function(tools: ServedTools, scope: Scope, receive: Receive, sen
     return await response(scope, receive, send)
 
 
-async def serve_mcp(tools: ServedTools, scope: Scope, receive: Receive, send: Send) -> None:
+async def _serve_mcp(tools: ServedTools, scope: Scope, receive: Receive, send: Send) -> None:
     """Streamable HTTP without sessions, so nothing outlasts the request."""
     if scope["method"] != "POST":
         # By this a client knows that there is no stream of notifications to wait on.

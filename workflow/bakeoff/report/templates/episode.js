@@ -22,6 +22,11 @@ function sourceView(source, search) {
   return withFindings(fold, finding("text", [source.text], search));
 }
 
+function stderrView(episode, search) {
+  const fold = folded("Stderr", "the end of what the agent printed", textView("pre", episode.stderr, search));
+  return Object.assign(fold, { open: episode.status === "design_error" });
+}
+
 function episodeView(question, episode, view, search) {
   const dot = make("i.dot");
   dot.style.background = colours.get(episode.design);
@@ -48,6 +53,7 @@ function episodeView(question, episode, view, search) {
     ...(episode.sources ?? []).flatMap(([heading, all]) => part(heading, all.map((one) => sourceView(one, search)))),
     ...part("Findings", episode.findings?.map((found) => make("p", found))),
     ...courseView(question, episode, search),
+    "stderr" in episode && stderrView(episode, search),
   );
 }
 

@@ -1,0 +1,301 @@
+"""An agent as shipped, from the config to the tables. The agents speak HTTP by themselves, to import nothing slow."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from bakeoff.core.errors import BakeoffError
+from errands import TASK, assert_repeats, errand_runner, errands, replayed, results
+from scripted import Say, call, error, in_turn, text_of
+from study_folder import ROOT
+
+CLIENT = """\
+import json, os, sys, time, urllib.error, urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+def post(path, timeout=None, **body):
+    request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + path, json.dumps(body).encode())
+    return json.load(urllib.request.urlopen(request, timeout=timeout))
+
+def chat(messages, model="gpt-4o-mini", **more):
+    messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+    return post("/chat/completions", model=model, messages=messages, **more)["choices"][0]["message"]
+
+def loop(messages, functions):
+    told = [{"name": name, "description": one.__doc__ or "", "parameters": {}} for name, one in functions.items()]
+    tools = [{"type": "function", "function": one} for one in told]
+    while calls := (said := chat(messages, tools=tools)).get("tool_calls"):
+        messages.append(said)
+        for call in calls:
+            result = functions[call["function"]["name"]](**json.loads(call["function"]["arguments"]))
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": str(result)})
+    return said["content"]
+
+def add(a, b):
+    with open("../sums", "a") as file:
+        file.write(".")
+    return a + b
+"""
+OWN_TOOLS = """
+def answer(question):
+    return loop([{"role": "system", "content": str(time.time())}, {"role": "user", "content": question}], {"add": add})
+"""
+HANDED = """
+def answer(question, messages, tools):
+    return loop(list(messages), {f"mcp__shop__{tool.__name__}": tool for tool in tools})
+"""
+SUM = ["add", {"a": 41, "b": 1}]
+
+
+def shipped(study, model, source, questions=("q",), script=None, design=(), **config):
+    """`questions` are lists of tool calls by their names, or only the names."""
+    questions = questions if isinstance(questions, dict) else {name: [name] for name in questions}
+    errands(study, model, questions, designs=[{"name": "own", "agent": "own.py:answer", **dict(design)}], **config)
+    model.script = script or (errand_runner if "loop(" in source else lambda _: Say("Fine.", tokens=(30, 10)))
+    return study.write("own.py", CLIENT + source)
+
+
+def column(study, name):
+    return dict(study.table("episodes").select("question_id", name).rows())
+
+
+def mishaps(study):
+    return set(study.stages("write_manifest", "analyse_scores").table("health")["kind"])
+
+
+def test_its_own_tools_are_recorded_once_each_and_a_rerun_does_not_start_it(study, model):
+    before = threading.active_count()
+    shipped(study, model, OWN_TOOLS, {"q": [SUM, SUM, ["add", {"a": 1, "b": 2}]]}).run()
+    assert results(study, "own") == {"q": ["42", "42", "3"]}
+    assert study.table("tool_calls")["step"].to_list() == [1, 3, 5]
+    assert column(study, "answer") == {"q": "42 / 42 / 3"}
+    assert set(study.table("model_calls")["node"]) == {"gpt-4o-mini"}
+    assert replayed(study, "own") == {"add": None}
+    assert_repeats(study, model)
+    assert (study.folder.parent / "sums").read_text() == "..."
+    ours = [one for one in threading.enumerate() if "process_request" not in one.name]
+    assert len(ours) <= before
+
+    study.edit("own.py", "a + b", "a - b").run()
+    assert results(study, "own") == {"q": ["40", "40", "-1"]}
+
+
+def shop_script(request):
+    last = request["messages"][-1]
+    if last["role"] == "user" and "A7" in text_of(last):
+        return call(next(t["function"]["name"] for t in request["tools"] if "refund" in str(t).lower()), order_id="A7")
+    return Say("Done.")
+
+
+def shop(study, model, source, **config):
+    task = (ROOT / "examples" / "shop.py").read_text().replace("enumerate(CASES, 1)", "enumerate(CASES[2:3], 3)")
+    model.script = shop_script
+    study.write("shop.py", task).write("own.py", CLIENT + source)
+    return study.own_task("shop.py:Shop", designs=[{"name": "own", "agent": "own.py:answer"}], **config)
+
+
+def test_handed_tools_reach_the_environment_in_a_conversation_under_each_condition(study, model):
+    shop(study, model, HANDED, conditions={"down": {"tool_failure": 1, "extra_tools": 2}}).run()
+    calls = study.table("tool_calls").select("condition", "tool", "origin", "turn").rows()
+    assert calls == [("base", "refund", "environment", 1), ("down", "refund", "failure", 1)]
+    assert study.table("scores")["correct"].to_list() == [True, False]
+    assert study.table("replay")["matches"].to_list() == [True, True]
+    assert [len(request["tools"]) for request in model.requests[-4:]] == [3, 5, 5, 5]
+    assert mishaps(study) == set()
+
+
+def test_the_tasks_tools_are_served_by_mcp(study, model):
+    source = """
+from mcp import ClientSession
+from mcp.client.streamable_http import streamable_http_client
+
+async def answer(question):
+    url = os.environ["BAKEOFF_MCP_URL"]
+    async with streamable_http_client(url) as (read, write, _), ClientSession(read, write) as mcp:
+        await mcp.initialize()
+        listed = {tool.name: tool.inputSchema.get("required") for tool in (await mcp.list_tools()).tools}
+        asked = [("refund", {"order_id": "A7"}), ("refund", {}), ("steal", {})] * ("A7" in question)
+        return json.dumps([listed, [(await mcp.call_tool(*one)).isError for one in asked]])
+"""
+    shop(study, model, source).run()
+    listed = {"list_orders": None, "refund": ["order_id"], "cancel": ["order_id"]}
+    assert json.loads(column(study, "answer")["c3"]) == [listed, [False, True, True]]
+    assert study.table("scores")["correct"].to_list() == [True]
+    assert study.table("replay")["matches"].to_list() == [True] * 3
+    assert column(study, "seconds")["c3"] < 10
+
+
+def test_a_condition_that_cannot_reach_its_own_tools_is_not_said_to_have_no_effect(study, model):
+    conditions = {"down": {"tool_failure": 1}, "crowded": {"extra_tools": 2}, "roomy": {"budget": {"calls": 99}}}
+    source = OWN_TOOLS + '\nprint("<b>loaded</b>", file=sys.stderr)'
+    shipped(study, model, source, {"q": [SUM], "r": [SUM]}, conditions=conditions, design={"roles": {"gpt4o": {}}})
+    study.run("analyse_scores").stages("write_report")
+    verdicts = dict(study.table("effects").select("condition", "verdict").rows())
+    assert verdicts == {"down": "not_applied", "crowded": "not_applied", "roomy": "inconclusive"}
+    page = (study.folder / "results" / "report.html").read_text()
+    assert "the condition did not reach" in page
+    assert "never asked for “gpt4o”" in page
+    assert 'id="graphs"' not in page
+
+
+STUBBORN = """
+def answer(question):
+    try:
+        while True:
+            {asking}
+    except urllib.error.HTTPError as error:
+        print("got", error.code, file=sys.stderr, flush=True)
+        {then}
+"""
+
+
+def stubborn(then, asking="chat(question)"):
+    return STUBBORN.format(then=then, asking=asking)
+
+
+@pytest.mark.parametrize("then", ['return "42"', "time.sleep(600)"])
+def test_a_spent_budget_is_a_403_and_decides_the_status(study, model, then):
+    shipped(study, model, stubborn(then), budget={"calls": 2}).run()
+    assert study.table("episodes").select("status", "tokens", "stderr").rows() == [
+        ("budget_exhausted", 80, "got 403\n")
+    ]
+    assert mishaps(study) == {"budget_exhausted"}
+
+
+@pytest.mark.parametrize(
+    ("source", "settings", "words"),
+    [
+        (stubborn('return "42"'), {"script": lambda _: error(401, "no such key")}, "no such key"),
+        (stubborn("time.sleep(600)"), {"limit": {"tokens": 50}}, "has spent its limit"),
+        (stubborn('return "42"', 'post("/embeddings", input="a")'), {}, "embeddings are not served"),
+    ],
+    ids=["outage", "limit", "refusal"],
+)
+def test_what_is_not_the_agents_doing_stops_the_job_though_the_agent_swallows_it(study, model, source, settings, words):
+    with pytest.raises(BakeoffError, match=words):
+        shipped(study, model, source, **settings).run()
+    assert not list(study.folder.rglob("episodes.parquet"))
+
+
+def test_a_broken_tool_of_the_task_stops_the_job(study, model):
+    source = "def answer(question, tools):\n    return tools[0]()"
+    task = (
+        TASK
+        + "\n    def tools(self):\n        def look():\n            raise KeyError('broken')\n        return [look]"
+    )
+    with pytest.raises(BakeoffError, match="broken"):
+        shipped(study, model, source, task=task).run()
+
+
+def test_an_agent_that_gave_up_during_an_outage_is_not_scored(study, model, monkeypatch):
+    monkeypatch.setattr("bakeoff.designs.shipped.adapter._LONG_WAIT", 0.1)
+    source = """
+def answer(question):
+    try:
+        return chat(question, timeout=0.4)["content"]
+    except TimeoutError:
+        return "Sorry."
+"""
+    script = in_turn(error(429, "busy", {"Retry-After": "0.8"}), Say("42"))
+    shipped(study, model, source, script=script).set(model={"retry_seconds": 30})
+    with pytest.raises(BakeoffError, match="went on without a reply"):
+        study.run()
+    assert column(study.run(), "answer") == {"q": "42"}
+
+
+def test_each_fault_costs_its_own_episode_alone(study, model):
+    source = """
+def answer(question):
+    try:
+        said = chat(question)["content"]
+    except urllib.error.HTTPError as error:
+        if "survives" in question:
+            return chat("shorter")["content"]
+        if "hands_on" in question:
+            return error.read().decode()
+        raise
+    if "raises" in question:
+        print("Bearer abcdefgh12345678 at", os.environ["OPENAI_BASE_URL"], file=sys.stderr)
+        raise KeyError("gone")
+    if "exits" in question:
+        os._exit(3)
+    time.sleep(600 * ("hangs" in question))
+    return said
+"""
+
+    def script(request):
+        asked = text_of(request["messages"][0])
+        time.sleep(1.2 * ("slow" in asked))
+        return error(400, "the input exceeds the context length") if "long" in asked else Say("Fine.")
+
+    expected = {"slow": "answered", "raises": "design_error", "exits": "design_error", "hangs": "timeout"}
+    expected |= {"long": "context_overflow", "long_hands_on": "context_overflow", "long_survives": "answered"}
+    shipped(study, model, source, expected, script, episode_timeout=1).run()
+    assert column(study, "status") == expected
+    stderr = column(study, "stderr")["raises"]
+    assert "Bearer [key] at [address]" in stderr
+    assert 'File "own.py"' in stderr
+    assert "KeyError" in column(study, "error")["raises"]
+    assert_repeats(study, model)
+
+
+SIDE_BY_SIDE = """
+def answer(question):
+    with ThreadPoolExecutor(6) as pool:
+        return " ".join(said["content"] for said in pool.map(chat, "aaabcd"))
+"""
+
+
+def test_calls_side_by_side_take_the_time_of_the_slowest_whatever_the_slots(study, model):
+    model.delay = 0.3
+    shipped(study, model, SIDE_BY_SIDE).set(model={"temperature": 1}).run()
+    assert 0.3 <= column(study, "seconds")["q"] < 0.9
+    seeds = [(text_of(request["messages"][0]), request["options"]["seed"]) for request in model.requests[-6:]]
+    assert len({seed for text, seed in seeds if text == "a"}) == 3
+    assert_repeats(study, model)
+    # The agent now runs again, and finds each reply in the journal in whichever order it asks.
+    paid = len(model.requests)
+    study.edit("own.py", "aaabcd", "dcbaaa").run()
+    assert len(model.requests) == paid
+
+
+def test_calls_side_by_side_keep_to_the_budget(study, model):
+    model.delay = 0.05
+    shipped(study, model, SIDE_BY_SIDE, budget={"calls": 4}).run()
+    assert study.table("episodes").select("status", "model_calls").rows() == [("budget_exhausted", 4)]
+
+
+def test_a_call_in_flight_when_the_agent_exits_is_paid(study, model):
+    model.delay = 0.5
+    source = (
+        "def answer(question):\n    ThreadPoolExecutor().submit(chat, question)\n    time.sleep(0.2)\n    os._exit(1)"
+    )
+    shipped(study, model, source).run()
+    assert study.table("episodes").select("status", "tokens").rows() == [("design_error", 40)]
+
+
+def test_roles_go_by_the_asked_name_and_a_reply_cut_at_its_own_cap_is_no_mishap(study, model):
+    source = 'def answer(question):\n    chat("a", max_tokens=1)\n    return chat("b", "gpt-4o")["content"]'
+    script = lambda request: Say("Yes", done_reason="length" if request["options"].get("num_predict") == 1 else "stop")  # noqa: E731
+    shipped(study, model, source, script=script, design={"roles": {"gpt-4o": {"name": "other:test"}}}).run()
+    calls = study.table("model_calls").select("node", "model", "cut_short").rows()
+    assert calls == [("gpt-4o-mini", "scripted:test", True), ("gpt-4o", "other:test", False)]
+    assert mishaps(study) == set()
+
+
+@pytest.mark.parametrize("body", ['return "42"', "raise ConnectionError"])
+def test_a_design_without_a_metered_call_has_no_cost(study, model, body):
+    shipped(study, model, f"def answer(question):\n    {body}", prices={"input": 1, "output": 1}).run()
+    assert "unmetered" in mishaps(study)
+    assert study.table("outcomes").select("tokens", "money").rows() == [(None, None)]
+    assert "OPENAI_BASE_URL" in (study.stages("write_report").folder / "results" / "report.html").read_text()
+
+
+def test_its_job_loads_no_framework():
+    code = "import sys, bakeoff.pipeline.shard, bakeoff.designs.shipped.adapter; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert [name for name in loaded if name.startswith(("langchain", "langgraph", "mcp"))] == []
