@@ -77,7 +77,7 @@ def test_its_own_tools_are_recorded_once_each_and_a_rerun_does_not_start_it(stud
     assert replayed(study, "own") == {"add": None}
     assert_repeats(study, model)
     assert (study.folder.parent / "sums").read_text() == "..."
-    ours = [one for one in threading.enumerate() if "process_request" not in one.name]
+    ours = [one for one in threading.enumerate() if not one.name.endswith(("(process_request_thread)", "(_watch)"))]
     assert len(ours) <= before
 
     study.edit("own.py", "a + b", "a - b").run()
@@ -132,7 +132,14 @@ async def answer(question):
 def test_a_condition_that_cannot_reach_its_own_tools_is_not_said_to_have_no_effect(study, model):
     conditions = {"down": {"tool_failure": 1}, "crowded": {"extra_tools": 2}, "roomy": {"budget": {"calls": 99}}}
     source = OWN_TOOLS + '\nprint("<b>loaded</b>", file=sys.stderr)'
-    shipped(study, model, source, {"q": [SUM], "r": [SUM]}, conditions=conditions, design={"roles": {"gpt4o": {}}})
+    shipped(
+        study,
+        model,
+        source,
+        {"q": [SUM], "r": [SUM]},
+        conditions=conditions,
+        design={"roles": {"gpt4o": {"name": "other:test"}}},
+    )
     study.run("analyse_scores").stages("write_report")
     verdicts = dict(study.table("effects").select("condition", "verdict").rows())
     assert verdicts == {"down": "not_applied", "crowded": "not_applied", "roomy": "inconclusive"}
@@ -234,7 +241,7 @@ def answer(question):
 
     expected = {"slow": "answered", "raises": "design_error", "exits": "design_error", "hangs": "timeout"}
     expected |= {"long": "context_overflow", "long_hands_on": "context_overflow", "long_survives": "answered"}
-    shipped(study, model, source, expected, script, episode_timeout=1).run()
+    shipped(study, model, source, list(expected), script, episode_timeout=1).run()
     assert column(study, "status") == expected
     stderr = column(study, "stderr")["raises"]
     assert "Bearer [key] at [address]" in stderr

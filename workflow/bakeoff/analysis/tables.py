@@ -14,8 +14,8 @@ from bakeoff.analysis.summary import break_down, count_mishaps, examine, noise, 
 from bakeoff.analysis.waves.course import Stops, stopping_rows
 from bakeoff.analysis.waves.tables import tables_in_waves, tested_pair
 from bakeoff.core import tables
-from bakeoff.core.health import CONDITION_MISSED, NOT_APPLIED
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.health import CONDITION_MISSED, NOT_APPLIED
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.tables import FLOAT, Row
 from bakeoff.study.analysis_plan import AnalysisPlan

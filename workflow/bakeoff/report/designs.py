@@ -142,7 +142,9 @@ def nodes_section(results: ResultsFolder) -> Section:
     words = {**DESIGN, "Node": text("node")}
     if len({model for row in rows for model in row["models"] or ()}) > 1 or results.as_shipped:
         words["Model"] = lambda row: say.listed(row["models"])
-    found = tabulate("Means of an episode, by node", rows, words, columns, (results.of_nodes + results.own_items).strip())
+    found = tabulate(
+        "Means of an episode, by node", rows, words, columns, (results.of_nodes + results.own_items).strip()
+    )
     return Section("nodes", "Where the tokens go", tables=found)
 
 

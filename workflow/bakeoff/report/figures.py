@@ -307,7 +307,9 @@ def _draw_nodes(results: ResultsFolder) -> Drawing | None:
     for y, total in enumerate(totals):
         beside(axes, total, y, f"{total:,.0f}")
     span(axes, 0, max(totals), spare=inches(f"{max(totals):,.0f}"))
-    return Drawing(figure, "nodes", "Tokens by node", f"A design's nodes add up to its mean.{results.of_nodes}{results.own_items}")
+    return Drawing(
+        figure, "nodes", "Tokens by node", f"A design's nodes add up to its mean.{results.of_nodes}{results.own_items}"
+    )
 
 
 # In inches: between the columns of two error kinds, and the widest of them.

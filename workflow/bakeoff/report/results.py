@@ -4,7 +4,7 @@ The report names each pair in one order: `design_b` against `design_a`.
 """
 
 import re
-from collections.abc import Iterator, Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 from itertools import cycle, permutations
 from operator import sub
@@ -18,7 +18,6 @@ from bakeoff.core.files import read_json
 from bakeoff.core.metrics import COST_RATIOS, DUST, further_numbers, unit_of
 from bakeoff.core.tables import SECONDARY, Row
 from bakeoff.migrations.analysis import unnamed_cost_measure
-
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import Section
 from bakeoff.study.config import BASE

@@ -14,11 +14,10 @@ from functools import partial
 from time import monotonic
 from typing import Any, TypeVar
 
-from bakeoff.designs.shipped.processes import AgentFailed, AgentProcesses
-
 from bakeoff.core.errors import BakeoffError, EpisodeOver
 from bakeoff.core.health import IGNORED, OWN_CAP
 from bakeoff.core.loop import Abandoned
+from bakeoff.designs.shipped.processes import AgentFailed, AgentProcesses
 from bakeoff.designs.shipped.seen_tools import SeenTools
 from bakeoff.episodes.design import Answer, Job, Outline, RunAgain, Turn
 from bakeoff.episodes.ledger import Ledger, current, note
