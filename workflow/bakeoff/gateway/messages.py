@@ -97,6 +97,8 @@ class AgentSettings:
         lost = {name: value for name, value in self.translated.items() if name not in known}
         if "think" in model.model_fields_set or lost.get("think") == model.think:
             lost.pop("think", None)
+        if lost.get("reasoning_effort") == "none" and not model.think:
+            del lost["reasoning_effort"]
         return list(lost)
 
 

@@ -205,6 +205,7 @@ def _unhonoured_in(body: Fields, request: Request, model: Model, quirks: Collect
         "max_output": request.max_output and options.get("num_predict") != request.max_output,
     }
     if request.agent:
+        lost["strict"] = any(tool["function"].get("strict") for tool in request.callable_tools())
         lost |= dict.fromkeys(request.agent.lost_on(model, _AGENT_SETTINGS), True)
     return [name for name, is_lost in lost.items() if is_lost]
 

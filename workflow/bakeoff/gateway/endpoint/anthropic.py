@@ -44,6 +44,10 @@ def read(body: Body, memory: Memory) -> Request:
         translated["reasoning_effort"] = translated.pop("effort")
     if choice.take("disable_parallel_tool_use", bool, False):
         translated["parallel_tool_calls"] = False
+    # OpenAI's strict mode refuses schemas that Anthropic's takes, such as one with an optional property.
+    for tool in tools:
+        if tool["function"].pop("strict", None):
+            translated["strict"] = True
     # Only this API promises to go on from the start of a reply.
     if messages and messages[-1].role == "assistant":
         translated["prefill"] = True
@@ -122,8 +126,6 @@ def _tool(tool: Body) -> Schema:
     if (kind := tool.take("type", str, "custom")) != "custom":
         raise tool.unsupported(kind)
     made = function_tool(tool, "input_schema")
-    # OpenAI's strict mode refuses schemas that Anthropic's takes, such as one with an optional property.
-    made["function"].pop("strict", None)
     if examples := tool.take("input_examples", list, None):
         said = made["function"].get("description", "")
         made["function"]["description"] = f"{said}\nExamples of input: {as_json(examples)}".strip()

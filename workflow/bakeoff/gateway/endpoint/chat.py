@@ -6,10 +6,10 @@ from bakeoff.gateway.endpoint.exchange import (
     CREATED,
     NUMBER,
     Answer,
+    BadRequest,
     Body,
     Content,
     Memory,
-    Unservable,
     arguments_in,
     as_json,
     function_tool,
@@ -42,7 +42,7 @@ def read(body: Body, memory: Memory) -> Request:
     caps, stop = [body.cap("max_completion_tokens"), body.cap("max_tokens")], body.texts("stop")
     temperature, wanted, hints = body.take("temperature", NUMBER, None), _format(body), body.some(HINTS)
     if not isinstance(body.rest.get("chat_template_kwargs", {}), dict):
-        raise Unservable("chat_template_kwargs must be an object")
+        raise BadRequest("chat_template_kwargs must be an object")
     agent = AgentSettings("openai", temperature, verbatim=body.rest, hints=hints, translated=body.rest)
     cap = caps[0] or caps[1]
     return request_of(

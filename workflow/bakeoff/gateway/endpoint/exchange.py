@@ -15,20 +15,25 @@ CREATED = 1_700_000_000
 NUMBER = (int, float)
 Content = str | list[str | Fields]
 
+_DECODER = json.JSONDecoder(strict=False)
 _REQUIRED: Any = object()
 _KINDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false", list: "a list"}
 
 
-class Unservable(Exception):
-    """The request is malformed, or asks for what cannot be served. The agent is shown the text."""
+class BadRequest(Exception):
+    """The real service would refuse it too, so it is the agent's own fault. The agent is shown the text."""
 
     def __init__(self, reason: str, status: int = 400) -> None:
         super().__init__(reason)
         self.status = status
 
 
-def unsupported(what: str) -> Unservable:
-    return Unservable(f"{what:.120} cannot be served: remove it from the agent for this study")
+class Unsupported(BadRequest):
+    """The real service might serve it, so what the agent does next says nothing about the agent."""
+
+
+def unsupported(what: str) -> Unsupported:
+    return Unsupported(f"{what:.120} cannot be served: remove it from the agent for this study")
 
 
 class Body:
@@ -39,7 +44,7 @@ class Body:
 
     def __init__(self, given: object, place: str = "") -> None:
         if not isinstance(given, dict):
-            raise Unservable(f"{place or 'the body'} must be a JSON object")
+            raise BadRequest(f"{place or 'the body'} must be a JSON object")
         self.given: Fields = given
         self.rest = {name: value for name, value in given.items() if value is not None}
         self._prefix = f"{place}." if place else ""
@@ -50,11 +55,11 @@ class Body:
     def take(self, name: str, kind: type | tuple[type, ...], default: Any = _REQUIRED) -> Any:
         if name not in self.rest:
             if default is _REQUIRED:
-                raise Unservable(f"{self.place(name)} is missing")
+                raise BadRequest(f"{self.place(name)} is missing")
             return default
         if not isinstance(value := self.rest.pop(name), kind):
             kinds = kind if isinstance(kind, tuple) else (kind,)
-            raise Unservable(f"{self.place(name)} must be {' or '.join(_KINDS.get(k, 'an object') for k in kinds)}")
+            raise BadRequest(f"{self.place(name)} must be {' or '.join(_KINDS.get(k, 'an object') for k in kinds)}")
         return value
 
     def inner(self, name: str) -> "Body":
@@ -70,14 +75,14 @@ class Body:
         given = self.take(name, (str, list), [])
         found = [given] if isinstance(given, str) else given
         if not all(isinstance(one, str) for one in found):
-            raise Unservable(f"{self.place(name)} must be a list of texts")
+            raise BadRequest(f"{self.place(name)} must be a list of texts")
         return [one for one in found if one]
 
     def cap(self, name: str) -> int:
         """0 if there is none."""
-        if (cap := self.take(name, int, None)) is not None and cap < 1:
-            raise Unservable(f"{self.place(name)} must be at least 1")
-        return cap or 0
+        if (cap := self.take(name, NUMBER, None)) is not None and not 1 <= cap < 2**31:
+            raise BadRequest(f"{self.place(name)} must be a positive number of tokens")
+        return int(cap or 0)
 
     def some(self, names: Collection[str]) -> Fields:
         return {name: self.rest.pop(name) for name in names if name in self.rest}
@@ -87,7 +92,7 @@ class Body:
             if self.rest.pop(name, None) not in (None, False, "", []):
                 raise unsupported(f"`{self.place(name)}`")
 
-    def unsupported(self, kind: object) -> Unservable:
+    def unsupported(self, kind: object) -> Unsupported:
         return unsupported(f'{self._prefix[:-1]}, of type "{kind!s:.50}",')
 
 
@@ -117,13 +122,14 @@ def schema_format(schema: Schema, **more: Any) -> Schema:
 def arguments_in(call: Body) -> Fields:
     given = call.take("arguments", (str, dict), {})
     try:
-        args = json.loads(given or "{}", strict=False) if isinstance(given, str) else given
+        args = _DECODER.decode(given or "{}") if isinstance(given, str) else given
         # Half a surrogate pair may hide in an escape.
-        as_json(args).encode()
+        if isinstance(given, str) and "\\u" in given:
+            as_json(args).encode()
     except (ValueError, RecursionError):
         args = None
     if not isinstance(args, dict):
-        raise Unservable(f"{call.place('arguments')} must be a JSON object")
+        raise Unsupported(f"{call.place('arguments')} must be a JSON object")
     return args
 
 
@@ -141,11 +147,11 @@ def request_of(
 ) -> Request:
     """`choice` is auto, none or required, and `named` the one tool that is required."""
     if not messages:
-        raise Unservable("the request has no messages")
+        raise BadRequest("the request has no messages")
     if choice not in ("auto", "none", "required"):
         raise unsupported(f'the tool_choice "{choice:.50}"')
     if named and named not in [tool["function"]["name"] for tool in tools]:
-        raise Unservable(f'tool_choice names "{named:.80}", which is not among the tools')
+        raise BadRequest(f'tool_choice names "{named:.80}", which is not among the tools')
     return Request(
         list(_images_after_results(messages)),
         cap,

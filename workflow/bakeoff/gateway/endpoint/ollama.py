@@ -4,16 +4,16 @@ import json
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from bakeoff.core.files import hash_text, hash_value
+from bakeoff.core.files import hash_text
 from bakeoff.gateway.endpoint import chat
 from bakeoff.gateway.endpoint.exchange import (
     CREATED,
     NUMBER,
     Answer,
+    BadRequest,
     Body,
     Content,
     Memory,
-    Unservable,
     arguments_in,
     function_tool,
     image_part,
@@ -41,7 +41,7 @@ def read(body: Body, memory: Memory) -> Request:
     tools = [function_tool(tool.inner("function")) for tool in body.each("tools")]
     options, wanted, hints = body.inner("options"), _format(body), body.some(("keep_alive",))
     # -1 and -2 stand for no cap.
-    cap, stop = max(options.take("num_predict", int, 0), 0), options.texts("stop")
+    cap, stop = max(int(options.take("num_predict", NUMBER, 0)), 0), options.texts("stop")
     temperature = options.take("temperature", NUMBER, None)
     verbatim = body.rest | ({"options": options.rest} if options.rest else {})
     translated = body.rest | {name: value for name, value in options.rest.items() if name not in _HARDWARE}
@@ -73,7 +73,7 @@ def _messages(given: Sequence[Body]) -> Iterator[Message]:
         for made in one.each("tool_calls"):
             function = made.inner("function")
             name, args = function.take("name", str), arguments_in(function)
-            past = hash_value([past, name, args])
+            past = hash_text(f"{past} {name} {args}")
             waiting.append(ToolCall(made.take("id", str, "") or f"call_{past[:20]}", name, args))
         yield Message(role, content, calls=list(waiting))
 
@@ -86,7 +86,7 @@ def _format(body: Body) -> Schema | None:
             return {"type": "json_object"}
         case dict(schema):
             return schema_format(schema)
-    raise Unservable('format must be "json" or a JSON schema')
+    raise BadRequest('format must be "json" or a JSON schema')
 
 
 def whole(answer: Answer, memory: Memory) -> Fields:
@@ -121,6 +121,14 @@ def stream(whole: Fields, answer: Answer) -> str:
 
 def error(status: int, code: str, message: str) -> Fields:
     return {"error": message}
+
+
+def loaded(body: Body) -> Fields | None:
+    """The reply to a request without messages, by which a client has a model loaded or unloaded."""
+    if body.rest.get("messages"):
+        return None
+    said = {"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": "load"}
+    return {"model": body.take("model", str, ""), "created_at": _CREATED, **said}
 
 
 def tags(names: Sequence[str]) -> Fields:

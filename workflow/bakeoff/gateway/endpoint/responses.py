@@ -8,10 +8,10 @@ from bakeoff.gateway.endpoint.exchange import (
     CREATED,
     NUMBER,
     Answer,
+    BadRequest,
     Body,
     Content,
     Memory,
-    Unservable,
     arguments_in,
     as_json,
     function_tool,
@@ -59,7 +59,7 @@ def _items(body: Body, memory: Memory) -> list[Fields]:
     items = []
     if previous := body.take("previous_response_id", str, None):
         if previous not in memory.conversations:
-            raise Unservable(f'previous_response_id: this episode has no response "{previous:.80}"')
+            raise BadRequest(f'previous_response_id: this episode has no response "{previous:.80}"')
         items += memory.conversations[previous]
     if isinstance(given := body.text_or_each("input"), str):
         return [*items, {"role": "user", "content": given}] if given else items
@@ -69,7 +69,7 @@ def _items(body: Body, memory: Memory) -> list[Fields]:
         elif (id_ := item.take("id", str)) in memory.items:
             items.append(memory.items[id_])
         else:
-            raise Unservable(f'{item.place("id")}: this episode has no item "{id_:.80}"')
+            raise BadRequest(f'{item.place("id")}: this episode has no item "{id_:.80}"')
     return items
 
 

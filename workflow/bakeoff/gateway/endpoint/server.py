@@ -26,7 +26,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bakeoff.core.errors import EpisodeOver
 from bakeoff.gateway.endpoint import anthropic, chat, ollama, responses
-from bakeoff.gateway.endpoint.exchange import CREATED, Body, Format, Memory, Unservable
+from bakeoff.gateway.endpoint.exchange import CREATED, BadRequest, Body, Format, Memory, Unsupported
 from bakeoff.gateway.messages import Fields, Reply, Request
 
 MOST_BYTES = 32_000_000
@@ -41,7 +41,7 @@ _COUNTING: dict[str, Format] = {"/messages/count_tokens": anthropic, "/responses
 _EMBEDDING = ("/embeddings", "/api/embed", "/api/embeddings")
 _NO_EMBEDDINGS = (
     "embeddings are not served. Give the agent's embedding client the address of its own service (`base_url`), with "
-    "its key in a variable of another name. Those calls are then neither counted nor journalled"
+    "its key in a variable of another name. Those calls are not journalled, and their cost is not known"
 )
 _SERVED = "it serves /v1/chat/completions, /v1/responses, /v1/messages and /api/chat"
 # Clients differ in whether their address or their path has the /v1.
@@ -69,7 +69,7 @@ class Guest(Protocol):
         """`request.model` is the name that the agent asked for, and `max_output` is 0 if it set no cap."""
 
     def refused(self, reason: str) -> None:
-        """The endpoint could not serve a request."""
+        """The endpoint has refused a request that the real service might serve."""
 
 
 @dataclass(frozen=True)
@@ -172,15 +172,16 @@ class Endpoint:
             response = _error(format_, 401, "no_episode", "this request belongs to no running episode")
         elif path.split("/")[1] in ("mcp", "tools"):
             response, scope = visit.guest.tools, {**scope, "path": path, "raw_path": path.encode()}
-        elif request.method != "POST":
+        elif request.method != "POST" or path == "/traces/ingest":
             response = _error(format_, 404, "not_found", f"the endpoint has no {request.method} {path:.80}; {_SERVED}")
         else:
             try:
                 response = await _post(visit, path, format_, request)
             except requests.ClientDisconnect:
                 return
-            except Unservable as refusal:
-                visit.guest.refused(str(refusal))
+            except BadRequest as refusal:
+                if isinstance(refusal, Unsupported):
+                    visit.guest.refused(str(refusal))
                 response = _error(format_, refusal.status, "not_served", str(refusal))
         await response(scope, receive, send)
 
@@ -202,18 +203,19 @@ def _token() -> str:
 def _model(name: str) -> Fields:
     """With the fields of both OpenAI and Anthropic."""
     of_openai = {"object": "model", "created": CREATED, "owned_by": "bakeoff"}
-    return {"id": name, **of_openai, "type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
+    of_anthropic = {"type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z", "lifecycle": "active"}
+    return {"id": name, **of_openai, **of_anthropic}
 
 
 async def _post(visit: _Visit, path: str, format_: Format, request: requests.Request) -> Response:
     raw = await _bytes_of(request)
     if path in _EMBEDDING:
-        raise Unservable(_NO_EMBEDDINGS)
+        raise Unsupported(_NO_EMBEDDINGS)
     if path in _COUNTING:
         # An estimate, since few servers can be asked. Nothing is charged by it.
         return JSONResponse({"input_tokens": format_.read(_parsed(raw), visit.memory).size() // 4})
     if path not in _FORMATS:
-        raise Unservable(f"the endpoint has no POST {path:.80}; {_SERVED}", 404)
+        raise Unsupported(f"the endpoint has no POST {path:.80}; {_SERVED}", 404)
     call = visit.unclaimed.pop((path, raw), None) or _on_a_thread(lambda: _complete(visit, format_, raw))
     hung_up = asyncio.ensure_future(request.receive())
     await asyncio.wait((call, hung_up), return_when=asyncio.FIRST_COMPLETED)
@@ -224,7 +226,7 @@ async def _post(visit: _Visit, path: str, format_: Format, request: requests.Req
 
 
 async def _bytes_of(request: requests.Request) -> bytes:
-    too_large = Unservable(f"the request is past the limit of {MOST_BYTES // 10**6} MB", 413)
+    too_large = BadRequest(f"the request is past the limit of {MOST_BYTES // 10**6} MB", 413)
     raw = bytearray()
     async for piece in request.stream():
         raw += piece
@@ -236,7 +238,7 @@ async def _bytes_of(request: requests.Request) -> bytes:
     try:
         unpacked = zlib.decompressobj(zlib.MAX_WBITS + 32).decompress(raw, MOST_BYTES + 1)
     except zlib.error:
-        raise Unservable(f'the body, sent as "{encoding:.40}", cannot be unpacked; send it plain or as gzip') from None
+        raise Unsupported(f'the body, sent as "{encoding:.40}", cannot be unpacked; send it plain or as gzip') from None
     if len(unpacked) > MOST_BYTES:
         raise too_large
     return unpacked
@@ -247,7 +249,7 @@ def _parsed(raw: bytes) -> Body:
     try:
         return Body(pydantic_core.from_json(raw, allow_inf_nan=False))
     except ValueError as error:
-        raise Unservable(f"the body is not valid JSON: {error}") from None
+        raise BadRequest(f"the body is not valid JSON: {error}") from None
 
 
 def _on_a_thread(work: Callable[[], Response]) -> "asyncio.Future[Response]":
@@ -267,11 +269,14 @@ def _on_a_thread(work: Callable[[], Response]) -> "asyncio.Future[Response]":
 
 def _complete(visit: _Visit, format_: Format, raw: bytes) -> Response:
     body, memory = _parsed(raw), visit.memory
+    if format_ is ollama and (page := ollama.loaded(body)):
+        return JSONResponse(page)
     request = memory.with_echoes(format_.read(body, memory))
     try:
         reply = visit.guest.complete(request)
     except EpisodeOver as over:
-        return _error(format_, *_FAILURES.get(over.status, (400, over.status, f"the call ended with {over.status}")))
+        status, code, words = _FAILURES.get(over.status, (400, over.status, "the call failed"))
+        return _error(format_, status, code, f"{words} ({over})")
     except BaseException:
         # The episode has the error, whose text may hold the real address. No SDK retries this status.
         return _error(format_, 424, "call_failed", "the call failed and the episode is over; bakeoff reports why")
