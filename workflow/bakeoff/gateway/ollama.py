@@ -161,7 +161,7 @@ def body_of(model: Model, request: Request, name: str = "", threads: int | None 
         history = asking_for(wanted, history)
     agent = request.agent
     temperature, tools = agent.temperature if agent else model.temperature, request.callable_tools()
-    body = {
+    body: Fields = {
         "model": name,
         "messages": [_message(entry) for entry in history],
         "stream": True,

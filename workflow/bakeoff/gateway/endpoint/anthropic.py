@@ -153,7 +153,7 @@ def whole(answer: Answer, memory: Memory) -> Fields:
 
 
 def stream(whole: Fields, answer: Answer) -> str:
-    begun = whole | {"content": [], "stop_reason": None, "usage": whole["usage"] | {"output_tokens": 0}}
+    begun: Fields = whole | {"content": [], "stop_reason": None, "usage": whole["usage"] | {"output_tokens": 0}}
     events: list[Fields] = [{"type": "message_start", "message": begun}]
     for at, block in enumerate(whole["content"]):
         if block["type"] == "text":

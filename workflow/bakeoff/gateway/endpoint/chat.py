@@ -129,7 +129,7 @@ def whole(answer: Answer, memory: Memory) -> Fields:
         {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": as_json(call.args)}}
         for call in answer.calls
     ]
-    message = {"role": "assistant", "content": reply.text or (None if calls else ""), "refusal": None}
+    message: Fields = {"role": "assistant", "content": reply.text or (None if calls else ""), "refusal": None}
     message |= answer.reasoning(_REASONING) | ({"tool_calls": calls} if calls else {})
     finish = "tool_calls" if calls else "length" if reply.cut_short else "stop"
     usage: Fields = {

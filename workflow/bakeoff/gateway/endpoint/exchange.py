@@ -46,7 +46,7 @@ class Body:
         if not isinstance(given, dict):
             raise BadRequest(f"{place or 'the body'} must be a JSON object")
         self.given: Fields = given
-        self.rest = {name: value for name, value in given.items() if value is not None}
+        self.rest = {k: v for k, v in given.items() if v is not None} if None in given.values() else given.copy()
         self._prefix = f"{place}." if place else ""
 
     def place(self, name: str) -> str:
@@ -66,13 +66,16 @@ class Body:
         return Body(self.take(name, dict, {}), self.place(name))
 
     def each(self, name: str) -> list["Body"]:
-        return [Body(one, f"{self.place(name)}[{at}]") for at, one in enumerate(self.take(name, list, []))]
+        if name not in self.rest:
+            return []
+        return [Body(one, f"{self._prefix}{name}[{at}]") for at, one in enumerate(self.take(name, list))]
 
     def text_or_each(self, name: str) -> "str | list[Body]":
         return self.each(name) if isinstance(self.rest.get(name), list) else str(self.take(name, str, ""))
 
     def texts(self, name: str) -> list[str]:
-        given = self.take(name, (str, list), [])
+        if not (given := self.take(name, (str, list), None)):
+            return []
         found = [given] if isinstance(given, str) else given
         if not all(isinstance(one, str) for one in found):
             raise BadRequest(f"{self.place(name)} must be a list of texts")

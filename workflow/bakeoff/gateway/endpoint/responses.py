@@ -182,7 +182,7 @@ def whole(answer: Answer, memory: Memory) -> Fields:
 
 
 def stream(whole: Fields, answer: Answer) -> str:
-    begun = whole | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    begun: Fields = whole | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
     events: list[tuple[str, Fields]] = [("created", {"response": begun}), ("in_progress", {"response": begun})]
     for at, item in enumerate(whole["output"]):
         events += [(kind, {"output_index": at, **fields}) for kind, fields in _events_of(item)]
