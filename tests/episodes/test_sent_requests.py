@@ -162,4 +162,5 @@ def test_the_journal_holds_a_request_that_cannot_be_made_again(shop, model, monk
     monkeypatch.setenv("TODAY", "Monday")
     before = shop.set(designs=[f"own.py:{design}"]).run("gather_records").table("requests")
     monkeypatch.setenv("TODAY", "Tuesday")
-    assert before.height == 16 and shop.run("gather_records").table("requests").equals(before)
+    assert before.height == shop.table("model_calls").height > 0
+    assert shop.run("gather_records").table("requests").equals(before)
