@@ -20,6 +20,7 @@ import stat
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -34,11 +35,11 @@ def _beside(name: str) -> Any:
 
 
 if TYPE_CHECKING or __package__:
-    from bakeoff.designs.shipped import calling, keeper
+    from bakeoff.designs.shipped import calling, keeper, warmth
 else:
     if sys.path and Path(sys.path[0]).resolve() == Path(__file__).resolve().parent:
         del sys.path[0]
-    calling, keeper = _beside("calling"), _beside("keeper")
+    calling, keeper, warmth = map(_beside, ("calling", "keeper", "warmth"))
 
 CHANNEL = 3
 WITHHELD = "withheld-by-bakeoff"
@@ -96,7 +97,7 @@ class Host:
         self._answer_turns(agent)
 
     def _answer_turns(self, agent: calling.Agent) -> None:
-        before = _warmth() if self._episode.get("reports_warmth") else None
+        before = warmth.of_this_process(calling.is_library) if self._episode.get("reports_warmth") else None
         for line in self._reader:
             turn = json.loads(line)
             try:
@@ -109,9 +110,7 @@ class Host:
                 outcome = {"failed": f"raised {calling.describe(error)}"}
             _flush()
             if before and "answer" in outcome:
-                self._send(
-                    warmth={kind: [*(n for n in now if n not in before[kind])] for kind, now in _warmth().items()}
-                )
+                self._send(warmth=warmth.gained(before, warmth.of_this_process(calling.is_library)))
                 before = None
             self._send(**outcome)
 
@@ -176,7 +175,7 @@ class Host:
         self._reader.close()
         # Nobody reads this process's stderr any more.
         os.dup2(1, 2)
-        state = random.getstate()
+        state, parents = random.getstate(), self._episode["variables"]
         gc.collect()
         gc.freeze()
         episode = keeper.serve(self._channel, self._warm)
@@ -184,7 +183,7 @@ class Host:
             return False
         self._connect()
         self._episode, self._reported = episode, set()
-        os.environ.update(episode["variables"])
+        os.environ.update(episode["variables"].items() - parents.items())
         # Chance is as in a fresh process: new in each episode, unless the agent set a seed at import.
         if self._random_is_seeded:
             random.setstate(state)
@@ -194,21 +193,31 @@ class Host:
         return True
 
     def _warm(self, request: dict[str, Any]) -> None:
-        """Does once what an earlier fork did lazily, if a trial shows that forking stays safe."""
-        if not (warmth := request.get("warmth")):
+        """Does once what each fork would do lazily, as far as a trial shows that to be safe."""
+        if not (reported := request.get("warmth")):
             return
-        if (pid := os.fork()) == 0:
-            try:
-                files = _open_files()
-                _take_on(warmth)
-                os._exit(0 if self._is_forkable(files) else 1)
-            finally:
-                os._exit(1)
-        if os.waitpid(pid, 0)[1] == 0:
-            _take_on(warmth)
+        files = _open_files()
+
+        def stays_forkable() -> bool:
+            warmth.take_on(reported)
+            return self._is_forkable(files)
+
+        if _holds_in_a_fork(stays_forkable):
+            warmth.take_on(reported)
+            if _holds_in_a_fork(lambda: warmth.rehearsal_is_private() and self._is_forkable(files)):
+                warmth.rehearse()
             _flush()
             gc.collect()
             gc.freeze()
+
+
+def _holds_in_a_fork(condition: Callable[[], bool]) -> bool:
+    if (pid := os.fork()) == 0:
+        try:
+            os._exit(0 if condition() else 1)
+        finally:
+            os._exit(1)
+    return os.waitpid(pid, 0)[1] == 0
 
 
 def _open_files() -> set[str]:
@@ -220,36 +229,6 @@ def _open_files() -> set[str]:
             if not (stat.S_ISCHR(os.fstat(fd).st_mode) or fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_APPEND):
                 found.add(path.name)
     return found
-
-
-def _pydantic_models() -> dict[str, Any]:
-    found, waiting = {}, [getattr(sys.modules.get("pydantic.main"), "BaseModel", None)]
-    while waiting:
-        if model := waiting.pop():
-            found[f"{model.__module__}:{model.__qualname__}"] = model
-            waiting += model.__subclasses__()
-    return found
-
-
-def _warmth() -> dict[str, dict[str, None]]:
-    """The libraries' modules that are imported, and the pydantic models whose schemas are built, in order."""
-    modules = [(name, getattr(module, "__dict__", {}).get("__file__")) for name, module in list(sys.modules.items())]
-    return {
-        "modules": {name: None for name, file in modules if isinstance(file, str) and calling.is_library(file)},
-        "models": {
-            name: None for name, model in _pydantic_models().items() if vars(model).get("__pydantic_complete__")
-        },
-    }
-
-
-def _take_on(warmth: dict[str, list[str]]) -> None:
-    for name in warmth["modules"]:
-        with contextlib.suppress(Exception):
-            importlib.import_module(name)
-    models = _pydantic_models()
-    for name in warmth["models"]:
-        with contextlib.suppress(Exception):
-            models[name].model_rebuild(_parent_namespace_depth=0)
 
 
 def _flush() -> None:
