@@ -230,6 +230,12 @@ GRAPHS = """
         question: str
         answer: str
 
+    def with_middleware(config):
+        from langchain.agents import create_agent
+        from langchain.agents.middleware import wrap_model_call
+        from langchain_core.language_models import FakeListChatModel
+        return create_agent(FakeListChatModel(responses=["said"]), middleware=[wrap_model_call(lambda r, on: on(r))])
+
     awaited = of(count_later)
     saved = of(count, checkpointer=InMemorySaver())
     asking = of(lambda state: {"answer": state["question"] + interrupt("Which?")}, Plain, checkpointer=InMemorySaver())
@@ -246,6 +252,12 @@ GRAPHS = """
 def test_a_compiled_graph_holds_a_conversation(started, name, expected):
     with started(GRAPHS, agent=f"agent.py:{name}") as agent:
         assert [agent.say("a", "b"), agent.say("a", "b")] == [expected, expected]
+
+
+def test_a_graph_whose_middleware_is_only_sync_is_not_awaited(started):
+    files = {"agent.py": GRAPHS, "langgraph.json": '{"graphs": {"one": "agent:with_middleware"}}'}
+    with started(files, agent="langgraph.json:one") as agent:
+        assert agent.say("a") == "said"
 
 
 def test_langgraph_json_gives_a_factory_its_settings_but_no_real_key(started):
@@ -308,6 +320,31 @@ def test_no_key_of_a_model_reaches_the_agent(started, monkeypatch, keys):
     assert first["DSPY_CACHEDIR"] != second["DSPY_CACHEDIR"]
 
 
+@pytest.mark.parametrize(
+    ("script", "line"),
+    [
+        ("agent.sh", "set -a; . ./.env"),
+        ("agent.py", "load_dotenv(find_dotenv(), override=True)"),
+        ("agent.mjs", "dotenv.config({ override: true });"),
+    ],
+)
+def test_a_command_that_would_put_the_real_address_back_is_not_started(started, script, line):
+    with started({script: line, ".env": "OPENAI_API_KEY=any\nCITY=Oslo"}, command=["cat", script]) as agent:
+        assert agent.say("") == line
+    elsewhere = {".env": "OPENAI_BASE_URL=http://127.0.0.1:9"}
+    with pytest.raises(BakeoffError, match="sets OPENAI_BASE_URL"), started(elsewhere, command=["cat", script]):
+        pass
+
+
+def test_an_edit_is_seen_though_size_and_time_stay(started, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    for word in ("old", "new"):
+        (tmp_path / "words.py").write_text(f"WORD = '{word}'")
+        os.utime(tmp_path / "words.py", (0, 0))
+        with started("from words import WORD" + ANSWER) as agent:
+            assert agent.say("") == word
+
+
 CALLING = """
 import json, os, urllib.request
 BASE = os.environ["OPENAI_BASE_URL"]
@@ -339,6 +376,10 @@ def test_a_known_service_is_noticed_by_its_name(started):
         ("import logging; logging.basicConfig(filename='log')", True),
         ("import threading, time; threading.Thread(target=time.sleep, args=(60,)).start()", False),
         ("import sqlite3; base = sqlite3.connect('base'); base.execute('create table if not exists t (a)')", False),
+        ("import tempfile; scratch = tempfile.mkdtemp(dir='.')", False),
+        ("import multiprocessing; lock = multiprocessing.get_context('fork').Lock()", False),
+        ("import uuid; config = {'session': str(uuid.uuid4())}", False),
+        ("import random; chance = random.Random()", False),
         ("import socket; pair = socket.socketpair()", False),
         ("import subprocess; child = subprocess.Popen(['sleep', '60'])", False),
         ("import os; os.mkdir(os.environ['DSPY_CACHEDIR'])", False),
@@ -375,6 +416,21 @@ def test_later_forks_have_the_libraries_that_the_first_imported_but_not_its_own_
     """
     with started({"agent.py": code, "own.py": ""}) as agent:
         assert [agent.say(""), agent.say("")] == ["[false, false]", "[true, false]"]
+
+
+@linux
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_an_sdk_is_rehearsed_unless_the_agent_would_notice(started, wrapped):
+    code = f"""
+        import openai
+        from openai._utils._transform import get_type_hints
+        from openai.resources.chat import Completions
+        calls, create = [], Completions.create
+        if {wrapped}: Completions.create = lambda *given, **keys: calls.append(1) or create(*given, **keys)
+        def answer(question): return [len(calls), get_type_hints.cache_info().currsize > 0]
+    """
+    with started(code) as agent:
+        assert [json.loads(agent.say("")) for _ in range(2)] == [[0, False], [0, not wrapped]]
 
 
 FAULTY = """

@@ -422,7 +422,7 @@ def as_function(tool: dict[str, Any], base: str) -> Callable[..., str]:
         one = properties[key] if isinstance(properties[key], dict) else {}
         name = re.sub(r"\W|^(?=\d)", "_", key) + "_" * keyword.iskeyword(key)
         default = inspect.Parameter.empty if key in required else one.get("default")
-        kind = _annotation(one) if default is not None else typing.Optional[_annotation(one)]  # noqa: UP045
+        kind = _annotation(one) if default is not None else typing.Optional[_annotation(one)]
         keys[name] = key
         parameters.append(
             inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=kind)
@@ -436,7 +436,7 @@ def as_function(tool: dict[str, Any], base: str) -> Callable[..., str]:
         from urllib import request
 
         # What is missing or unknown is for the tool to refuse, in words that a model can act on.
-        given = {keys.get(name, name): value for name, value in [*zip(keys, arguments), *keywords.items()]}  # noqa: B905
+        given = {keys.get(name, name): value for name, value in [*zip(keys, arguments), *keywords.items()]}
         given = {key: value for key, value in given.items() if value is not None or key in required}
         body = json.dumps({"name": tool["name"], "arguments": given}, default=_plain).encode()
         call = request.Request(f"{base}/tools", body, {"Content-Type": "application/json"})

@@ -70,7 +70,8 @@ class Environment:
             self.shared.pop(name, None)
         if (python.parent.parent / "pyvenv.cfg").exists():
             self.shared["VIRTUAL_ENV"] = str(python.parent.parent)
-        self.shared["PATH"] = f"{python.parent}{os.pathsep}{self.shared.get('PATH', os.defpath)}"
+        if "VIRTUAL_ENV" in self.shared or (python.parent.parent / "conda-meta").exists():
+            self.shared["PATH"] = f"{python.parent}{os.pathsep}{self.shared.get('PATH', os.defpath)}"
 
     def add(self, variables: Mapping[str, str | None]) -> None:
         self.shared |= {
@@ -81,6 +82,14 @@ class Environment:
         """Loaders of .env files, in any language, leave alone a variable that is set."""
         for file in files:
             self.add({name: value for name, value in read(file).items() if value and self._is_secret(name, value)})
+
+    def leading_elsewhere(self, file: Path, ours: Collection[str]) -> list[str]:
+        """The variables of a .env file by which a client would miss the endpoint, whose address suffices as its key."""
+        return [
+            name
+            for name, value in read(file).items()
+            if value and (not name.endswith("_KEY") if name in ours else self._is_secret(name, value))
+        ]
 
     def of_episode(self, variables: Mapping[str, str], folder: Path) -> dict[str, str]:
         """Those that the agent must not change. `variables` point at the endpoint, and `folder` is the episode's."""

@@ -44,6 +44,7 @@ else:
 CHANNEL = 3
 WITHHELD = "withheld-by-bakeoff"
 """Stands in for a key that a .env file would bring back."""
+_UUID = re.compile(r"[\da-f]{8}-?[\da-f]{4}-?4[\da-f]{3}-?[89ab][\da-f]{3}-?[\da-f]{12}")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 
 
@@ -56,7 +57,7 @@ class Host:
         self._connect()
         self._setup: dict[str, Any] = json.loads(self._reader.readline())
         self._episode: dict[str, Any] = self._setup["episode"]
-        self._random_is_seeded = False
+        self._random_is_seeded = self._has_scratch = False
         self._reported: set[str] = set()
 
     def _connect(self) -> None:
@@ -72,7 +73,7 @@ class Host:
 
     def run(self) -> None:
         self._guard_environment()
-        self._watch_sockets()
+        self._watch()
         files, seed = _open_files(), random.seed
 
         def noting_seed(a: Any = None, version: int = 2) -> None:
@@ -126,7 +127,9 @@ class Host:
 
         os.environ.__class__ = type("environ", (type(os.environ),), {"__setitem__": guarded})
 
-    def _watch_sockets(self) -> None:
+    def _watch(self) -> None:
+        """Notes where the agent connects, and whether it makes temporary files."""
+
         def place(host: Any, port: Any) -> tuple[str, str]:
             name = (host.decode(errors="replace") if isinstance(host, bytes) else str(host)).lower().rstrip(".")
             return "127.0.0.1" if name in _LOOPBACK else name, str(port)
@@ -144,6 +147,7 @@ class Host:
             elif event == "socket.connect" and isinstance(arguments[1], tuple):
                 to = place(*arguments[1][:2])
             else:
+                self._has_scratch |= event in ("tempfile.mkdtemp", "tempfile.mkstemp")
                 return
             if to == endpoint:
                 # A client made at import holds the job's token, so only its address can name the episode.
@@ -162,6 +166,8 @@ class Host:
         if sys.platform != "linux" or "uvloop" in sys.modules or threading.active_count() > 1:
             return False
         if _open_files() - files or keeper.children(os.getpid()) or os.access(os.environ["DSPY_CACHEDIR"], os.F_OK):
+            return False
+        if self._has_scratch or b" rw-s " in Path("/proc/self/maps").read_bytes() or _holds_its_own_chance():
             return False
         # OpenBLAS ends its threads at a fork, and starts them again when it needs them.
         if (pid := os.fork()) == 0:
@@ -209,6 +215,19 @@ class Host:
             _flush()
             gc.collect()
             gc.freeze()
+
+
+def _holds_its_own_chance() -> bool:
+    """Whether a global of the agent's is a random generator or a session's id, which every fork would repeat."""
+    modules = [getattr(module, "__dict__", {}) for name, module in list(sys.modules.items()) if name != "__main__"]
+    own = [held for held in modules if not calling.is_library(str(held.get("__file__") or "<"))]
+    return any(
+        type(value).__name__ in ("Random", "RandomState", "Generator", "UUID")
+        or (type(value).__name__ in ("str", "dict", "PosixPath") and _UUID.search(repr(value)))
+        for held in own
+        for name, value in list(held.items())
+        if not name.startswith("__")
+    )
 
 
 def _holds_in_a_fork(condition: Callable[[], bool]) -> bool:

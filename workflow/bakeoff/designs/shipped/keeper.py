@@ -20,7 +20,6 @@ import socket
 import subprocess
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -42,8 +41,10 @@ def children(pid: int) -> list[int]:
         return [int(child) for child, parent in pairs if int(parent) == pid and int(child) != ps.pid]
     found: list[int] = []
     with contextlib.suppress(OSError):
-        for thread in Path(f"/proc/{pid}/task").iterdir():
-            found += map(int, (thread / "children").read_bytes().split())
+        # Without pathlib: after a fork, each page of objects that the parent touches is copied.
+        for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208
+            with open(f"/proc/{pid}/task/{thread}/children", "rb", buffering=0) as listed:  # noqa: PTH123
+                found += map(int, listed.read().split())
     return found
 
 

@@ -7,6 +7,7 @@ episode where that is safe, and is otherwise started anew for each. A command is
 import contextlib
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -26,7 +27,7 @@ from bakeoff.designs.shipped import host, keeper
 from bakeoff.designs.shipped.environment import MODEL_HOSTS, Environment, read
 from bakeoff.inputs.text import read_text
 from bakeoff.study.agents import Agent, project_of
-from bakeoff.study.config import Design
+from bakeoff.study.config import SCRIPTS, Design
 
 if TYPE_CHECKING:
     from bakeoff.gateway.endpoint.server import Access
@@ -36,6 +37,9 @@ LONGEST_ANSWER = 1_000_000
 STDERR_KEPT = 8_000
 """In bytes, from its end."""
 _SECONDS_TO_END = 10
+_OVERRIDES = re.compile(
+    rb"(?m)^(?!\s*(#|//)).*((dotenv|config)\(.*override\s*[=:]\s*[Tt]rue|(^|[\s;])(source|\.) +\S*\.env\b)"
+)
 
 
 class AgentFailed(Exception):
@@ -252,6 +256,7 @@ class AgentProcesses:
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
+        workdir = self._found.workdir
         self._control, far = socket.socketpair()
         self._temporary = Path(tempfile.mkdtemp(prefix="bakeoff-agent-"))
         with far:
@@ -260,7 +265,7 @@ class AgentProcesses:
                 stdin=far,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                cwd=self._found.workdir,
+                cwd=workdir,
                 env=self._environment.shared,
                 start_new_session=True,
             )
@@ -280,8 +285,10 @@ class AgentProcesses:
         self._timeout = timeout
         self._environment.shared["PWD"] = str(self._found.workdir)
         above = dict.fromkeys(folder for root in self._roots for folder in (root, *root.parents))
-        self._environment.withhold_from([folder / ".env" for folder in above])
+        files = [folder / ".env" for folder in above]
+        self._environment.withhold_from(files)
         if self._design.command:
+            self._refuse_override(files)
             self._prepare_command(self._design.command)
             return
         try:
@@ -360,6 +367,17 @@ class AgentProcesses:
         except BaseException:
             process.end()
             raise
+
+    def _refuse_override(self, files: list[Path]) -> None:
+        """host.py keeps a function from replacing its variables. Of a command, only the scripts can be read."""
+        scripts = [file for file in self._found.scripts if file.name.endswith(SCRIPTS)]
+        overriding = [script for script in scripts if _OVERRIDES.search(script.read_bytes())]
+        for file in files if overriding else ():
+            if names := self._environment.leading_elsewhere(file, self._importing.variables):
+                raise BakeoffError(
+                    f"{self._place} would call a model unmetered: {overriding[0].name} lets a .env file override its "
+                    f"variables, and {file} sets {', '.join(names)}; load it without overriding, or take that line out"
+                )
 
     def _prepare_command(self, command: list[str]) -> None:
         python = self._found.python

@@ -1,7 +1,7 @@
 """What libraries work out lazily in an episode, so that the parent of the forks can do it once for all later ones.
 
-It imports the modules, and builds the pydantic schemas, that an earlier fork reported. It also rehearses the makers' SDKs,
-whose first call takes five times the CPU of the next. Standard library only, and Python 3.9.
+It imports the modules, and builds the pydantic schemas, that an earlier fork reported. It also rehearses the makers'
+SDKs, whose first call takes several times the CPU of the next. Standard library only, and Python 3.9.
 """
 
 from __future__ import annotations
