@@ -67,15 +67,30 @@ def about() -> None:
 
 @app.command()
 def init(
-    directory: Annotated[Path, typer.Argument(file_okay=False)],
+    directory: Annotated[Path | None, typer.Argument(help="Optional with --agent.", file_okay=False)] = None,
     task: Annotated[str | None, typer.Option(help="statutes (default), qa, or custom for one of your own.")] = None,
     quickstart: Annotated[bool, typer.Option("--quickstart", help="Copy the quickstart, which needs no GPU.")] = False,
+    agent: Annotated[str | None, typer.Option(help="Your agent as it is, such as app/agent.py:answer.")] = None,
+    questions: Annotated[Path | None, typer.Option(help="With --agent: a file of questions and answers.")] = None,
 ) -> None:
     """Make a new study folder. Nothing is ever overwritten."""
-    from bakeoff.cli.init import init
+    from bakeoff.cli.init import init, init_for_agent
 
-    print(*(directory / name for name in init(directory, task, quickstart)), sep="\n")
-    print(f"Next: cd {shlex.quote(str(directory))}, look at config.yaml, and run: snakemake --cores 8")
+    if agent and questions and task in (None, "qa") and not quickstart:
+        directory, files = init_for_agent(directory, agent, questions)
+    elif agent or questions:
+        raise BakeoffError("--agent and --questions go together, and without --task or --quickstart")
+    elif directory:
+        files = init(directory, task, quickstart)
+    else:
+        raise BakeoffError("name the study's folder, as in: bakeoff init my-study --task qa")
+    print(*(directory / name for name in files), sep="\n")
+    there = "" if directory == Path() else f"cd {shlex.quote(str(directory))}, "
+    if agent:
+        print("A run adds results/, journal/ and .snakemake/, which you may want git to ignore.")
+        print(f"Next: {there}name your model in config.yaml, and run: bakeoff check && snakemake --cores 8")
+    else:
+        print(f"Next: {there}look at config.yaml, and run: snakemake --cores 8")
 
 
 @app.command()

@@ -244,6 +244,7 @@ def _first_few(names: list[str]) -> str:
 _BAKEOFFS_FILES = (CONFIG, FILE, "labels.csv", "Snakefile", "workflow/profiles")
 # By their endings too, since notes.db or todo.py may well be a tool's.
 _FOR_PEOPLE = re.compile(r"(README|NOTES|TODO|LICENSE|CHANGELOG)[^.]*((\.\w+)?\.(md|txt|rst))?|\.git.*", re.IGNORECASE)
+_IMPORT = re.compile(r"(?m)^\s*(?:from|import) [^(\n]*(?:\([^)]*)?|import_module\(.*|\b[\w-]+\.py\b")
 
 
 class _Path(NamedTuple):
@@ -405,10 +406,14 @@ class Dependencies:
         texts = [str([agent.design.command, agent.design.options]) for agent in self._agents.values()]
         while unread or texts:
             texts += (Path(file).read_text("utf-8", "replace") for file in unread if Path(file).is_file())
-            words = {word for text in texts for word in re.findall(r"\w+", text)}
-            # A package is imported by its folder's name.
-            stems = {file: Path(file.removesuffix("/__init__.py")).stem for file in spared - found}
-            unread, texts = {file for file, stem in stems.items() if words >= set(re.findall(r"\w+", stem))}, []
+            text = "\n".join(texts)
+            words, modules = (set(re.findall(r"\w+", part)) for part in (text, " ".join(_IMPORT.findall(text))))
+            unread, texts = set(), []
+            for file in spared - found:
+                # A package is imported by its folder's name.
+                stem = Path(file.removesuffix("/__init__.py")).stem
+                if set(re.findall(r"\w+", stem)) <= (modules if file.endswith(".py") else words):
+                    unread.add(file)
             found |= unread
         return found
 

@@ -34,7 +34,7 @@ _ANSWERS = {"answer", "extracted"}
 _FINDINGS = [
     *("unreadable_plan", "unreadable_route", "plan_too_long", "duplicate_variable", "unknown_tool"),
     *("undefined_variable", "forward_variable", "cycle", "user_cut_short", "user_turns_exhausted", "doubtful_failure"),
-    *("unmetered", "unclear_answer", "open_question"),
+    *("unmetered", "unclear_answer", "open_question", "own_output_cap"),
 ]
 
 _DECODING = ["context", "max_output", "temperature", "think", "protocol", "guided"]
@@ -61,6 +61,11 @@ def _public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
     if table == tables.MODEL_CALLS:
         # These are a server's words, which can repeat a key or an address.
         frame = frame.with_columns(reply=pl.when(pl.col("failure").is_null()).then("reply"))
+    if table == tables.EPISODES:
+        # What an agent as shipped has raised or printed may quote its command, its options or its paths.
+        agents = [design.name for design in study.config.designs if design.as_shipped]
+        error = pl.when(~pl.col("design").is_in(agents)).then("error")
+        frame = frame.with_columns(error=error, stderr=pl.lit(None, pl.String))
     if table == tables.HYPOTHESES and not settings.include_corpus:
         # The evidence of a check names each value of the column that it groups by.
         hypotheses = read_preregistration(study.path(FILE)).plan.hypotheses
@@ -84,9 +89,6 @@ def _public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
         allowed.add("model")
     if table == tables.EPISODES and settings.include_answers:
         allowed.add("error")
-        # That of an agent as shipped may quote its command, its paths or its stderr.
-        agents = [design.name for design in study.config.designs if design.as_shipped]
-        frame = frame.with_columns(error=pl.when(~pl.col("design").is_in(agents)).then("error"))
     schema = frame.collect_schema()
     texts = {name: kind for name, kind in schema.items() if not (kind.is_numeric() or kind == pl.Boolean)}
     frame = frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in texts.items() if name not in allowed)
@@ -131,7 +133,8 @@ def _public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any
         "conditions": {name: condition(given) for name, given in manifest["conditions"].items()},
         "user": user and _only(user, ["model", "decoding", "sent", "turns", "prompt"]),
         "designs": {
-            name: _only(design, ["function", "code", "prompts", "models", "tools"]) | {"options": _options(study, name)}
+            name: _only(design, ["function", "code", "prompts", "models", "tools", "stated", "libraries"])
+            | {"options": _options(study, name)}
             for name, design in manifest["designs"].items()
         },
         "tools": _only(manifest["tools"], ["offered", "snippet", "code", "task"]),

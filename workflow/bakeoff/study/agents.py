@@ -23,18 +23,24 @@ _MARKS_OF_A_PROJECT = (
     *(".git", "pyproject.toml", "setup.py", "requirements.txt"),
     *("langgraph.json", "package.json", "go.mod", "Cargo.toml"),
 )
+BESIDE_AN_AGENT = "bakeoff-study"
+"""The study's folder, in a repository that has a config or results of its own."""
+_WEAKER_MARKS = (BESIDE_AN_AGENT, ".venv", ".gitignore", "README.md")
 _NOT_ITS_LIBRARIES = ("agent_bakeoff-", "pip-")
 _ASK = "import json, sys; print(); print(json.dumps([sys.version_info[:2], sys.path]))"
 
 
-def project_of(file: Path) -> Path:
-    """The nearest folder that looks like a repository, or else the file's outermost package, or its folder."""
-    for folder in file.parents:
-        if Path.home().is_relative_to(folder):
-            break
-        if any((folder / mark).exists() for mark in _MARKS_OF_A_PROJECT):
-            return folder
-    return project_of(file.parent) if (file.parent.parent / "__init__.py").exists() else file.parent
+def _nearest(file: Path, *marks: str) -> list[Path]:
+    """The first folder above it that has one of these, if any does. A home folder is no project."""
+    folders = (folder for folder in file.parents if not Path.home().is_relative_to(folder))
+    return [folder for folder in folders if any((folder / mark).exists() for mark in marks)][:1]
+
+
+def _project_of(file: Path, study: Path) -> Path:
+    """The nearest folder that looks like one, or else the file's outermost package, or its folder."""
+    beside = [folder for folder in _nearest(study, *_WEAKER_MARKS) if file.is_relative_to(folder)]
+    own = next(folder for folder in file.parents if not (folder.parent / "__init__.py").exists())
+    return [*_nearest(file, *_MARKS_OF_A_PROJECT), *(folder for folder in beside if folder == study.parent), own][0]
 
 
 @cache
@@ -117,7 +123,9 @@ class Agent:
             return [file for file in map(self._path, dict.fromkeys(words)) if file.is_file()]
         source, _, name = str(self.design.agent).rpartition(":")
         if not source.endswith((".py", ".json")):
-            stems = (root.joinpath(*source.split(".")) for root in (self.folder, *self._in_place))
+            above = _nearest(self.folder, *_MARKS_OF_A_PROJECT, BESIDE_AN_AGENT)
+            roots = (root for top in (self.folder, *above, *self._in_place) for root in (top, top / "src"))
+            stems = (root.joinpath(*source.split(".")) for root in roots)
             files = (file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py"))
             return [file for file in files if file.is_file()][:1]
         if not (file := self._path(source)).is_file():
@@ -153,8 +161,12 @@ class Agent:
         named = [path for path in map(self._path, words) if os.path.exists(path)]  # noqa: PTH110
         files = {file for script in self.scripts for file in (script, script.resolve())}
         # A program that is installed, such as /usr/bin/node, is in no project.
-        outside = (file for file in files if not file.is_relative_to(self.folder) and file.parent.name != "bin")
-        projects = [*map(project_of, outside), *(path for path in named if len(path.parts) > 2), *self._in_place]
+        files = {file for file in files if file.parent.name != "bin" or file.suffix}
+        projects = [_project_of(file, self.folder) for file in files if not file.is_relative_to(self.folder)]
+        # It can import from these.
+        starts = [*files, *([self.folder / "config.yaml"] if self.design.agent else [])]
+        projects += (root for file in starts for mark in (".git", "pyproject.toml") for root in _nearest(file, mark))
+        projects += [*(path for path in named if len(path.parts) > 2), *self._in_place]
         return sorted(path for path in set(projects) if not Path.home().is_relative_to(path))
 
     @property
@@ -162,4 +174,4 @@ class Agent:
         """Where it runs. A function outside the study's folder runs in its own project, as it does for its authors."""
         if self.design.command or not self.scripts or self.scripts[0].is_relative_to(self.folder):
             return self.folder
-        return project_of(self.scripts[0])
+        return _project_of(self.scripts[0], self.folder)

@@ -105,12 +105,15 @@ class CorpusTask(ExtendedTask):
     @cached_property
     def scoring(self) -> Scoring:
         """As it holds for this study: a frozen one keeps the defaults that it was frozen with."""
-        return Scoring.model_validate(self.study.scoring_defaults | self.config.scoring.model_dump(exclude_unset=True))
+        given = self.config.scoring.model_dump(exclude_unset=True, exclude_none=True)
+        prose = {"prose": any(design.as_shipped for design in self.config.designs)}
+        return Scoring.model_validate(prose | self.study.scoring_defaults | given)
 
     def _scoring_rule(self) -> dict[str, Any]:
         """As a freeze holds it. A task without short answers has no use for `auto`."""
         unsaid = [UNSAID_RULE] if UNSAID_RULE in (self.metrics or ()) else [UNSAID_RULE, "auto"]
-        rule = {} if self.scoring.correct in unsaid else {"correct": self.scoring.correct}
+        rule: dict[str, Any] = {} if self.scoring.correct in unsaid else {"correct": self.scoring.correct}
+        rule |= {"prose": True} if self.scoring.prose else {}
         return rule | self.scoring.model_dump(include={"f1_threshold"}, exclude_defaults=True)
 
     @property

@@ -14,6 +14,8 @@ class Scoring(Section):
     embeddings: bool = True
     correct: Literal["auto", "number", "expression", "choice", "yes_no", "text", "exact_match", "f1"] = "auto"
     f1_threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
+    prose: bool | None = None
+    """Whether a gold counts inside a sentence. By default it does in a study with an agent as shipped."""
 
 
 class Corpus(Section):

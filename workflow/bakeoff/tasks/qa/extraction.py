@@ -112,7 +112,7 @@ _OPERATOR = re.compile(r"(?:-|(?:[+×/^]|\d -|\\times|\\cdot|\\div) ?)\Z")
 _FENCE = re.compile(r"^ {0,3}```[\w+#-]*[ \t]*\n(.*?)(?:\n? {0,3}```|\Z)", re.MULTILINE | re.DOTALL)
 _BULLET = re.compile(r"\s*(?:[-*•]|\d[.)]) +")
 _ITEM, _LETTER_OR_NUMBER = re.compile(r"(?!Thank)\w[^\s:]*(?: [^\s:]+)?(?<![.!])"), re.compile(r"[A-Z]|\d+")
-_SENTENCE_END = re.compile(
+SENTENCE_END = re.compile(
     r"(?<=[.!])(?<!\b[A-Z]\.)(?<!\b(?:St|Mt|Dr|Mr|Ms|Jr|Sr|vs|Rs)\.)(?<!Mrs\.) +(?=[A-Z])"
     r"|(?<=\.) +(?=(?:It|This|That|Let|I|He|She|They|There|Hope)\b[ '’])|(?<=。)(?=.)"
 )
@@ -129,7 +129,7 @@ class Answer:
 
 def first_sentence(text: str) -> tuple[str, str]:
     """And the rest."""
-    first, *rest = _SENTENCE_END.split(text, maxsplit=1)
+    first, *rest = SENTENCE_END.split(text, maxsplit=1)
     return first, "".join(rest)
 
 
@@ -271,6 +271,10 @@ def extract(reply: str) -> Answer | None:
     return answer if answer and answer.text else None
 
 
+def marks_an_answer(reply: str) -> bool:
+    return bool(_json_object(reply) or _last_mark(reply) or _last_fence(reply))
+
+
 def _json_object(reply: str) -> Answer | None:
     """One that is the reply, ends it or is its last fenced block; or a list of texts."""
     blocks = _FENCE.findall(reply)
@@ -334,7 +338,7 @@ def _opening(reply: str) -> Answer | None:
 def _closing(reply: str) -> Answer | None:
     """The last sentence, unless it was cut short or is one of a list; or a last line that stands alone."""
     before, _, line = _COURTESY.sub("", reply).rstrip().rpartition("\n")
-    last, earlier = unmarked(_SENTENCE_END.split(line)[-1]), before.rstrip()
+    last, earlier = unmarked(SENTENCE_END.split(line)[-1]), before.rstrip()
     is_whole = line.rstrip("*").endswith((".", "!", "。")) or not earlier
     stands_alone = len(last.split()) <= 4 and earlier.endswith((".", ":", "。", "\\]", "$$", ":**"))
     return Answer(last, stated=False) if (is_whole or stands_alone) and not _BULLET.match(line) else None

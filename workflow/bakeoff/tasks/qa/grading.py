@@ -13,8 +13,9 @@ import polars as pl
 
 from bakeoff.core.records import Records
 from bakeoff.core.tables import BOOL, FLOAT, KEY, TEXT, Row
+from bakeoff.tasks.qa import prose
 from bakeoff.tasks.qa.documents import SOURCE
-from bakeoff.tasks.qa.extraction import Answer, extract, first_sentence, labelled, spoken, unmarked
+from bakeoff.tasks.qa.extraction import Answer, extract, first_sentence, labelled, marks_an_answer, spoken, unmarked
 from bakeoff.tasks.qa.kinds import UNSPACED, choice, expression, number, text, yes_no
 from bakeoff.tasks.qa.kinds.algebra import UndecidedError
 from bakeoff.tasks.settings import Scoring
@@ -77,7 +78,24 @@ def _has_rival(first: str, rest: str, question: str) -> bool:
 
 
 def grade_reply(reply: str, golds: Sequence[str], question: str, scoring: Scoring) -> Grade:
-    reply, by_kind = spoken(reply), scoring.correct not in _BY_OVERLAP
+    grade = _grade_short_answer(reply := spoken(reply), golds, question, scoring)
+    if grade.correct or not scoring.prose or scoring.correct in _BY_OVERLAP or marks_an_answer(reply):
+        return grade
+    kinds = {gold: _kind(gold, question, scoring) for gold in golds}
+    for gold, kind in kinds.items():
+        if said := prose.stated(reply, gold, kind, question):
+            return Grade(said, *match(said, gold), correct=True, readable=True)
+    # It may well be right, in words that no rule reads. The report counts these apart.
+    is_open = "yes_no" in kinds.values() or any(gold.lower() in reply.lower() for gold in golds)
+    return (
+        Grade(None)
+        if is_open and grade.extracted and _judge(grade.extracted, golds, question, scoring) is None
+        else grade
+    )
+
+
+def _grade_short_answer(reply: str, golds: Sequence[str], question: str, scoring: Scoring) -> Grade:
+    by_kind = scoring.correct not in _BY_OVERLAP
     answer, itself = extract(reply), _itself(reply, golds)
     # Where the rules find the same text, they also know whether it is denied, as in "Wrong answer: B".
     if itself and not (answer and answer.stated and answer.text == unmarked(itself.text) and answer.doubted):
