@@ -122,12 +122,11 @@ def test_designs_are_tried_on_ones_own_questions(follow):
 
 
 @pytest.mark.full
-def test_ones_own_agent_runs(follow, model):
-    calls = follow("own-agent").study.table("model_calls")
-    assert set(calls.select("design", "node").rows()) == {
-        (design, node) for design in ("second_look", "doubter") for node in ("draft", "review")
-    }
-    assert "crowns_to_euros" in str(model.requests) and "Are you sure?" in str(model.requests)
+def test_ones_own_agent_runs(follow):
+    reader = follow("own-agent")
+    summary = reader.study.table("summary").select("design", "accuracy", "cost_known")
+    assert summary.rows() == [("agent", 0.5, True), ("direct", 0.5, True)]
+    assert 'asks for "qwen3.5:9b"' in reader.printed and "1 model calls" in reader.printed
 
 
 @pytest.mark.full

@@ -51,7 +51,7 @@ def init(folder: Path, task: str | None, quickstart: bool) -> list[Path]:
 
 
 def init_for_agent(given: Path | None, agent: str, questions: Path) -> tuple[Path, list[Path]]:
-    """The study's folder, and its new files. Without a folder it is this one, unless that has any of a study's names."""
+    """The study's folder, and its new files. By default it is this one, unless that has any of a study's names."""
     folder = given or (Path(BESIDE_AN_AGENT) if _taken(Path()) else Path())
     if taken := _taken(folder):
         raise BakeoffError(

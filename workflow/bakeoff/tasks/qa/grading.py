@@ -84,7 +84,7 @@ def grade_reply(reply: str, golds: Sequence[str], question: str, scoring: Scorin
     kinds = {gold: _kind(gold, question, scoring) for gold in golds}
     for gold, kind in kinds.items():
         if said := prose.stated(reply, gold, kind, question):
-            return Grade(said, *match(said, gold), correct=True, readable=True)
+            return grade._replace(extracted=said, correct=True, readable=True)
     # It may well be right, in words that no rule reads. The report counts these apart.
     is_open = "yes_no" in kinds.values() or any(gold.lower() in reply.lower() for gold in golds)
     return (
