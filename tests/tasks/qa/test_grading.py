@@ -72,6 +72,56 @@ def test_a_models_habits_neither_cost_a_right_answer_nor_excuse_a_wrong_one(row)
     assert given == [reply for reply in row["right"] if reply not in MISSED]
 
 
+RETURNS, SSO = "How long do I have to return an item?", "Which plan includes SSO?"
+
+
+@pytest.mark.parametrize(
+    ("question", "gold", "right", "wrong"),
+    [
+        (
+            RETURNS,
+            "30 days",
+            [
+                "You can return an item within 30 days of delivery. Keep the receipt!",
+                "Thanks! You have 30 days to do so.",
+            ],
+            [
+                "You can return an item within 30 weeks of delivery.",
+                "You can return an item within 14 days. A refund takes 30 days to arrive in your bank.",
+                "You cannot return an item after 30 days, as it is far too late by then.",
+                "You have somewhere between 14 and 30 days to return an item.",
+            ],
+        ),
+        (
+            SSO,
+            "Enterprise",
+            [
+                "SSO is included in the Enterprise plan.",
+                "SSO is on our **Enterprise** plan. Would you like to upgrade?",
+            ],
+            [
+                "SSO is included in the Basic, Team and Enterprise plans.",
+                "SSO is included in the Team plan. Enterprise adds audit logs on top.",
+                "SSO is included in the Enterprise Plus plan.",
+                "SSO is included in the Enterprise plan. Actually, it is the one below that.",
+                "SSO is probably included in the Enterprise plan.",
+                "SSO is included in the Enterprise plan.\nAnswer: Team",
+            ],
+        ),
+        ("Which is larger, Oslo or Bergen?", "Oslo", [], ["Of Oslo vs Bergen, the larger city is the western one."]),
+    ],
+)
+def test_in_prose_a_gold_counts_where_the_answering_sentence_states_it(question, gold, right, wrong):
+    assert [one for one in right + wrong if grade_reply(one, [gold], question, Scoring(prose=True)).correct] == right
+
+
+def test_prose_credits_no_reply_that_is_labelled_wrong():
+    wrong = [(row["reply"], row) for row in rows("answers.jsonl") if not row["should_be_correct"]]
+    wrong += [(reply, row) for row in rows("habits.jsonl") for reply in row["wrong"]]
+    rule = Scoring(prose=True)
+    assert [reply for reply, row in wrong if grade_reply(reply, [row["gold"]], row["question"], rule).correct] == []
+
+
 @pytest.mark.parametrize(
     ("gold", "question", "rule", "kind"),
     [

@@ -10,8 +10,9 @@ from bakeoff.core.files import hash_text
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import KEY, QUESTIONS, Row
 from bakeoff.core.task import Question
-from bakeoff.designs.graph.adapter import GraphAdapter
+from bakeoff.designs.adapters import adapter_for
 from bakeoff.designs.graph.rehearsal import rehearse
+from bakeoff.designs.shipped import rehearsal as shipped
 from bakeoff.episodes.design import Job
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.leaks import refuse_leaks
@@ -59,10 +60,13 @@ def _check(setup: Setup) -> Iterator[str]:
     rehearsed = (
         warning
         for condition in config.condition_names
-        for name in setup.entries
+        for name, entry in setup.entries.items()
+        if not entry.agent
         for warning in rehearse(setup, name, condition, first, tools)
     )
     yield from (f"Warning: {warning}" for warning in dict.fromkeys(rehearsed))
+    for name in (name for name, entry in setup.entries.items() if entry.agent):
+        yield from map(_printable, shipped.rehearse(setup, name, first, tools))
     if questions["persona"].count():
         if config.limit.money is not None:
             require_prices(config.user, LIMITED)
@@ -81,11 +85,13 @@ def _check(setup: Setup) -> Iterator[str]:
         yield f"So far the study has {spending.describe()}."
 
 
+def _printable(text: str) -> str:
+    """Control characters are dropped, so that a reply cannot steer the terminal. Further lines are indented."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text).strip().replace("\n", "\n    ")
+
+
 def _print_block(heading: str, text: str) -> None:
-    """Control characters are dropped, so that a reply cannot steer the terminal."""
-    print(
-        re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", f"{heading}\n{text}").strip().replace("\n", "\n    "), flush=True
-    )
+    print(_printable(f"{heading}\n{text}"), flush=True)
 
 
 def _trace(call: Row) -> None:
@@ -109,7 +115,8 @@ def ask(study: Study, question: str, design: str | None) -> None:
         setup.entries["asked"], name = resolve(study, Design(name="asked", use=name)), "asked"
     asked = replace(_question(study, question), split="ask")
     job = Job.open(setup, name, BASE, partial(card_of, study), [asked])
-    finished = Runner(job, GraphAdapter(job)).run(Assignment.of(asked, BASE, name, 0, study.config.seed), _trace)
+    with adapter_for(job) as adapter:
+        finished = Runner(job, adapter).run(Assignment.of(asked, BASE, name, 0, study.config.seed), _trace)
     for turn in finished["turns"]:
         _print_block(
             f"turn {turn['turn']}", f"user: {turn['user']}\nreply: {turn['answer']}\nstate: {turn.get('state')}"
@@ -117,6 +124,10 @@ def ask(study: Study, question: str, design: str | None) -> None:
     (episode,) = finished["episodes"]
     counts = f"{episode['tokens']:,} tokens, {episode['model_calls']} model calls, {episode['tool_calls']} tool calls"
     _print_block(f"{episode['status']}: {counts}", episode["answer"] or episode["error"] or "")
+    if episode.get("stderr") and episode["status"] != "answered":
+        _print_block("stderr", episode["stderr"])
+    if job.entry.agent and not episode["model_calls"]:
+        print(f'Warning: design "{name}" {shipped.NO_CALL}.')
 
 
 def _question(study: Study, asked: str) -> Question:

@@ -11,13 +11,14 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from snakemake.exceptions import WorkflowError
 
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.files import read_json, require_writable, write_json
+from bakeoff.core.secrets import scrub
 from bakeoff.core.sections import NAME
 from bakeoff.core.tables import ANALYSIS, NODES, OF_WAVES, OUTCOMES, PLANNERS, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Tally
@@ -70,12 +71,15 @@ class Pipeline:
         try:
             self._load(overrides)
         except (BakeoffError, OSError) as error:
-            message = explain_os_error(error) or str(error)
-            print(f"\nbakeoff: {message}", file=sys.stderr)
-            # Snakemake would add the files and lines through which it came here.
-            if terminal := self._engine.terminal:
-                terminal.addFilter(lambda _: False)
-            raise WorkflowError(message) from None
+            self._refuse(error)
+
+    def _refuse(self, error: BakeoffError | OSError) -> NoReturn:
+        message = scrub(explain_os_error(error) or str(error))
+        print(f"\nbakeoff: {message}", file=sys.stderr)
+        # Snakemake would add the files and lines through which it came here.
+        if terminal := self._engine.terminal:
+            terminal.addFilter(lambda _: False)
+        raise WorkflowError(message) from None
 
     def _load(self, overrides: Mapping[str, Any]) -> None:
         """Jobs go by the config and fingerprints that were checked at the start, whatever is edited meanwhile.
@@ -169,6 +173,7 @@ class Pipeline:
         self._run.callback(file.unlink, missing_ok=True)
         self._run.enter_context(self._hashes.setup.files.snapshots.running())
         jobs = self._expect_jobs()
+        self._import_agents(jobs)
         self._engine.after_checkpoints(self._expect_jobs)
         self._display = Display(self._tally, Spending(self.study).describe, live=bool(self._terminal))
         atexit.register(self._display.stop)
@@ -176,6 +181,20 @@ class Pipeline:
         self._engine.schedule_at_once()
         if self._server:
             self._server.expect(_imports_of(self._hashes, {job.name for job in jobs}))
+
+    def _import_agents(self, jobs: Iterable[Any]) -> None:
+        """Before any job, so that nothing is paid for in a study that cannot end. Waves may yet run any design."""
+        setup = self._hashes.setup
+        coming = {job.wildcards.get("design") for job in jobs if job.name in ("run_design", "take_look")}
+        for name in (name for name, entry in setup.entries.items() if entry.agent and coming & {name, None}):
+            from bakeoff.designs.shipped.rehearsal import imported
+
+            try:
+                with imported(setup, name):
+                    pass
+            except (BakeoffError, OSError) as error:
+                atexit.unregister(self._explain_failure)
+                self._refuse(error)
 
     def _expect_jobs(self) -> list[Any]:
         """Those that are to run, and were not known before."""
@@ -263,13 +282,14 @@ def _imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list
     designs = [entry.plugin for entry in setup.entries.values()]
     running = [file for plugin in designs for file in plugin.files()] + setup.running_code.files
     own_design = ["langchain.agents", "langgraph.prebuilt"] if any(not plugin.built_in for plugin in designs) else []
+    graphs = ["bakeoff.designs.graph.adapter"] if any(not entry.agent for entry in setup.entries.values()) else []
     of_task = [module_name(task.file)] if task.built_in else []
     modules = {
         "read_corpus": of_task,
         "build_index": ["bm25s"],
         "check_model": [*of_task, "httpcore", *stage_modules("check_model")],
         "run_design": [
-            *("httpcore", *stage_modules("run_design"), *own_design),
+            *("httpcore", *stage_modules("run_design"), *graphs, *own_design),
             *(module_name(file) for file in dict.fromkeys(running) if is_shipped(file)),
         ],
         **{stage: stage_modules(stage) for stage in ("take_look", "replay_tools", "score_answers", "analyse_scores")},

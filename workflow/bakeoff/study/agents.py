@@ -36,13 +36,6 @@ def _nearest(file: Path, *marks: str) -> list[Path]:
     return [folder for folder in folders if any((folder / mark).exists() for mark in marks)][:1]
 
 
-def _project_of(file: Path, study: Path) -> Path:
-    """The nearest folder that looks like one, or else the file's outermost package, or its folder."""
-    beside = [folder for folder in _nearest(study, *_WEAKER_MARKS) if file.is_relative_to(folder)]
-    own = next(folder for folder in file.parents if not (folder.parent / "__init__.py").exists())
-    return [*_nearest(file, *_MARKS_OF_A_PROJECT), *(folder for folder in beside if folder == study.parent), own][0]
-
-
 @cache
 def _ask_interpreter(python: Path) -> tuple[list[int], list[Path]]:
     """Its version and its import path, without what this process's variables would add."""
@@ -86,12 +79,22 @@ class Agent:
         )
 
     @cached_property
+    def program(self) -> Path:
+        """The first word of a command, or the interpreter of a function."""
+        if command := self.design.command:
+            return self._program(command[0], "command")
+        return self._program(self.design.python, "python") if self.design.python else Path(sys.executable)
+
+    @property
     def python(self) -> Path | None:
         """Of a command, only where its program is a Python."""
-        if command := self.design.command:
-            program = self._program(command[0], "command")
-            return program if re.fullmatch(r"python[\d.]*", program.name) else None
-        return self._program(self.design.python, "python") if self.design.python else Path(sys.executable)
+        return self.program if self.design.agent or re.fullmatch(r"python[\d.]*", self.program.name) else None
+
+    def project_of(self, file: Path) -> Path:
+        """The nearest folder that looks like one, or else the file's outermost package, or its folder."""
+        above = [folder for folder in _nearest(self.folder, *_WEAKER_MARKS) if folder == self.folder.parent]
+        own = next(folder for folder in file.parents if not (folder.parent / "__init__.py").exists())
+        return [*_nearest(file, *_MARKS_OF_A_PROJECT), *filter(file.is_relative_to, above), own][0]
 
     @cached_property
     def _import_path(self) -> list[Path]:
@@ -162,7 +165,7 @@ class Agent:
         files = {file for script in self.scripts for file in (script, script.resolve())}
         # A program that is installed, such as /usr/bin/node, is in no project.
         files = {file for file in files if file.parent.name != "bin" or file.suffix}
-        projects = [_project_of(file, self.folder) for file in files if not file.is_relative_to(self.folder)]
+        projects = [self.project_of(file) for file in files if not file.is_relative_to(self.folder)]
         # It can import from these.
         starts = [*files, *([self.folder / "config.yaml"] if self.design.agent else [])]
         projects += (root for file in starts for mark in (".git", "pyproject.toml") for root in _nearest(file, mark))
@@ -174,4 +177,4 @@ class Agent:
         """Where it runs. A function outside the study's folder runs in its own project, as it does for its authors."""
         if self.design.command or not self.scripts or self.scripts[0].is_relative_to(self.folder):
             return self.folder
-        return _project_of(self.scripts[0], self.folder)
+        return self.project_of(self.scripts[0])

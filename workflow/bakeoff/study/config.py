@@ -177,8 +177,8 @@ class Design(Section):
             raise ValueError(_PYTHON_ALONE)
         if self.as_shipped and self.prompts:
             raise ValueError("an agent as shipped keeps its own prompts; remove `prompts`, or pass a file in `options`")
-        if self.as_shipped and (key := "input" if self.input else "output" if self.output else None):
-            raise ValueError(f"`{key}` is for a graph under `use`; an agent gets the message and returns the answer")
+        if self.command and (key := "input" if self.input else "output" if self.output else None):
+            raise ValueError(f"`{key}` is for a graph; a command reads the message on stdin, and prints the answer")
         try:
             json.dumps(self.options if self.as_shipped else {}, allow_nan=False)
         except (TypeError, ValueError):

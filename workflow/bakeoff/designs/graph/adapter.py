@@ -82,6 +82,11 @@ class GraphAdapter:
     def _build(self, of_environment: list[Tool]) -> Built:
         plugin, design = self._entry.plugin, self._entry.design
         build = plugin.load()
+        if not plugin.built_in and _is_an_agent(build):
+            raise BakeoffError(
+                f'config.yaml: design "{design.name}": `use` needs build(model, tools, prompts), and {plugin.name} '
+                "looks like an agent as shipped; write agent: in place of use:"
+            )
         named = (
             {name: MeteredModel.of(self._gateway, found, {}) for name, found in self._models.named.items()}
             if self._models
@@ -134,6 +139,14 @@ class GraphAdapter:
                 f'config.yaml: design "{self._entry.design.name}": roles: its graph has no node "{min(unknown)}"; '
                 f"{suggest(min(unknown), known)}"
             )
+
+
+def _is_an_agent(found: Any) -> bool:
+    """A graph that is already compiled, or a function that is given a question."""
+    if isinstance(found, Runnable):
+        return True
+    names = list(inspect.signature(found).parameters) if inspect.isfunction(found) else []
+    return names[:1] in (["question"], ["query"], ["message"], ["messages"], ["prompt"], ["text"], ["q"])
 
 
 def _running() -> Running:

@@ -26,7 +26,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.designs.shipped import host, keeper
 from bakeoff.designs.shipped.environment import MODEL_HOSTS, Environment, read
 from bakeoff.inputs.text import read_text
-from bakeoff.study.agents import Agent, project_of
+from bakeoff.study.agents import Agent
 from bakeoff.study.config import SCRIPTS, Design
 
 if TYPE_CHECKING:
@@ -383,7 +383,7 @@ class AgentProcesses:
         python = self._found.python
         if python and python.parent != Path(sys.executable).parent:
             self._environment.use_interpreter(python)
-        self._argv = [str(python or self._found._program(command[0], "command")), *command[1:]]
+        self._argv = [str(python or self._found.program), *command[1:]]
 
     def _prepare_agent(self) -> None:
         design, python = self._design, self._found.python or Path(sys.executable)
@@ -415,7 +415,7 @@ class AgentProcesses:
             folder
             for script in scripts
             for folder in script.parents
-            if folder.is_relative_to(workdir) or folder.is_relative_to(project_of(script))
+            if folder.is_relative_to(workdir) or folder.is_relative_to(self._found.project_of(script))
         )
         return list(dict.fromkeys([*found, workdir]))
 

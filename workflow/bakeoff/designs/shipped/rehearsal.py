@@ -1,0 +1,90 @@
+"""Trying an agent as shipped for free: importing it, and running it up to its first call to a model.
+
+It gets no reply, since one might send it to tools of its own, which are real.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
+from typing import Any, NoReturn
+
+from bakeoff.core.errors import BakeoffError, EpisodeOver
+from bakeoff.core.secrets import scrub_error
+from bakeoff.core.task import Question
+from bakeoff.designs.shipped.adapter import ShippedAdapter, open_adapter
+from bakeoff.designs.shipped.processes import AgentFailed
+from bakeoff.episodes.design import Job
+from bakeoff.gateway.endpoint.tools import Served
+from bakeoff.gateway.gateway import Gateway
+from bakeoff.gateway.journal import Journal
+from bakeoff.gateway.messages import Request, Schema
+from bakeoff.provenance.setup import Setup
+from bakeoff.study.config import BASE
+from bakeoff.tools.tool import Tool
+
+NO_CALL = (
+    "made no call that reached bakeoff's endpoint, so its cost is unknown. Its client must take its address from "
+    "OPENAI_BASE_URL, ANTHROPIC_BASE_URL or OLLAMA_HOST: remove any base_url or host that its code sets"
+)
+_MOST_SECONDS = 60
+
+
+def imported(setup: Setup, design: str) -> AbstractContextManager[ShippedAdapter]:
+    """With no way to a model. Entering it raises what would fail every episode."""
+    unwritten = Journal(setup.study.journal / "calls" / "-", ())
+    return open_adapter(Job(setup, setup.entries[design], BASE, unwritten, Gateway(None, {})))
+
+
+class _FirstCall:
+    """The endpoint's guest. The task's tools are listed to the agent, and none of them runs."""
+
+    def __init__(self, definitions: Sequence[Schema]) -> None:
+        self.tools, self.definitions = self, definitions
+        self.asked: str | None = None
+        self.refusal: str | None = None
+        self.over = threading.Event()
+
+    def complete(self, request: Request) -> NoReturn:
+        self.asked = request.model
+        self.over.set()
+        raise EpisodeOver("budget_exhausted")
+
+    def refused(self, reason: str) -> None:
+        self.refusal = reason
+        self.over.set()
+
+    def call(self, name: str, args: Mapping[str, Any]) -> Served:
+        return Served("1", True)
+
+    def untimed(self, work: Callable[[], object]) -> None:
+        work()
+
+
+def rehearse(setup: Setup, design: str, question: Question, tools: Sequence[Tool]) -> Iterator[str]:
+    """Lines for `bakeoff check`. What no reply could mend is raised. `tools` are those of the question's environment."""
+    where, failure = f'design "{design}"', ""
+    with imported(setup, design) as adapter:
+        guest = _FirstCall(adapter.definitions(tools))
+        with adapter.endpoint.serving(guest) as access, closing(adapter.processes.open(access)) as process:
+
+            def end() -> None:
+                guest.over.wait(min(setup.config.episode_seconds, _MOST_SECONDS))
+                process.close()
+
+            (ending := threading.Thread(target=end, daemon=True)).start()
+            try:
+                process.reply([{"role": "user", "content": question.text}], list(guest.definitions))
+            except AgentFailed as error:
+                cause = f"It ended thus: {error}" if ending.is_alive() else "It was stopped after waiting for one."
+                failure = scrub_error(adapter.without_folder(f"\n{cause}\n{process.stderr[-1000:]}")).rstrip()
+            finally:
+                guest.over.set()
+                ending.join()
+    if guest.refusal:
+        raise BakeoffError(f"{where} sends a request that bakeoff cannot serve: {guest.refusal}")
+    if process.went_elsewhere:
+        yield f"Warning: {where} turns to {process.went_elsewhere[0]} by itself, and what it spends there is not metered."
+    if guest.asked is None:
+        yield f"Warning: {where} {NO_CALL}." + failure
+    else:
+        yield f'{where} reaches the endpoint, and asks for "{guest.asked}". It was stopped there, so it cost nothing.'
