@@ -87,7 +87,7 @@ RETURNS, SSO = "How long do I have to return an item?", "Which plan includes SSO
             ],
             [
                 "You can return an item within 30 weeks of delivery.",
-                "You can return an item within 14 days. A refund takes 30 days to arrive in your bank.",
+                "You can return an item within 14 days. A refund takes 30 days. Keep the receipt!",
                 "You cannot return an item after 30 days, as it is far too late by then.",
                 "You have somewhere between 14 and 30 days to return an item.",
             ],

@@ -244,7 +244,7 @@ def _first_few(names: list[str]) -> str:
 _BAKEOFFS_FILES = (CONFIG, FILE, "labels.csv", "Snakefile", "workflow/profiles")
 # By their endings too, since notes.db or todo.py may well be a tool's.
 _FOR_PEOPLE = re.compile(r"(README|NOTES|TODO|LICENSE|CHANGELOG)[^.]*((\.\w+)?\.(md|txt|rst))?|\.git.*", re.IGNORECASE)
-_IMPORT = re.compile(r"(?m)^\s*(?:from|import) [^(\n]*(?:\([^)]*)?|import_module\(.*|\b[\w-]+\.py\b")
+_IMPORT = re.compile(r"(?m)^\s*(?:from|import) [^(#\n]*(?:\([^)]*)?|import_module\(.*|\b[\w-]+\.py\b")
 
 
 class _Path(NamedTuple):

@@ -35,6 +35,7 @@ _FINDINGS = [
     *("unreadable_plan", "unreadable_route", "plan_too_long", "duplicate_variable", "unknown_tool"),
     *("undefined_variable", "forward_variable", "cycle", "user_cut_short", "user_turns_exhausted", "doubtful_failure"),
     *("unmetered", "unclear_answer", "open_question", "own_output_cap"),
+    *("ignored_setting: tool_failure", "ignored_setting: extra_tools"),
 ]
 
 _DECODING = ["context", "max_output", "temperature", "think", "protocol", "guided"]

@@ -6,7 +6,8 @@ It gets no reply, since one might send it to tools of its own, which are real.
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
-from typing import Any, NoReturn
+from types import SimpleNamespace
+from typing import Any, NoReturn, cast
 
 from bakeoff.core.errors import BakeoffError, EpisodeOver
 from bakeoff.core.secrets import scrub_error
@@ -15,7 +16,7 @@ from bakeoff.designs.shipped.adapter import ShippedAdapter, open_adapter
 from bakeoff.designs.shipped.processes import AgentFailed
 from bakeoff.episodes.design import Job
 from bakeoff.gateway.endpoint.tools import Served
-from bakeoff.gateway.gateway import Gateway
+from bakeoff.gateway.gateway import Connection, Gateway
 from bakeoff.gateway.journal import Journal
 from bakeoff.gateway.messages import Request, Schema
 from bakeoff.provenance.setup import Setup
@@ -32,7 +33,9 @@ _MOST_SECONDS = 60
 def imported(setup: Setup, design: str) -> AbstractContextManager[ShippedAdapter]:
     """With no way to a model. Entering it raises what would fail every episode."""
     unwritten = Journal(setup.study.journal / "calls" / "-", ())
-    return open_adapter(Job(setup, setup.entries[design], BASE, unwritten, Gateway(None, {})))
+    models = setup.models(BASE, design)
+    named = {one.key: cast(Connection, SimpleNamespace(model=one.model)) for one in (models.all if models else ())}
+    return open_adapter(Job(setup, setup.entries[design], BASE, unwritten, Gateway(models, named)))
 
 
 class _FirstCall:
@@ -61,7 +64,7 @@ class _FirstCall:
 
 
 def rehearse(setup: Setup, design: str, question: Question, tools: Sequence[Tool]) -> Iterator[str]:
-    """Lines for `bakeoff check`. What no reply could mend is raised. `tools` are those of the question's environment."""
+    """Lines for `bakeoff check`. What no reply could mend is raised. `tools` are an environment's."""
     where, failure = f'design "{design}"', ""
     with imported(setup, design) as adapter:
         guest = _FirstCall(adapter.definitions(tools))
@@ -83,7 +86,7 @@ def rehearse(setup: Setup, design: str, question: Question, tools: Sequence[Tool
     if guest.refusal:
         raise BakeoffError(f"{where} sends a request that bakeoff cannot serve: {guest.refusal}")
     if process.went_elsewhere:
-        yield f"Warning: {where} turns to {process.went_elsewhere[0]} by itself, and what it spends there is not metered."
+        yield f"Warning: {where} turns to {process.went_elsewhere[0]} by itself, which is not metered."
     if guest.asked is None:
         yield f"Warning: {where} {NO_CALL}." + failure
     else:

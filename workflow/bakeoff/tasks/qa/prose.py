@@ -13,13 +13,15 @@ _LONGEST = 20_000
 _COURTESY = re.compile(
     r"(?i)(?:thanks?|sure|hi|hello|great|good question|of course|certainly|happy to|let me|feel free|i hope)\b[^:]*\Z"
 )
-_DENIES = re.compile(r"(?i)n[’']t\b|\b(?:no|not|never|neither|nor|cannot|except|unlike|instead|than|wrong|former\w*)\b")
+_DENIES = re.compile(
+    r"(?i)n[’']t\b|\b(?:no|not|never|neither|nor|cannot|except|unlike|instead|than|wrong|former\w*|verify|assum\w+)\b"
+)
 _ROUGHLY = re.compile(
     r"(?i)\b(?:about|around|roughly|approximately|nearly|almost|over|under|least|minus|half|twice) \Z"
 )
 _NUMBER = re.compile(r"(?<![\w.,])-?[$€£¥]?(\d+(?:[.,/]\d+)*)(?:%| ?[^\W\d]+(?:/\w+)?)?")
 _LISTED_BEFORE = re.compile(r"(?:\band |& |/|[A-Z\d]\w*, )\Z")
-_LISTED_AFTER = re.compile(r",? (?:and|&) (?:the )?[A-Z\d]|/|, [A-Z]\w*(?:,| and)")
+_LISTED_AFTER = re.compile(r",? (?:and|&) (?:the )?[A-Z\d]|/| \([A-Z]\w*\)|, [A-Z]\w*(?:,| and)")
 
 
 def _words(text: str) -> set[str]:
