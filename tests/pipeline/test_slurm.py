@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import threading
 import time
 
@@ -67,6 +68,10 @@ def test_waves_give_the_tables_of_a_local_run(study, model, tmp_path):
     local = StudyFolder(tmp_path / "local", model.url)
     for one in (local, study):
         plan(play(one, model, table, {"dear": 30}), stopping="waves", margin=0.2)
+        # `good` is an agent as shipped, which asks what the built-in design would.
+        shutil.copytree(ROOT / "examples/command", one.folder / "command")
+        one.edit("command/agent.py", "sys.stdin.read()", '"good is asked " + sys.stdin.read()')
+        one.set(designs=[{"name": "good", "command": [sys.executable, "command/agent.py"]}, *one.config["designs"][1:]])
     local.snakemake("results/stopping.parquet")
     assert "SLURM jobid" in study.snakemake("results/stopping.parquet", *PROFILE)
     assert sorted(study.table("stopping")["look"]) == [1, 2, 2]

@@ -187,11 +187,10 @@ class Pipeline:
         setup = self._hashes.setup
         coming = {job.wildcards.get("design") for job in jobs if job.name in ("run_design", "take_look")}
         for name in (name for name, entry in setup.entries.items() if entry.agent and coming & {name, None}):
-            from bakeoff.designs.shipped.rehearsal import imported
+            from bakeoff.designs.shipped.rehearsal import try_import
 
             try:
-                with imported(setup, name):
-                    pass
+                try_import(setup, name)
             except (BakeoffError, OSError) as error:
                 atexit.unregister(self._explain_failure)
                 self._refuse(error)

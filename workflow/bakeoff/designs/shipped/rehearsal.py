@@ -5,22 +5,25 @@ It gets no reply, since one might send it to tools of its own, which are real.
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from types import SimpleNamespace
 from typing import Any, NoReturn, cast
 
 from bakeoff.core.errors import BakeoffError, EpisodeOver
 from bakeoff.core.secrets import scrub_error
 from bakeoff.core.task import Question
-from bakeoff.designs.shipped.adapter import ShippedAdapter, open_adapter
-from bakeoff.designs.shipped.processes import AgentFailed
+from bakeoff.designs.shipped.adapter import open_adapter
+from bakeoff.designs.shipped.processes import AgentFailed, AgentProcesses
 from bakeoff.episodes.design import Job
+from bakeoff.gateway.endpoint.server import Endpoint
 from bakeoff.gateway.endpoint.tools import Served
 from bakeoff.gateway.gateway import Connection, Gateway
 from bakeoff.gateway.journal import Journal
 from bakeoff.gateway.messages import Request, Schema
 from bakeoff.provenance.setup import Setup
 from bakeoff.study.config import BASE
+from bakeoff.study.privacy import withheld
+from bakeoff.tools.calling import SetupDeadline
 from bakeoff.tools.tool import Tool
 
 NO_CALL = (
@@ -30,12 +33,20 @@ NO_CALL = (
 _MOST_SECONDS = 60
 
 
-def imported(setup: Setup, design: str) -> AbstractContextManager[ShippedAdapter]:
-    """With no way to a model. Entering it raises what would fail every episode."""
-    unwritten = Journal(setup.study.journal / "calls" / "-", ())
-    models = setup.models(BASE, design)
+def try_import(setup: Setup, design: str) -> None:
+    """Raises what would fail every episode. It needs no model, and none of the task's tables."""
+    config, entry = setup.config, setup.entries[design].design
+    with (
+        Endpoint([*entry.roles, config.models_of(BASE, entry, with_named=False).default.model.name]) as endpoint,
+        AgentProcesses(entry, setup.study.folder, *withheld(config), endpoint.importing) as processes,
+    ):
+        processes.start(SetupDeadline(config, design).seconds)
+
+
+def _without_models(setup: Setup, design: str) -> Job:
+    models, unwritten = setup.models(BASE, design), Journal(setup.study.journal / "calls" / "-", ())
     named = {one.key: cast(Connection, SimpleNamespace(model=one.model)) for one in (models.all if models else ())}
-    return open_adapter(Job(setup, setup.entries[design], BASE, unwritten, Gateway(models, named)))
+    return Job(setup, setup.entries[design], BASE, unwritten, Gateway(models, named))
 
 
 class _FirstCall:
@@ -66,7 +77,7 @@ class _FirstCall:
 def rehearse(setup: Setup, design: str, question: Question, tools: Sequence[Tool]) -> Iterator[str]:
     """Lines for `bakeoff check`. What no reply could mend is raised. `tools` are an environment's."""
     where, failure = f'design "{design}"', ""
-    with imported(setup, design) as adapter:
+    with open_adapter(_without_models(setup, design)) as adapter:
         guest = _FirstCall(adapter.definitions(tools))
         with adapter.endpoint.serving(guest) as access, closing(adapter.processes.open(access)) as process:
 
