@@ -150,11 +150,6 @@ class Gateway:
         return self.seeded(episode, request)
 
     @property
-    def stated_settings(self) -> list[list[str]]:
-        """For each model, which of an agent's settings the config replaces. `decoding` does not tell."""
-        return [_stated(one.model) for one in self.of_design]
-
-    @property
     def default_settings(self) -> dict[str, Any]:
         """What takes the place of the study's model in a condition's settings."""
         if not self.of_design:
@@ -380,6 +375,7 @@ class Connection:
 
 
 def _stated(model: Model) -> list[str]:
+    """Which of an agent's settings the config replaces. Their values do not tell, since one may be the default."""
     return sorted(model.model_fields_set & {"temperature", "max_output", "think", "context"})
 
 
