@@ -131,7 +131,7 @@ async def answer(question):
 
 def test_a_condition_that_cannot_reach_its_own_tools_is_not_said_to_have_no_effect(study, model):
     conditions = {"down": {"tool_failure": 1}, "crowded": {"extra_tools": 2}, "roomy": {"budget": {"calls": 99}}}
-    source = OWN_TOOLS + '\nprint("<b>loaded</b>", file=sys.stderr)'
+    source = OWN_TOOLS.replace("    return", '    print("<b>loaded</b>", file=sys.stderr)\n    return')
     shipped(
         study,
         model,
@@ -147,6 +147,7 @@ def test_a_condition_that_cannot_reach_its_own_tools_is_not_said_to_have_no_effe
     assert "the condition did not reach" in page
     assert "never asked for “gpt4o”" in page
     assert 'id="graphs"' not in page
+    assert "\\u003cb>loaded" in page
 
 
 STUBBORN = """
@@ -300,6 +301,35 @@ def test_a_design_without_a_metered_call_has_no_cost(study, model, body):
     assert "unmetered" in mishaps(study)
     assert study.table("outcomes").select("tokens", "money").rows() == [(None, None)]
     assert "OPENAI_BASE_URL" in (study.stages("write_report").folder / "results" / "report.html").read_text()
+
+
+def test_an_episode_whose_call_was_lost_among_forks_runs_again_in_a_process_of_its_own(study, model):
+    source = """
+ADDRESS = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+BODY = json.dumps({"model": "m", "messages": [{"role": "user", "content": "a"}]})
+CODE = f"import urllib.request; print(urllib.request.urlopen({ADDRESS!r}, {BODY.encode()!r}).status)"
+
+def answer(question):
+    import subprocess
+    return subprocess.run([sys.executable, "-I", "-S", "-c", CODE], capture_output=True, text=True).stdout or "Sorry."
+"""
+    shipped(study, model, source).run()
+    assert study.table("episodes").select("answer", "tokens").rows() == [("200", 40)]
+
+
+def test_a_command_talks_with_a_simulated_user_who_is_charged_to_nobody(study, model):
+    source = 'print(chat(json.load(open(os.environ["BAKEOFF_MESSAGES"])))["content"])'
+
+    def script(request):
+        system, *rest = request["messages"]
+        if system["role"] != "system":
+            return Say(f"Heard {len(rest) + 1}.", tokens=(30, 10))
+        return Say("[END]" if "Heard 3" in text_of(rest[-1]) else "And more?")
+
+    shipped(study, model, source, script=script, task=TASK.replace("id=name,", 'id=name, persona="Curious.",'))
+    study.set(designs=[{"name": "own", "command": [sys.executable, "own.py"]}]).run()
+    assert study.table("turns").select("answer", "simulated").rows() == [("Heard 1.", False), ("Heard 3.", True)]
+    assert column(study, "tokens") == {"q": 80}
 
 
 def test_its_job_loads_no_framework():

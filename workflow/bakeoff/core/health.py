@@ -7,7 +7,7 @@ import polars as pl
 IGNORED = "ignored_setting"
 """As a finding, it is followed by a colon and the setting's name."""
 CONDITION_MISSED = "condition_missed"
-"""The kind, where that setting is a condition's `tool_failure` or `extra_tools`."""
+"""A condition's `tool_failure` or `extra_tools` did not reach all of the design's tools."""
 NOT_APPLIED = "not_applied"
 """The verdict on such a condition's effect, unless one has shown all the same."""
 OWN_CAP = "own_output_cap"

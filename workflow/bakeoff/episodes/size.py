@@ -34,12 +34,15 @@ class EpisodeBound:
     output: int
 
     @classmethod
-    def within(cls, budget: Budget, models: Sequence[ChosenModel]) -> "EpisodeBound":
+    def within(cls, budget: Budget, models: Sequence[ChosenModel], as_shipped: bool = False) -> "EpisodeBound":
         # The budget lowers the cap of a last call, unless that is the user's own.
         beyond = max(_own_cap(one.model, budget) or 0 for one in models)
         cap = max(_own_cap(one.model, budget) or one.model.max_output for one in models)
         output = min(budget.tokens + beyond, budget.calls * cap)
-        return cls(models, budget.tokens + beyond + max(one.model.context_limit or 0 for one in models), output)
+        tokens = budget.tokens + beyond + max(one.model.context_limit or 0 for one in models)
+        # An agent as shipped sets its own cap, or none, unless the config does.
+        is_open = as_shipped and any("max_output" not in one.model.model_fields_set for one in models)
+        return cls(models, tokens, tokens if is_open else output)
 
     @property
     def money(self) -> float:
@@ -58,16 +61,16 @@ def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, i
         sum(repeats[split] for split in rows["split"]) for rows in (questions, questions.drop_nulls("persona"))
     )
     budgets = [
-        (config.under(condition).budget, models.all)
+        (config.under(condition).budget, models.all, entry.design.as_shipped)
         for condition in config.condition_names
-        for design in setup.entries
+        for design, entry in setup.entries.items()
         if (models := setup.models(condition, design))
     ]
     runs = len(setup.entries) * len(config.condition_names)
-    bounds = [(each, EpisodeBound.within(budget, models)) for budget, models in budgets]
+    bounds = [(each, EpisodeBound.within(*one)) for one in budgets]
     text = (
         f"{'Up to ' if in_waves else ''}{each * runs:,} episodes, "
-        f"with a budget of {each * sum(budget.tokens for budget, _ in budgets):,} tokens; "
+        f"with a budget of {each * sum(budget.tokens for budget, *_ in budgets):,} tokens; "
         + (
             f"at most {_tokens(bounds):,}, since a last call may overshoot by its prompt."
             if _are_bounded(bounds)

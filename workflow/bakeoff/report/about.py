@@ -35,7 +35,15 @@ def models_of(results: ResultsFolder, design: str) -> list[Row]:
         return []
     places = _places(results, design)
     keys = [places["default"], *places["roles"].values(), *(f"models.{name}" for name in places["named"])]
-    return [models[key] for key in dict.fromkeys(keys)]
+    return [_as_called(results, design, key, models[key]) for key in dict.fromkeys(keys)]
+
+
+def _as_called(results: ResultsFolder, design: str, key: str, model: Row) -> Row:
+    """An agent as shipped keeps its own settings, unless the config states them."""
+    if (stated := results.manifest["designs"][design].get("stated")) is None:
+        return model
+    own = [name for name in ("temperature", "max_output") if name not in stated.get(key, ())]
+    return model | {"decoding": model["decoding"] | dict.fromkeys(own, "the agent's own")}
 
 
 def model_name(model: Row) -> str:
@@ -84,10 +92,10 @@ def model_changes(before: Row, after: Row) -> list[str]:
 
 
 def _tools(results: ResultsFolder, design: str) -> str:
-    own = results.manifest["designs"][design].get("tools")
-    if own is None or own == results.manifest["tools"]["offered"]:
-        return "the study's"
-    return ", ".join(tool if isinstance(tool, str) else str(tool[0]) for tool in own) or "none"
+    listed, names = results.manifest["designs"][design].get("tools"), ["the study's"]
+    if listed is not None and listed != results.manifest["tools"]["offered"]:
+        names = [tool if isinstance(tool, str) else str(tool[0]) for tool in listed]
+    return ", ".join(["its own"] * (design in results.as_shipped) + names) or "none"
 
 
 def _differences(results: ResultsFolder) -> tuple[list[Row], list[str]]:
@@ -99,7 +107,8 @@ def _differences(results: ResultsFolder) -> tuple[list[Row], list[str]]:
         places = _places(results, design)
         roles = []
         for node, key in places["roles"].items():
-            changes = _written(models[key], _differing([default, models[key]]))
+            called = _as_called(results, design, key, models[key])
+            changes = _written(called, _differing([default, called]))
             roles.append(f"{node}: {model_name(models[key])}{f' ({changes})' if changes else ''}")
         roles += [f"by name, {name}: {model_name(models[f'models.{name}'])}" for name in places["named"]]
         # The same name may be other weights, or have other prices, on another server.

@@ -168,7 +168,7 @@ _FINDINGS = {
     "b_better": "it is shown to do better",
     "equivalent": "any change is shown to be within the margin",
     "inconclusive": "that is inconclusive",
-    NOT_APPLIED: "that shows nothing, since the condition did not reach the design's own tools",
+    NOT_APPLIED: "that is no test, since the condition did not reach the design's own tools",
     None: "that is not tested",
 }
 
@@ -249,7 +249,7 @@ def conditions_section(results: ResultsFolder) -> Section:
             "Secondary, corrected within each condition."
         ) + " Each design is on the items that it ran, with a repeated interval of the change and no p." * in_waves
         if any(row["verdict"] == NOT_APPLIED for row in rows):
-            note += " Not applied: the condition did not reach the design's own tools, so the change shows nothing."
+            note += " Not applied: the condition did not reach the design's own tools, so its effect is not known."
         words = {"Condition": text("condition"), **DESIGN, "Verdict": _verdict}
         title = f"What each condition did: {split} split"
         found += tabulate(title, rows, words, numbers, note, folded=split != results.headline["split"])

@@ -150,7 +150,7 @@ class ResultsFolder:
     def as_shipped(self) -> list[str]:
         """The designs that are agents as shipped."""
         designs = self.manifest.get("designs") or {}
-        return [name for name in designs if designs[name].get("function") == "as shipped"]
+        return [name for name in designs if "stated" in designs[name]]
 
     @property
     def of_nodes(self) -> str:

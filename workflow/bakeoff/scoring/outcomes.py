@@ -50,13 +50,13 @@ _OF_THE_RUNTIME = [
     "doubtful_failure",
     "unmetered",
     IGNORED,
-    CONDITION_MISSED,
     "unclear_answer",
     "open_question",
     "unclear_approval",
     "user_cut_short",
     "user_turns_exhausted",
 ]
+_NO_FAILURE, _NO_EXTRA_TOOLS = f"{IGNORED}: tool_failure", f"{IGNORED}: extra_tools"
 # A plan that was read, and ran without some of its steps. Any other finding of a design is a fallback.
 _OF_A_PLAN = ["plan_too_long", "duplicate_variable", "unknown_tool", "undefined_variable", "cycle", "forward_variable"]
 
@@ -108,6 +108,14 @@ def _met_a_default_limit(study: Study) -> pl.Expr:
     return pl.any_horizontal(met)
 
 
+def _missed_the_condition(study: Study, shipped: pl.Expr) -> pl.Expr:
+    """That one episode met none of the task's tools may be the question's doing, so there all must agree."""
+    findings = pl.col("findings").list
+    failing = [name for name, condition in study.config.conditions.items() if condition.tool_failure]
+    unseen = shipped & pl.col("condition").is_in(failing) & (pl.col("tool_calls") == 0).all().over(ARM)
+    return findings.contains(_NO_FAILURE) | unseen | findings.contains(_NO_EXTRA_TOOLS).all().over(ARM)
+
+
 def with_mishaps(
     study: Study, episodes: pl.DataFrame, model_calls: pl.LazyFrame, requests: pl.LazyFrame, replay: pl.LazyFrame
 ) -> pl.DataFrame:
@@ -126,8 +134,8 @@ def with_mishaps(
 
     # The reply with which the budget ran out was cut by the budget, and a higher `max_output` would not help it.
     by_budget = (pl.col("status") == "budget_exhausted") & pl.col("last_cut")
-    missed = pl.element().str.replace(f"^{IGNORED}: (tool_failure|extra_tools)$", CONDITION_MISSED)
-    findings = pl.col("findings").list.eval(missed.str.replace(f"^{IGNORED}:.*", IGNORED)).list
+    of_the_design = pl.element().filter(~pl.element().is_in([_NO_FAILURE, _NO_EXTRA_TOOLS]))
+    findings = pl.col("findings").list.eval(of_the_design.str.replace(f"^{IGNORED}:.*", IGNORED)).list
     shipped = pl.col("design").is_in([design.name for design in study.config.designs if design.as_shipped])
     has_tools, used = _has_tools(study, requests), pl.col("tool_calls") + pl.col("asked_for").fill_null(0) > 0
     happened = {
@@ -136,6 +144,7 @@ def with_mishaps(
         "call_as_text": has_tools & (pl.col("written") > 0) & (pl.col("tool_calls") <= pl.col("asked_for")),
         "unused_tools": has_tools & ~used & (used.mean().over(ARM) <= _HARDLY_EVER),
         "default_limit": _met_a_default_limit(study),
+        CONDITION_MISSED: _missed_the_condition(study, shipped),
         "cut_short": pl.col("cuts") > by_budget.cast(pl.UInt32) + findings.count_matches(OWN_CAP).fill_null(0),
         "fallback": findings.eval(~pl.element().is_in([*_OF_THE_RUNTIME, *_OF_A_PLAN, OWN_CAP])).list.any(),
         "faulty_plan": findings.eval(pl.element().is_in(_OF_A_PLAN)).list.any(),

@@ -85,6 +85,10 @@ class ShippedAdapter:
     def has_store(self) -> bool:
         return False
 
+    def definitions(self, of_environment: Sequence[Tool]) -> list[dict[str, Any]]:
+        """Of the task's tools, as the agent gets them."""
+        return [_definition(each.tool) for each in self._offered(of_environment).values()]
+
     def without_folder(self, text: str) -> str:
         """Results must not say where files are."""
         folder = self.job.setup.study.folder
@@ -113,7 +117,10 @@ class Visit:
         self._messages: list[dict[str, Any]] = []
         self._failure: str | None = None
         """The model's, unless the agent has since asked again."""
+        self._heard_at = 0.0
+        """When the agent last got a reply of the model."""
         self._replied_at: float | None = None
+        """When it ended its turn."""
         self._ending: threading.Timer | None = None
         self._is_over, self._strays = False, adapter.endpoint.strays
         with ExitStack() as opened:
@@ -136,8 +143,7 @@ class Visit:
             self._ledger.error, text = self._adapter.without_folder(str(error)), ""
         finally:
             self._replied_at = monotonic()
-        # An agent that gives up may hand on the endpoint's error as its answer.
-        if self._failure and (not text or "bakeoff: " in text):
+        if self._failure and not text:
             raise EpisodeOver(self._failure)
         self._messages.append({"role": "assistant", "content": text})
         return Answer(text)
@@ -161,13 +167,20 @@ class Visit:
             note(f"{IGNORED}: {name}")
         if reply.cut_short and 0 < request.max_output == asked.max_output and ledger.tokens < ledger.budget.tokens:
             note(OWN_CAP)
-        if self._replied_at and (waited := self._replied_at - began) > reply.seconds + _LONG_WAIT:
+        self._check_awaited(began, reply)
+        return reply
+
+    def _check_awaited(self, began: float, reply: Reply) -> None:
+        """An agent whose client timed out has not failed, if the reply would have been in time but for our waits."""
+        if self._replied_at is None:
+            self._heard_at = monotonic()
+        # One that has had another reply since may have raced two calls, or left this one in the background.
+        elif self._heard_at < began and (waited := self._replied_at - began) > reply.seconds + _LONG_WAIT:
             raise BakeoffError(
                 f"{self._where} went on without a reply after {waited:.0f} seconds, in which the call had waited for a "
                 "slot or for the server. That is not scored. The reply is now in journal/, so run the same command "
                 "again; if it recurs, raise model.slots or the timeout of the agent's client"
             )
-        return reply
 
     def refused(self, reason: str) -> None:
         """Whatever the agent makes of that, it is not the agent that its team ships."""

@@ -22,9 +22,7 @@ class SeenTools:
         self._ledger, self._offered, self._condition = ledger, offered, condition
         self._awaited: list[tuple[str, Mapping[str, Any]]] = []
         """The calls that the model has asked for, and that have no record yet."""
-        self._taken: set[Tool] = set()
-        """Those of the task's that the agent has called, or has shown to the model."""
-        self._ran_its_own = False
+        self._showed_a_distractor = self._ran_its_own = False
 
     def in_reply(self, request: Request, reply: Reply) -> None:
         names = {tool["function"]["name"] for tool in request.tools}
@@ -38,14 +36,12 @@ class SeenTools:
     def served(self, name: str, args: Mapping[str, Any]) -> None:
         """The agent calls a tool of the task. Its framework may have filled in defaults, or changed the name."""
         with self._ledger.changed:
-            self._taken.update(tool for tool in self._offered if tool.name == name)
             if alike := [call for call in self._awaited if _stands_for(call[0], name)]:
                 self._awaited.remove(min(alike, key=lambda call: (len(call[0]), call[1] != args)))
 
     def in_request(self, request: Request) -> None:
         with self._ledger.changed:
-            if self._condition.tool_failure or self._condition.extra_tools:
-                self._taken.update(tool for tool in self._offered if _is_shown(tool, request))
+            self._showed_a_distractor |= any(tool.distractor and _is_shown(tool, request) for tool in self._offered)
             new = []
             # From the end, since the history may hold an equal call that has its record.
             for call, result in reversed(list(_results(request.messages)) if self._awaited else []):
@@ -55,13 +51,15 @@ class SeenTools:
             for call, result in reversed(new):
                 record_tool_call(self._ledger, call.name, call.args, ToolResult(result.text), "recorded")
                 # A framework answers by itself a call to one of the task's whose arguments do not fit.
-                self._ran_its_own |= not any(_stands_for(call.name, tool.name) for tool in self._taken)
+                self._ran_its_own |= not any(
+                    _stands_for(call.name, tool.name) and _is_shown(tool, request) for tool in self._offered
+                )
 
     def missed(self) -> Iterator[str]:
-        """The settings of the condition that could not reach this episode, or all of it."""
-        if self._condition.tool_failure and (self._ran_its_own or not self._taken):
+        """The settings of the condition that did not reach this episode, or not all of it."""
+        if self._condition.tool_failure and self._ran_its_own:
             yield "tool_failure"
-        if self._condition.extra_tools and not any(tool.distractor for tool in self._taken):
+        if self._condition.extra_tools and not self._showed_a_distractor:
             yield "extra_tools"
 
 
