@@ -163,7 +163,7 @@ class ResultsFolder:
             asked = sorted({row["node"] for row in self.rows(tables.NODES, design=design)})
             if asked and (idle := [f"“{name}”" for name in roles if name not in asked]):
                 yield (
-                    f"{design} never asked for {say.listed(idle)}, so that part of its `roles` did nothing. "
+                    f"{design} never asked for {say.listed(idle)}, so that part of its roles did nothing. "
                     f"It asked for {say.listed([f'“{name}”' for name in asked])}."
                 )
 

@@ -110,7 +110,7 @@ def _met_a_default_limit(study: Study) -> pl.Expr:
 
 def _missed_the_condition(study: Study, shipped: pl.Expr) -> pl.Expr:
     """That one episode met none of the task's tools may be the question's doing, so there all must agree."""
-    findings = pl.col("findings").list
+    findings = pl.col("findings").fill_null([]).list
     failing = [name for name, condition in study.config.conditions.items() if condition.tool_failure]
     unseen = shipped & pl.col("condition").is_in(failing) & (pl.col("tool_calls") == 0).all().over(ARM)
     return findings.contains(_NO_FAILURE) | unseen | findings.contains(_NO_EXTRA_TOOLS).all().over(ARM)
