@@ -382,7 +382,7 @@ def test_a_known_service_is_noticed_by_its_name(started):
         ("import random; chance = random.Random()", False),
         ("import socket; pair = socket.socketpair()", False),
         ("import subprocess; child = subprocess.Popen(['sleep', '60'])", False),
-        ("import os; os.mkdir(os.environ['DSPY_CACHEDIR'])", False),
+        ("import sys; sys.modules['dspy'] = sys", False),
     ],
 )
 def test_a_client_made_at_import_names_its_episode_whether_forked_or_not(started, at_import, forks):

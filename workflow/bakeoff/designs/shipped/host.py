@@ -162,10 +162,10 @@ class Host:
 
     def _is_forkable(self, files: set[str]) -> bool:
         """Whether forks would share nothing but memory. `files` were open before the import."""
-        # uvloop opens its sockets where no audit hook sees them.
-        if sys.platform != "linux" or "uvloop" in sys.modules or threading.active_count() > 1:
+        # uvloop opens its sockets where no audit hook sees them, and DSPy reads the folder of its cache only once.
+        if sys.platform != "linux" or sys.modules.keys() & {"uvloop", "dspy"} or threading.active_count() > 1:
             return False
-        if _open_files() - files or keeper.children(os.getpid()) or os.access(os.environ["DSPY_CACHEDIR"], os.F_OK):
+        if _open_files() - files or keeper.children(os.getpid()):
             return False
         if self._has_scratch or b" rw-s " in Path("/proc/self/maps").read_bytes() or _holds_its_own_chance():
             return False
