@@ -108,6 +108,12 @@ RETURNS, SSO = "How long do I have to return an item?", "Which plan includes SSO
                 "SSO is included in the Enterprise plan.\nAnswer: Team",
             ],
         ),
+        (
+            "What is 0 plus 1?",
+            "1",
+            ["Sure! It comes to **1**. Anything else?"],
+            ["I was given 0 plus 1. Anything else?"],
+        ),
         ("Which is larger, Oslo or Bergen?", "Oslo", [], ["Of Oslo vs Bergen, the larger city is the western one."]),
     ],
 )

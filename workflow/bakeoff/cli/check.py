@@ -12,7 +12,6 @@ from bakeoff.core.tables import KEY, QUESTIONS, Row
 from bakeoff.core.task import Question
 from bakeoff.designs.adapters import adapter_for
 from bakeoff.designs.graph.rehearsal import rehearse
-from bakeoff.designs.shipped import rehearsal as shipped
 from bakeoff.episodes.design import Job
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.leaks import refuse_leaks
@@ -66,6 +65,8 @@ def _check(setup: Setup) -> Iterator[str]:
     )
     yield from (f"Warning: {warning}" for warning in dict.fromkeys(rehearsed))
     for name in (name for name, entry in setup.entries.items() if entry.agent):
+        from bakeoff.designs.shipped import rehearsal as shipped
+
         yield from map(_printable, shipped.rehearse(setup, name, first, tools))
     if questions["persona"].count():
         if config.limit.money is not None:
@@ -127,7 +128,9 @@ def ask(study: Study, question: str, design: str | None) -> None:
     if episode.get("stderr") and episode["status"] != "answered":
         _print_block("stderr", episode["stderr"])
     if job.entry.agent and not episode["model_calls"]:
-        print(f'Warning: design "{name}" {shipped.NO_CALL}.')
+        from bakeoff.designs.shipped.rehearsal import NO_CALL
+
+        print(f'Warning: design "{name}" {NO_CALL}.')
 
 
 def _question(study: Study, asked: str) -> Question:

@@ -159,15 +159,16 @@ class Agent:
 
     @cached_property
     def homes(self) -> list[Path]:
-        """What it depends on beside the study's folder: the projects of its scripts, and all that a command names."""
-        words = (word.rpartition("=")[2] for word in (self.design.command or [])[1:])
-        named = [path for path in map(self._path, words) if os.path.exists(path)]  # noqa: PTH110
+        """What it depends on beside the study's folder: the projects of its scripts, and all that its entry names."""
+        given = [*(self.design.command or [])[1:], *self.design.options.values()]
+        words = (word.rpartition("=")[2] for word in given if isinstance(word, str) and "\0" not in word)
+        named = [path for path in map(self._path, words) if os.path.exists(path) and path.parts[1:2] != ("dev",)]  # noqa: PTH110
         files = {file for script in self.scripts for file in (script, script.resolve())}
         # A program that is installed, such as /usr/bin/node, is in no project.
         files = {file for file in files if file.parent.name != "bin" or file.suffix}
         projects = [self.project_of(file) for file in files if not file.is_relative_to(self.folder)]
         # It can import from these.
-        starts = [*files, *([self.folder / "config.yaml"] if self.design.agent else [])]
+        starts = [*files, self.folder / "config.yaml"]
         projects += (root for file in starts for mark in (".git", "pyproject.toml") for root in _nearest(file, mark))
         projects += [*(path for path in named if len(path.parts) > 2), *self._in_place]
         return sorted(path for path in set(projects) if not Path.home().is_relative_to(path))

@@ -40,9 +40,11 @@ def _answering_sentence(reply: str, question: str) -> str | None:
 
 
 def _number_in(sentence: str, gold: str, question: str) -> str | None:
-    """Its only number that the question does not have."""
+    """Its only number that the question does not have, or else its only number, where that ends it."""
     known = {found[1] for found in _NUMBER.finditer(question)}
-    new = [found for found in _NUMBER.finditer(sentence) if found[1] not in known]
+    every = list(_NUMBER.finditer(sentence))
+    is_alone = len(every) == 1 and not sentence[every[0].end() :].strip(".!")
+    new = [found for found in every if is_alone or found[1] not in known]
     if len(new) != 1 or _ROUGHLY.search(sentence[: new[0].start()]):
         return None
     return new[0][0] if number.judge(new[0][0], gold, question) else None
