@@ -76,7 +76,7 @@ def init(
     """Make a new study folder. Nothing is ever overwritten."""
     from bakeoff.cli.init import init, init_for_agent
 
-    if agent and questions and task in (None, "qa") and not quickstart:
+    if agent and questions and not (task or quickstart):
         directory, files = init_for_agent(directory, agent, questions)
     elif agent or questions:
         raise BakeoffError("--agent and --questions go together, and without --task or --quickstart")
