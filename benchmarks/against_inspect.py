@@ -84,6 +84,12 @@ def slots(python: Path, model: ScriptedModel, folder: Path, laws: Path) -> dict[
     return {"percent busy": 100 * ours, "percent busy under Inspect": 100 * served(model, 240, 4)}
 
 
+def print_medians(rounds: list[dict[str, float]]) -> None:
+    for name in rounds[0]:
+        values = [figures[name] for figures in rounds]
+        print(f"  {name}: {median(values):.3g} ({min(values):.3g} to {max(values):.3g})", flush=True)
+
+
 def main() -> None:
     works = {work.__name__: work for work in (large, small, slots)}
     parser = arguments(__doc__)
@@ -94,9 +100,7 @@ def main() -> None:
         print(work.__doc__, flush=True)
         with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model:
             rounds = [work(python, model, Path(scratch), given.laws) for _ in range(given.rounds)]
-        for name in rounds[0]:
-            values = [figures[name] for figures in rounds]
-            print(f"  {name}: {median(values):.3g} ({min(values):.3g} to {max(values):.3g})", flush=True)
+        print_medians(rounds)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def shop(study, bring):
 
 
 def states_and_scores(study):
-    episodes = study.table("episodes").join(study.table("scores"), on=["design", "question_id"]).to_dicts()
+    episodes = study.table("turns").join(study.table("scores"), on=["design", "question_id"]).to_dicts()
     return {(row["design"], row["question_id"]): (json.loads(row["state"]), row["correct"]) for row in episodes}
 
 
