@@ -1,7 +1,7 @@
-"""What it costs to measure an agent as it is shipped: the endpoint's CPU, and a study beside Inspect's agent bridge.
+"""An agent as it is shipped, through bakeoff and through Inspect's agent bridge, against one scripted loopback server.
 
-Both run tests/frameworks/agents/openai_chat, on the same interpreter and SDK, against one scripted loopback server.
-Each figure is the median of several rounds, in which the two take turns.
+Both run tests/frameworks/agents/openai_chat on the same interpreter and SDK, up to the scores.
+Each figure is the median of several rounds, in which the two take turns. Then endpoint_cpu.py's figures follow.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import endpoint_cpu
 from against_inspect import bakeoff, inspect_python, print_medians
 from workload import ROOT, Say, ScriptedModel, StudyFolder, call, timed
 
@@ -54,15 +55,14 @@ def against_bridge(python: Path, model: ScriptedModel, folder: Path, episodes: i
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["endpoint", "bridge"])
     parser.add_argument("--episodes", type=int, default=960)
     parser.add_argument("--rounds", type=int, default=3)
-    given = parser.parse_args()
-    if given.only != "endpoint":
-        python = inspect_python()
-        print(f"{given.episodes} episodes of two calls, instant replies, {SLOTS} slots", flush=True)
-        with tempfile.TemporaryDirectory() as scratch, ScriptedModel(adder) as model:
-            print_medians([against_bridge(python, model, Path(scratch), given.episodes) for _ in range(given.rounds)])
+    given, python = parser.parse_args(), inspect_python()
+    print(f"{given.episodes} episodes of two calls, instant replies, {SLOTS} slots", flush=True)
+    with tempfile.TemporaryDirectory() as scratch, ScriptedModel(adder) as model:
+        print_medians([against_bridge(python, model, Path(scratch), given.episodes) for _ in range(given.rounds)])
+    print("The endpoint's CPU for a call", flush=True)
+    endpoint_cpu.main()
 
 
 if __name__ == "__main__":
