@@ -261,8 +261,8 @@ class AgentProcesses:
         self._temporary = Path(tempfile.mkdtemp(prefix="bakeoff-agent-"))
         with far:
             self._keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", keeper.__file__, self._temporary],
-                stdin=far,
+                [sys.executable, "-I", "-S", keeper.__file__, str(self._temporary)],
+                stdin=far.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd=workdir,
