@@ -84,6 +84,19 @@ def test_its_own_tools_are_recorded_once_each_and_a_rerun_does_not_start_it(stud
     assert results(study, "own") == {"q": ["40", "40", "-1"]}
 
 
+def test_a_call_that_is_retold_in_words_is_recorded_too(study, model):
+    source = """
+def answer(question):
+    tools = [{"type": "function", "function": {"name": name, "parameters": {}}} for name in ("add", "final_answer")]
+    calls = chat(question, tools=tools)["tool_calls"]
+    told = [("user", question), ("assistant", f"Calling tools: {calls}"), ("user", "Observation: 42")]
+    chat([{"role": role, "content": text} for role, text in told], tools=tools)
+    return "42"
+"""
+    shipped(study, model, source, script=in_turn(call("add", a=41, b=1), call("final_answer", answer="42"))).run()
+    assert results(study, "own") == {"q": ["Observation: 42"]}
+
+
 def shop_script(request):
     last = request["messages"][-1]
     if last["role"] == "user" and "A7" in text_of(last):

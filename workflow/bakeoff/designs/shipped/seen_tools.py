@@ -48,12 +48,22 @@ class SeenTools:
                 if (call.name, call.args) in self._awaited:
                     self._awaited.remove((call.name, call.args))
                     new.append((call, result))
-            for call, result in reversed(new):
+            new.reverse()
+            for call, result in [*new, *self._retold(request.messages)]:
                 record_tool_call(self._ledger, call.name, call.args, ToolResult(result.text), "recorded")
                 # A framework answers by itself a call to one of the task's whose arguments do not fit.
                 self._ran_its_own |= not any(
                     _stands_for(call.name, tool.name) and _is_shown(tool, request) for tool in self._offered
                 )
+
+    def _retold(self, messages: Sequence[Message]) -> Iterator[tuple[ToolCall, Message]]:
+        """Some frameworks, such as smolagents, retell a call in words, and give its result as the user's message."""
+        if len(messages) < 2 or messages[-2].role != "assistant" or messages[-2].calls:
+            return
+        for name, args in list(self._awaited):
+            if re.search(rf"""["']{re.escape(name)}["']""", messages[-2].text):
+                self._awaited.remove((name, args))
+                yield ToolCall(None, name, dict(args)), messages[-1]
 
     def missed(self) -> Iterator[str]:
         """The settings of the condition that did not reach this episode, or not all of it."""
