@@ -25,7 +25,7 @@ from bakeoff.gateway.messages import AgentSettings, Fields, Message, Request, Sc
 
 STREAM_TYPE = "application/x-ndjson"
 STREAMS_BY_DEFAULT = True
-VERSION = {"version": "0.12.0"}
+RELEASE = {"version": "0.12.0"}
 """Of an Ollama that has all which is served here."""
 SHOWN: Fields = {"template": "", "details": {}, "model_info": {}, "capabilities": ["completion", "tools", "vision"]}
 _CREATED = datetime.fromtimestamp(CREATED, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

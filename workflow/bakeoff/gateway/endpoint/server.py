@@ -193,7 +193,7 @@ class Endpoint:
             return _model(path.removeprefix("/models/"))
         if path in ("/api/tags", "/api/ps"):
             return ollama.tags(self._names)
-        return {"/api/show": ollama.SHOWN, "/api/version": ollama.VERSION, "/": {"status": "running"}}.get(path)
+        return {"/api/show": ollama.SHOWN, "/api/version": ollama.RELEASE, "/": {"status": "running"}}.get(path)
 
 
 def _token() -> str:
