@@ -240,6 +240,13 @@ def test_check_and_ask_say_that_no_call_came_and_which_variable_to_read(repo, mo
         assert "made no call" in printed and "OPENAI_BASE_URL" in printed and "no route" in printed
 
 
+def test_check_lists_the_tasks_tools_to_a_command(tmp_path, model):
+    listing = "r.urlopen(os.environ['BAKEOFF_MCP_URL'][:-3] + 'tools').read(60)"
+    script = f"import os, sys, urllib.request as r; sys.exit({listing})"
+    study = qa(tmp_path, model, {"command": [sys.executable, "-c", script], "tools": ["calculator"]})
+    assert "calculator" in study.bakeoff("check")
+
+
 def test_an_agent_that_cannot_be_imported_stops_the_study_before_any_call(repo, model):
     printed = started(repo.write("app/words.py", "import no_such_library"), model, ".").snakemake(succeeds=False)
     assert "no_such_library" in printed and "words.py" in printed

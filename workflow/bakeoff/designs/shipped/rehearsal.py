@@ -6,8 +6,11 @@ It gets no reply, since one might send it to tools of its own, which are real.
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, NoReturn, cast
+
+from starlette.types import ASGIApp
 
 from bakeoff.core.errors import BakeoffError, EpisodeOver
 from bakeoff.core.secrets import scrub_error
@@ -16,7 +19,7 @@ from bakeoff.designs.shipped.adapter import open_adapter
 from bakeoff.designs.shipped.processes import AgentFailed, AgentProcesses
 from bakeoff.episodes.design import Job
 from bakeoff.gateway.endpoint.server import Endpoint
-from bakeoff.gateway.endpoint.tools import Served
+from bakeoff.gateway.endpoint.tools import Served, serve_tools
 from bakeoff.gateway.gateway import Connection, Gateway
 from bakeoff.gateway.journal import Journal
 from bakeoff.gateway.messages import Request, Schema
@@ -53,7 +56,8 @@ class _FirstCall:
     """The endpoint's guest. The task's tools are listed to the agent, and none of them runs."""
 
     def __init__(self, definitions: Sequence[Schema]) -> None:
-        self.tools, self.definitions = self, definitions
+        self.definitions = definitions
+        self.tools: ASGIApp = partial(serve_tools, self)
         self.asked: str | None = None
         self.refusal: str | None = None
         self.over = threading.Event()
