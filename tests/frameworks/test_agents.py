@@ -86,8 +86,8 @@ def test_an_unchanged_agent_is_scored_metered_held_to_its_budget_and_paid_once(e
     for name, billed in adder.billed.items():
         assert study.table("model_calls").filter(question_id=name)["tokens_in", "tokens_out"].rows() == billed
         assert (episodes[name]["tokens_in"], episodes[name]["tokens_out"]) == tuple(map(sum, zip(*billed, strict=True)))
-    if "smolagents" not in entry:  # its requests hold no tool message to take the result from
-        assert study.table("tool_calls").filter(question_id="q41", tool="add")["result"].to_list() == ["42"]
+    (result,) = study.table("tool_calls").filter(question_id="q41", tool="add")["result"]
+    assert result.removeprefix("Observation:").strip() == "42"
 
     paid = len(model.requests)
     assert study.run().timeless() == first
