@@ -61,7 +61,7 @@ FORMATS = {"/v1/chat/completions": chat, "/v1/responses": responses, "/v1/messag
 
 
 class FixedReply:
-    def complete(self, request: Request) -> Reply:
+    def complete(self, request: Request, caller: object) -> Reply:
         return Reply("I will add them.", 100, 20, [{"id": "call_0", "name": "add", "args": ARGUMENTS}])
 
 

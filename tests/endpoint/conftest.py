@@ -31,7 +31,7 @@ class Episode:
         self.gateway, self.ledger = gateway, ledger
         self.refusals, self.unhonoured = [], []
 
-    def complete(self, request):
+    def complete(self, request, caller):
         LANE.set(self.ledger.root)
         reply = self.gateway.complete(self.ledger, self.gateway.for_agent(self.ledger, request, 7))
         self.unhonoured += reply.unhonoured

@@ -61,14 +61,10 @@ REFUSED = [
     (CHAT, HI | {"modalities": ["text", "audio"]}, "audio"),
     (CHAT, HI | {"web_search_options": {}}, "`web_search_options`"),
     (CHAT, {"messages": [{"role": "user", "content": [{"type": "input_audio"}]}]}, "input_audio"),
-    (CHAT, {"messages": history('{"a": ')}, "messages[0].tool_calls[0].function.arguments must be a JSON object"),
-    (CHAT, {"messages": history('{"a": "\\ud83d"}')}, "arguments must be a JSON object"),
     ("/v1/responses", {"input": "Hi", "tools": [{"type": "web_search"}]}, 'tools[0], of type "web_search"'),
     ("/v1/responses", {"input": "Hi", "background": True}, "`background`"),
     ("/v1/messages", HI | {"tools": [{"type": "bash_20250124", "name": "bash"}]}, "bash_20250124"),
     ("/v1/messages", HI | {"mcp_servers": [{}]}, "`mcp_servers`"),
-    ("/v1/embeddings", {"input": "Hi"}, "embedding client"),
-    ("/api/embed", {"input": "Hi"}, "embedding client"),
     ("/api/generate", {"prompt": "Hi"}, "no POST /api/generate"),
 ]
 MALFORMED = [
@@ -77,6 +73,7 @@ MALFORMED = [
     (CHAT, HI | {"tool_choice": {"function": {"name": "f"}}}, '"f", which is not among the tools'),
     (CHAT, [], "must be a JSON object"),
     (CHAT, {}, "no messages"),
+    ("/v1/embeddings", {"input": []}, "input is empty"),
     ("/v1/responses", {"input": "Hi", "previous_response_id": "resp_1"}, 'no response "resp_1"'),
     ("/v1/responses", {"input": [{"type": "item_reference", "id": "msg_1"}]}, 'no item "msg_1"'),
 ]
@@ -223,7 +220,7 @@ def test_calls_that_wait_do_not_keep_others_out(endpoint):
     together = threading.Barrier(80, timeout=30)
 
     class Waiting:
-        def complete(self, request):
+        def complete(self, request, caller):
             together.wait()
             return Reply("Hi", 1, 1)
 

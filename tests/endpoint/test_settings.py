@@ -1,9 +1,11 @@
 """Whose settings reach the server: the agent's, unless the config sets them."""
 
+import json
+
 import openai
 import pytest
 
-from scripted import Say, in_turn
+from scripted import Raw, Say, in_turn
 
 ASKED = [{"role": "user", "content": "Hi"}]
 TOOLS = [{"type": "function", "function": {"name": "f", "parameters": {"type": "object"}, "strict": True}}]
@@ -111,3 +113,24 @@ def test_the_name_that_the_agent_asks_for_chooses_a_role(episodes, model):
     with episodes(designs=[design]) as episode:
         ask(episode, model="gpt-4.1-mini"), ask(episode, model="gpt-4.1")
     assert [sent["model"] for sent in model.requests] == ["other:test", "scripted:test"]
+
+
+def test_malformed_arguments_go_to_the_agent_and_back_as_they_are(episodes, model):
+    model.script = in_turn(Say(calls=[("f", '{"a": ')]), Say("Mended."))
+    with episodes() as episode:
+        said = ask(episode, tools=TOOLS).choices[0].message
+        (made,) = said.tool_calls
+        result = {"role": "tool", "tool_call_id": made.id, "content": "That is no JSON."}
+        ask(episode, tools=TOOLS, messages=[*ASKED, said, result])
+    assert made.function.arguments == '{"a": '
+    assert model.requests[1]["messages"][1]["tool_calls"][0]["function"]["arguments"] == '{"a": '
+
+
+def test_the_makers_clients_read_embeddings(episodes, model):
+    design = {"name": "mine", "command": ["true"], "roles": {"e": {"name": "other:test", "protocol": "embeddings"}}}
+    model.script = lambda request: Raw(200, json.dumps({"embeddings": [[0.25, 1.0]], "prompt_eval_count": 2}))
+    with episodes("ollama", designs=[design]) as episode:
+        client = episode.openai.with_options(_extra_kwargs={"_strict_response_validation": False})
+        assert client.embeddings.create(model="e", input="Hi").data[0].embedding == [0.25, 1.0]
+        assert episode.ollama.embed("e", "Hi").embeddings == [[0.25, 1.0]]
+    assert model.requests == [{"model": "other:test", "input": ["Hi"]}] * 2

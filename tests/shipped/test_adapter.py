@@ -10,7 +10,7 @@ import pytest
 
 from bakeoff.core.errors import BakeoffError
 from errands import TASK, assert_repeats, errand_runner, errands, replayed, results
-from scripted import Say, call, error, in_turn, text_of
+from scripted import Raw, Say, call, error, in_turn, text_of
 from study_folder import ROOT
 
 CLIENT = """\
@@ -192,9 +192,10 @@ def test_a_spent_budget_is_a_403_and_decides_the_status(study, model, then):
     [
         (stubborn('return "42"'), {"script": lambda _: error(401, "no such key")}, "no such key"),
         (stubborn("time.sleep(600)"), {"limit": {"tokens": 50}}, "has spent its limit"),
-        (stubborn('return "42"', 'post("/embeddings", input="a")'), {}, "embeddings are not served"),
+        (stubborn('return "42"', 'post("/embeddings", model="e", input="a")'), {}, 'roles: {"e": embedder}'),
+        (stubborn('return "42"', "chat(question, n=2)"), {}, "`n` above 1 cannot be served"),
     ],
-    ids=["outage", "limit", "refusal"],
+    ids=["outage", "limit", "embeddings", "refusal"],
 )
 def test_what_is_not_the_agents_doing_stops_the_job_though_the_agent_swallows_it(study, model, source, settings, words):
     with pytest.raises(BakeoffError, match=words):
@@ -212,20 +213,60 @@ def test_a_broken_tool_of_the_task_stops_the_job(study, model):
         shipped(study, model, source, task=task).run()
 
 
-def test_an_agent_that_gave_up_during_an_outage_is_not_scored(study, model, monkeypatch):
+@pytest.mark.parametrize("then", ['"Sorry."', 'time.sleep(0.6) or chat("Apologise.")["content"]'])
+def test_an_agent_that_gave_up_during_an_outage_is_not_scored(study, model, monkeypatch, then):
     monkeypatch.setattr("bakeoff.designs.shipped.adapter._LONG_WAIT", 0.1)
-    source = """
+    source = f"""
 def answer(question):
     try:
         return chat(question, timeout=0.4)["content"]
     except TimeoutError:
-        return "Sorry."
+        return {then}
 """
     script = in_turn(error(429, "busy", {"Retry-After": "0.8"}), Say("42"))
     shipped(study, model, source, script=script).set(model={"retry_seconds": 30})
     with pytest.raises(BakeoffError, match="went on without a reply"):
         study.run()
     assert column(study.run(), "answer") == {"q": "42"}
+
+
+def test_an_outage_does_not_make_a_job_run_its_own_tools_twice(study, model):
+    def script(request):
+        return error(503, "away") if request["messages"][-1]["role"] == "tool" else errand_runner(request)
+
+    shipped(study, model, OWN_TOOLS, {"q": [SUM]}, script).set(model={"retry_seconds": 0})
+    with pytest.raises(BakeoffError, match="away"):
+        study.run()
+    assert (study.folder.parent / "sums").read_text() == "."
+
+
+@pytest.mark.parametrize("provider", ["ollama", "openai"])
+def test_embeddings_go_to_their_role_and_are_journalled_and_priced(study, model, provider):
+    source = """
+def answer(question):
+    found = post("/embeddings", model="small", input=["a", "b"])["data"]
+    return f"{[one['embedding'] for one in found]} {chat(question)['content']}"
+"""
+
+    def script(request):
+        if request["model"] != "other:test":
+            return Say("Fine.", tokens=(30, 10))
+        vectors = [[float(at), 0.5] for at in range(len(request["input"]))]
+        data = [{"index": at, "embedding": one} for at, one in enumerate(vectors)][::-1]
+        page = {"data": data, "usage": {"prompt_tokens": 7}, "embeddings": vectors, "prompt_eval_count": 7}
+        return Raw(200, json.dumps(page))
+
+    embedder = {"provider": provider, "url": model.url, "name": "other:test", "protocol": "embeddings"}
+    models = {"embedder": embedder | {"prices": {"input": 1e6, "output": 0}}}
+    design, prices = {"roles": {"small": "embedder"}}, {"input": 1e8, "output": 1e9}
+    shipped(study, model, source, script=script, design=design, models=models, prices=prices).run()
+    assert column(study, "answer") == {"q": "[[0.0, 0.5], [1.0, 0.5]] Fine."}
+    assert mishaps(study) == set()
+    assert study.table("outcomes").select("tokens", "money").rows() == [(47, 13007)]
+    study.stages("write_report")
+    paid = len(model.requests)
+    study.edit("own.py", "found", "vectors").run()
+    assert len(model.requests) == paid
 
 
 def test_each_fault_costs_its_own_episode_alone(study, model):

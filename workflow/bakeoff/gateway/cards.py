@@ -139,7 +139,7 @@ def known_digest(study: Study, model: Model) -> str | None:
 
 
 def _card(study: Study, model: Model, found: Identity) -> ModelCard:
-    native = found.native_tools and model.protocol != "json_schema"
+    native = model.embeds or (found.native_tools and model.protocol != "json_schema")
     quirks = (found.quirks or {}).get(settings_key(model))
     return ModelCard(
         study.model_name(model),
@@ -214,7 +214,7 @@ def settings_sent(model: Model, quirks: Collection[str]) -> dict[str, Any]:
 def departures(model: Model, name: str, sent: dict[str, Any] | None) -> list[str]:
     """A sentence for each setting that the requests lack, unless the user's `extra_body` removed it."""
     found = []
-    if sent is None or model.provider == "ollama":
+    if sent is None or model.provider == "ollama" or model.embeds:
         return []
     if sent["temperature"] is None and "temperature" not in model.extra_body:
         found.append(f"{name} refuses temperature {model.temperature:g}, so none is sent: it samples at its own.")
@@ -270,6 +270,8 @@ def try_model(study: Study, model: Model, card: ModelCard) -> str:
             raise ignores_the_schema(model)
         return reply
 
+    if model.embeds:
+        return f"it gives embeddings; it counted {ask(probe(1, tools=False)).tokens_in} tokens in"
     if not native and Quirk.IGNORES_FORMAT in card.quirks:
         return "it has no native tool calling and is not held to a JSON schema, so a design that needs either will stop"
     request = probe(model.max_output, tools=native, schema=not native)

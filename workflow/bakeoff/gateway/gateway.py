@@ -22,6 +22,7 @@ from bakeoff.core.files import hash_text
 from bakeoff.core.tables import Row
 from bakeoff.gateway.cards import card_of, model_changed, size_managed_server
 from bakeoff.gateway.client import Client, ModelCard
+from bakeoff.gateway.embeddings import check_kind
 from bakeoff.gateway.episode import Episode, EpisodeKey
 from bakeoff.gateway.errors import Billed, ServerFault
 from bakeoff.gateway.journal import Account, Journal, Spending
@@ -132,14 +133,20 @@ class Gateway:
             return request
         return replace(request, seed=episode.sample_seed([connection.card.digest, request.content()]))
 
+    def chosen_for(self, asked: Request) -> ChosenModel:
+        """The name that an agent asked for chooses among the design's `roles`."""
+        assert self.models
+        chosen = self.models.roles.get(asked.model, self.models.default)
+        check_kind(chosen.model, asked, asked.model)
+        return chosen
+
     def for_agent(self, episode: Episode, asked: Request, seed: int) -> Request:
         """A request that came through the endpoint, ready for `complete`. `seed` is the episode's.
 
-        The name that the agent asked for chooses among the design's `roles`. Its settings stand, unless the config
-        sets them.
+        The agent's settings stand, unless the config sets them.
         """
-        assert self.models and asked.agent
-        chosen = self.models.roles.get(asked.model, self.models.default)
+        assert asked.agent
+        chosen = self.chosen_for(asked)
         model, agent, messages = chosen.model, asked.agent, asked.messages
         if "temperature" in model.model_fields_set:
             agent = replace(agent, temperature=model.temperature)
@@ -235,6 +242,7 @@ class Connection:
 
     def reply(self, episode: Episode, request: Request) -> tuple[Reply, str]:
         """The reply, and its key in the journal."""
+        check_kind(self.model, request, self.model.name)
         settings = [*self._settings, _stated(self.model)] if request.agent else self._settings
         key = episode.journal_key([settings, request.content(), request.max_output, request.seed, request.stop])
         if stored := self._journal.get(key):
@@ -268,10 +276,11 @@ class Connection:
         """Tries until there is a reply, or a failure that is the model's. Otherwise the episode is set aside.
 
         A job runs such an episode again after the others. One that cannot be run again without harm has that second
-        chance here instead, with its environment open.
+        chance here instead, with its environment open. So does that of an agent as shipped, whose own tools are real.
         """
         must_finish, backoff = episode.irreversible, None
-        brief = self.brief or must_finish
+        final = must_finish or request.agent is not None
+        brief = self.brief or final
         while True:
             try:
                 if reply := self._call_model(episode.key, request, key, must_finish):
@@ -281,10 +290,10 @@ class Connection:
                 backoff = backoff or Backoff(self.model, self.cancelled, brief)
                 if backoff.wait(fault):
                     continue
-                if not (must_finish and brief):
+                if not (final and brief):
                     is_out = (self._outage or Outage(self.model)).is_shown_by(fault, episode.key.question_id)
                     error = ServerUnavailable(self.model, fault)
-                    raise Unanswered(episode.key, error, self._place, final=must_finish, outage=is_out) from None
+                    raise Unanswered(episode.key, error, self._place, final=final, outage=is_out) from None
                 backoff, brief = None, False
 
     def _call_model(self, episode: EpisodeKey, request: Request, key: str, must_finish: bool) -> Reply | None:

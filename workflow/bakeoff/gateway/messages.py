@@ -18,6 +18,8 @@ Fields = dict[str, Any]
 Schema = dict[str, Any]
 Failure = Literal["context_overflow", "model_error"]
 BAD_ARGUMENTS = "the arguments of a tool call"
+MALFORMED = "malformed arguments"
+"""The one key of a call's `args` where its text is no JSON object. An agent gets that text, and may send it back."""
 WITHHELD = "the server withheld the reply"
 Counts = dict[str, Any]
 """The fields of a `Reply` that hold the server's token counts."""
@@ -33,6 +35,10 @@ class ToolCall(NamedTuple):
     id: str | None
     name: str
     args: Fields
+
+
+def arguments_text(args: Fields) -> str:
+    return str(args[MALFORMED]) if args.keys() == {MALFORMED} else json.dumps(args, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -124,6 +130,8 @@ class Request:
     """For the JSON protocol: the reply is a list of lines of this form."""
     agent: AgentSettings | None = None
     """Only of a request that came through the endpoint."""
+    embeds: Fields | None = None
+    """The body of an agent's request for embeddings, less the model."""
 
     @property
     def allowance(self) -> int:
@@ -144,7 +152,7 @@ class Request:
         # Only where they tell the model something, so that the keys of all other requests stay as they were.
         asked: list[Any] = [self.tool_choice if len(self.tools) > 1 else None, self.response_format]
         if self.agent:
-            asked.append(self.agent.key())
+            asked.append(self.agent.key() | (self.embeds or {}))
             asked += [[at, one.name, one.extra] for at, one in enumerate(self.messages) if one.name or one.extra]
         return [*content, json.dumps(asked, ensure_ascii=False)] if any(asked) else content
 

@@ -13,6 +13,7 @@ import httpx
 
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.gateway.client import Endpoint, Identity, ModelCard, api_key, settings_key, warn, with_extra
+from bakeoff.gateway.embeddings import embed
 from bakeoff.gateway.errors import (
     IN_STREAM,
     NoCounts,
@@ -106,6 +107,8 @@ class OllamaClient:
             warn(f"{self._model.name}: {words}")
 
     def chat(self, request: Request) -> Reply:
+        if self._model.embeds:
+            return embed(self._server, self._model, self._name, request)
         if request.schema and Quirk.IGNORES_FORMAT in self._quirks:
             raise ignores_the_schema(self._model)
         body = body_of(self._model, request, self._name, self._threads)

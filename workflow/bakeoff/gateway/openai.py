@@ -13,6 +13,7 @@ import httpx
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_value
 from bakeoff.gateway.client import Endpoint, Identity, ModelCard, api_key, settings_key, warn, with_extra
+from bakeoff.gateway.embeddings import embed
 from bakeoff.gateway.errors import (
     IN_STREAM,
     Billed,
@@ -27,14 +28,15 @@ from bakeoff.gateway.errors import (
     words_of,
 )
 from bakeoff.gateway.messages import (
+    MALFORMED,
     WITHHELD,
     Counts,
     Fields,
     Reply,
     Request,
     Schema,
-    WireCall,
     WireMessage,
+    arguments_text,
     as_asked,
     asking_for,
     echo_of,
@@ -220,6 +222,9 @@ class OpenAIClient:
 
     def chat(self, request: Request) -> Reply:
         """Each refusal that names its cause adds a quirk, and there are only so many. They are kept if they help."""
+        if self._model.embeds:
+            reply, self._has_replied = embed(self._server, self._model, self._model.name, request), True
+            return reply
         quirks = self._quirks
         if request.schema and Quirk.IGNORES_FORMAT in quirks:
             raise ignores_the_schema(self._model)
@@ -374,7 +379,7 @@ def _acceptable(history: Sequence[WireMessage], quirks: Collection[str]) -> Iter
             and not (entry.echo or any(call.echo for call in entry.calls))
         ):
             retold |= {call.id for call in entry.calls}
-            told = [f"I called {call.name} with {_arguments(call)}." for call in entry.calls]
+            told = [f"I called {call.name} with {arguments_text(call.args)}." for call in entry.calls]
             entry = WireMessage(
                 "assistant", "\n".join([entry.content, *told] if isinstance(entry.content, str) else told).strip()
             )
@@ -406,7 +411,7 @@ def _message(entry: WireMessage, quirks: Collection[str]) -> Fields:
     if entry.calls:
         message["content"] = message["content"] or None
         message["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _arguments(call)}}
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments_text(call.args)}}
             | ({} if silent else call.echo)
             for call in entry.calls
         ]
@@ -414,10 +419,6 @@ def _message(entry: WireMessage, quirks: Collection[str]) -> Fields:
         if Quirk.NEEDS_SIGNATURE in quirks and not entry.calls[0].echo:
             message["tool_calls"][0] |= _NO_SIGNATURE
     return message
-
-
-def _arguments(call: WireCall) -> str:
-    return json.dumps(call.args, ensure_ascii=False)
 
 
 def reply_of(body: Fields, request: Request, model: Model) -> Reply:
@@ -438,6 +439,12 @@ def reply_of(body: Fields, request: Request, model: Model) -> Reply:
     if not counts["tokens_in"] or ((text or calls) and not counts["tokens_out"]):
         raise NoCounts(counts)
     read = [_call(call) for call in calls]
+    # These formats carry arguments as text, and the real service leaves it to the agent to cope.
+    if request.agent and request.agent.format in ("openai", "responses"):
+        read = [
+            call | {"args": {MALFORMED: call["args"]}} if call["name"] and isinstance(call["args"], str) else call
+            for call in read
+        ]
     reply = Reply(
         text,
         tool_calls=[call for call in read if isinstance(call["args"], dict)],

@@ -55,7 +55,8 @@ def check_model(study: Study, card: str) -> None:
         card_of(study, study.config.user)
     write_json(layout.model_card(study.results, card), asdict(found))
     place = card if chosen.key == MAIN else chosen.key
-    say(f"bakeoff: {place}: {found.name} ({found.digest:.19}) on {found.server}, with {found.protocol} tool calling")
+    use = "for embeddings" if chosen.model.embeds else f"with {found.protocol} tool calling"
+    say(f"bakeoff: {place}: {found.name} ({found.digest:.19}) on {found.server}, {use}")
 
 
 def check_protocol(study: Study) -> None:

@@ -25,7 +25,7 @@ class Model(Section):
     think: bool = False
     api_key_env: str | None = None
     extra_body: dict[str, Any] = {}
-    protocol: Literal["auto", "native", "json_schema"] = "auto"
+    protocol: Literal["auto", "native", "json_schema", "embeddings"] = "auto"
     guided: bool = True
     timeout: Annotated[float, Field(gt=0)] = 300.0
     retry_seconds: Annotated[float, Field(ge=0)] = 45.0
@@ -66,6 +66,10 @@ class Model(Section):
         """For a model with all its changes applied. `key` says where in the config it stands."""
         if self.provider == "openai" and not self.url:
             raise ValueError(f"{key}.url is missing; provider openai needs one, such as http://127.0.0.1:8080/v1")
+
+    @property
+    def embeds(self) -> bool:
+        return self.protocol == "embeddings"
 
     @property
     def context_limit(self) -> int | None:

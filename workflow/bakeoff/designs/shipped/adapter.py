@@ -22,7 +22,7 @@ from bakeoff.designs.shipped.seen_tools import SeenTools
 from bakeoff.episodes.design import Answer, Job, Outline, RunAgain, Turn
 from bakeoff.episodes.ledger import Ledger, current, note
 from bakeoff.episodes.toolbox import RecordedTool, Toolbox, record_tool_call
-from bakeoff.gateway.endpoint.server import Endpoint
+from bakeoff.gateway.endpoint.server import Caller, Endpoint
 from bakeoff.gateway.endpoint.tools import Served, serve_tools
 from bakeoff.gateway.messages import Message, Reply, Request
 from bakeoff.study.privacy import withheld
@@ -121,6 +121,8 @@ class Visit:
         """When the agent last got a reply of the model."""
         self._replied_at: float | None = None
         """When it ended its turn."""
+        self._callers: list[tuple[Caller, float, float]] = []
+        """Of each reply, with when it was asked for and the seconds that the model took."""
         self._ending: threading.Timer | None = None
         self._is_over, self._strays = False, adapter.endpoint.strays
         with ExitStack() as opened:
@@ -148,10 +150,10 @@ class Visit:
         self._messages.append({"role": "assistant", "content": text})
         return Answer(text)
 
-    def complete(self, request: Request) -> Reply:
-        return self._in_a_lane(lambda: self._complete(request))
+    def complete(self, request: Request, caller: Caller) -> Reply:
+        return self._in_a_lane(lambda: self._complete(request, caller))
 
-    def _complete(self, asked: Request) -> Reply:
+    def _complete(self, asked: Request, caller: Caller) -> Reply:
         gateway, ledger = self._adapter.job.gateway, self._ledger
         self._seen.in_request(asked)
         _NODE.set(asked.model or _NODE.get())
@@ -167,16 +169,18 @@ class Visit:
             note(f"{IGNORED}: {name}")
         if reply.cut_short and 0 < request.max_output == asked.max_output and ledger.tokens < ledger.budget.tokens:
             note(OWN_CAP)
-        self._check_awaited(began, reply)
-        return reply
-
-    def _check_awaited(self, began: float, reply: Reply) -> None:
-        """An agent whose client timed out has not failed, if the reply would have been in time but for our waits."""
+        self._callers.append((caller, began, reply.seconds))
         if self._replied_at is None:
             self._heard_at = monotonic()
-        # One that has had another reply since may have raced two calls, or left this one in the background.
-        elif self._heard_at < began and (waited := self._replied_at - began) > reply.seconds + _LONG_WAIT:
-            raise BakeoffError(
+        # One that has had another reply since may have left this one in the background.
+        elif self._heard_at < began:
+            self._check_awaited(self._replied_at - began, reply.seconds)
+        return reply
+
+    def _check_awaited(self, waited: float, seconds: float) -> None:
+        """An agent whose client timed out has not failed, if the reply would have been in time but for our waits."""
+        if waited > seconds + _LONG_WAIT:
+            self._ledger.fatal = self._ledger.fatal or BakeoffError(
                 f"{self._where} went on without a reply after {waited:.0f} seconds, in which the call had waited for a "
                 "slot or for the server. That is not scored. The reply is now in journal/, so run the same command "
                 "again; if it recurs, raise model.slots or the timeout of the agent's client"
@@ -257,6 +261,9 @@ class Visit:
             self._ending.join()
         self._process.close()
         ledger.wait_for_calls()
+        for caller, began, seconds in self._callers:
+            if caller.left_at and self._replied_at and caller.left_at < self._replied_at:
+                self._check_awaited(caller.left_at - began, seconds)
         ledger.stderr = self._adapter.without_folder(self._process.stderr) or None
         ledger.findings += [f"{IGNORED}: {name}" for name in self._seen.missed()]
         if self._process.went_elsewhere:

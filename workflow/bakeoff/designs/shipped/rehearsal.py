@@ -18,7 +18,7 @@ from bakeoff.core.task import Question
 from bakeoff.designs.shipped.adapter import open_adapter
 from bakeoff.designs.shipped.processes import AgentFailed, AgentProcesses
 from bakeoff.episodes.design import Job
-from bakeoff.gateway.endpoint.server import Endpoint
+from bakeoff.gateway.endpoint.server import Caller, Endpoint
 from bakeoff.gateway.endpoint.tools import Served, serve_tools
 from bakeoff.gateway.gateway import Connection, Gateway
 from bakeoff.gateway.journal import Journal
@@ -58,12 +58,12 @@ class _FirstCall:
     def __init__(self, definitions: Sequence[Schema]) -> None:
         self.definitions = definitions
         self.tools: ASGIApp = partial(serve_tools, self)
-        self.asked: str | None = None
+        self.asked: Request | None = None
         self.refusal: str | None = None
         self.over = threading.Event()
 
-    def complete(self, request: Request) -> NoReturn:
-        self.asked = request.model
+    def complete(self, request: Request, caller: Caller) -> NoReturn:
+        self.asked = request
         self.over.set()
         raise EpisodeOver("budget_exhausted")
 
@@ -105,4 +105,6 @@ def rehearse(setup: Setup, design: str, question: Question, tools: Sequence[Tool
     if guest.asked is None:
         yield f"Warning: {where} {NO_CALL}." + failure
     else:
-        yield f'{where} reaches the endpoint, and asks for "{guest.asked}". It was stopped there, so it cost nothing.'
+        adapter.job.gateway.chosen_for(guest.asked)
+        name = guest.asked.model
+        yield f'{where} reaches the endpoint, and asks for "{name}". It was stopped there, so it cost nothing.'

@@ -141,7 +141,7 @@ def whole(answer: Answer, memory: Memory) -> Fields:
         "role": "assistant",
         "model": answer.model,
         "content": [text_part(reply.text), *calls] if reply.text or not calls else calls,
-        "stop_reason": "tool_use" if calls else "max_tokens" if reply.cut_short else "end_turn",
+        "stop_reason": "max_tokens" if reply.cut_short else "tool_use" if calls else "end_turn",
         "stop_sequence": None,
         "usage": {
             "input_tokens": reply.tokens_in - cached,

@@ -11,14 +11,13 @@ from bakeoff.gateway.endpoint.exchange import (
     Content,
     Memory,
     arguments_in,
-    as_json,
     function_tool,
     image_part,
     request_of,
     text_part,
     unsupported,
 )
-from bakeoff.gateway.messages import AgentSettings, Fields, Message, Request, Schema, ToolCall
+from bakeoff.gateway.messages import AgentSettings, Fields, Message, Request, Schema, ToolCall, arguments_text
 
 STREAM_TYPE = "text/event-stream"
 STREAMS_BY_DEFAULT = False
@@ -126,12 +125,12 @@ def _format(body: Body) -> Schema | None:
 def whole(answer: Answer, memory: Memory) -> Fields:
     reply = answer.reply
     calls = [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": as_json(call.args)}}
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments_text(call.args)}}
         for call in answer.calls
     ]
     message: Fields = {"role": "assistant", "content": reply.text or (None if calls else ""), "refusal": None}
     message |= answer.reasoning(_REASONING) | ({"tool_calls": calls} if calls else {})
-    finish = "tool_calls" if calls else "length" if reply.cut_short else "stop"
+    finish = "length" if reply.cut_short else "tool_calls" if calls else "stop"
     usage: Fields = {
         "prompt_tokens": reply.tokens_in,
         "completion_tokens": reply.tokens_out,

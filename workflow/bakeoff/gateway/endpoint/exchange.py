@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from bakeoff.core.files import hash_value
-from bakeoff.gateway.messages import AgentSettings, Fields, Message, Reply, Request, Schema, ToolCall
+from bakeoff.gateway.messages import MALFORMED, AgentSettings, Fields, Message, Reply, Request, Schema, ToolCall
 
 CREATED = 1_700_000_000
 """Every reply's timestamp. The real time would change the next request of an agent that quotes a reply."""
@@ -131,9 +131,7 @@ def arguments_in(call: Body) -> Fields:
             as_json(args).encode()
     except (ValueError, RecursionError):
         args = None
-    if not isinstance(args, dict):
-        raise Unsupported(f"{call.place('arguments')} must be a JSON object")
-    return args
+    return args if isinstance(args, dict) else {MALFORMED: given}
 
 
 def request_of(

@@ -13,7 +13,6 @@ from bakeoff.gateway.endpoint.exchange import (
     Content,
     Memory,
     arguments_in,
-    as_json,
     function_tool,
     image_part,
     named_events,
@@ -22,7 +21,7 @@ from bakeoff.gateway.endpoint.exchange import (
     text_part,
     unsupported,
 )
-from bakeoff.gateway.messages import AgentSettings, Fields, Message, Request, Schema, ToolCall
+from bakeoff.gateway.messages import AgentSettings, Fields, Message, Request, Schema, ToolCall, arguments_text
 
 STREAM_TYPE = "text/event-stream"
 STREAMS_BY_DEFAULT = False
@@ -146,7 +145,7 @@ def _format(wanted: Body) -> Schema | None:
 
 def whole(answer: Answer, memory: Memory) -> Fields:
     reply, calls = answer.reply, answer.calls
-    status = "incomplete" if reply.cut_short and not calls else "completed"
+    status = "incomplete" if reply.cut_short else "completed"
     output: list[Fields] = []
     if reply.text or not calls:
         part = {"type": "output_text", "text": reply.text, "annotations": [], "logprobs": []}
@@ -154,7 +153,7 @@ def whole(answer: Answer, memory: Memory) -> Fields:
             {"type": "message", "id": f"msg_{answer.tag}", "role": "assistant", "status": status, "content": [part]}
         )
     for at, call in enumerate(calls):
-        made = {"call_id": call.id, "name": call.name, "arguments": as_json(call.args)}
+        made = {"call_id": call.id, "name": call.name, "arguments": arguments_text(call.args)}
         output.append({"type": "function_call", "id": f"fc_{answer.tag}{at}", **made, "status": "completed"})
     memory.items |= {item["id"]: item for item in output}
     memory.conversations[f"resp_{answer.tag}"] = [*_items(Body(answer.body), memory), *output]

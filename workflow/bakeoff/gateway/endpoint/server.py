@@ -16,6 +16,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address
+from time import monotonic
 from typing import Protocol, Self
 
 import pydantic_core
@@ -25,7 +26,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bakeoff.core.errors import EpisodeOver
-from bakeoff.gateway.endpoint import anthropic, chat, ollama, responses
+from bakeoff.gateway.endpoint import anthropic, chat, embeddings, ollama, responses
 from bakeoff.gateway.endpoint.exchange import CREATED, BadRequest, Body, Format, Memory, Unsupported
 from bakeoff.gateway.messages import Fields, Reply, Request
 
@@ -38,12 +39,8 @@ _FORMATS: dict[str, Format] = {
     "/api/chat": ollama,
 }
 _COUNTING: dict[str, Format] = {"/messages/count_tokens": anthropic, "/responses/input_tokens": responses}
-_EMBEDDING = ("/embeddings", "/api/embed", "/api/embeddings")
-_NO_EMBEDDINGS = (
-    "embeddings are not served. Give the agent's embedding client the address of its own service (`base_url`), with "
-    "its key in a variable of another name. Those calls are not journalled, and their cost is not known"
-)
-_SERVED = "it serves /v1/chat/completions, /v1/responses, /v1/messages and /api/chat"
+_EMBEDDING = ("/embeddings", "/api/embed")
+_SERVED = "it serves /v1/chat/completions, /v1/responses, /v1/messages, /v1/embeddings, /api/chat and /api/embed"
 # Clients differ in whether their address or their path has the /v1.
 _PATH = re.compile(r"(?:/(bakeoff-[0-9a-f]+))?(?:/+v1(?=/|$))*/*(.*?)/*", re.DOTALL)
 _FIRST_SOURCE, _SOURCES = IPv4Address("127.1.0.1"), 2**23
@@ -58,6 +55,14 @@ _FAILURES = {
 }
 
 
+@dataclass
+class Caller:
+    """The client that waits for one reply."""
+
+    left_at: float | None = None
+    """When it hung up, by `monotonic`, unless it has since sent the request again."""
+
+
 class Guest(Protocol):
     """One running episode. `complete` is called on a thread of its own, maybe several at once."""
 
@@ -65,7 +70,7 @@ class Guest(Protocol):
     def tools(self) -> ASGIApp:
         """Serves the paths /mcp and /tools."""
 
-    def complete(self, request: Request) -> Reply:
+    def complete(self, request: Request, caller: Caller) -> Reply:
         """`request.model` is the name that the agent asked for, and `max_output` is 0 if it set no cap."""
 
     def refused(self, reason: str) -> None:
@@ -86,7 +91,7 @@ class Access:
 class _Visit:
     guest: Guest
     memory: Memory = field(default_factory=Memory)
-    unclaimed: dict[tuple[str, bytes], "asyncio.Future[Response]"] = field(default_factory=dict)
+    unclaimed: dict[tuple[str, bytes], tuple["asyncio.Future[Response]", Caller]] = field(default_factory=dict)
     """Calls whose client hung up, by path and body. A retry gets that reply, and is not paid for again."""
 
 
@@ -209,18 +214,21 @@ def _model(name: str) -> Fields:
 
 async def _post(visit: _Visit, path: str, format_: Format, request: requests.Request) -> Response:
     raw = await _bytes_of(request)
-    if path in _EMBEDDING:
-        raise Unsupported(_NO_EMBEDDINGS)
     if path in _COUNTING:
         # An estimate, since few servers can be asked. Nothing is charged by it.
         return JSONResponse({"input_tokens": format_.read(_parsed(raw), visit.memory).size() // 4})
-    if path not in _FORMATS:
+    if path not in (*_FORMATS, *_EMBEDDING):
         raise Unsupported(f"the endpoint has no POST {path:.80}; {_SERVED}", 404)
-    call = visit.unclaimed.pop((path, raw), None) or _on_a_thread(lambda: _complete(visit, format_, raw))
+    if (path, raw) in visit.unclaimed:
+        call, caller = visit.unclaimed.pop((path, raw))
+        caller.left_at = None
+    else:
+        caller = Caller()
+        call = _on_a_thread(lambda: _complete(visit, format_, raw, caller, embeds=path in _EMBEDDING))
     hung_up = asyncio.ensure_future(request.receive())
     await asyncio.wait((call, hung_up), return_when=asyncio.FIRST_COMPLETED)
     if not hung_up.cancel():
-        visit.unclaimed[path, raw] = call
+        visit.unclaimed[path, raw], caller.left_at = (call, caller), monotonic()
         raise requests.ClientDisconnect
     return call.result()
 
@@ -267,19 +275,21 @@ def _on_a_thread(work: Callable[[], Response]) -> "asyncio.Future[Response]":
     return asyncio.wrap_future(done)
 
 
-def _complete(visit: _Visit, format_: Format, raw: bytes) -> Response:
+def _complete(visit: _Visit, format_: Format, raw: bytes, caller: Caller, *, embeds: bool) -> Response:
     body, memory = _parsed(raw), visit.memory
-    if format_ is ollama and (page := ollama.loaded(body)):
+    if format_ is ollama and not embeds and (page := ollama.loaded(body)):
         return JSONResponse(page)
-    request = memory.with_echoes(format_.read(body, memory))
+    request = embeddings.read(body, format_ is ollama) if embeds else memory.with_echoes(format_.read(body, memory))
     try:
-        reply = visit.guest.complete(request)
+        reply = visit.guest.complete(request, caller)
     except EpisodeOver as over:
         status, code, words = _FAILURES.get(over.status, (400, over.status, "the call failed"))
         return _error(format_, status, code, f"{words} ({over})")
     except BaseException:
         # The episode has the error, whose text may hold the real address. No SDK retries this status.
         return _error(format_, 424, "call_failed", "the call failed and the episode is over; bakeoff reports why")
+    if embeds:
+        return JSONResponse(embeddings.whole(request, reply, format_ is ollama))
     answer = memory.answer(body.given, request, reply)
     whole, streams = format_.whole(answer, memory), body.given.get("stream")
     if format_.STREAMS_BY_DEFAULT if streams is None else streams:
