@@ -5,10 +5,15 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import chdir
 
 import pytest
 
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.task import Question
+from bakeoff.designs.shipped.rehearsal import rehearse, try_import
+from bakeoff.provenance.setup import Setup
+from bakeoff.study.folder import load_study
 from errands import TASK, assert_repeats, errand_runner, errands, replayed, results
 from scripted import Raw, Say, call, error, in_turn, text_of
 from study_folder import ROOT
@@ -267,6 +272,25 @@ def answer(question):
     paid = len(model.requests)
     study.edit("own.py", "found", "vectors").run()
     assert len(model.requests) == paid
+
+
+@pytest.mark.parametrize("otherwise", ["raise", 'READY = "Degraded."'])
+def test_an_agent_that_calls_at_import_is_imported_and_charged_in_each_episode(study, model, otherwise):
+    source = f"""
+try:
+    READY = chat("Ready?")["content"]
+except OSError:
+    {otherwise}
+
+def answer(question):
+    return READY
+"""
+    shipped(study, model, source, ["q", "r"]).run()
+    assert study.table("episodes").select("answer", "tokens").rows() == [("Fine.", 40)] * 2
+    with chdir(study.folder):
+        setup = Setup(load_study(study.folder))
+        try_import(setup, "own")
+        assert "reaches the endpoint" in next(rehearse(setup, "own", Question("q", "Hi"), []))
 
 
 def test_each_fault_costs_its_own_episode_alone(study, model):

@@ -121,10 +121,12 @@ def accuracy_section(results: ResultsFolder) -> Section:
     )
     few += " Intervals of cost make no allowance for the looks." * results.in_waves + results.own_items
     methods = "Means of an episode. The interval by item is a t interval on the log scale, and the other a bootstrap."
+    started = " An agent that is a command has its start-up in its seconds; imports count for no other design."
+    started *= bool(results.as_shipped)
     found = [
         *tabulate("Accuracy in full", rows, DESIGN, intervals, why),
         *tabulate("Tokens and calls", rows, DESIGN, costs, methods + few),
-        *tabulate("Money and latency", rows, DESIGN, bills, (unit_note(results) + few).strip()),
+        *tabulate("Money and latency", rows, DESIGN, bills, (unit_note(results) + few + started).strip()),
     ]
     return Section("accuracy", "Accuracy and cost" if results.cost else "Accuracy", tables=found)
 

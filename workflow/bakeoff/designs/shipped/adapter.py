@@ -50,7 +50,7 @@ def open_adapter(job: Job) -> Iterator["ShippedAdapter"]:
     ):
         adapter = ShippedAdapter(job, endpoint, processes)
         with job.setup.files.snapshots.running():
-            processes.start(SetupDeadline(study.config, design.name).seconds)
+            processes.start(SetupDeadline(study.config, design.name).seconds, lambda: endpoint.strays)
         yield adapter
 
 
@@ -126,7 +126,11 @@ class Visit:
         self._ending: threading.Timer | None = None
         self._is_over, self._strays = False, adapter.endpoint.strays
         with ExitStack() as opened:
-            self._process = adapter.processes.open(opened.enter_context(adapter.endpoint.serving(self)))
+            try:
+                self._process = adapter.processes.open(opened.enter_context(adapter.endpoint.serving(self)))
+            except BakeoffError as error:
+                # What stopped a call at import is the cause.
+                raise ledger.fatal or error from None
             opened.callback(self._close)
             ledger.closing.enter_context(opened.pop_all())
 

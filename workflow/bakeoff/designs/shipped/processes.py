@@ -280,8 +280,12 @@ class AgentProcesses:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._keeper.wait(_SECONDS_TO_END)
 
-    def start(self, timeout: float | None) -> None:
-        """Raises what would fail every episode. `timeout` is the seconds that an import may take."""
+    def start(self, timeout: float | None, has_called: Callable[[], object] = lambda: False) -> None:
+        """Raises what would fail every episode. `timeout` is the seconds that an import may take.
+
+        A call at import, which `has_called` tells of, has no episode and is refused. Whatever the agent makes of that,
+        each episode then imports it anew.
+        """
         self._timeout = timeout
         self._environment.shared["PWD"] = str(self._found.workdir)
         above = dict.fromkeys(folder for root in self._roots for folder in (root, *root.parents))
@@ -296,8 +300,10 @@ class AgentProcesses:
             episode = self._episode(self._importing)[1]
             process = self._ready(self._import(episode, to_fork=True))
         except BakeoffError as error:
+            if has_called():
+                return
             raise BakeoffError(f"{self._place} {error}") from None
-        if process.said["forkable"]:
+        if process.said["forkable"] and not has_called():
             self._parent, self._forks = process, True
         else:
             process.end()

@@ -16,7 +16,7 @@ from bakeoff.core.errors import BakeoffError, EpisodeOver
 from bakeoff.core.secrets import scrub_error
 from bakeoff.core.task import Question
 from bakeoff.designs.shipped.adapter import open_adapter
-from bakeoff.designs.shipped.processes import AgentFailed, AgentProcesses
+from bakeoff.designs.shipped.processes import AgentFailed, AgentProcess, AgentProcesses
 from bakeoff.episodes.design import Job
 from bakeoff.gateway.endpoint.server import Caller, Endpoint
 from bakeoff.gateway.endpoint.tools import Served, serve_tools
@@ -43,7 +43,7 @@ def try_import(setup: Setup, design: str) -> None:
         Endpoint([*entry.roles, config.models_of(BASE, entry, with_named=False).default.model.name]) as endpoint,
         AgentProcesses(entry, setup.study.folder, *withheld(config), endpoint.importing) as processes,
     ):
-        processes.start(SetupDeadline(config, design).seconds)
+        processes.start(SetupDeadline(config, design).seconds, lambda: endpoint.strays)
 
 
 def _without_models(setup: Setup, design: str) -> Job:
@@ -78,30 +78,43 @@ class _FirstCall:
         work()
 
 
+def _until_a_call(process: AgentProcess, guest: _FirstCall, question: Question, seconds: float) -> str:
+    """How it failed, if it did."""
+
+    def end() -> None:
+        guest.over.wait(seconds)
+        process.close()
+
+    (ending := threading.Thread(target=end, daemon=True)).start()
+    try:
+        process.reply([{"role": "user", "content": question.text}], list(guest.definitions))
+    except AgentFailed as error:
+        cause = f"It ended thus: {error}" if ending.is_alive() else "It was stopped after waiting for one."
+        return f"\n{cause}\n{process.stderr[-1000:]}"
+    finally:
+        guest.over.set()
+        ending.join()
+    return ""
+
+
 def rehearse(setup: Setup, design: str, question: Question, tools: Sequence[Tool]) -> Iterator[str]:
     """Lines for `bakeoff check`. What no reply could mend is raised. `tools` are an environment's."""
-    where, failure = f'design "{design}"', ""
+    where, failure, elsewhere = f'design "{design}"', "", []
     with open_adapter(_without_models(setup, design)) as adapter:
         guest = _FirstCall(adapter.definitions(tools))
-        with adapter.endpoint.serving(guest) as access, closing(adapter.processes.open(access)) as process:
-
-            def end() -> None:
-                guest.over.wait(min(setup.config.episode_seconds, _MOST_SECONDS))
-                process.close()
-
-            (ending := threading.Thread(target=end, daemon=True)).start()
-            try:
-                process.reply([{"role": "user", "content": question.text}], list(guest.definitions))
-            except AgentFailed as error:
-                cause = f"It ended thus: {error}" if ending.is_alive() else "It was stopped after waiting for one."
-                failure = scrub_error(adapter.without_folder(f"\n{cause}\n{process.stderr[-1000:]}")).rstrip()
-            finally:
-                guest.over.set()
-                ending.join()
+        seconds = min(setup.config.episode_seconds, _MOST_SECONDS)
+        try:
+            with adapter.endpoint.serving(guest) as access, closing(adapter.processes.open(access)) as process:
+                failure = scrub_error(adapter.without_folder(_until_a_call(process, guest, question, seconds))).rstrip()
+                elsewhere = process.went_elsewhere
+        except BakeoffError:
+            # An import may fail because its call got no reply.
+            if not (guest.asked or guest.refusal):
+                raise
     if guest.refusal:
         raise BakeoffError(f"{where} sends a request that bakeoff cannot serve: {guest.refusal}")
-    if process.went_elsewhere:
-        yield f"Warning: {where} turns to {process.went_elsewhere[0]} by itself, which is not metered."
+    if elsewhere:
+        yield f"Warning: {where} turns to {elsewhere[0]} by itself, which is not metered."
     if guest.asked is None:
         yield f"Warning: {where} {NO_CALL}." + failure
     else:
