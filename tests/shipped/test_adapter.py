@@ -8,7 +8,9 @@ import time
 from contextlib import chdir
 
 import pytest
+from typer.testing import CliRunner
 
+from bakeoff.cli import app
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.task import Question
 from bakeoff.designs.shipped.rehearsal import rehearse, try_import
@@ -268,7 +270,8 @@ def answer(question):
     assert column(study, "answer") == {"q": "[[0.0, 0.5], [1.0, 0.5]] Fine."}
     assert mishaps(study) == set()
     assert study.table("outcomes").select("tokens", "money").rows() == [(47, 13007)]
-    study.stages("write_report")
+    with chdir(study.folder):
+        assert "it gives embeddings; it counted 7 tokens in" in CliRunner().invoke(app, ["check"]).output
     paid = len(model.requests)
     study.edit("own.py", "found", "vectors").run()
     assert len(model.requests) == paid
