@@ -22,7 +22,7 @@ test: lint
 
 # Ollama's threads spin too, so beside other tests it runs ten or more times slower.
 test-full: test
-	$(SIDE_BY_SIDE) --dist loadgroup -m 'full and not generates'
+	$(SIDE_BY_SIDE) --dist loadgroup --no-loadscope-reorder -m 'full and not generates'
 	$(BIN)/pytest -m generates
 
 lint: env

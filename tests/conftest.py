@@ -29,6 +29,8 @@ def pytest_collection_modifyitems(items):
         # Or every worker would start a browser of its own, and build the file's reports again.
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    # These wait for minutes, which costs nothing while other tests are left to run beside them.
+    items.sort(key=lambda item: "cluster" not in item.fixturenames)
 
 
 @pytest.fixture(scope="session")

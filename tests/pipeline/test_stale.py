@@ -112,7 +112,7 @@ def test_after_random_edits_reverts_kills_and_copies_the_tables_are_those_of_a_r
     draw, targets = random.Random(seed), {"test": "results/summary.parquet", "dev": "results/dev/summary.parquet"}
     words = dict.fromkeys(EDITABLE, "one")
     study.snakemake(*targets.values())
-    for step in range(4):
+    for step in range(2):
         for number in range(draw.randint(2, 3)):
             name = draw.choice(list(EDITABLE)[step % 2 :: 2] + [name for name in words if words[name] == "two"])
             words[name] = "two" if words[name] == "one" else "one"

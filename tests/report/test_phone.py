@@ -195,8 +195,10 @@ def test_every_link_of_the_contents_and_all_of_a_tangled_graph_are_on_a_phones_s
 def test_the_pdf_holds_every_folded_table_and_no_control(visit):
     page = visit("full")
     folded, text = page.locator("details:not([open]):has(table)").count(), printed(page)
+    # A table that is too wide for the sheet is set with each cell after its heading.
     rows = page.locator("table.numbers tr").evaluate_all(
-        "rows => rows.map(row => [...row.querySelectorAll('td:not([class])')].map(cell => cell.textContent).join(''))"
+        """rows => rows.map(row => [...row.querySelectorAll('td:not([class])')]
+            .map(cell => (cell.dataset.heading ? cell.dataset.heading + ':' : '') + cell.textContent).join(''))"""
     )
     assert folded >= 10
     assert [row for row in rows if squeezed(row) not in text] == []

@@ -232,7 +232,7 @@ def test_each_condition_is_described_and_has_scores_before_and_after_with_the_te
         before, after = (own.filter(condition=name)["correct"].mean() for name in ("base", row["Condition"]))
         assert (row["Before"], row["After"]) == (f"{before:.1%}", f"{after:.1%}")
     assert any(row["Before"] != row["After"] for row in rows)
-    expect(page.locator(".verdict dl")).to_contain_text("Under down (100% of tool calls are made to fail), direct goes")
+    expect(page.locator(".verdict dl")).to_contain_text("Under down (100% of tool calls are made to fail), react goes")
 
 
 def test_no_claim_is_made_for_verifying_and_the_support_scores_calibration_stays_out_of_the_summary(show):

@@ -91,7 +91,7 @@ def test_the_gold_calls_score_200_and_doing_nothing_or_all_but_the_last_scores_0
         asked = [text_of(message) for message in messages if message["role"] == "user"]
         turns = scripts[asked[0], frozenset(tool["function"]["name"] for tool in request["tools"])]
         calls, is_last = turns[len(asked) - 1], not any(turns[len(asked) :])
-        calls = {"gold": calls, "nothing": [], "short": calls[:-1] if is_last else calls}[text_of(system)]
+        calls = {"gold": calls, "nothing": [], "short": calls[:-1] if is_last else calls}[text_of(system).split()[0]]
         return Say(calls=calls) if calls and messages[-1]["role"] == "user" else Say("Done.")
 
     model.script = script
