@@ -18,7 +18,8 @@ def _own_cap(model: Model, budget: Budget) -> int | None:
         options = model.extra_body.get("options") or {}
         caps = [options["num_predict"]] if "num_predict" in options else []
     else:
-        given = [model.extra_body[name] for name in ("max_tokens", "max_completion_tokens") if name in model.extra_body]
+        names = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+        given = [model.extra_body[name] for name in names if name in model.extra_body]
         # Removing one of the two names leaves the other.
         caps = [cap for cap in given if cap is not None] or given[1:]
     lifted = model.context_limit or budget.tokens

@@ -29,15 +29,15 @@ from bakeoff.study.models import MAIN, ChosenModel, Model
 from bakeoff.study.privacy import REMOVED
 
 FORMAT = 2
-_OF_THE_CALL = ("model", "messages", "stream")
-_GROUPS = ("options", "chat_template_kwargs", "reasoning", "thinking")
+_OF_THE_CALL = ("model", "messages", "input", "include", "stream")
+_GROUPS = ("options", "chat_template_kwargs", "reasoning", "thinking", "output_config")
 _SEEDS = ("seed", "random_seed")
 _SETTINGS = (
     *("temperature", "top_p", "top_k", "min_p", "presence_penalty", "frequency_penalty", "repeat_penalty"),
-    *("max_tokens", "max_completion_tokens", "num_predict", "num_ctx", "truncate", "shift"),
-    *("think", "enable_thinking", "reasoning_effort", "effort", "enabled", "type"),
+    *("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict", "num_ctx", "truncate", "shift"),
+    *("think", "enable_thinking", "reasoning_effort", "effort", "enabled", "type", "store", "budget_tokens"),
 )
-_LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "enabled", "disabled")
+_LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "enabled", "disabled", "adaptive")
 _SEED = -1
 """Stands for an episode's seed in the body that is given to `_public_settings`."""
 _RESULT = "Sunny, 21 degrees."
@@ -96,7 +96,7 @@ def _pin_path(study: Study, model: Model) -> Path:
     """A condition or a simulated user with a server of its own has its own pin: a name may mean other weights there."""
     owner = study.config.server_owner(model)
     name = re.sub(r"[^\w.-]+", "_", Path(model.name).name)[:60]
-    return Path("journal", "models", f"{name}-{hash_text(f'{model.provider} {model.name} {owner}')[:8]}.json")
+    return Path("journal", "models", f"{name}-{hash_text(f'{model.wire} {model.name} {owner}')[:8]}.json")
 
 
 def model_changed(study: Study, model: Model, pinned: str, found: str) -> BakeoffError:
@@ -208,7 +208,7 @@ def identify(study: Study, model: Model) -> ModelCard:
 
 
 def settings_sent(model: Model, quirks: Collection[str]) -> dict[str, Any]:
-    return _public_settings(PROVIDERS[model.provider].body_of(model, Request([], model.max_output, _SEED), quirks))
+    return _public_settings(PROVIDERS[model.wire].body_of(model, Request([], model.max_output, _SEED), quirks))
 
 
 def departures(model: Model, name: str, sent: dict[str, Any] | None) -> list[str]:
@@ -218,7 +218,8 @@ def departures(model: Model, name: str, sent: dict[str, Any] | None) -> list[str
         return []
     if sent["temperature"] is None and "temperature" not in model.extra_body:
         found.append(f"{name} refuses temperature {model.temperature:g}, so none is sent: it samples at its own.")
-    if not {"seed", "random_seed"} & {*sent, *model.extra_body}:
+    # The other formats have no seed to refuse.
+    if model.wire == "openai" and not {"seed", "random_seed"} & {*sent, *model.extra_body}:
         found.append(f"{name} refuses a seed, so none is sent.")
     if model.think and not any(word in field for field in sent for word in ("think", "reasoning")):
         found.append(f"{name} is not told of model.think; give the service's own field in model.extra_body.")

@@ -150,7 +150,7 @@ class Gateway:
         model, agent, messages = chosen.model, asked.agent, asked.messages
         if "temperature" in model.model_fields_set:
             agent = replace(agent, temperature=model.temperature)
-        if agent.format != model.provider:
+        if agent.format != model.wire:
             messages = [replace(message, extra={}) if message.extra else message for message in messages]
         cap = model.max_output if "max_output" in model.model_fields_set else asked.max_output
         request = replace(asked, messages=messages, model=chosen.key, max_output=cap, seed=seed, agent=agent)
@@ -267,7 +267,7 @@ class Connection:
         That is decided whenever the reply is read, so that a change of `model.context` costs no call.
         """
         failure: Failure | None = call["failure"]
-        if self.model.provider != "openai" or not _is_billed(call) or call.get("cause") or failure == "model_error":
+        if self.model.provider == "ollama" or not _is_billed(call) or call.get("cause") or failure == "model_error":
             return failure
         limit = self.model.context_limit
         return "context_overflow" if limit and call["tokens_in"] > limit else None
@@ -391,7 +391,7 @@ def _stated(model: Model) -> list[str]:
 def _temperature_sent(request: Request, model: Model, card: ModelCard) -> Any:
     if not request.agent:
         return (card.sent or model.decoding)["temperature"]
-    body = PROVIDERS[model.provider].body_of(model, Request([], 0, 0, agent=request.agent), card.quirks)
+    body = PROVIDERS[model.wire].body_of(model, Request([], 0, 0, agent=request.agent), card.quirks)
     return (body.get("options", {}) if model.provider == "ollama" else body).get("temperature")
 
 

@@ -74,7 +74,7 @@ class AgentSettings:
     """What an agent that has its own client asks for, beyond the messages and tools."""
 
     format: str
-    """Its wire format, named as the `model.provider` that speaks it."""
+    """Its wire format, named as in `Model.wire`."""
     temperature: float | None = None
     """None leaves it to the server."""
     no_call: bool = False
@@ -98,7 +98,7 @@ class AgentSettings:
 
     def lost_on(self, model: Model, known: Collection[str]) -> list[str]:
         """The settings that do not reach the model, unless the config has replaced them or they hold anyway."""
-        if model.provider == self.format:
+        if model.wire == self.format:
             return []
         lost = {name: value for name, value in self.translated.items() if name not in known}
         if "think" in model.model_fields_set or lost.get("think") == model.think:
@@ -314,12 +314,12 @@ def echo_of(model: Model, message: Fields, calls: Sequence[Fields] = ()) -> Fiel
 
 
 def _author(model: Model) -> str:
-    return hash_text(f"{model.provider} {model.name}")[:12]
+    return hash_text(f"{model.wire} {model.name}")[:12]
 
 
 def sets_thinking(model: Model, request: Request) -> bool:
     """Whether `model.think` is sent. Its default is not, in a body that is passed through."""
-    return not request.agent or request.agent.format != model.provider or "think" in model.model_fields_set
+    return not request.agent or request.agent.format != model.wire or "think" in model.model_fields_set
 
 
 def json_format(request: Request) -> Schema | None:

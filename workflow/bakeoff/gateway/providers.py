@@ -1,4 +1,4 @@
-"""The wire format of each `model.provider`. Each is a file beside this one, and a line in `PROVIDERS`."""
+"""The wire format of each `Model.wire`. Each is a file beside this one, and a line in `PROVIDERS`."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -24,4 +24,4 @@ PROVIDERS = {
 
 def connect(model: Model, study: Path, card: ModelCard | None = None) -> Client:
     """With the model's card, the client sends what the card says, and need not find the server's quirks again."""
-    return PROVIDERS[model.provider].connect(model, study, card)
+    return PROVIDERS[model.wire].connect(model, study, card)

@@ -80,6 +80,10 @@ class Budget(Section):
     calls: Positive = 20
 
 
+_THINKING_BUDGET = 100_000
+"""The default of `budget.tokens` where any model may think. It is then that of all designs, so that they compare."""
+
+
 class Repeats(Section):
     dev: Count = 0
     test: Count = 1
@@ -289,6 +293,9 @@ class Config(Section):
             chosen.model.check(chosen.key)
         if len({name.casefold() for name in self.condition_names}) < len(self.condition_names):
             raise ValueError(f'conditions: each needs a name of its own, and "{BASE}" always runs as it is')
+        if "tokens" not in self.budget.model_fields_set and any(one.model.may_think for _, one in self.every_model()):
+            values = self.budget.model_dump() | {"tokens": _THINKING_BUDGET}
+            vars(self)["budget"] = Budget.model_construct(self.budget.model_fields_set, **values)
         return self
 
     @property

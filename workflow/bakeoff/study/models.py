@@ -13,9 +13,19 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.sections import Positive, Section
 
+_SERVICES = {"openai": ("api.openai.com", "OPENAI_API_KEY"), "anthropic": ("api.anthropic.com", "ANTHROPIC_API_KEY")}
+"""Each provider's own host, and the usual variable of its key."""
+_MAY_THINK_UNASKED = re.compile(
+    r"gpt-([5-9]|oss)|(^|/)o[1-9](-|$)|claude-[a-z]+-[5-9]\b|gemini-(2\.5|[3-9])|grok-[4-9]|deepseek-(r\d|v[4-9])"
+    r"|magistral|qwq|reasoner|thinking",
+    re.IGNORECASE,
+)
+_THINKING_OUTPUT = 8192
+
 
 class Model(Section):
-    provider: Literal["ollama", "openai"] = "ollama"
+    provider: Literal["ollama", "openai", "anthropic"] = "ollama"
+    api: Literal["chat", "responses"] | None = None
     name: Annotated[str, Field(min_length=1)]
     url: str | None = None
     slots: Positive = 4
@@ -62,10 +72,32 @@ class Model(Section):
             raise ValueError("it holds a value that JSON lacks, such as a date; put that in quotes") from None
         return body
 
+    def model_post_init(self, _context: Any, /) -> None:
+        """The defaults that follow from other keys. They do not count as set, so no changed model inherits them."""
+        defaults: dict[str, Any] = {"max_output": _THINKING_OUTPUT} if self.may_think else {}
+        if self.provider in _SERVICES:
+            host, variable = _SERVICES[self.provider]
+            url = vars(self)["url"] = self.url or f"https://{host}/v1"
+            if re.fullmatch(rf"https://{re.escape(host)}(:443)?(/.*)?", url, re.IGNORECASE):
+                defaults |= {"api_key_env": variable, "api": "responses" if self.provider == "openai" else None}
+        vars(self).update({name: value for name, value in defaults.items() if name not in self.model_fields_set})
+
     def check(self, key: str) -> None:
         """For a model with all its changes applied. `key` says where in the config it stands."""
-        if self.provider == "openai" and not self.url:
-            raise ValueError(f"{key}.url is missing; provider openai needs one, such as http://127.0.0.1:8080/v1")
+        if self.api and self.provider != "openai":
+            raise ValueError(f"{key}.api chooses among OpenAI's APIs; remove it, or set provider: openai")
+
+    @property
+    def wire(self) -> str:
+        """The format of its requests: `ollama`, `openai` (the chat API), `responses` or `anthropic`."""
+        return "responses" if self.api == "responses" and not self.embeds else self.provider
+
+    @property
+    def may_think(self) -> bool:
+        """Going by the config alone, since the defaults that follow from this are frozen before a server is asked."""
+        asked = [self.extra_body.get(name) for name in ("reasoning", "reasoning_effort", "thinking", "think")]
+        off = (None, False, "none", {"effort": "none"}, {"enabled": False}, {"type": "disabled"})
+        return self.think or any(one not in off for one in asked) or bool(_MAY_THINK_UNASKED.search(self.name))
 
     @property
     def embeds(self) -> bool:
@@ -79,14 +111,17 @@ class Model(Section):
     @property
     def reply_settings(self) -> list[Any]:
         """Part of each call's key in the journal, so a key added later may count only where it is set."""
-        return [self.context, self.temperature, self.think, self.extra_body]
+        return [self.context, self.temperature, self.think, self.extra_body, *self._other_api.values()]
 
     @property
     def decoding(self) -> dict[str, Any]:
         """The settings that decide a reply, beside the weights."""
-        return self.model_dump(
-            include={"context", "max_output", "temperature", "think", "protocol", "guided", "extra_body"}
-        )
+        names = {"context", "max_output", "temperature", "think", "protocol", "guided", "extra_body"}
+        return self.model_dump(include=names) | self._other_api
+
+    @property
+    def _other_api(self) -> dict[str, str]:
+        return {} if self.wire == self.provider else {"api": self.wire}
 
 
 class ModelChange(Model):
@@ -176,11 +211,17 @@ class ChosenModel:
 
     def changed(self, change: PricedChange, key: str, owner: str | None) -> "ChosenModel":
         """Another server does not get this one's key, nor another model its prices. `owner` is for another server."""
-        changes, model = _settings(change), self.model
-        if changes.get("url", model.url) != model.url:
-            changes = {"api_key_env": None, "extra_body": {}} | changes
-            model = PlacedModel(**_settings(model), owner=owner) if owner else Model(**_settings(model))
-        model = model.model_copy(update=changes)
+        changes, kept = _settings(change), _settings(self.model)
+        if changes.get("provider", self.model.provider) != self.model.provider:
+            kept.pop("api", None)
+            # Another provider's model is at that provider's own address. The same model may be reached by two APIs.
+            if changes.get("name", self.model.name) != self.model.name:
+                kept.pop("url", None)
+        if Model(**kept | changes).url != self.model.url:
+            kept = {name: value for name, value in kept.items() if name not in ("api_key_env", "extra_body", "api")}
+        else:
+            owner = self.model.owner if isinstance(self.model, PlacedModel) else None
+        model = PlacedModel(**kept | changes, owner=owner) if owner else Model(**kept | changes)
         return ChosenModel(key, model, change.prices or (self.prices if model.name == self.model.name else None))
 
 
