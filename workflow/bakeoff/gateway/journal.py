@@ -25,7 +25,7 @@ from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
 from bakeoff.study.models import ChosenModel, Prices
 
-FORMAT = 4
+FORMAT = 5
 _SPENT_FORMAT = 1
 
 

@@ -22,7 +22,7 @@ MALFORMED = "malformed arguments"
 """The one key of a call's `args` where its text is no JSON object. An agent gets that text, and may send it back."""
 WITHHELD = "the server withheld the reply"
 Counts = dict[str, Any]
-"""The fields of a `Reply` that hold the server's token counts."""
+"""The fields of a `Reply` that hold what the server says of a call's cost, and of its model."""
 OPEN_OUTPUT = 8192
 """What the budget holds back for a call without a cap. With less left, the rest is sent as its cap."""
 
@@ -191,6 +191,14 @@ class Reply:
     """What the server wants back when this reply is part of a history."""
     unhonoured: list[str] = field(default_factory=list)
     """The settings that the server was not held to, such as `tool_choice`, `response_format` or `stop`."""
+    tokens_cache_write: int | None = None
+    """Of `tokens_in`, and apart from `tokens_cached`; None where the server does not say."""
+    tokens_cache_write_long: int | None = None
+    """Of `tokens_cache_write`, those kept for an hour."""
+    charged: float | None = None
+    """What the service says that the call cost, in US dollars."""
+    served_model: str | None = None
+    """The model that the reply names."""
 
     def __post_init__(self) -> None:
         # A reply cut inside an escaped character holds half a surrogate pair, which no table or server takes.

@@ -47,6 +47,7 @@ from bakeoff.gateway.messages import (
     sets_thinking,
 )
 from bakeoff.gateway.quirks import Quirk, suggested_by
+from bakeoff.gateway.usage import counts_of
 from bakeoff.study.models import Model
 
 _THINKING_PARTS = "thinking_parts"
@@ -128,7 +129,7 @@ class _NoTools(BakeoffError):
 
 def _billed(response: httpx.Response) -> Counts | None:
     with suppress(ValueError, TypeError, AttributeError, RecursionError):
-        if (counts := _counts_of(response.json()))["tokens_in"]:
+        if (counts := counts_of(response.json(), "chat"))["tokens_in"]:
             return counts
     return None
 
@@ -423,7 +424,7 @@ def _message(entry: WireMessage, quirks: Collection[str]) -> Fields:
 
 def reply_of(body: Fields, request: Request, model: Model) -> Reply:
     """A body in another layout raises what a wrong key or type does."""
-    choice, counts = (body.get("choices") or [{}])[0], _counts_of(body)
+    choice, counts = (body.get("choices") or [{}])[0], counts_of(body, "chat")
     finish = (choice.get("finish_reason") or "").partition(":")[0].lower()
     # Some gateways give no reason. A reply that has come as far as its counts is whole.
     if not (finish or counts["tokens_in"]):
@@ -479,30 +480,3 @@ def _echo(message: Fields, thinking: list[Fields], model: Model) -> Fields | Non
     signed = "reasoning_details" in fields or any(call.get("extra_content") for call in calls)
     kept = [{name: call[name] for name in ("id", "extra_content") if signed and call.get(name)} for call in calls]
     return echo_of(model, fields | ({_THINKING_PARTS: thinking} if thinking else {}), kept)
-
-
-def _counts_of(body: Fields) -> Counts:
-    usage = body.get("usage") or {}
-    read, written = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
-    # Gemini and xAI bill thinking as output, and count it only in the total.
-    unlisted = max(int(usage.get("total_tokens") or 0) - read - written, 0)
-    cached = _largest(
-        (usage.get("prompt_tokens_details") or {}).get("cached_tokens"),
-        usage.get("prompt_cache_hit_tokens"),  # DeepSeek
-        (body.get("timings") or {}).get("cache_n"),  # llama.cpp
-    )
-    reasoning = _largest(
-        (usage.get("completion_tokens_details") or {}).get("reasoning_tokens"),
-        usage.get("reasoning_tokens"),  # SGLang
-        unlisted or None,
-    )
-    return {
-        "tokens_in": read,
-        "tokens_out": written + unlisted,
-        "tokens_cached": cached and min(cached, read),
-        "tokens_reasoning": reasoning and min(reasoning, written + unlisted),
-    }
-
-
-def _largest(*counts: object) -> int | None:
-    return max((count for count in counts if isinstance(count, int) and count >= 0), default=None)
