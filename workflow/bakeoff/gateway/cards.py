@@ -284,9 +284,17 @@ def try_model(study: Study, model: Model, card: ModelCard) -> str:
         outcome = f"fails once a tool has answered ({second.text:.200})" if second.failure else "works"
     read, written = sum(reply.tokens_in for reply in replies), sum(reply.tokens_out for reply in replies)
     notes = [f"{card.protocol} tool calling {outcome}", f"it counted {read} tokens in and {written} out", placement]
-    if not model.think and any(reply.echo or reply.tokens_reasoning for reply in replies):
+    if not model.think and any(map(_shows_thinking, replies)):
         notes.append("it thinks although model.think is false, which counts towards model.max_output")
     return "; ".join(filter(None, notes))
+
+
+def _shows_thinking(reply: Reply) -> bool:
+    # A reply of the Responses API is also echoed for the phase of its messages.
+    output = reply.echo["message"].get("output") if reply.echo else None
+    return bool(
+        reply.tokens_reasoning or (any(item["type"] == "reasoning" for item in output) if output else reply.echo)
+    )
 
 
 def _exchange(reply: Reply) -> list[Message]:

@@ -86,7 +86,10 @@ def api_key(model: Model) -> str | None:
         return None
     if not (key := os.environ.get(model.api_key_env, "").strip()):
         if re.fullmatch(r"([A-Z]{1,15}\d{0,3}(_|$)|\d{1,3}(_|$))+", model.api_key_env):
-            raise BakeoffError(f"config.yaml: model.api_key_env: the variable {model.api_key_env} is not set")
+            raise BakeoffError(
+                f"config.yaml: model.api_key_env: the variable {model.api_key_env} is not set; export it with the "
+                "service's key, or name another variable there"
+            )
         raise BakeoffError(
             "config.yaml: model.api_key_env: the variable that it names is not set. Give the name of the variable that "
             "holds the key, such as MY_API_KEY, and never the key itself"

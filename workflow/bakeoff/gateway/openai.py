@@ -3,10 +3,10 @@
 import difflib
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import httpx
 
@@ -127,17 +127,27 @@ class _NoTools(BakeoffError):
     pass
 
 
-def _billed(response: httpx.Response) -> Counts | None:
+class Api(NamedTuple):
+    """What differs between the chat API and the Responses API. They share the client, its errors and its quirks."""
+
+    name: Literal["chat", "responses"]
+    path: str
+    body_of: Callable[[Model, Request, Collection[str]], Fields]
+    reply_of: Callable[[Fields, Request, Model], Reply]
+    unhonoured_in: Callable[[Fields, Request, Model], list[str]]
+
+
+def _billed(response: httpx.Response, api: Api) -> Counts | None:
     with suppress(ValueError, TypeError, AttributeError, RecursionError):
-        if (counts := counts_of(response.json(), "chat"))["tokens_in"]:
+        if (counts := counts_of(response.json(), api.name))["tokens_in"]:
             return counts
     return None
 
 
 class OpenAIClient:
-    def __init__(self, model: Model, url: str, card: ModelCard | None) -> None:
-        self._model, self._card, self._url = model, card, url
-        given = httpx.URL(url)
+    def __init__(self, model: Model, api: Api, card: ModelCard | None) -> None:
+        self._model, self._wire, self._card, self._url = model, api, card, model.url or ""
+        given = httpx.URL(self._url)
         path = given.path.rstrip("/") or "/v1"
         self._api, self._root = str(given.copy_with(path=path)), str(given.copy_with(path=path.removesuffix("/v1")))
         self._key = api_key(model) or "none"
@@ -198,8 +208,8 @@ class OpenAIClient:
         return Identity(listing.digest, server.strip(), native, {settings_key(self._model): sorted(self._quirks)})
 
     def _answers_to(self, name: str) -> bool:
-        body = body_of(self._model, probe(1, tools=False), self._quirks)
-        return self._server.generate("/chat/completions", body | {"model": name}).is_success
+        body = self._wire.body_of(self._model, probe(1, tools=False), self._quirks)
+        return self._server.generate(self._wire.path, body | {"model": name}).is_success
 
     def _try(self, native: bool) -> bool:
         """Whether tools can be offered. On the way the server shows which fields it refuses."""
@@ -230,15 +240,17 @@ class OpenAIClient:
         if request.schema and Quirk.IGNORES_FORMAT in quirks:
             raise ignores_the_schema(self._model)
         while True:
-            body = body_of(self._model, request, quirks)
-            response = self._server.generate("/chat/completions", body)
+            body = self._wire.body_of(self._model, request, quirks)
+            response = self._server.generate(self._wire.path, body)
             outcome = self._read(response, request)
             if isinstance(outcome, Reply):
                 self._quirks, self._has_replied = self._quirks | quirks, True
-                return as_asked(outcome, request, _unhonoured_in(body, request, self._model))
+                return as_asked(outcome, request, self._wire.unhonoured_in(body, request, self._model))
             status, words = outcome
             likely = suggested_by(words, probing=self._card is None) if status in (400, 422) else ()
-            quirk = next((one for one in likely if body_of(self._model, request, quirks | {one}) != body), None)
+            quirk = next(
+                (one for one in likely if self._wire.body_of(self._model, request, quirks | {one}) != body), None
+            )
             if quirk is None:
                 raise self._explained(fault_of(status, words, response.headers, self._model), status, words, request)
             self._keep_the_card_true(quirk)
@@ -260,13 +272,13 @@ class OpenAIClient:
         try:
             outcome = self._parse(response, request)
         except ServerFault as fault:
-            if counts := _billed(response):
+            if counts := _billed(response, self._wire):
                 raise Billed(str(fault), counts) from None
             raise
         if isinstance(outcome, Reply):
             return outcome
         failure = suspected_failure(*outcome, request)
-        if not (counts := _billed(response)):
+        if not (counts := _billed(response, self._wire)):
             return failure or outcome
         if failure:
             return failure.counted(counts)
@@ -279,7 +291,7 @@ class OpenAIClient:
         try:
             body = response.json()
             if not (error := body.get("error")):
-                return reply_of(body, request, self._model)
+                return self._wire.reply_of(body, request, self._model)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as wrong:
             raise ServerFault(f"the reply is cut short, or not in OpenAI's format ({type(wrong).__name__})") from None
         # OpenRouter answers 200 before it knows, and then gives the status in the body.
@@ -301,7 +313,7 @@ class OpenAIClient:
 def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
     removed = [name for name, value in model.extra_body.items() if value is None]
     quirks = {*quirks, *(quirk for name in removed for quirk in _BY_REMOVAL.get(name, ()))}
-    history, held_to = for_the_wire(request.messages, model), _response_format(request, quirks)
+    history, held_to = for_the_wire(request.messages, model), response_format_of(request, quirks)
     if (wanted := json_format(request)) and held_to != wanted and not request.schema:
         history = asking_for(wanted, history)
     agent = request.agent
@@ -324,7 +336,7 @@ def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
         "chat_template_kwargs": template,
         "stop": None if Quirk.NO_STOP in quirks else list(request.stop) or None,
         "response_format": held_to,
-        **_tools(request, quirks),
+        **tools_of(request, quirks),
     }
     return with_extra({name: value for name, value in body.items() if value is not None}, model.extra_body)
 
@@ -349,7 +361,7 @@ def _named(request: Request) -> Fields:
     return {"type": "function", "function": {"name": request.tool_choice}}
 
 
-def _tools(request: Request, quirks: Collection[str]) -> Fields:
+def tools_of(request: Request, quirks: Collection[str]) -> Fields:
     if request.tools and request.agent and request.agent.no_call:
         return {} if Quirk.NO_TOOL_CHOICE in quirks else {"tools": list(request.tools), "tool_choice": "none"}
     if not (request.tools and request.must_call):
@@ -361,7 +373,7 @@ def _tools(request: Request, quirks: Collection[str]) -> Fields:
     return {"tools": list(request.tools), "tool_choice": _named(request)}
 
 
-def _response_format(request: Request, quirks: Collection[str]) -> Schema | None:
+def response_format_of(request: Request, quirks: Collection[str]) -> Schema | None:
     if request.schema:
         return {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
     if not (wanted := json_format(request)) or (request.tools and Quirk.NO_FORMAT_WITH_TOOLS in quirks):
@@ -422,9 +434,9 @@ def _message(entry: WireMessage, quirks: Collection[str]) -> Fields:
     return message
 
 
-def reply_of(body: Fields, request: Request, model: Model) -> Reply:
+def reply_of(body: Fields, request: Request, model: Model, counts: Counts | None = None) -> Reply:
     """A body in another layout raises what a wrong key or type does."""
-    choice, counts = (body.get("choices") or [{}])[0], counts_of(body, "chat")
+    choice, counts = (body.get("choices") or [{}])[0], counts or counts_of(body, "chat")
     finish = (choice.get("finish_reason") or "").partition(":")[0].lower()
     # Some gateways give no reason. A reply that has come as far as its counts is whole.
     if not (finish or counts["tokens_in"]):
@@ -459,11 +471,11 @@ def reply_of(body: Fields, request: Request, model: Model) -> Reply:
 
 def _call(call: object) -> Fields:
     if isinstance(call, dict) and isinstance(function := call.get("function"), dict):
-        return {"name": function.get("name") or "", "args": _args(function)}
+        return {"name": function.get("name") or "", "args": arguments_of(function)}
     return {"name": "", "args": json.dumps(call, ensure_ascii=False)}
 
 
-def _args(function: Fields) -> Fields | str:
+def arguments_of(function: Fields) -> Fields | str:
     """The text as it came, if it is no object."""
     given = function.get("arguments") or {}
     try:
@@ -480,3 +492,6 @@ def _echo(message: Fields, thinking: list[Fields], model: Model) -> Fields | Non
     signed = "reasoning_details" in fields or any(call.get("extra_content") for call in calls)
     kept = [{name: call[name] for name in ("id", "extra_content") if signed and call.get(name)} for call in calls]
     return echo_of(model, fields | ({_THINKING_PARTS: thinking} if thinking else {}), kept)
+
+
+CHAT = Api("chat", "/chat/completions", body_of, reply_of, _unhonoured_in)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from bakeoff.gateway import ollama, openai
+from bakeoff.gateway import ollama, openai, responses
 from bakeoff.gateway.client import Client, ModelCard
 from bakeoff.gateway.messages import Fields, Request
 from bakeoff.study.models import Model
@@ -16,9 +16,14 @@ class Provider(NamedTuple):
     """What the client sends to a server with these quirks. It calls no server."""
 
 
+def _speaking(api: openai.Api) -> Provider:
+    return Provider(lambda model, _study, card: openai.OpenAIClient(model, api, card), api.body_of)
+
+
 PROVIDERS = {
     "ollama": Provider(ollama.connect, lambda model, request, _quirks: ollama.body_of(model, request)),
-    "openai": Provider(lambda model, _study, card: openai.OpenAIClient(model, model.url or "", card), openai.body_of),
+    "openai": _speaking(openai.CHAT),
+    "responses": _speaking(responses.API),
 }
 
 

@@ -16,6 +16,8 @@ class Quirk(StrEnum):
     NO_SEED = auto()
     NO_RANDOM_SEED = auto()
     NO_TEMPERATURE = auto()
+    NO_EFFORT = auto()
+    NO_ENCRYPTED_REASONING = auto()
     NO_STOP = auto()
     NO_NAMED_TOOL = auto()
     NO_TOOL_CHOICE = auto()
@@ -51,6 +53,8 @@ _SIGNS: dict[Quirk, tuple[str, ...]] = {
     Quirk.NO_SEED: (r"\bseed\b", _REFUSAL),
     Quirk.NO_RANDOM_SEED: (r"\brandom_seed\b", _REFUSAL),
     Quirk.NO_TEMPERATURE: (r"\btemperature\b", _REFUSAL),
+    Quirk.NO_EFFORT: (r"reasoning\.effort|think value|not support thinking", f"{_REFUSAL}|invalid"),
+    Quirk.NO_ENCRYPTED_REASONING: ("encrypted.content", _REFUSAL),
     Quirk.NO_STOP: (r"\bstop\b", _REFUSAL),
     Quirk.NO_NAMED_TOOL: ("tool_choice", _REFUSAL),
     Quirk.NO_TOOL_CHOICE: ("tool_choice", _REFUSAL),

@@ -148,14 +148,15 @@ def public_config(study: Study) -> dict[str, Any]:
     given = config.model_dump(mode="json", exclude_unset=True)
 
     def model(changes: Mapping[str, Any], whole: Model) -> dict[str, Any]:
-        # That provider cannot do without an address.
-        url = {"url": f"http://{REMOVED}"} if whole.provider == "openai" else {}
-        return _only(changes, _MODEL) | url | {"name": study.model_name(whole)}
+        # Without an address, it would mean the provider's own service.
+        url = {} if whole.provider == "ollama" else {"url": f"http://{REMOVED}"}
+        api = {"api": whole.api} if whole.api else {}
+        return _only(changes, _MODEL) | url | api | {"name": study.model_name(whole)}
 
     def change(choice: ModelChange, whole: Model) -> dict[str, Any]:
         """It names a model or a server only if the original does, since a condition may change those below it."""
         changes = choice.model_dump(mode="json", exclude_unset=True)
-        return _only(model(changes, whole), {*changes, *(["url"] if "provider" in changes else [])})
+        return _only(model(changes, whole), {*changes, *(["url", "api"] if "provider" in changes else [])})
 
     def design_models(entry: Design) -> dict[str, Any]:
         chosen = config.models_of(BASE, entry, with_named=False)
