@@ -25,6 +25,7 @@ from bakeoff.gateway.errors import no_response
 from bakeoff.gateway.messages import Reply, Request
 from bakeoff.study.models import Model
 
+Headers = Mapping[str, str] | None
 PAGE_SECONDS = 20
 MOST_BYTES = 16_000_000
 """Of a reply, unpacked, unless its model may write very much: a token of a stream has a line of its own."""
@@ -113,24 +114,27 @@ def with_extra(body: Mapping[str, Any], extra: Mapping[str, Any]) -> dict[str, A
 class Endpoint:
     """A model server's address, and JSON sent to it."""
 
-    def __init__(self, model: Model, url: str, key: str | None) -> None:
+    def __init__(self, model: Model, url: str, key: str | None, headers: Headers = None) -> None:
         self._model, self._url = model, httpx.URL(url)
-        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        bearer = {"Authorization": f"Bearer {key}"} if key else {}
+        headers = {"Content-Type": "application/json", **bearer, **(headers or {})}
         self._http = httpx.Client(transport=_Transport(url, model.timeout, model.max_output), headers=headers)
 
     def page(self, path: str, body: Mapping[str, Any] | None = None) -> httpx.Response:
         """For what a server answers at once."""
         return self._send(path, body, min(self._model.timeout, PAGE_SECONDS))
 
-    def generate(self, path: str, body: Mapping[str, Any]) -> httpx.Response:
-        return self._send(path, body, self._model.timeout)
+    def generate(self, path: str, body: Mapping[str, Any], headers: Headers = None) -> httpx.Response:
+        return self._send(path, body, self._model.timeout, headers)
 
-    def _send(self, path: str, body: Mapping[str, Any] | None, seconds: float) -> httpx.Response:
+    def _send(
+        self, path: str, body: Mapping[str, Any] | None, seconds: float, headers: Headers = None
+    ) -> httpx.Response:
         # The address's query stays, such as Azure's `api-version`.
         url = self._url.copy_with(path=self._url.path.rstrip("/") + path)
         content = json.dumps(body, ensure_ascii=False).encode("utf-8", "replace") if body else None
         try:
-            return self._http.request("POST" if body else "GET", url, content=content, timeout=seconds)
+            return self._http.request("POST" if body else "GET", url, content=content, headers=headers, timeout=seconds)
         except httpx.HTTPError as error:
             raise no_response(error) from None
 

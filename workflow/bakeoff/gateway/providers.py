@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from bakeoff.gateway import ollama, openai, responses
+from bakeoff.gateway import anthropic, ollama, openai, responses
 from bakeoff.gateway.client import Client, ModelCard
 from bakeoff.gateway.messages import Fields, Request
 from bakeoff.study.models import Model
@@ -24,6 +24,7 @@ PROVIDERS = {
     "ollama": Provider(ollama.connect, lambda model, request, _quirks: ollama.body_of(model, request)),
     "openai": _speaking(openai.CHAT),
     "responses": _speaking(responses.API),
+    "anthropic": Provider(lambda model, _study, card: anthropic.AnthropicClient(model, card), anthropic.body_of),
 }
 
 

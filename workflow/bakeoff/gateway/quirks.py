@@ -33,6 +33,10 @@ class Quirk(StrEnum):
     NEEDS_REASONING = auto()
     ONLY_OWN_CALLS = auto()
     IGNORES_FORMAT = auto()
+    NO_ADAPTIVE_THINKING = auto()
+    NO_DISABLED_THINKING = auto()
+    NO_THINKING_BETWEEN_TOOLS = auto()
+    NO_EARLIER_THINKING = auto()
 
 
 # Not a complaint about a value's range, which is the user's to mend.
@@ -59,7 +63,7 @@ _SIGNS: dict[Quirk, tuple[str, ...]] = {
     Quirk.NO_NAMED_TOOL: ("tool_choice", _REFUSAL),
     Quirk.NO_TOOL_CHOICE: ("tool_choice", _REFUSAL),
     Quirk.NO_FORMAT_WITH_TOOLS: ("response.format|json mode|response mime type", "tool|function call", _REFUSAL),
-    Quirk.NO_JSON_SCHEMA: ("response.format|json_schema", _REFUSAL),
+    Quirk.NO_JSON_SCHEMA: ("response.format|json_schema|output.(config.)?format", f"{_REFUSAL}|explicitly set"),
     Quirk.NO_JSON_OBJECT: ("response.format|json_object", _REFUSAL),
     Quirk.NO_REASONING_BACK: (r"\b(reasoning(_content|_details)?|extra_content)\b", _REFUSAL),
     Quirk.NO_SPEAKER_NAMES: (_NAME, "messages", _REFUSAL),
@@ -68,6 +72,10 @@ _SIGNS: dict[Quirk, tuple[str, ...]] = {
     Quirk.NO_EMPTY_TURNS: ("non-empty|must not be empty|either content or tool_calls",),
     Quirk.NEEDS_SIGNATURE: ("thought.?signature", _DEMAND),
     Quirk.NEEDS_REASONING: ("reasoning_content", _DEMAND),
+    Quirk.NO_ADAPTIVE_THINKING: ("adaptive", f"{_REFUSAL}|does not match"),
+    Quirk.NO_DISABLED_THINKING: ("thinking", "disabled", _REFUSAL),
+    Quirk.NO_THINKING_BETWEEN_TOOLS: ("between_tools", f"{_REFUSAL}|does not match"),
+    Quirk.NO_EARLIER_THINKING: ("thinking` block", "signature|invalid|cannot be modified"),
     Quirk.ONLY_OWN_CALLS: ("thought.?signature|reasoning.(content|details)|`thinking`", f"{_DEMAND}|not valid|corrupt"),
 }
 

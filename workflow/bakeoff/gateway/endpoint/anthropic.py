@@ -1,7 +1,9 @@
 """Anthropic's Messages API, as the endpoint serves it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from bakeoff.gateway.anthropic import AS_WRITTEN, REPLY_FIELDS, breakpoints, gist
 from bakeoff.gateway.endpoint.exchange import (
     NUMBER,
     Answer,
@@ -21,7 +23,9 @@ from bakeoff.gateway.messages import AgentSettings, Fields, Message, Request, Sc
 
 STREAM_TYPE = "text/event-stream"
 STREAMS_BY_DEFAULT = False
-_HINTS = ("metadata", "service_tier", "cache_control", "inference_geo", "speed")
+_HINTS = ("metadata", "service_tier", "cache_control", "inference_geo", "speed", "betas")
+_TRANSLATED = ("system", "messages", "tools", "tool_choice", "stop_sequences", "output_config", "output_format")
+_BILLED = ("betas", "speed", "inference_geo")
 _CHOICES = {"any": "required", "tool": "required"}
 _ERRORS = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
 
@@ -51,6 +55,11 @@ def read(body: Body, memory: Memory) -> Request:
     # Only this API promises to go on from the start of a reply.
     if messages and messages[-1].role == "assistant":
         translated["prefill"] = True
+    hints[AS_WRITTEN] = {name: body.given[name] for name in _TRANSLATED if name in body.given}
+    # These change what Anthropic bills or does, so there the journal must tell them apart. No other server gets them.
+    billed = {"cache": list(breakpoints(body.given))} | {name: hints.get(name) for name in _BILLED}
+    if messages and any(billed.values()):
+        messages[0] = replace(messages[0], extra=billed)
     return request_of(
         model,
         messages,
@@ -80,7 +89,7 @@ def _messages(given: Body) -> Iterator[Message]:
             case "tool_result":
                 yield Message("tool", _result(block), answers=block.take("tool_use_id", str))
             case "thinking" | "redacted_thinking":
-                # The memory gives the server its own reasoning back.
+                # Anthropic gets them as written, and the memory gives another server its own reasoning back.
                 pass
             case _:
                 parts.append(_part(block))
@@ -133,7 +142,9 @@ def _tool(tool: Body) -> Schema:
 
 
 def whole(answer: Answer, memory: Memory) -> Fields:
-    reply, cached = answer.reply, answer.reply.tokens_cached or 0
+    reply = answer.reply
+    cached, stored, long = reply.tokens_cached or 0, reply.tokens_cache_write or 0, reply.tokens_cache_write_long or 0
+    own = answer.reasoning(REPLY_FIELDS)
     calls = [{"type": "tool_use", "id": call.id, "name": call.name, "input": call.args} for call in answer.calls]
     return {
         "id": f"msg_{answer.tag}",
@@ -143,10 +154,13 @@ def whole(answer: Answer, memory: Memory) -> Fields:
         "content": [text_part(reply.text), *calls] if reply.text or not calls else calls,
         "stop_reason": "max_tokens" if reply.cut_short else "tool_use" if calls else "end_turn",
         "stop_sequence": None,
+        # Anthropic's own reply is passed on as it came, unless the JSON protocol has rewritten it.
+        **(own if "stop_reason" in own and gist(own["content"])[0] == reply.text else {}),
         "usage": {
-            "input_tokens": reply.tokens_in - cached,
+            "input_tokens": reply.tokens_in - cached - stored,
             "cache_read_input_tokens": cached,
-            "cache_creation_input_tokens": 0,
+            "cache_creation_input_tokens": stored,
+            "cache_creation": {"ephemeral_5m_input_tokens": stored - long, "ephemeral_1h_input_tokens": long},
             "output_tokens": reply.tokens_out,
         },
     }
@@ -156,18 +170,23 @@ def stream(whole: Fields, answer: Answer) -> str:
     begun: Fields = whole | {"content": [], "stop_reason": None, "usage": whole["usage"] | {"output_tokens": 0}}
     events: list[Fields] = [{"type": "message_start", "message": begun}]
     for at, block in enumerate(whole["content"]):
-        if block["type"] == "text":
-            empty, delta = text_part(""), {"type": "text_delta", "text": block["text"]}
-        else:
-            empty, delta = block | {"input": {}}, {"type": "input_json_delta", "partial_json": as_json(block["input"])}
+        empty, deltas = _in_pieces(block)
         events += [
             {"type": "content_block_start", "index": at, "content_block": empty},
-            {"type": "content_block_delta", "index": at, "delta": delta},
+            *({"type": "content_block_delta", "index": at, "delta": delta} for delta in deltas),
             {"type": "content_block_stop", "index": at},
         ]
-    ended = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
+    ended = {"stop_reason": whole["stop_reason"], "stop_sequence": whole["stop_sequence"]}
     events += [{"type": "message_delta", "delta": ended, "usage": whole["usage"]}, {"type": "message_stop"}]
     return named_events(events)
+
+
+def _in_pieces(block: Fields) -> tuple[Fields, list[Fields]]:
+    """The block as a stream begins it, and the deltas that complete it."""
+    if block["type"] == "tool_use":
+        return block | {"input": {}}, [{"type": "input_json_delta", "partial_json": as_json(block["input"])}]
+    names = [name for name in ("text", "thinking", "signature") if name in block]
+    return block | dict.fromkeys(names, ""), [{"type": f"{name}_delta", name: block[name]} for name in names]
 
 
 def error(status: int, code: str, message: str) -> Fields:

@@ -224,7 +224,8 @@ async def _post(visit: _Visit, path: str, format_: Format, request: requests.Req
         caller.left_at = None
     else:
         caller = Caller()
-        call = _on_a_thread(lambda: _complete(visit, format_, raw, caller, embeds=path in _EMBEDDING))
+        betas = request.headers.get("anthropic-beta") if format_ is anthropic else None
+        call = _on_a_thread(lambda: _complete(visit, format_, raw, caller, betas, embeds=path in _EMBEDDING))
     hung_up = asyncio.ensure_future(request.receive())
     await asyncio.wait((call, hung_up), return_when=asyncio.FIRST_COMPLETED)
     if not hung_up.cancel():
@@ -275,8 +276,12 @@ def _on_a_thread(work: Callable[[], Response]) -> "asyncio.Future[Response]":
     return asyncio.wrap_future(done)
 
 
-def _complete(visit: _Visit, format_: Format, raw: bytes, caller: Caller, *, embeds: bool) -> Response:
+def _complete(
+    visit: _Visit, format_: Format, raw: bytes, caller: Caller, betas: str | None, *, embeds: bool
+) -> Response:
     body, memory = _parsed(raw), visit.memory
+    if betas:
+        body.rest["betas"] = betas
     if format_ is ollama and not embeds and (page := ollama.loaded(body)):
         return JSONResponse(page)
     request = embeddings.read(body, format_ is ollama) if embeds else memory.with_echoes(format_.read(body, memory))
