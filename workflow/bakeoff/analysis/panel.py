@@ -15,7 +15,7 @@ from bakeoff.analysis.intervals import Floats, log_t_interval, log_t_ratio_inter
 from bakeoff.core.health import mishap_flags
 from bakeoff.core.metrics import COST_RATIOS, DUST
 from bakeoff.core.tables import Row, models_named
-from bakeoff.study.models import Prices
+from bakeoff.study.prices import Prices
 
 
 def _without_dust(scores: Floats) -> Floats:

@@ -17,7 +17,7 @@ from bakeoff.analysis.intervals import SHARE_OF_ALPHA, Floats, Moments, item_val
 from bakeoff.analysis.panel import Panel, Ranking, lacks_prices
 from bakeoff.core.health import DID_NOT_RUN_AS_DESIGNED, MAY_COST_A_RIGHT_ANSWER
 from bakeoff.core.metrics import DUST
-from bakeoff.core.tables import KEY, Row
+from bakeoff.core.tables import KEY, Row, changed_models
 from bakeoff.study.analysis_plan import AnalysisPlan
 
 Wins = Collection[tuple[str, str]]
@@ -212,6 +212,7 @@ def robustness(
     # No price could make a pick of a design that is all but surely a margin behind.
     cost_matters = any(chance >= plan.alpha for name, chance in choice.chances.items() if name != choice.design)
     doubts = {
+        "model_changed": bool(changed_models(panel.outcomes)),
         "spoiled": other is not None,
         "replay_mismatch": examined["replay_mismatch"].any(),
         "nothing_right": not has_any_right(panel.scores(plan.metric)[:, panel.arms.index(choice.design)]),

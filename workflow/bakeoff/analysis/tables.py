@@ -20,7 +20,7 @@ from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.tables import FLOAT, Row
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import BASE
-from bakeoff.study.models import Prices
+from bakeoff.study.prices import Prices
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,8 @@ from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
 from bakeoff.report.preregistration import UNKNOWN
 from bakeoff.study.analysis_plan import FLOOR, AnalysisPlan
-from bakeoff.study.models import Prices
 from bakeoff.study.preregistration import check_names, read_preregistration
+from bakeoff.study.prices import Prices
 
 Location = str | PathLike[str]
 

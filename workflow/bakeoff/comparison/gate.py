@@ -16,8 +16,8 @@ from bakeoff.analysis.tables import Settings
 from bakeoff.comparison.outcomes import Outcomes
 from bakeoff.comparison.waves import waves_in
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.metrics import UNDECIDED, UNGATED
-from bakeoff.core.tables import GATE, Row
+from bakeoff.core.metrics import PASSED, UNDECIDED, UNGATED
+from bakeoff.core.tables import GATE, Row, changed_models
 from bakeoff.study.analysis_plan import AnalysisPlan, Baseline, Pair
 from bakeoff.study.config import BASE
 
@@ -114,6 +114,7 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
     rows = [
         judge(examined, *pair, plan, len(pairing.pairs)) | _cost(panel, pair, unmetered, plan) for pair in pairing.pairs
     ]
+    rows = [_on_one_model(row, panel.outcomes) for row in rows]
     rows += [
         {"design": name, "baseline": own, "outcome": UNDECIDED, "causes": ["absent"]} for own, name in pairing.absent
     ]
@@ -121,6 +122,14 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
     record = {"outcome": overall(rows, outcomes.skipped), "baseline": baseline, **where}
     record |= {"not_covered": [group for group in groups if group != where], "skipped": list(outcomes.skipped)}
     return Gate(GATE.from_rows(rows), record)
+
+
+def _on_one_model(row: Row, outcomes: pl.DataFrame) -> Row:
+    """A better model could hide a worse design, so no change passes on another model than its baseline had."""
+    if not changed_models(outcomes.filter(pl.col("design").is_in([row["design"], row["baseline"]]))):
+        return row
+    outcome = UNDECIDED if row["outcome"] == PASSED else row["outcome"]
+    return row | {"outcome": outcome, "causes": [*row["causes"], "model_changed"]}
 
 
 def _cost(panel: Panel, pair: Pair, unmetered: Collection[str], plan: AnalysisPlan) -> Row:

@@ -10,7 +10,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import unit_of
 from bakeoff.core.tables import OUTCOMES, models_named
 from bakeoff.study.analysis_plan import FLOOR
-from bakeoff.study.models import Prices
+from bakeoff.study.prices import Prices
 
 
 def _without_money(outcomes: Outcomes, warning: str) -> Outcomes:

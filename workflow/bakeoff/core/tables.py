@@ -114,7 +114,11 @@ MODEL_CALLS = Table(
         "model": TEXT,
         **all_of(INT, "tokens_cached tokens_reasoning"),
         "money": FLOAT,
+        **all_of(INT, "tokens_cache_write tokens_cache_write_long"),
+        "charged": FLOAT,
+        "served_model": TEXT,
     },
+    version=2,
 )
 TOOL_CALLS = Table(
     "tool_calls",
@@ -171,11 +175,25 @@ OUTCOMES = Table(
         **all_of(TEXT, "item_id type language status answer error_kind"),
         **all_of(BOOL, "correct precise grounded gold_read invented wrong_citation exact_match"),
         **all_of(FLOAT, "f1 citations tokens tokens_in tokens_out model_calls tool_calls seconds money"),
-        **all_of(TEXT, "mishaps stopping model"),
+        **all_of(TEXT, "mishaps stopping model served_model"),
     },
+    version=2,
 )
-"""`model` names the models that the episode called, with SEVERAL between them."""
-SEVERAL = " + "
+"""`model` names the models that the episode called, with SEVERAL between them.
+
+`served_model` has, likewise, each configured model with SERVED_AS and the name that its replies gave.
+"""
+SEVERAL, SERVED_AS = " + ", " -> "
+
+
+def changed_models(outcomes: pl.DataFrame) -> dict[str, list[str]]:
+    """The configured models whose replies named several, each with those names."""
+    cells = outcomes["served_model"].drop_nulls().unique() if "served_model" in outcomes.columns else ()
+    served: dict[str, list[str]] = {}
+    for entry in sorted({entry for cell in cells for entry in cell.split(SEVERAL) if SERVED_AS in entry}):
+        model, _, name = entry.partition(SERVED_AS)
+        served.setdefault(model, []).append(name)
+    return {model: names for model, names in served.items() if len(names) > 1}
 
 
 def models_named(outcomes: pl.DataFrame) -> list[str]:

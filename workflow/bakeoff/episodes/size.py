@@ -48,8 +48,10 @@ class EpisodeBound:
     @property
     def money(self) -> float:
         """As if every token went to the model where it is dearest."""
-        prices = [one.prices for one in self.models if one.prices]
-        read, written = max(max(p.input, p.cached) for p in prices), max(p.output for p in prices)
+        priced = [(one.model, p) for one in self.models if one.prices for p in (one.prices, *one.prices.tiers.values())]
+        # Ollama reports no writes to its cache.
+        read = max(max(p.rates[:2] if model.provider == "ollama" else p.rates) for model, p in priced)
+        written = max(p.output for _, p in priced)
         return (self.output * max(read, written) + (self.tokens - self.output) * read) / 1e6
 
 

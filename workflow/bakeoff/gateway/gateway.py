@@ -316,7 +316,7 @@ class Connection:
             if (reply := self._chat(client, request, self._errors_seen[key])) is None:
                 return None
             reply.seconds = time.perf_counter() - began
-            self.account.enter(reply.tokens_in, reply.tokens_cached, reply.tokens_out)
+            self.account.enter(vars(reply))
             del self._errors_seen[key]
             self._outage = None
             with self._lock:
@@ -340,8 +340,7 @@ class Connection:
             yield
         except ServerFault as fault:
             if isinstance(fault, Billed):
-                counts = fault.counts
-                self.account.enter(counts["tokens_in"], counts["tokens_cached"], counts["tokens_out"])
+                self.account.enter(fault.counts)
             self._client = None
             self._waits.add(fault.wait)
             self._outage = self._outage or Outage(self.model)
@@ -413,6 +412,7 @@ def _is_billed(call: Row) -> bool:
 
 def _row(reply: Reply) -> Row:
     names = "tokens_in tokens_out tokens_cached tokens_reasoning seconds failure cut_short tokens_estimated cause"
+    names += " tokens_cache_write tokens_cache_write_long charged served_model"
     requested = _json(reply.tool_calls) if reply.tool_calls else None
     return {name: getattr(reply, name) for name in names.split()} | {"requested_tools": requested}
 

@@ -11,22 +11,26 @@ import time
 import uuid
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import write_money
 from bakeoff.core.secrets import with_stand_ins, without_stand_ins
-from bakeoff.migrations.journal import enter_earlier_spending, upgraded
+from bakeoff.migrations.journal import enter_earlier_spending, upgraded, upgraded_entry
 from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
-from bakeoff.study.models import ChosenModel, Prices
+from bakeoff.study.models import ChosenModel
+from bakeoff.study.prices import Prices, call_money, stored_prices
 
 FORMAT = 5
-_SPENT_FORMAT = 1
+_SPENT_FORMAT = 2
+_ENTRY = ("tokens_in", "tokens_cached", "tokens_out", "tokens_cache_write", "tokens_cache_write_long", "charged")
 
 
 def read_records(path: Path) -> Iterator[dict[str, Any]]:
@@ -144,7 +148,9 @@ class _Tally:
 
     read: int = 0
     prices: Prices | None = None
-    counts: list[int] = field(default_factory=lambda: [0, 0, 0])
+    tokens: int = 0
+    money: float = 0.0
+    unpriced: int = 0
 
 
 @dataclass(frozen=True)
@@ -158,15 +164,16 @@ class Spent:
 class Spending:
     """What all jobs and runs of a study have spent, held to `limit`.
 
-    journal/spent/ has a file for each model of each job: a line of JSON that names the model, and then the input,
-    cached and output tokens of each paid call. It repeats the journal's counts so that a job need not read every other
-    job's replies. Money is worked out when it is read, so that mending a price also mends what was spent.
+    journal/spent/ has a file for each model of each job: a line of JSON that names the model, and then the counts and
+    the charge of each paid call. It repeats the journal's counts so that a job need not read every other job's replies.
+    Money is worked out when it is read, so that mending a price also mends what was spent.
     """
 
     def __init__(self, study: Study) -> None:
         self._config, self._limit = study.config, study.config.limit
         self.folder = study.journal.absolute() / "spent"
         self._models = [*study.config.every_model(), (BASE, study.config.user)]
+        self._in_dollars = study.config.in_dollars
         self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
         self._lock = threading.Lock()
 
@@ -185,11 +192,11 @@ class Spending:
             for entry in list(os.scandir(self.folder)) if self.folder.is_dir() else ():
                 if entry.name.endswith(".txt") and entry.stat().st_size > self._tallies[entry.name].read:
                     self._read_on(Path(entry), self._tallies[entry.name])
-            tallies = [(tally.counts[0] + tally.counts[2], tally) for tally in self._tallies.values()]
+            tallies = self._tallies.values()
             return Spent(
-                tokens=sum(tokens for tokens, _ in tallies),
-                money=sum(tally.prices.of(*tally.counts) for _, tally in tallies if tally.prices),
-                unpriced=sum(tokens for tokens, tally in tallies if not tally.prices),
+                tokens=sum(tally.tokens for tally in tallies),
+                money=sum(tally.money for tally in tallies),
+                unpriced=sum(tally.unpriced for tally in tallies),
             )
 
     def describe(self) -> str:
@@ -207,10 +214,12 @@ class Spending:
         with path.open("rb") as file:
             file.seek(tally.read)
             *lines, _ = file.read().split(b"\n")
+        calls = []
         for line in lines:
             try:
                 if tally.read:
-                    tally.counts = [sum(both) for both in zip(tally.counts, map(int, line.split()), strict=True)]
+                    entry = zip(_ENTRY, upgraded_entry(line.split()), strict=True)
+                    calls.append([_number(name, text) for name, text in entry])
                 else:
                     tally.prices = self._prices(path, line)
             except (ValueError, KeyError, TypeError):
@@ -220,6 +229,14 @@ class Spending:
                         "file, which only counts tokens, and allow for them in `limit`."
                     ) from None
             tally.read += len(line) + 1
+        tokens, money = pl.col("tokens_in") + pl.col("tokens_out"), call_money(tally.prices, self._in_dollars)
+        paid = pl.DataFrame(calls, dict.fromkeys(_ENTRY, pl.Float64), orient="row").with_columns(money=money)
+        sums = paid.select(tokens.sum(), pl.sum("money"), unpriced=tokens.filter(pl.col("money").is_null()).sum()).row(
+            0
+        )
+        tally.tokens += int(sums[0])
+        tally.money += sums[1]
+        tally.unpriced += int(sums[2])
 
     def _prices(self, path: Path, heading: bytes) -> Prices | None:
         """Today's for that model; for one that has left its place, those of the time, or else of its namesake."""
@@ -228,8 +245,14 @@ class Spending:
             raise BakeoffError(f"{path}: written by a newer bakeoff; upgrade bakeoff")
         alike = [(condition, one) for condition, one in self._models if one.model.name == was["name"]]
         same = [one.prices for condition, one in alike if (condition, one.key) == (was["condition"], was["key"])]
-        then = was["prices"] and Prices(**was["prices"])
+        then = was["prices"] and stored_prices(was["prices"])
         return next(filter(None, [*same, then, *(one.prices for _, one in alike)]), None)
+
+
+def _number(name: str, text: bytes) -> float | None:
+    if name != "charged":
+        return float(int(text))
+    return None if text == b"-" else float(text)
 
 
 class Account:
@@ -241,10 +264,12 @@ class Account:
         self._heading = _heading(condition, chosen)
         self._lock = threading.Lock()
 
-    def enter(self, tokens_in: int, tokens_cached: int | None, tokens_out: int) -> None:
+    def enter(self, counts: Mapping[str, Any]) -> None:
+        charged = "-" if counts.get("charged") is None else counts["charged"]
+        entry = " ".join(str(counts.get(name) or 0) for name in _ENTRY[:-1])
         with self._lock:
             if self._heading:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("ab") as file:
-                file.write(f"{self._heading}{tokens_in} {min(tokens_cached or 0, tokens_in)} {tokens_out}\n".encode())
+                file.write(f"{self._heading}{entry} {charged}\n".encode())
             self._heading = ""

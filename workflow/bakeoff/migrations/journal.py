@@ -1,4 +1,7 @@
-"""Journals of formats 1 to 3. Their files are never rewritten, so a record is brought up to date as it is read."""
+"""Journals of formats 1 to 4. Their files are never rewritten, so a record is brought up to date as it is read.
+
+A reply from before format 5 lacks the cache writes, the charge and the served model, which stay unknown.
+"""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -26,6 +29,11 @@ def upgraded(record: Record, file: Path) -> Record:
             if _was_blamed_too_soon(call):
                 call["cause"] = UNCONFIRMED
     return record
+
+
+def upgraded_entry(fields: list[bytes]) -> list[bytes]:
+    """A line of journal/spent/. Format 1 had only the input, cached and output tokens."""
+    return [*fields, b"0", b"0", b"-"] if len(fields) == 3 else fields
 
 
 def _day_begun(file: Path) -> str | None:

@@ -167,7 +167,7 @@ class Fingerprints:
     def _runs(self) -> str:
         runs = [[c, d, self.run(c, d)] for c in self.config.condition_names for d in self.setup.entries]
         prices = {f"{c} {one.key}": repr(one.prices) for c, one in self.setup.used_models()}
-        return hash_value([runs, prices, self._code("gather_records")])
+        return hash_value([runs, prices, self.config.in_dollars, self._code("gather_records")])
 
     @cached_property
     def _limits_set(self) -> list[Any]:

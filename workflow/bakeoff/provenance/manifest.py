@@ -12,12 +12,13 @@ from bakeoff.inputs.text import guessed_encodings
 from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.provenance.freeze import LookHistory, freeze_status
 from bakeoff.provenance.setup import Setup
-from bakeoff.study.config import card_name
+from bakeoff.study.config import BASE, card_name
 from bakeoff.study.layout import model_card
 from bakeoff.study.models import MAIN, ChosenModel, Model
+from bakeoff.study.prices import ListedPrices
 from bakeoff.study.privacy import without_texts
 
-FORMAT = 1
+FORMAT = 2
 RUNTIME = ["agent-bakeoff", "langgraph", "langchain-core", "langchain"]
 PACKAGES = [*RUNTIME, "snakemake", "bm25s", "polars", "scipy", "matplotlib"]
 
@@ -84,6 +85,7 @@ def build_manifest(
     conditions = {name: _condition(setup, name) for name in config.condition_names}
     questions = study.table(QUESTIONS)
     guessed = [study.question_file] if study.question_file and not config.questions.encoding else []
+    is_listed = any(isinstance(chosen.prices, ListedPrices) for _, chosen in setup.used_models())
     preregistration = freeze_status(hashes)
     if with_test and config.repeats.test:
         preregistration["deviations"] += LookHistory(study.journal).deviations(setup.in_waves)
@@ -100,8 +102,8 @@ def build_manifest(
         **({"waves": {"unpriced": setup.unpriced}} if with_test and setup.in_waves else {}),
         "floors": sorted(setup.floors),
         "verifiers": [name for name, entry in setup.entries.items() if entry.verifies],
-        "prices": config.prices and config.prices.model_dump(exclude_none=True),
-        "currency": config.currency,
+        "prices": (prices := config.main(BASE).prices) and prices.model_dump(exclude_none=True),
+        "currency": config.currency or ("USD" if is_listed else None),
         "warnings": [
             *setup.plan_warnings,
             *setup.idle_conditions(),

@@ -87,7 +87,7 @@ def _public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
     if table == tables.TURNS:
         allowed -= _ANSWERS
     if table in (tables.MODEL_CALLS, tables.OUTCOMES):
-        allowed.add("model")
+        allowed |= {"model", "served_model"}
     if table == tables.EPISODES and settings.include_answers:
         allowed.add("error")
     schema = frame.collect_schema()

@@ -149,7 +149,8 @@ def setups_section(results: ResultsFolder) -> Section:
     found = tabulate("Each design's models and tools", rows, {**DESIGN, **shown}, {}, note, folded=False)
     prices = [{"key": key, "name": model_name(one), **(one["prices"] or {})} for key, one in _models(results).items()]
     amounts = {
-        name.replace("_", " ").capitalize(): cell(name, results.money) for name in ("input", "cached_input", "output")
+        name.replace("_", " ").capitalize(): cell(name, results.money)
+        for name in ("input", "cached_input", "cache_write", "cache_write_long", "output")
     }
     found += tabulate("Prices, for a million tokens", prices, {"Model": text("name"), "Set by": text("key")}, amounts)
     return Section("setups", "What differs besides the graphs", [*filter(None, [what_differs(results)])], found)

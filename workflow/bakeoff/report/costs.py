@@ -5,11 +5,12 @@ from operator import itemgetter, sub
 
 import polars as pl
 
-from bakeoff.core.metrics import COST_RATIOS
+from bakeoff.core.metrics import COST_RATIOS, DOLLARS
 from bakeoff.core.tables import MODEL_CALLS
 from bakeoff.report import wording as say
 from bakeoff.report.about import model_name, model_names, models_of
 from bakeoff.report.results import ResultsFolder, on_shared, shared_means
+from bakeoff.study.prices import WRITE_FACTOR
 
 _TIMES = {"tokens": ("use", "as many tokens"), "money": ("cost", "as much"), "seconds": ("take", "as long")}
 _MORE = {
@@ -68,6 +69,20 @@ def unit_note(results: ResultsFolder) -> str:
     return f"Money is in the currency of {_source_of_money(results)}; {setting} can name it."
 
 
+def _origin_of_prices(results: ResultsFolder) -> Iterator[str]:
+    """Where the money does not come from the config's prices."""
+    if not results.is_study:
+        return
+    listed: dict[str, dict[str, None]] = {}
+    for one in (one for design in results.contenders for one in models_of(results, design)):
+        if (prices := one["prices"]) and "source" in prices:
+            listed.setdefault(f"{prices['source']} listed them on {prices['date']}", {})[model_name(one)] = None
+    for origin, names in listed.items():
+        yield f"The prices of {say.listed(list(names))} are as {origin}."
+    if results.scan(MODEL_CALLS).select((pl.col("money") == pl.col("charged")).any()).collect().item():
+        yield "Where the service said what it charged for a call, that counts."
+
+
 def _source_of_money(results: ResultsFolder) -> str:
     return "the given prices" if results.is_study or results.manifest.get("prices") else "the files that were read"
 
@@ -97,6 +112,7 @@ def result_and_cost(results: ResultsFolder) -> str:
     if row["money_mean"] is not None:
         text += f" 1,000 questions would cost {results.money(1000 * row['money_mean'])}"
         text += "." if results.currency else f", in the currency of {_source_of_money(results)}."
+        text += "".join(f" {sentence}" for sentence in _origin_of_prices(results))
     if results.cost == "seconds":
         text += f" An episode takes {say.number(row['seconds_mean'], 2)} seconds on average."
     rivals = [name for name in results.contenders if name != design]
@@ -167,22 +183,32 @@ def unknown_costs(results: ResultsFolder) -> Iterator[str]:
         )
     elif results.cost == "tokens" and by_default and priced:
         yield "Money is not known for every design, so they are ranked by tokens, which may be priced very differently."
-    if results.cost == "money" and len(metered) > 1 and (full := _billed_in_full(results, metered)):
+    if (
+        results.cost == "money"
+        and len(metered) > 1
+        and (full := _without_price(results, metered, "tokens_cached", "cached_input"))
+    ):
         yield (
             f"Cached input of {say.listed(full)} is billed in full, since the prices have no cached_input. That "
             "overstates the cost of a design that sends its history again; add the price."
         )
+    if results.cost == "money" and (guessed := _without_price(results, metered, "tokens_cache_write", "cache_write")):
+        yield (
+            f"Writes to the cache of {say.listed(guessed)} are billed at {WRITE_FACTOR:g} times the price of input, "
+            "since the prices have no cache_write; add the price."
+        )
 
 
-def _billed_in_full(results: ResultsFolder, designs: Sequence[str]) -> list[str]:
-    """The models that reported cached tokens, and have no price for them."""
-    cached = results.scan(MODEL_CALLS).filter(pl.col("tokens_cached") > 0, **results.headline)
+def _without_price(results: ResultsFolder, designs: Sequence[str], count: str, price: str) -> list[str]:
+    """The models that reported such tokens, and have no price for them."""
+    by_prices = pl.col("charged").is_null() | pl.lit(results.currency != DOLLARS)
+    cached = results.scan(MODEL_CALLS).filter(pl.col(count) > 0, by_prices, **results.headline)
     seen = set(cached.select("design", "model").unique().collect().rows())
     found = (
         model_name(one)
         for design in designs
         for one in models_of(results, design)
-        if (prices := one["prices"]) and prices["input"] and "cached_input" not in prices
+        if (prices := one["prices"]) and prices["input"] and price not in prices
         if any(name == design and f"{label} (".startswith(f"{model_name(one)} (") for name, label in seen)
     )
     return list(dict.fromkeys(found))

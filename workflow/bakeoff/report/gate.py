@@ -7,6 +7,7 @@ from bakeoff.core.metrics import EXIT_CODES, FAILED, MOST_MISSING, PASSED, UNDEC
 from bakeoff.core.tables import GATE, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Table, cell, interval, tabulate, text
+from bakeoff.report.health import model_changes
 from bakeoff.report.results import ResultsFolder
 
 _BESIDE_THE_VERDICT = (
@@ -43,6 +44,10 @@ def gate_summary(results: ResultsFolder) -> GateSummary | None:
     rows = sorted(gate["designs"], key=lambda row: _WORST_FIRST.index(row["outcome"]))
     shown, margin = rows[:_MOST_DESIGNS], say.margin(results.plan)
     reasons = [sentence for row in shown if (sentence := " ".join(_reasons(row, margin)))]
+    if changed := [row for row in rows if "model_changed" in row["causes"]]:
+        designs = {name for row in changed for name in (row["design"], row["baseline"])}
+        reasons += model_changes(results, designs)
+        reasons.append("No change passes on another model than its baseline had. Run both on the same one.")
     if skipped := gate["skipped"]:
         reasons.append(
             f"Skipped, with nothing to compare: {say.listed(skipped)}. What was skipped may hold a change, so the gate "
@@ -66,6 +71,12 @@ def _headline(gate: Row, margin: str) -> str:
     }[outcome]
     if names and all("nothing_right" in row["causes"] for row in gate["designs"] if row["design"] in names):
         finding = f"{subject} right on no question"
+    elif (
+        outcome == UNDECIDED
+        and names
+        and all(row["causes"] == ["model_changed"] for row in gate["designs"] if row["design"] in names)
+    ):
+        finding = f"{subject} not measured on the same model as {baseline}"
     return f"Gate {outcome}: {finding if names else 'a log or a column was skipped'}."
 
 

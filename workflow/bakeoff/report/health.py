@@ -1,6 +1,6 @@
 """How far the scores can be trusted: each mishap with its count and what to change, replays, and warnings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import polars as pl
 
@@ -188,9 +188,25 @@ def _sentence(results: ResultsFolder, kind: str, rows: Sequence[Row]) -> str:
     return Linked(f"{happened} in ", *where, f". {' '.join(advice) if results.is_study else elsewhere}")
 
 
+def model_changes(results: ResultsFolder, designs: Collection[str] | None = None) -> Iterator[str]:
+    """Of any split and condition, since conditions are compared too."""
+    outcomes = results.scan(tables.OUTCOMES).select("design", "served_model").unique(maintain_order=True).collect()
+    if designs is not None:
+        outcomes = outcomes.filter(pl.col("design").is_in(list(designs)))
+    entries = outcomes.with_columns(pl.col("served_model").str.split(tables.SEVERAL))
+    for model, names in tables.changed_models(outcomes).items():
+        met = []
+        for name in names:
+            found = entries.filter(pl.col("served_model").list.contains(f"{model}{tables.SERVED_AS}{name}"))
+            met.append(f"{name} (for {say.listed(found['design'].unique(maintain_order=True).to_list(), 4)})")
+        yield f"The model changed: the replies of {model} named {say.listed(met, 4)}."
+
+
 def health_alarms(results: ResultsFolder) -> Iterator[str]:
     """Where spoiled episodes could change the pick, they are told however few they are."""
     spoiled = results.recommendation["doubt"] == "spoiled"
+    if results.recommendation["doubt"] != "model_changed":
+        yield from model_changes(results)
     for kind in KINDS:
         rows = sorted((row for row in results.health if row["kind"] == kind), key=lambda row: -row["share"])
         # A floor has no reply to read, and no setting to raise.
@@ -214,6 +230,9 @@ def why_not_robust(results: ResultsFolder) -> tuple[str, str] | None:
     """Why the recommendation is not robust: in a clause for the headline, and in a sentence."""
     pick = results.recommendation
     design, other = pick["design"], pick["alternative"]
+    if pick["doubt"] == "model_changed":
+        remedy = "Name a fixed version of it in the config, and run again."
+        return "the episodes were not all measured on the same model", " ".join([*model_changes(results), remedy])
     if pick["doubt"] == "spoiled":
         met = {row["kind"] for row in results.health}
         what = "are missing" if met & set(MAY_COST_A_RIGHT_ANSWER) <= {"missing"} else "the set-up spoiled"

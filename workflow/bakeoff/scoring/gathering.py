@@ -12,6 +12,7 @@ from bakeoff.core.tables import MODEL_CALLS, Table
 from bakeoff.study.config import Design
 from bakeoff.study.folder import Study, labels
 from bakeoff.study.layout import Part, shard_folders
+from bakeoff.study.prices import call_money
 
 ARM = ["split", "condition", "design"]
 """The episodes that are summed up together."""
@@ -42,9 +43,9 @@ def _call_money(study: Study, condition: str, design: Design) -> pl.Expr:
     names = labels(study, models)
     # A call that names no model is the design's default one's.
     model = pl.col("model").fill_null(names[models.default.key])
-    tokens = pl.col("tokens_in"), pl.col("tokens_cached").fill_null(0).clip(0, "tokens_in"), pl.col("tokens_out")
-    bills = [pl.when(model == names[one.key]).then(one.prices.of(*tokens)) for one in models.all if one.prices]
-    return pl.coalesce(*bills, pl.lit(None, pl.Float64))
+    in_dollars = study.config.in_dollars
+    bills = [pl.when(model == names[one.key]).then(call_money(one.prices, in_dollars)) for one in models.all]
+    return pl.coalesce(bills)
 
 
 def with_call_money(study: Study, calls: pl.LazyFrame) -> pl.LazyFrame:
@@ -54,4 +55,4 @@ def with_call_money(study: Study, calls: pl.LazyFrame) -> pl.LazyFrame:
         for condition in config.condition_names
         for design in config.designs
     ]
-    return calls.with_columns(money=pl.coalesce(bills))
+    return MODEL_CALLS.filled(calls).with_columns(money=pl.coalesce(bills))

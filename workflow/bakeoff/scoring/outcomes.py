@@ -5,30 +5,52 @@ the scores, which gives all that the analysis reads.
 """
 
 from collections.abc import Collection
+from itertools import product
 
 import polars as pl
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import CONDITION_MISSED, IGNORED, OWN_CAP
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
-from bakeoff.core.tables import KEY, OUTCOMES, QUESTIONS, REQUESTS, SCORES, SEVERAL, Table
+from bakeoff.core.tables import KEY, MODEL_CALLS, OUTCOMES, QUESTIONS, REQUESTS, SCORES, SERVED_AS, SEVERAL, Table
 from bakeoff.scoring.gathering import ARM
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.designs import BUILT_IN, WITHOUT_TOOLS
-from bakeoff.study.folder import Study
+from bakeoff.study.folder import Study, labels
 from bakeoff.study.preregistration import FILE, check_names
 from bakeoff.study.tools import offered_names
 
 
+def _configured_models(study: Study) -> pl.LazyFrame:
+    """What each `model` of the calls stands for. One name on two servers is two models, and the second is numbered."""
+    config, rows = study.config, []
+    places: dict[str, dict[object, int]] = {}
+    for condition, design in product(config.condition_names, config.designs):
+        models = config.models_of(condition, design, with_named=True)
+        names = labels(study, models)
+        for one in models.all:
+            alike = places.setdefault(name := study.model_name(one.model), {})
+            number = alike.setdefault((one.model.url, one.model.name), len(alike) + 1)
+            rows.append((condition, design.name, names[one.key], name if number == 1 else f"{name} ({number})"))
+    return pl.LazyFrame(rows, ["condition", "design", "model", "configured"], orient="row")
+
+
 def _with_episode_money(study: Study, episodes: pl.DataFrame, calls: pl.LazyFrame) -> pl.DataFrame:
-    """Adds `money` and `model`. One call without a price leaves the money unknown, and no call at all adds up to 0."""
+    """Adds `money` and the models. One call without a price leaves the money unknown, and no call adds up to 0."""
     money = pl.col("money")
     # Rounded, since the order of a sum depends on how the file was read.
     total = pl.when(money.null_count() == 0).then(money.sum().round_sig_figs(12))
     # Without the role that `labels` adds to a name which a design has twice.
     models = pl.col("model").drop_nulls().str.replace(r" \([^()]*\)$", "").unique().sort()
     named = models.str.join(SEVERAL).replace("", None)
-    bills = calls.group_by(KEY).agg(money=total, model=named, called=True).collect()
+    served = pl.concat_str("configured", "served_model", separator=SERVED_AS).drop_nulls().unique().sort()
+    bills = (
+        MODEL_CALLS.filled(calls)
+        .join(_configured_models(study), on=["condition", "design", "model"], how="left", maintain_order="left")
+        .group_by(KEY)
+        .agg(money=total, model=named, served_model=served.str.join(SEVERAL).replace("", None), called=True)
+        .collect()
+    )
     priced = [name for name in study.config.condition_names if study.config.main(name).prices]
     has_prices = pl.col("condition").is_in(priced) | (money.count().over("condition") > 0)
     free = pl.col("called").is_null() & has_prices
@@ -168,7 +190,9 @@ def outcomes_of(
     requests: pl.LazyFrame | None = None,
 ) -> tuple[Table, pl.DataFrame]:
     """Refuses a plan that names a metric which the scores do not give for every episode."""
-    if taken := next((name for name in ("money", "mishaps", "stopping") if name in scores.columns), None):
+    if taken := next(
+        (name for name in ("money", "mishaps", "stopping", "served_model") if name in scores.columns), None
+    ):
         raise BakeoffError(f'the scorer returns "{taken}", which bakeoff itself records; give yours another name')
     known = {*OUTCOMES.columns, *SCORES.columns, *study.extended.own_tables.score_columns}
     further = {name: kind for name, kind in scores.schema.items() if name not in known}
@@ -176,14 +200,14 @@ def outcomes_of(
     if is_share or "score" in (plan.metric, *(check.measure for check in plan.checks)):
         further = {"score": SCORES.columns["score"], **further}
     table = OUTCOMES.plus(further)
-    labels = study.table(QUESTIONS).select("question_id", "type", "language")
+    kinds = study.table(QUESTIONS).select("question_id", "type", "language")
     requests = REQUESTS.from_rows([]).lazy() if requests is None else requests
     episodes = _with_episode_money(study, with_mishaps(study, episodes, calls, requests, replay), calls)
     # A scorer may have an `error` of its own.
     joined = (
         episodes.drop("error", strict=False)
         .join(scores, on=KEY, validate="1:1", maintain_order="left")
-        .join(labels, on="question_id", maintain_order="left")
+        .join(kinds, on="question_id", maintain_order="left")
     )
     outcomes = table.conform(table.filled(joined.lazy())).collect()
 

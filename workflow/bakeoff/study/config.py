@@ -6,13 +6,15 @@ The keys of a model are in models.py, and those of `questions` lie with their re
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from bakeoff.core.errors import suggest
 from bakeoff.core.files import hash_value
+from bakeoff.core.metrics import DOLLARS, unit_of
 from bakeoff.core.sections import Count, Name, Positive, Section
 from bakeoff.inputs.question_config import Questions
 from bakeoff.study.models import (
@@ -21,13 +23,12 @@ from bakeoff.study.models import (
     ChosenModels,
     Model,
     ModelChoice,
-    Money,
     NamedModel,
     NameOrChoice,
     PlacedModel,
     PricedChange,
-    Prices,
 )
+from bakeoff.study.prices import ListedPrices, Money, Prices, pinned_prices
 
 _OF_A_SERVER = {"mcp", "command", "args", "env", "cwd", "transport"}
 _PYTHON_ALONE = "`python` is the interpreter of an `agent`; write agent: in place of use:, or begin a `command` with it"
@@ -255,6 +256,7 @@ class Config(Section):
     blueprints: Blueprints = Blueprints()
     publish: Publish = Publish()
     shards: Annotated[int, Field(ge=1, le=1000)] = 4
+    _listed: dict[tuple[str | None, str], Prices | None] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -289,7 +291,7 @@ class Config(Section):
                 raise ValueError(
                     f'conditions.{name}.models: unknown model "{unknown}"; {suggest(unknown, self.models)}'
                 )
-        for chosen in (*(chosen for _, chosen in self.every_model()), self.user):
+        for chosen in self._all_models:
             chosen.model.check(chosen.key)
         if len({name.casefold() for name in self.condition_names}) < len(self.condition_names):
             raise ValueError(f'conditions: each needs a name of its own, and "{BASE}" always runs as it is')
@@ -326,17 +328,19 @@ class Config(Section):
         given = self.condition(condition)
         start = self._start(given.model, f"conditions.{condition}.model", condition)
         chosen = (start or ChosenModel(MAIN, self.model, self.prices)).changed(given.model, MAIN, None)
-        return ChosenModel(MAIN, chosen.model, given.prices or chosen.prices)
+        return self._priced(ChosenModel(MAIN, chosen.model, given.prices or chosen.prices))
 
     @property
     def user(self) -> ChosenModel:
         """The model that plays the user, which no condition changes."""
         start = self._start(self.user_model, "user_model", BASE) or self.main(BASE)
-        return start.changed(self.user_model, "user_model", None)
+        return self._priced(start.changed(self.user_model, "user_model", None))
 
     def named(self, name: str, condition: str) -> ChosenModel:
         chosen, change = ChosenModel.named(name, self.models[name]), self.condition(condition).models.get(name)
-        return chosen.changed(change, chosen.key, f"conditions.{condition}.{chosen.key}") if change else chosen
+        return self._priced(
+            chosen.changed(change, chosen.key, f"conditions.{condition}.{chosen.key}") if change else chosen
+        )
 
     def models_of(self, condition: str, design: Design, with_named: bool) -> ChosenModels:
         """A design's changes go over the condition's, and a role's over the design's."""
@@ -345,7 +349,7 @@ class Config(Section):
             if choice is None:
                 return otherwise
             start = self._start(choice, key, condition) or otherwise
-            return start.changed(choice, key, key) if choice.model_fields_set - {"use"} else start
+            return self._priced(start.changed(choice, key, key)) if choice.model_fields_set - {"use"} else start
 
         place = f"designs.{design.name}"
         default = choose(design.model, f"{place}.model", self.main(condition))
@@ -359,6 +363,32 @@ class Config(Section):
             yield condition, self.main(condition)
             for design in self.designs:
                 yield from ((condition, one) for one in self.models_of(condition, design, with_named=True).all)
+
+    @property
+    def _all_models(self) -> list[ChosenModel]:
+        return [*(chosen for _, chosen in self.every_model()), self.user]
+
+    @property
+    def in_dollars(self) -> bool:
+        """Whether listed prices and a service's own charge apply. Prices of no named currency may be in any."""
+        if self.currency:
+            return unit_of(self.currency) == DOLLARS
+        given = [one.prices for one in self._all_models if not isinstance(one.prices, ListedPrices)]
+        return not any(prices and (prices.input or prices.output) for prices in given)
+
+    def look_up_prices(self, pins: Path) -> None:
+        """For the hosted models that have none."""
+        unpriced = {(one.model.url or "", one.model.name) for one in self._all_models if not one.prices}
+        if (hosted := [(url, name) for url, name in unpriced if url.startswith("https://")]) and self.in_dollars:
+            self._listed = {(url, name): pinned_prices(pins, url, name) for url, name in hosted}
+
+    def _priced(self, chosen: ChosenModel) -> ChosenModel:
+        """Listed prices are never inherited: they hold for one name at one address, and for its standard service."""
+        if chosen.prices and not isinstance(chosen.prices, ListedPrices):
+            return chosen
+        model = chosen.model
+        is_standard = not any(model.extra_body.get(key) for key in ("service_tier", "speed", "inference_geo"))
+        return replace(chosen, prices=self._listed.get((model.url, model.name)) if is_standard else None)
 
     def _start(self, choice: ModelChoice, key: str, condition: str) -> ChosenModel | None:
         if choice.use is not None and choice.use not in self.models:

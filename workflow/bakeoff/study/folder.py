@@ -200,7 +200,9 @@ def load_study(
     kind = task_class(plugin)
     config = validate(kind.config_type if issubclass(kind, ExtendedTask) else Config, given, CONFIG)
     guard_secrets(config)
-    return Study(folder, config, plugin, afresh=afresh)
+    study = Study(folder, config, plugin, afresh=afresh)
+    config.look_up_prices(study.journal / "prices")
+    return study
 
 
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

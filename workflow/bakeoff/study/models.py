@@ -1,4 +1,4 @@
-"""The keys of a model in config.yaml, its prices, and how one model is made of another by a change.
+"""The keys of a model in config.yaml, and how one model is made of another by a change.
 
 `Config` says which change goes over which.
 """
@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.sections import Positive, Section
+from bakeoff.study.prices import Prices
 
 _SERVICES = {"openai": ("api.openai.com", "OPENAI_API_KEY"), "anthropic": ("api.anthropic.com", "ANTHROPIC_API_KEY")}
 """Each provider's own host, and the usual variable of its key."""
@@ -136,24 +137,6 @@ class ModelChange(Model):
 MAIN = "model"
 """The key of the study's own model."""
 
-Money = Annotated[float, Field(ge=0)]
-
-
-class Prices(Section):
-    """For a million tokens. Reasoning is output, as servers count and bill it."""
-
-    input: Money
-    output: Money
-    cached_input: Money | None = None
-
-    @property
-    def cached(self) -> float:
-        return self.input if self.cached_input is None else self.cached_input
-
-    def of(self, tokens_in: Any, tokens_cached: Any, tokens_out: Any) -> Any:
-        """Of numbers, or of columns. The cached tokens are among `tokens_in`."""
-        return ((tokens_in - tokens_cached) * self.input + tokens_cached * self.cached + tokens_out * self.output) / 1e6
-
 
 class NamedModel(Model):
     """An entry of `models`. It takes nothing from the study's `model`."""
@@ -244,5 +227,6 @@ def require_prices(chosen: ChosenModel, needed_by: str) -> None:
         where = "`prices`" if chosen.key == MAIN else f"`{chosen.key}.prices`"
         raise BakeoffError(
             f'{needed_by}, but config.yaml has no {where} for "{chosen.model.name}"; add them '
-            "({input: 0, output: 0} for a model that is free), or go by tokens"
+            "({input: 0, output: 0} for a model that is free), or go by tokens. A hosted model's listed prices apply "
+            "only to a study in dollars: beside prices of your own, that takes `currency: USD`"
         )

@@ -136,8 +136,9 @@ def whole(answer: Answer, memory: Memory) -> Fields:
         "completion_tokens": reply.tokens_out,
         "total_tokens": reply.tokens_in + reply.tokens_out,
     }
-    if reply.tokens_cached is not None:
-        usage["prompt_tokens_details"] = {"cached_tokens": reply.tokens_cached}
+    cache = {"cached_tokens": reply.tokens_cached, "cache_write_tokens": reply.tokens_cache_write}
+    if known := {name: count for name, count in cache.items() if count is not None}:
+        usage["prompt_tokens_details"] = known
     if reply.tokens_reasoning is not None:
         usage["completion_tokens_details"] = {"reasoning_tokens": reply.tokens_reasoning}
     return {

@@ -172,7 +172,10 @@ def whole(answer: Answer, memory: Memory) -> Fields:
         **Body(answer.body).some(_REPEATED),
         "usage": {
             "input_tokens": reply.tokens_in,
-            "input_tokens_details": {"cached_tokens": reply.tokens_cached or 0, "cache_write_tokens": 0},
+            "input_tokens_details": {
+                "cached_tokens": reply.tokens_cached or 0,
+                "cache_write_tokens": reply.tokens_cache_write or 0,
+            },
             "output_tokens": reply.tokens_out,
             "output_tokens_details": {"reasoning_tokens": reply.tokens_reasoning or 0},
             "total_tokens": reply.tokens_in + reply.tokens_out,
