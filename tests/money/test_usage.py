@@ -1,6 +1,7 @@
 """From the usage on the wire to money, by given and listed prices; and a model that changes under a study."""
 
 import json
+import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -196,10 +197,13 @@ def test_a_changed_model_is_named_by_the_verdict_and_the_gate(study, model, tmp_
     assert study.table("recommendation")["doubt"].to_list() == ["model_changed"]
     assert "m-june (for cot) and m-may (for direct)" in (study.folder / "results/report.md").read_text()
 
-    outcomes, gates = study.table("outcomes"), {}
-    for name, table in {"changed": outcomes, "same": outcomes.with_columns(served_model=pl.lit("m -> m-may"))}.items():
-        table.write_parquet(file := tmp_path / f"{name}.parquet")
-        bakeoff.compare([file], tmp_path / name, baseline="direct", gate=True, margin=0.9)
-        gates[name] = pl.read_parquet(tmp_path / name / "gate.parquet").select("outcome", "causes").row(0)
-    assert gates == {"changed": ("undecided", ["model_changed"]), "same": ("passed", [])}
-    assert "m-june (for cot) and m-may (for direct)" in (tmp_path / "changed/gate.md").read_text()
+    shutil.copytree(study.folder / "results", tmp_path / "main")
+    shutil.rmtree(study.folder / "journal")
+    shutil.copytree(on_model(study, model, "m-june").folder / "results", tmp_path / "pr")
+    out = tmp_path / "out"
+    bakeoff.compare([tmp_path / "main", tmp_path / "pr"], out, baseline="main", gate=True, margin=0.9)
+    assert pl.read_parquet(out / "gate.parquet").select("design", "outcome", "causes").sort("design").rows() == [
+        ("pr/cot", "passed", []),
+        ("pr/direct", "undecided", ["model_changed"]),
+    ]
+    assert "m-june (for pr/direct) and m-may (for main/direct)" in (out / "gate.md").read_text()

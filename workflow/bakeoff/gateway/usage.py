@@ -71,10 +71,10 @@ def _outside_the_prompt(read: int, unlisted: int, cached: int, stored: int, by_o
 
 def _charged(usage: Fields) -> float | None:
     """OpenRouter's, in US dollars. With the user's own key, `cost` is only its fee, and the provider bills the rest."""
-    parts = [usage.get("cost")]
+    parts: list[Any] = [usage.get("cost")]
     if usage.get("is_byok"):
         parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
-    amounts: list[Any] = [part for part in parts if type(part) in (int, float) and 0 <= part < math.inf]
+    amounts = [part for part in parts if type(part) in (int, float) and 0 <= part < math.inf]
     return float(sum(amounts)) if len(amounts) == len(parts) else None
 
 
