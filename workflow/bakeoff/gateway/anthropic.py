@@ -433,3 +433,18 @@ def reply_of(body: Fields, request: Request, model: Model) -> Reply:
     # A signature is bound to all that came before it, ids included.
     kept = {name: body.get(name) for name in REPLY_FIELDS}
     return replace(reply, echo=echo_of(model, kept, [{"id": call["id"]} for call in calls]))
+
+
+def as_chat(body: Fields) -> Fields:
+    """In the layout of OpenAI's chat API, as far as the record of a request reads it."""
+    messages = [{"role": "system", "content": body["system"]}] if body.get("system") else []
+    for turn in body["messages"]:
+        blocks = _blocks(turn["content"]) if isinstance(turn["content"], str) else turn["content"]
+        messages += [{"role": "tool", "content": b.get("content")} for b in blocks if b.get("type") == "tool_result"]
+        said = [block for block in blocks if block.get("type") not in ("tool_result", "tool_use", *THINKING)]
+        calls = [{"function": {"name": call["name"], "arguments": call["args"]}} for call in gist(blocks)[1]]
+        if said or calls:
+            messages.append({"role": turn["role"], "content": said, "tool_calls": calls})
+    held_to = body.get("output_config", {}).get("format") or body.get("output_format")
+    tools = [{"function": tool} for tool in body.get("tools") or ()]
+    return {"messages": messages, "tools": tools, "response_format": held_to}
