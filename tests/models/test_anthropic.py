@@ -206,7 +206,7 @@ def test_every_built_in_design_runs_and_the_cache_makes_react_cheaper(tmp_path, 
     with Claude() as claude:
         study = StudyFolder(tmp_path, claude.url).set(model=settings(claude, "claude-new", think=True), prices=prices)
         plain = {"name": "plain", "use": "react", "model": {"extra_body": {"cache_control": None}}}
-        hurried = {"name": "hurried", "use": "react", "params": {"turns": 1}}
+        hurried = {"name": "hurried", "use": "react", "options": {"turns": 1}}
         study.set(designs=[*BUILT_IN, plain, hurried]).run()
     assert claude.refused == []
     assert study.table("episodes")["status"].unique().to_list() == ["ok"]
