@@ -98,7 +98,9 @@ def check(body):
         require(1024 <= thinking["budget_tokens"] < body["max_tokens"], "`max_tokens` must be greater than the budget")
         require(body.get("temperature", 1) == 1, "`temperature` may only be set to 1 when thinking is enabled.")
     forced = body.get("tool_choice", {}).get("type") in ("any", "tool")
-    require(not forced or kind not in ("enabled", "adaptive"), "Thinking may not be enabled when tool_choice forces it.")
+    require(
+        not forced or kind not in ("enabled", "adaptive"), "Thinking may not be enabled when tool_choice forces it."
+    )
     require(all(map(str.strip, body.get("stop_sequences", ()))), "each stop sequence must contain non-whitespace")
     require(turns[0]["role"] == "user", 'messages: first message must use the "user" role')
     require(old or turns[-1]["role"] == "user", "This model does not support assistant message prefill.")

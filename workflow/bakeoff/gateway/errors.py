@@ -88,7 +88,9 @@ _CRASH = _any_of(
     r"internal|timed? ?out|in time|busy|unavailable",
 )
 # Not "exceeded your current quota", which Gemini also says of a limit that lasts a minute.
-_QUOTA = _any_of("insufficient_quota", "billing_hard_limit_reached", "credit balance is too low", "specified.* API usage limits")
+_QUOTA = _any_of(
+    "insufficient_quota", "billing_hard_limit_reached", "credit balance is too low", "specified.* API usage limits"
+)
 
 
 def words_of(body: object) -> str:

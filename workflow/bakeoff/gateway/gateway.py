@@ -429,7 +429,8 @@ def _as_sent(request: Request, model: Model, card: ModelCard) -> list[SentMessag
     if model.extra_body:
         removals = {name: None for name, value in model.extra_body.items() if value is None}
         model = model.model_copy(update={"extra_body": removals})
-    body = PROVIDERS[model.provider].body_of(model, request, card.quirks)
+    provider = PROVIDERS[model.wire]
+    body = provider.as_chat(provider.body_of(model, request, card.quirks))
     offered = [_json(tool["function"]) for tool in body.get("tools", ())]
     if held_to := body.get("response_format") or body.get("format"):
         offered.append(f"Response format: {_json(held_to)}")

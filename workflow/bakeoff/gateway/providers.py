@@ -14,6 +14,8 @@ class Provider(NamedTuple):
     connect: Callable[[Model, Path, ModelCard | None], Client]
     body_of: Callable[[Model, Request, Collection[str]], Fields]
     """What the client sends to a server with these quirks. It calls no server."""
+    as_chat: Callable[[Fields], Fields] = dict
+    """Such a body's messages, tools and format in the layout of the chat API, for the record of a request."""
 
 
 def _speaking(api: openai.Api) -> Provider:
@@ -24,7 +26,9 @@ PROVIDERS = {
     "ollama": Provider(ollama.connect, lambda model, request, _quirks: ollama.body_of(model, request)),
     "openai": _speaking(openai.CHAT),
     "responses": _speaking(responses.API),
-    "anthropic": Provider(lambda model, _study, card: anthropic.AnthropicClient(model, card), anthropic.body_of),
+    "anthropic": Provider(
+        lambda model, _study, card: anthropic.AnthropicClient(model, card), anthropic.body_of, anthropic.as_chat
+    ),
 }
 
 
