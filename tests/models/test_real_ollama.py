@@ -12,13 +12,14 @@ from bakeoff.gateway.messages import Message, Request, probe
 from bakeoff.gateway.ollama import body_of
 from bakeoff.gateway.providers import connect
 from bakeoff.study.folder import load_study
+from study_folder import StudyFolder
 
 pytestmark = pytest.mark.generates
 
 PLACE = {"type": "object", "required": ["city"], "properties": {"city": {"type": "string"}}}
 
 
-def test_a_round_trip_a_format_and_a_nested_schema(granite, study, monkeypatch):
+def test_a_round_trip_a_format_a_nested_schema_and_the_other_apis(granite, study, monkeypatch):
     monkeypatch.setenv("SLURM_JOB_ID", "1")
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
     study.config["model"] = {"name": granite, "slots": 1, "context": 1024, "max_output": 32}
@@ -43,5 +44,16 @@ def test_a_round_trip_a_format_and_a_nested_schema(granite, study, monkeypatch):
         offered = json.loads(shown["_debug_info"]["rendered_template"].split("<tools>\n")[1].splitlines()[0])
         expected = {"to": PLACE, "by": {"anyOf": [{"enum": ["train"]}]}, "note": {}}
         assert offered["function"]["parameters"]["properties"] == expected
+
+        study.write("q.csv", "question,answer\nUse the calculator for 417 * 23.,9591\n")
+        served = {"url": f"{ensure_server(study.folder, 1)}/v1", "name": granite, "max_output": 48}
+        for api in ({"provider": "openai", "api": "responses"}, {"provider": "anthropic"}):
+            other = StudyFolder(study.folder.parent / api["provider"], None).write("system.md", "Use the tool.")
+            other.config = {"task": "qa", "questions": {"path": str(study.folder / "q.csv")}, "shards": 1}
+            design = {"use": "react", "options": {"turns": 2}, "prompts": {"system": "system.md"}}
+            other.set(model=served | api, tools=["calculator"], designs=[design]).run()
+            assert other.table("tool_calls")["tool"].to_list() == ["calculator"]
+            assert other.table("scores")["correct"].to_list() == [True]
+            assert other.table("model_calls")["tokens_estimated"].to_list() == [False, False]
     finally:
         stop_server(study.folder)

@@ -21,9 +21,22 @@ from scripted import Say, call, in_turn, refusal, text_of
 from study_folder import ROOT, StudyFolder
 
 DOC = (ROOT / "docs/services.md").read_text(encoding="utf-8")
-CONFIGS = {
+DOCUMENTED = {
     name: yaml.safe_load(text)["model"] for name, text in re.findall(r"(?s)### ([^\n]+)\n\n```yaml(.*?)```", DOC)
 }
+# The docs' own configs for these two speak other APIs, which have their own tests.
+CONFIGS = DOCUMENTED | {
+    "OpenAI": DOCUMENTED["OpenAI"]
+    | {"api": "chat", "url": "https://api.openai.com/v1", "api_key_env": "OPENAI_API_KEY", "temperature": 1},
+    "Anthropic": {
+        "provider": "openai",
+        "url": "https://api.anthropic.com/v1",
+        "name": "claude-opus-4-7",
+        "api_key_env": "ANTHROPIC_API_KEY",
+        "extra_body": {"temperature": None, "seed": None, "response_format": None},
+    },
+}
+CONFIGS["Ollama"] = CONFIGS["Ollama"] | {"think": True}
 every_service = pytest.mark.parametrize("name", SERVICES)
 
 WEATHER = probe(2000, tools=True)
@@ -74,7 +87,7 @@ def manifest(study):
 
 
 def test_the_docs_have_a_config_for_each_service_and_say_what_was_not_tried():
-    assert CONFIGS.keys() == SERVICES.keys()
+    assert DOCUMENTED.keys() == SERVICES.keys()
     assert "were not tried live" in DOC
 
 
@@ -110,11 +123,13 @@ def test_check_makes_a_round_trip_with_the_studys_cap(serve, name):
     loaded, model, card, _ = opened(study)
     said = try_model(loaded, model, card)
     assert "native tool calling works; it counted 200 tokens in and 60 out" in said
-    assert ("it thinks although" in said) == (name in ("OpenAI", "Gemini", "Groq", "Mistral", "LM Studio"))
+    assert ("it thinks although" in said) == (
+        name in ("OpenAI", "Gemini", "Groq", "Mistral", "DeepSeek", "OpenRouter", "LM Studio")
+    )
     last = service.requests[-1]
     assert [message["role"] for message in last["messages"]] == ["user", "assistant", "tool"]
     cap = last.get("max_tokens") or last.get("max_completion_tokens") or last["options"]["num_predict"]
-    assert cap == CONFIGS[name].get("max_output", 400)
+    assert cap == model.max_output
 
 
 @every_service

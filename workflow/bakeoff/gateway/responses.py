@@ -49,7 +49,7 @@ def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
         own["text"] = own.get("text", {}) | {"format": _flat(held_to)}
     offer = openai.tools_of(request, quirks)
     # Unless told otherwise, this API makes a tool's schema strict, and so every optional argument required.
-    loose = {} if agent and agent.format == "responses" else {"strict": False}
+    unsaid = {"parameters": None, "strict": None if agent and agent.format == "responses" else False}
     choice, temperature = offer.get("tool_choice"), agent.temperature if agent else model.temperature
     body = {
         **own,
@@ -60,7 +60,7 @@ def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
         "include": None if Quirk.NO_ENCRYPTED_REASONING in quirks else [_ENCRYPTED],
         "temperature": None if Quirk.NO_TEMPERATURE in quirks else temperature,
         "max_output_tokens": max(request.max_output, _LEAST_OUTPUT) if request.max_output else None,
-        "tools": [{"parameters": None, **loose, **_flat(tool)} for tool in offer.get("tools") or ()] or None,
+        "tools": [unsaid | _flat(tool) for tool in offer.get("tools") or ()] or None,
         "tool_choice": _flat(choice) if isinstance(choice, dict) else choice,
     }
     return with_extra({name: value for name, value in body.items() if value is not None}, _nested(model.extra_body))

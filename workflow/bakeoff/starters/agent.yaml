@@ -8,7 +8,7 @@ questions:
 model:                     # it serves every call of your agent, whatever model that asks for
   name: qwen3.5:9b         # an Ollama name; without a `url`, bakeoff starts an Ollama and fetches the model
   # url: http://127.0.0.1:11434
-# model: {provider: openai, url: "https://api.openai.com/v1", name: gpt-4.1-mini, api_key_env: OPENAI_API_KEY}
+# model: {provider: openai, name: gpt-6-luna}   # reads OPENAI_API_KEY; or provider: anthropic
 
 designs:
   - {$design}

@@ -13,11 +13,11 @@ questions:
 model:
   name: qwen3.5:9b         # an Ollama name, a Hugging Face repository, or a folder of weights
   # url: http://127.0.0.1:11434   # your own server; without it, bakeoff starts an Ollama and fetches the model
-  # provider: openai       # for vLLM, llama.cpp or a hosted service
-  # api_key_env: MY_KEY    # the name of the variable that holds its key
+  # provider: openai       # or anthropic; with a `url`, vLLM, llama.cpp or another service
+  # api_key_env: MY_KEY    # the variable that holds its key, if not the provider's usual one
   slots: 1                 # requests in flight: what the server runs at once
   # context: 16384
-  # max_output: 400
+  # max_output: 400        # 8192 for a model that may think
 
 designs:
   - retrieval
