@@ -181,6 +181,8 @@ def test_reasoning_goes_back_in_its_place_also_after_a_resume(service, configure
     assert {request["store"] for request in service.requests} == {False}
     calls = study.table("model_calls").select("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
     assert calls.rows() == [(100, 30, 64, 20)] * 3
+    recorded = study.table("requests").write_json()
+    assert ("7300+73" in recorded, "4242" in recorded, "sealed" in recorded) == (True, True, False)
     sent = {"temperature": None, "reasoning.effort": "medium", "store": False, "max_output_tokens": 8192}
     assert manifest(study)["model"]["sent"] == sent
     assert "seed" not in capsys.readouterr().err

@@ -54,7 +54,7 @@ LAYERED = {
         ("base", "moved", ("a", "3", None, 900, 0.7, 50)),
         ("long", None, ("a", "1", "KEY", 2000, 0.7, 1)),
         ("long", "named", ("b", "2", None, 400, 0, 50)),
-        ("hot", "changed", ("b", "2", None, 400, 1, 50)),
+        ("hot", "changed", ("b", "2", None, 8192, 1, 50)),
         ("swapped", None, ("b", "2", None, 400, 0.7, 50)),
         ("by_server", None, ("e", "1", "KEY", 900, 0.7, None)),
     ],
@@ -139,7 +139,7 @@ def test_each_model_has_its_place_in_the_freeze(pair):
         ({"models": {"another": "x", "big": {"prices": CHEAP, "slots": 1}}, "limit": {"tokens": 9}}, None),
         ({"conditions": {"hot": {"models": {"big": {"temperature": 2}}}}}, "decoding of models.big under hot"),
         ({"designs": ["direct", MIXED | {"roles": {"solver": "big"}}]}, "models of mixed"),
-        ({"models": {"big": {"think": True}}}, "decoding of models.big; decoding of models.big under hot"),
+        ({"models": {"big": {"guided": False}}}, "decoding of models.big; decoding of models.big under hot"),
     ]:
         pair.config = json.loads(frozen)
         said = pair.set(**changes).bakeoff("deviate", "why", succeeds=bool(parts))

@@ -25,7 +25,7 @@ def _speaking(api: openai.Api) -> Provider:
 PROVIDERS = {
     "ollama": Provider(ollama.connect, lambda model, request, _quirks: ollama.body_of(model, request)),
     "openai": _speaking(openai.CHAT),
-    "responses": _speaking(responses.API),
+    "responses": _speaking(responses.API)._replace(as_chat=responses.as_chat),
     "anthropic": Provider(
         lambda model, _study, card: anthropic.AnthropicClient(model, card), anthropic.body_of, anthropic.as_chat
     ),

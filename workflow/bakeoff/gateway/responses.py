@@ -137,6 +137,23 @@ def _text(output: Sequence[Fields], kind: str = "output_text", field: str = "tex
     return "".join(part[field] for item in messages for part in _of_type(kind, item["content"]))
 
 
+def as_chat(body: Fields) -> Fields:
+    """For the record of a request, which leaves out reasoning."""
+    messages: list[Fields] = []
+    for item in body["input"]:
+        said = item.get("content", item.get("output"))
+        if isinstance(said, list):
+            said = [part | {"type": "text"} if "text" in part else part for part in said]
+        if item.get("type") == "function_call":
+            if not messages or messages[-1]["role"] != "assistant":
+                messages.append({"role": "assistant", "content": None})
+            messages[-1].setdefault("tool_calls", []).append({"function": item})
+        elif item.get("type") != "reasoning":
+            messages.append({"role": item.get("role", "tool"), "content": said})
+    tools = [{"function": tool} for tool in body.get("tools", ())]
+    return {"messages": messages, "tools": tools, "response_format": body.get("text", {}).get("format")}
+
+
 def reply_of(body: Fields, request: Request, model: Model) -> Reply:
     """A body in another layout raises what a wrong key or type does."""
     status, output = body["status"], body["output"] or []
