@@ -65,6 +65,29 @@ for request in map(json.loads, sys.stdin):
     if reply:
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
 """
+RICH = """\
+import json, sys
+
+RESULTS = {
+    "structured": {"content": [], "structuredContent": {"price": 3}},
+    "link": {"content": [{"type": "resource_link", "name": "notes", "uri": "file:///notes.txt"}]},
+    "audio": {"content": [{"type": "audio", "data": "AA==", "mimeType": "audio/wav"}]},
+}
+schema = {"type": "object", "properties": {name: {"type": "string"} for name in ("config", "runtime")}}
+for request in map(json.loads, sys.stdin):
+    given = request.get("params") or {}
+    if request["method"] == "initialize":
+        result = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "r", "version": "1"}}
+    elif request["method"] == "tools/list":
+        result = {"tools": [{"name": name, "inputSchema": schema} for name in (RESULTS if given else ["echo"])]}
+        result |= {} if given else {"nextCursor": "more"}
+    elif request["method"] == "tools/call":
+        said = " ".join(given["arguments"].values())
+        result = RESULTS.get(given["name"], {"content": [{"type": "text", "text": said}]})
+    else:
+        continue
+    print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"""
 ECHO = {"q": [["echo", {"n": 1}]]}
 
 
@@ -87,6 +110,14 @@ def is_running(pid):
     except ProcessLookupError:
         return False
     return True
+
+
+def test_no_argument_and_no_kind_of_result_is_lost(study, model):
+    calls = [["echo", {"config": "a", "runtime": "b"}], ["structured", {}], ["link", {}], ["audio", {}]]
+    designs = ["react", "rewoo", AGENT]
+    errands(study.write("rich.py", RICH), model, {"q": calls}, tools=[server("rich.py")], designs=designs).run()
+    for design in ("react", "rewoo", "agent"):
+        assert results(study, design) == {"q": ["a b", '{"price": 3}', "[notes](file:///notes.txt)", "[audio]"]}
 
 
 def test_a_servers_tools_are_journalled_and_not_replayed(study, model):

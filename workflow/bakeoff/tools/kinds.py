@@ -59,7 +59,7 @@ def _is_langchains(given: object) -> bool:
 
 def _as_tool(given: Any, name: str | None) -> Tool:
     if _is_langchains(given):
-        return _LangChainTool(given)
+        return LangChainTool(given)
     if not inspect.isroutine(given.function if isinstance(given, Tool) else given):
         hint = ". To call it, put () after its name" * inspect.isclass(given)
         raise TypeError(
@@ -71,13 +71,13 @@ def _as_tool(given: Any, name: str | None) -> Tool:
     return Tool(given, name=getattr(given, "name", name), description=getattr(given, "description", None))
 
 
-class _LangChainTool(Tool):
+class LangChainTool(Tool):
     """It runs through its own `run`, with its own schema and error handling."""
 
     def __init__(self, tool: "BaseTool") -> None:
         self._tool = tool
         function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or _method_of(tool)
-        self.of_mcp = str(getattr(function, "__module__", "")).startswith("langchain_mcp_adapters")
+        self.of_mcp |= str(getattr(function, "__module__", "")).startswith("langchain_mcp_adapters")
         super().__init__(function, False if self.of_mcp else None, name=tool.name, description=tool.description or None)
         self.return_direct = tool.return_direct
         self.is_async = self.is_async or function is getattr(tool, "coroutine", None)
