@@ -22,6 +22,7 @@ from bakeoff.gateway.cards import card_of, naming, try_model
 from bakeoff.gateway.client import ModelCard
 from bakeoff.gateway.journal import Spending
 from bakeoff.provenance.setup import LIMITED, Setup
+from bakeoff.publish.licences import hub_licence
 from bakeoff.scoring.blueprints import check_design
 from bakeoff.scoring.trial import first_question, try_scoring
 from bakeoff.study.config import BASE, Design
@@ -42,6 +43,7 @@ def _check(setup: Setup) -> Iterator[str]:
     study, config = setup.study, setup.config
     questions, first = study.table(QUESTIONS), first_question(setup)
     check_design(config)
+    hub_licence(config.publish.license)
     refuse_leaks(setup)
     warnings = [*setup.plan_warnings, *setup.idle_conditions(), *study.extended.warnings(questions)]
     yield from (f"Warning: {warning}" for warning in warnings)

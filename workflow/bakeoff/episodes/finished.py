@@ -53,7 +53,7 @@ class KeptEpisodes:
             setup.study.extended.protocol(),
             *gateway.several_settings,
         )
-        self._user = [setup.user, gateway.connections[USER].card.digest] if USER in gateway.connections else None
+        self.user = [setup.user, gateway.connections[USER].card.digest] if USER in gateway.connections else None
         self._question_fields = ["text", "turns", "persona"]
         # A fix to a question's gold or labels undoes no episode, unless the environment may have read them.
         if setup.study.has_environment:
@@ -65,7 +65,7 @@ class KeptEpisodes:
     def find(self, episode: Assignment) -> tuple[str, Finished | None]:
         """With the key that it has, or is to be kept under."""
         asked = {name: value for name, value in asdict(episode.question).items() if name in self._question_fields}
-        user = self._user if episode.question.persona else None
+        user = self.user if episode.question.persona else None
         key = hash_value([episode.key, "finished", [self._ran_with, user], asked, episode.seed])
         key, kept = find_current_record(self._journal, key, self._files, _is_real)
         return key, cast(Finished, upgrade(kept)) if kept else None

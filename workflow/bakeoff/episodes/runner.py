@@ -9,6 +9,7 @@ from typing import cast
 
 from bakeoff.core.loop import serialise_parsing
 from bakeoff.core.tables import Row
+from bakeoff.episodes.clocks import ClockWatch
 from bakeoff.episodes.design import Adapter, Job, RunAgain
 from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.finished import Finished, KeptEpisodes, finish
@@ -33,7 +34,7 @@ class Runner:
         study, config = job.setup.study, job.setup.config.under(job.condition)
         self._study, self._journal, self._gateway = study, job.journal, job.gateway
         self._adapter, self._budget, self._stamp = adapter, config.budget, stamp or {}
-        self._kept = KeptEpisodes(job)
+        self._job, self._kept = job, KeptEpisodes(job)
         self._running = job.setup.files.snapshots.running
         self._user = None
         if USER in job.gateway.connections:
@@ -47,11 +48,12 @@ class Runner:
         outcomes: dict[Key, Finished | Unanswered] = {}
         set_aside: Counter[Key] = Counter()
         reported: set[Key] = set()
+        clocks = ClockWatch(self._job, [self._kept.code, self._kept.user, self._stamp], episodes)
 
         def run_one(episode: Assignment) -> None:
             try:
                 with FLIGHTS.of(episode.question_id):
-                    outcomes[episode.key] = self._kept_or_run(episode)
+                    outcomes[episode.key] = self._kept_or_run(episode, clocks)
             except RunAgain:
                 outcomes.pop(episode.key, None)
                 return
@@ -134,7 +136,7 @@ class Runner:
             return self._run_in(Ledger(episode, self._budget, watch, environment))
         return self.run(episode, watch)
 
-    def _kept_or_run(self, episode: Assignment) -> Finished:
+    def _kept_or_run(self, episode: Assignment, clocks: ClockWatch) -> Finished:
         """An episode with an environment is kept whole, since running it again would run its tools again."""
         key, finished = self._kept.find(episode)
         if finished and self._still_counts(finished):
@@ -152,6 +154,7 @@ class Runner:
                 self._kept.keep(key, finished)
                 self._gateway.withdraw_too(key, episode.question_id)
                 self._journal.sync()
+        clocks.compare(episode, finished)
         return finished
 
     def _still_counts(self, kept: Finished) -> bool:

@@ -15,6 +15,7 @@ import yaml
 from bakeoff.core import tables
 from bakeoff.core.files import read_json, write_json, write_text
 from bakeoff.publish.checksums import write_checksums
+from bakeoff.publish.licences import hub_licence
 from bakeoff.report.document import escape
 from bakeoff.report.page import write_report
 from bakeoff.report.results import ResultsFolder
@@ -261,7 +262,7 @@ def _write_card(study: Study, folder: Path, names: list[str]) -> None:
     config = study.config
     header = {
         "pretty_name": config.name,
-        "license": config.publish.license,
+        "license": hub_licence(config.publish.license),
         "tags": ["bakeoff", "agents", "evaluation"],
         "configs": [
             {"config_name": name, "data_files": f"{name}.parquet", **({"default": True} if name == "summary" else {})}

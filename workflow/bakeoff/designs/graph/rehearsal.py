@@ -20,6 +20,7 @@ from bakeoff.core.task import Question
 from bakeoff.designs.graph.adapter import GraphAdapter
 from bakeoff.designs.graph.dialogue import DesignStopped
 from bakeoff.designs.graph.watcher import Watcher
+from bakeoff.episodes.clocks import changed_line, next_second
 from bakeoff.episodes.design import Job
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.episodes.turns import converse
@@ -29,6 +30,7 @@ from bakeoff.gateway.journal import Journal
 from bakeoff.gateway.json_protocol import without_refs
 from bakeoff.gateway.messages import Reply, Request
 from bakeoff.provenance.setup import Setup
+from bakeoff.study.config import BASE
 from bakeoff.study.models import Model
 from bakeoff.tools.tool import Schema, Tool
 
@@ -162,6 +164,18 @@ def _without_effects(reasons: list[str]) -> Iterator[None]:
 
 def rehearse(setup: Setup, design: str, condition: str, question: Question, tools: Sequence[Tool]) -> Iterator[str]:
     """Warnings. What no reply could mend is raised. `tools` are those of the question's environment."""
+    warnings, heard = _rehearse_once(setup, design, condition, question, tools)
+    if heard and condition == BASE and not setup.entries[design].plugin.built_in:
+        next_second()
+        if changed := changed_line(heard, _rehearse_once(setup, design, condition, question, tools)[1]):
+            warnings.append(changed)
+    yield from (f'design "{design}" {warning}.' for warning in warnings)
+
+
+def _rehearse_once(
+    setup: Setup, design: str, condition: str, question: Question, tools: Sequence[Tool]
+) -> tuple[list[str], list[str]]:
+    """The warnings, and the texts that the model was sent."""
     heard: list[str] = []
     study, entry, models = setup.study, setup.entries[design], setup.models(condition, design)
     scripted = {one.key: cast(Connection, _Scripted(one.model, heard)) for one in (models.all if models else ())}
@@ -183,7 +197,7 @@ def rehearse(setup: Setup, design: str, condition: str, question: Question, tool
             warnings = _warnings_of_run(run, ledger, entry.plugin.built_in, heard, unfilled)
     if stops:
         warnings = [f"{stops[0]}. The check stopped it before that, so the rest of it is not checked"]
-    yield from (f'design "{design}" {warning}.' for warning in warnings)
+    return warnings, heard
 
 
 def _warnings_of_run(

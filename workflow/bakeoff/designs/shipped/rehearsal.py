@@ -17,6 +17,7 @@ from bakeoff.core.secrets import scrub_error
 from bakeoff.core.task import Question
 from bakeoff.designs.shipped.adapter import open_adapter
 from bakeoff.designs.shipped.processes import AgentFailed, AgentProcess, AgentProcesses
+from bakeoff.episodes.clocks import changed_line, next_second
 from bakeoff.episodes.design import Job
 from bakeoff.gateway.endpoint.server import Caller, Endpoint
 from bakeoff.gateway.endpoint.tools import Served, serve_tools
@@ -99,6 +100,20 @@ def _until_a_call(process: AgentProcess, guest: _FirstCall, question: Question, 
 
 def rehearse(setup: Setup, design: str, question: Question, tools: Sequence[Tool]) -> Iterator[str]:
     """Lines for `bakeoff check`. What no reply could mend is raised. `tools` are an environment's."""
+    before: list[str] = []
+    now: list[str] = []
+    yield from _rehearse_once(setup, design, question, tools, before)
+    if before:
+        next_second()
+        list(_rehearse_once(setup, design, question, tools, now))
+    if changed := changed_line(before, now):
+        yield f'Warning: design "{design}" {changed}.'
+
+
+def _rehearse_once(
+    setup: Setup, design: str, question: Question, tools: Sequence[Tool], heard: list[str]
+) -> Iterator[str]:
+    """Adds the texts of its first request to `heard`."""
     where, failure, elsewhere = f'design "{design}"', "", []
     with open_adapter(_without_models(setup, design)) as adapter:
         guest = _FirstCall(adapter.definitions(tools))
@@ -119,5 +134,6 @@ def rehearse(setup: Setup, design: str, question: Question, tools: Sequence[Tool
         yield f"Warning: {where} {NO_CALL}." + failure
     else:
         adapter.job.gateway.chosen_for(guest.asked)
+        heard.extend(message.text for message in guest.asked.messages)
         name = guest.asked.model
         yield f'{where} reaches the endpoint, and asks for "{name}". It was stopped there, so it cost nothing.'
