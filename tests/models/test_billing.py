@@ -123,7 +123,7 @@ def test_a_billed_reply_is_asked_once_and_counted(quiz, model):
         4: (choice("tool_calls", tool_calls=[{"id": "1"}]), "model_error"),
         5: (billed(400, error={"message": "filtered", "code": "content_filter"}), "model_error"),
         6: (billed(error={"message": "maximum context length is 9", "code": 400}), "context_overflow"),
-        7: (choice("stop", content=None, refusal="I cannot help."), "no_answer"),
+        7: (choice("stop", content=None, refusal="I cannot help."), "model_error"),
         8: (choice("", content="Answer: 8"), "answered"),
     }
     model.script = failing({n: reply for n, (reply, _) in replies.items()})

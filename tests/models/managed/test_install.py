@@ -3,13 +3,37 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.gateway.managed import install
+from bakeoff.gateway.cards import size_managed_server
+from bakeoff.gateway.managed import install, server
+from bakeoff.study.folder import load_study
 
 
 @pytest.fixture(autouse=True)
 def bare_machine(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("BAKEOFF_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.mark.parametrize(
+    ("name", "pinned"), [("owner/repository", True), ("./tuned", True), ("one.gguf", False), ("qwen3:4b", False)]
+)
+def test_a_study_with_any_model_to_convert_gets_the_pinned_ollama(study, tmp_path, monkeypatch, name, pinned):
+    def installed(channels, specs, prefix, cuda):
+        (prefix / "bin").mkdir(parents=True)
+        (prefix / "bin/ollama").touch()
+
+    def started(command, **_):
+        raise BakeoffError(str(command[-2]))
+
+    (tmp_path / "ollama").touch(mode=0o755)
+    monkeypatch.setattr(install, "_install", installed)
+    study.write("one.gguf", "").write("tuned/config.json", "{}")
+    study.config["model"] = {"name": "qwen3:8b"}
+    study.set(models={"other": {"name": name}}, designs=["react", {"use": "direct", "model": "other"}])
+    size_managed_server(load_study(study.folder))
+    monkeypatch.setattr(server.subprocess, "run", started)
+    with pytest.raises(BakeoffError, match="/cache/ollama/" if pinned else f"^{tmp_path}/ollama$"):
+        server.ensure_server(study.folder, 1)
 
 
 def test_an_ollama_on_the_path_comes_first(tmp_path):

@@ -56,6 +56,10 @@ def naming(chosen: ChosenModel) -> Iterator[None]:
         raise BakeoffError(said if keys else f"{chosen.place}: {said}") from None
 
 
+# The probe's tool, as the chat templates of model families write a call.
+_CALL_AS_TEXT = re.compile(r"""tool.?call|["'=:.]weather\b|\bweather[({]""", re.IGNORECASE)
+
+
 def card_of(study: Study, chosen: ChosenModel) -> ModelCard:
     size_managed_server(study)
     with naming(chosen):
@@ -66,9 +70,11 @@ def size_managed_server(study: Study) -> None:
     """Whichever model is asked first starts the study's Ollama, which must then have room for all."""
     models = [*(chosen.model for _, chosen in study.config.every_model()), study.config.user.model]
     if managed := [model for model in models if model.url is None]:
+        from bakeoff.gateway.managed.models import needs_conversion
         from bakeoff.gateway.managed.server import expect
 
-        expect(study.folder, max(model.slots for model in managed), len({model.name for model in managed}))
+        pinned = any(needs_conversion(model.name, study.folder) for model in managed)
+        expect(study.folder, max(model.slots for model in managed), len({model.name for model in managed}), pinned)
 
 
 def sent_for_user(study: Study) -> dict[str, Any] | None:
@@ -279,6 +285,11 @@ def try_model(study: Study, model: Model, card: ModelCard) -> str:
     replies = [first := ask(request)]
     if first.failure or not (first.tool_calls if native else first.text.lstrip().startswith("{")):
         outcome = "is offered, but the model did not use it when asked to"
+        if native and not first.failure and _CALL_AS_TEXT.search(first.text):
+            outcome = (
+                "fails, since the server returns the call as text. Start it with the model's tool parser (vLLM and "
+                "SGLang: --tool-call-parser; llama.cpp: --jinja), or set model.protocol to json_schema"
+            )
     else:
         replies.append(second := ask(replace(request, messages=[*request.messages, *_exchange(first)])))
         outcome = f"fails once a tool has answered ({second.text:.200})" if second.failure else "works"

@@ -77,11 +77,23 @@ _BAD_JSON = _any_of("invalid character", "unexpected end of json input", "failed
 _OVERFLOW = _any_of(
     r"(exceed|maximum|longer than|greater than)[a-z_' ]{0,30}context",
     r"context[ _](length|size|window)[a-z_ ]{0,12}exceed",
+    "context length is only",
+    "longer than the maximum model length",
     "prompt is too long",
     "exceeds the maximum number of tokens",
 )
 _REJECTED_TOOL_CALL = _any_of("tool_use_failed", "json_validate_failed")
-_FILTERED = _any_of("content_filter", "content_policy_violation", "content management policy", "cyber_policy")
+_FILTERED = _any_of(
+    "content_filter",
+    "(content|misalignment)_policy_violation",
+    "content management policy",
+    "(cyber|bio)_policy",
+    "invalid_prompt",
+)
+# A gateway may give the code `invalid_prompt` to a body that it cannot read.
+_MALFORMED = _any_of(r"^invalid [a-z ]{0,20}request")
+REPEATED_TOKEN = "token repeat limit reached"
+_RETRY_DELAY = re.compile(r"\(retryDelay: (\d+(\.\d+)?)s\)")
 _OUTPUT_LIMIT = _any_of("model output limit was reached")
 _CRASH = _any_of(
     r"runner|running the model|llm response|terminated|crash|killed|signal|memory|cuda|\bload|connection|\beof\b",
@@ -115,6 +127,8 @@ def words_of(body: object) -> str:
     upstream = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
     message, field = words_of(body["message"]), body.get("param")
     told = [message, words_of(upstream), f"(param: {field})" if isinstance(field, str) and field not in message else ""]
+    details = body["details"] if isinstance(body.get("details"), list) else []
+    told += [f"(retryDelay: {one['retryDelay']})" for one in details if isinstance(one, dict) and "retryDelay" in one]
     return " ".join([*filter(None, told), *(code for code in codes if any(form.search(code) for form in telling))])
 
 
@@ -125,19 +139,26 @@ def suspected_failure(status: int, message: str, request: Request) -> Reply | No
     crashed = inside and _CRASH.search(message)
     if inside and (found := _BAD_TOOL_CALL.search(message) or _BARE_EOF.search(message)):
         return Reply.unparseable(words, request, found[0].lower())
+    if inside and REPEATED_TOKEN in message:
+        return Reply.unparseable(words, request, REPEATED_TOKEN)
+    if (inside or refused or status == 403) and (found := _FILTERED.search(message)) and not _MALFORMED.match(message):
+        return Reply.unread(words, "model_error", found[0].lower())
     if crashed or not (inside or refused):
         return None
     if found := _REJECTED_TOOL_CALL.search(message):
         return Reply.unparseable(words, request, found[0].lower())
     if found := _OUTPUT_LIMIT.search(message):
         return Reply.out_of_output(words, request, found[0].lower())
-    if found := _FILTERED.search(message):
-        return Reply.unread(words, "model_error", found[0].lower())
     if found := _OVERFLOW.search(message):
         return Reply.unread(words, "context_overflow", found[0].lower())
     if inside and (request.tools or request.schema) and (found := _BAD_JSON.search(message)):
         return Reply.unparseable(words, request, found[0].lower())
     return None
+
+
+def is_about_the_text(cause: str) -> bool:
+    """Whether the server has said that it stopped because of what the prompt or the reply holds."""
+    return cause == REPEATED_TOKEN or bool(_FILTERED.fullmatch(cause))
 
 
 def may_be_a_crash(words: str) -> bool:
@@ -163,7 +184,7 @@ def fault_of(status: int, message: str, headers: Mapping[str, str], model: Model
     said = words if status == IN_STREAM else f"HTTP {status}: {words}"
     if not is_transient(status):
         return Refused(said + advice, words)
-    return (ServerDown if status in (429, 502, 503, 529) else ServerFault)(said, words, _asked_wait(headers))
+    return (ServerDown if status in (429, 502, 503, 529) else ServerFault)(said, words, _asked_wait(headers, message))
 
 
 def failure_of(status: int, message: str, headers: Mapping[str, str], request: Request, model: Model) -> Reply:
@@ -179,7 +200,7 @@ def no_response(error: BaseException) -> ServerFault:
     return ServerDown(said) if down else ServerFault(said)
 
 
-def _asked_wait(headers: Mapping[str, str]) -> float:
+def _asked_wait(headers: Mapping[str, str], message: str) -> float:
     """In seconds. `Retry-After` is a number of seconds or a date; what cannot be read asks for no wait."""
     with suppress(ValueError):
         return max(0.0, float(headers.get("retry-after-ms", "")) / 1000)
@@ -187,7 +208,8 @@ def _asked_wait(headers: Mapping[str, str]) -> float:
         return max(0.0, float(headers.get("retry-after", "")))
     with suppress(ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
-    return 0.0
+    # Gemini asks in the body.
+    return float(found[1]) if (found := _RETRY_DELAY.search(message)) else 0.0
 
 
 def ignores_the_schema(model: Model) -> BakeoffError:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from bakeoff.gateway.client import Endpoint, Identity, ModelCard, api_key, setti
 from bakeoff.gateway.embeddings import embed
 from bakeoff.gateway.errors import (
     IN_STREAM,
+    REPEATED_TOKEN,
     NoCounts,
     ServerFault,
     address,
@@ -42,9 +44,12 @@ from bakeoff.gateway.messages import (
     sets_thinking,
 )
 from bakeoff.gateway.quirks import Quirk
+from bakeoff.gateway.usage import served_model
 from bakeoff.study.models import Model
 
 _AGENT_SETTINGS = ("top_p", "top_k", "presence_penalty", "frequency_penalty", "seed")
+# Ollama stops at 31 or more, of which a parser may hold back a few.
+_SAME_TOKENS = 25
 
 
 class OllamaClient:
@@ -112,25 +117,29 @@ class OllamaClient:
         if request.schema and Quirk.IGNORES_FORMAT in self._quirks:
             raise ignores_the_schema(self._model)
         body = body_of(self._model, request, self._name, self._threads)
-        reply = self._read(self._server.generate("/api/chat", body), request)
+        reply = self._read(self._server.generate("/api/chat", body), request, "format" in body)
         # `pop` lets one thread through.
         with suppress(IndexError):
             if not reply.failure and self._unplaced.pop():
                 self._warn_of_a_fallback()
         return as_asked(reply, request, _unhonoured_in(body, request, self._model, self._quirks))
 
-    def _read(self, response: httpx.Response, request: Request) -> Reply:
+    def _read(self, response: httpx.Response, request: Request, formatted: bool) -> Reply:
         if not response.is_success:
             return failure_of(response.status_code, words_of(response.text), response.headers, request, self._model)
         try:
             lines = [json.loads(line) for line in response.content.split(b"\n") if line.strip()]
-            if not (error := next((line["error"] for line in lines if line.get("error")), None)):
-                return _reply_of(lines, request, self._model)
+            error = next((line["error"] for line in lines if line.get("error")), None)
+            if not (error or (error := _silent_abort(lines))):
+                reply = _reply_of(lines, request, self._model)
+                return _with_thinking_counted(reply, lines) if formatted else reply
         except json.JSONDecodeError:
             raise ServerFault("the reply was cut short") from None
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as wrong:
             raise ServerFault(f"the reply is not in Ollama's format ({type(wrong).__name__})") from None
-        return failure_of(IN_STREAM, words_of(error), {}, request, self._model)
+        failure = failure_of(IN_STREAM, words_of(error), {}, request, self._model)
+        # Each line before the error holds a token or more.
+        return replace(failure, tokens_out=max(failure.tokens_out, len(lines) - 1)) if failure.tokens_in else failure
 
 
 def connect(model: Model, study: Path, card: ModelCard | None) -> OllamaClient:
@@ -138,10 +147,10 @@ def connect(model: Model, study: Path, card: ModelCard | None) -> OllamaClient:
     if model.url:
         return OllamaClient(model, model.url, model.name, card)
 
-    from bakeoff.gateway.managed.models import provide_model
+    from bakeoff.gateway.managed.models import needs_conversion, provide_model
     from bakeoff.gateway.managed.server import ensure_server
 
-    url = ensure_server(study, model.slots)
+    url = ensure_server(study, model.slots, needs_conversion(model.name, study))
     return OllamaClient(model, url, provide_model(url, model.name, study), card)
 
 
@@ -280,6 +289,37 @@ def _without(schema: Schema, key: str) -> Schema:
     return {name: value for name, value in schema.items() if name != key}
 
 
+def _pieces(lines: Sequence[Fields], *fields: str) -> list[str]:
+    messages = (line.get("message") or {} for line in lines)
+    return [message[name] for message in messages for name in fields if message.get(name)]
+
+
+def _silent_abort(lines: Sequence[Fields]) -> str | None:
+    """Where the model repeats one token, an older Ollama just ends the stream. This is what a newer one says."""
+    last = [piece.strip() for piece in _pieces(lines[-_SAME_TOKENS:], "thinking", "content")]
+    aborted = len(last) == _SAME_TOKENS and len(set(last)) == 1 and not lines[-1].get("done")
+    return f"prediction aborted, {REPEATED_TOKEN}" if aborted else None
+
+
+def _with_thinking_counted(reply: Reply, lines: Sequence[Fields]) -> Reply:
+    """Under a format, Ollama may think in a first pass and count only the second, whose prompt holds the thinking.
+
+    That shows in a count below what was streamed (Ollama's issue 14957).
+    """
+
+    def fewest_tokens(*fields: str) -> int:
+        pieces = _pieces(lines, *fields)
+        return max(len(pieces), len("".join(pieces)) // 8)
+
+    thought = fewest_tokens("thinking")
+    if not thought or reply.tokens_out >= fewest_tokens("thinking", "content"):
+        return reply
+    read = reply.tokens_in - thought if reply.tokens_in > thought else reply.tokens_in
+    cached = reply.tokens_cached and min(reply.tokens_cached, read)
+    written = reply.tokens_out + thought
+    return replace(reply, tokens_in=read, tokens_cached=cached, tokens_out=written, tokens_estimated=True)
+
+
 def _reply_of(lines: Sequence[Fields], request: Request, model: Model) -> Reply:
     """Lines in another layout raise what a wrong key or type does."""
     last = lines[-1] if lines else {}
@@ -293,6 +333,7 @@ def _reply_of(lines: Sequence[Fields], request: Request, model: Model) -> Reply:
         "tokens_in": read,
         "tokens_out": int(last.get("eval_count") or 0),
         "tokens_cached": cached and min(int(cached), read),
+        "served_model": served_model(last),
     }
     if not all(
         isinstance(call, dict) and "name" in call and isinstance(call.get("arguments") or {}, dict) for call in calls

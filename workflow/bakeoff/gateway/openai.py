@@ -446,6 +446,8 @@ def reply_of(body: Fields, request: Request, model: Model, counts: Counts | None
     if finish in _WITHHELD or not choice:
         return Reply.unparseable(f"{WITHHELD}: {finish or 'it gave no reason'}", request).counted(counts)
     message = choice.get("message") or {}
+    if (refusal := message.get("refusal")) and not (message.get("content") or message.get("tool_calls")):
+        return Reply.unparseable(f"{WITHHELD}: {refusal}", request).counted(counts)
     content, calls = message.get("content") or "", message.get("tool_calls") or []
     parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
     text = "".join(part["text"] for part in parts if part["type"] == "text")
@@ -461,7 +463,7 @@ def reply_of(body: Fields, request: Request, model: Model, counts: Counts | None
     reply = Reply(
         text,
         tool_calls=[call for call in read if isinstance(call["args"], dict)],
-        cut_short=finish in ("length", "model_length"),
+        cut_short=finish in ("length", "model_length") if finish else 0 < request.max_output <= counts["tokens_out"],
         **counts,
     )
     if unread := [call["args"] for call in read if not isinstance(call["args"], dict)]:

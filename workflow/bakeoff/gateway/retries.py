@@ -9,6 +9,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,15 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import hash_text, write_text
 from bakeoff.gateway.client import Client
 from bakeoff.gateway.episode import EpisodeKey
-from bakeoff.gateway.errors import Billed, Refused, ServerDown, ServerFault, may_be_a_crash, server_name
+from bakeoff.gateway.errors import (
+    Billed,
+    Refused,
+    ServerDown,
+    ServerFault,
+    is_about_the_text,
+    may_be_a_crash,
+    server_name,
+)
 from bakeoff.gateway.messages import Message, Reply, Request
 from bakeoff.migrations.journal import UNCONFIRMED
 from bakeoff.study.models import Model
@@ -31,6 +40,8 @@ _LONGEST_ASKED_WAIT = 300.0
 # Questions of one kind stand together in a file, so a few in a row may well fail for a reason of their own.
 _IN_A_ROW = 10
 REPEATS = 10
+# Enough for a broken model to reach Ollama's limit on a repeated token.
+_PROBE_OUTPUT = 128
 DECLARED = "declared"
 """The `cause` of a failure that has no known form, and is one only by `model.failures`."""
 _MOST_QUESTIONS, _MOST_ERRORS = 20, 5
@@ -44,7 +55,8 @@ class Blame:
     It is the model's only if it has a known form, or the user has declared it, and one request brings it back `REPEATS`
     times with no reply between. A fault that strikes at random does that to some request of a large study, but long
     before then it goes away on a retry. From that moment its wording is the server's, in any job, past or future.
-    An error that comes with token counts has been billed, and counts at the first try.
+    An error that comes with token counts has been billed, and counts at the first try. One that is about the text,
+    such as a filter's, counts at the second, if a harmless request has got through between the two.
     """
 
     def __init__(self, model: Model, folder: Path) -> None:
@@ -54,17 +66,19 @@ class Blame:
     def judge_reply(self, reply: Reply, client: Client, seen: Counter[str]) -> Reply | None:
         """`seen` counts the errors that the request has brought. None means that it must be sent again."""
         if reply.cause is None:
-            for cause in seen.keys() - {DECLARED}:
+            for cause in filterfalse(is_about_the_text, seen.keys() - {DECLARED}):
                 write_text(self._file(cause), f"{cause}\n")
             return reply
         if reply.is_billed:
             return reply
         if not self._may_be_the_models(reply.cause, reply.text):
             raise ServerFault(f"{reply.text:.300} (an error that this study has seen go away on a retry)", reply.cause)
-        if seen[reply.cause] == REPEATS // 2 and may_be_a_crash(reply.text):
+        of_text = is_about_the_text(reply.cause)
+        tries = 2 if of_text else REPEATS
+        if seen[reply.cause] == (0 if of_text else REPEATS // 2) and (of_text or may_be_a_crash(reply.text)):
             _rule_out_an_outage(client, reply)
         seen[reply.cause] += 1
-        return reply if seen[reply.cause] >= REPEATS else None
+        return reply if seen[reply.cause] >= tries else None
 
     def judge_fault(self, fault: ServerFault, request: Request, client: Client, seen: Counter[str]) -> Reply | None:
         """The same for an error of no known form, which is raised again unless the user has declared it."""
@@ -78,7 +92,9 @@ class Blame:
         return cause != UNCONFIRMED and ((billed and cause != DECLARED) or self._may_be_the_models(cause, words))
 
     def _may_be_the_models(self, cause: str, words: str) -> bool:
-        return self._is_declared(words) or not (cause == DECLARED or self._file(cause).exists())
+        """A filter may let through what it once refused, and that says nothing of another request."""
+        passing = cause == DECLARED or self._file(cause).exists()
+        return self._is_declared(words) or is_about_the_text(cause) or not passing
 
     def _is_declared(self, words: str) -> bool:
         return any(text in words.casefold() for text in self._declared)
@@ -89,7 +105,7 @@ class Blame:
 
 def _rule_out_an_outage(client: Client, reply: Reply) -> None:
     """An error that every request gets also keeps coming back. This can only stop one from being scored."""
-    if client.chat(Request([Message("user", "Hello")], 1, 0)).cause == reply.cause:
+    if client.chat(Request([Message("user", "Hello")], _PROBE_OUTPUT, 0)).cause == reply.cause:
         raise ServerDown(f"{reply.text:.300} (also to a request of one word)")
 
 

@@ -87,7 +87,7 @@ ADVICE = {
     ),
     "call_as_text": (
         "A tool call came back as text, and so was not run,",
-        "Have the server parse this model's tool calls, or set model.protocol to json_schema.",
+        "Give the server its tool parser (vLLM: --tool-call-parser), or set model.protocol to json_schema.",
         "Have the server parse this model's tool calls.",
     ),
     "unused_tools": (

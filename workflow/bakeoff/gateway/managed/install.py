@@ -43,9 +43,9 @@ def cache_lock(name: str) -> Iterator[None]:
         yield
 
 
-def find_ollama() -> Path:
+def find_ollama(only_pinned: bool = False) -> Path:
     """`ollama` from the PATH, else the pinned one in the cache folder, installed on first use."""
-    if found := shutil.which("ollama"):
+    if not only_pinned and (found := shutil.which("ollama")):
         return Path(found).absolute()
 
     import yaml
@@ -100,6 +100,6 @@ def _install(channels: list[str], specs: list[str], prefix: Path, *, cuda: bool)
     except Exception as error:  # rattler's errors have no narrower base in common
         raise BakeoffError(
             f"could not install {wanted}: {str(error).strip()}\n"
-            "Check the network connection, or install Ollama yourself so that `ollama` is on the PATH, "
-            "or set model.url to a running server."
+            "Check the network connection. An `ollama` on the PATH serves instead if every model is an Ollama name "
+            "or a GGUF file. Or set model.url to a running server."
         ) from error

@@ -134,15 +134,15 @@ class State:
     def forget(self) -> None:
         (self.folder / "server.json").unlink(missing_ok=True)
 
-    def expect(self, slots: int, models: int) -> None:
-        if self.expected() != (slots, models):
-            write_json(self.folder / "expected.json", [slots, models])
+    def expect(self, slots: int, models: int, pinned: bool) -> None:
+        if self.expected() != (slots, models, pinned):
+            write_json(self.folder / "needs.json", [slots, models, pinned])
 
-    def expected(self) -> tuple[int, int]:
-        """The most slots that one of the study's models has, and the number of its models."""
-        path = self.folder / "expected.json"
-        slots, models = read_json(path) if path.exists() else (1, 1)
-        return slots, models
+    def expected(self) -> tuple[int, int, bool]:
+        """The most slots that one of the study's models has, their number, and whether one needs the pinned Ollama."""
+        path = self.folder / "needs.json"
+        slots, models, pinned = read_json(path) if path.exists() else (1, 1, False)
+        return slots, models, pinned
 
     def lease(self, holder: Identity) -> None:
         (self.folder / "leases" / f"{holder.pid}-{holder.started}").touch()

@@ -109,6 +109,11 @@ def source_of(name: str, study: Path) -> Literal["path", "repository", "ollama"]
     return "repository" if re.fullmatch(r"[^/:]+/[^/:]+", name) else "ollama"
 
 
+def needs_conversion(name: str, study: Path) -> bool:
+    """Whether its weights may be safetensors, which take the pinned Ollama: from 0.34.1 on it imports none."""
+    return source_of(name, study) != "ollama" and not (study / Path(name).expanduser()).is_file()
+
+
 def provide_model(url: str, name: str, study: Path) -> str:
     """Make the server at `url` have the model, and return the name that it has there."""
     try:

@@ -21,10 +21,10 @@ START_SECONDS = 120
 PORT_ATTEMPTS = 3
 
 
-def ensure_server(study: Path, slots: int) -> str:
+def ensure_server(study: Path, slots: int, pinned: bool = False) -> str:
     """The URL of the study's server, which then lives as long as this process or the BAKEOFF_OWNER does.
 
-    A server that is running already keeps the slots that it started with.
+    A server that is running already keeps the program and the slots that it started with.
     """
     state = State.of(study)
     try:
@@ -37,18 +37,18 @@ def ensure_server(study: Path, slots: int) -> str:
                 return record.url
             _stop(state)
             # After a crash, the same port keeps good the URL that other jobs have.
-            return _start(state, _log_path(study), slots, record.port if record else 0).url
+            return _start(state, _log_path(study), slots, record.port if record else 0, pinned).url
     except OSError as error:
         raise BakeoffError(
             f"could not start Ollama: {error}. Mend that, or set model.url to a running server."
         ) from error
 
 
-def expect(study: Path, slots: int, models: int) -> None:
+def expect(study: Path, slots: int, models: int, pinned: bool) -> None:
     """Have the next server of the study take this many requests at once for a model, and keep this many loaded."""
     state = State.of(study)
     state.prepare()
-    state.expect(slots, models)
+    state.expect(slots, models, pinned)
 
 
 def stop_server(study: Path) -> None:
@@ -78,8 +78,9 @@ def _stop(state: State) -> None:
         state.forget()
 
 
-def _start(state: State, log: Path, slots: int, port: int) -> Record:
-    program, (most_slots, models) = find_ollama(), state.expected()
+def _start(state: State, log: Path, slots: int, port: int, pinned: bool) -> Record:
+    most_slots, models, pinned_for_another = state.expected()
+    program = find_ollama(pinned or pinned_for_another)
     log.parent.mkdir(parents=True, exist_ok=True)
     for _ in range(PORT_ATTEMPTS):
         port = _free_port(port)
