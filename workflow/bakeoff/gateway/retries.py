@@ -18,6 +18,7 @@ from bakeoff.core.files import hash_text, write_text
 from bakeoff.gateway.client import Client
 from bakeoff.gateway.episode import EpisodeKey
 from bakeoff.gateway.errors import (
+    REPEATED_TOKEN,
     Billed,
     Refused,
     ServerDown,
@@ -40,8 +41,6 @@ _LONGEST_ASKED_WAIT = 300.0
 # Questions of one kind stand together in a file, so a few in a row may well fail for a reason of their own.
 _IN_A_ROW = 10
 REPEATS = 10
-# Enough for a broken model to reach Ollama's limit on a repeated token.
-_PROBE_OUTPUT = 128
 DECLARED = "declared"
 """The `cause` of a failure that has no known form, and is one only by `model.failures`."""
 _MOST_QUESTIONS, _MOST_ERRORS = 20, 5
@@ -105,7 +104,9 @@ class Blame:
 
 def _rule_out_an_outage(client: Client, reply: Reply) -> None:
     """An error that every request gets also keeps coming back. This can only stop one from being scored."""
-    if client.chat(Request([Message("user", "Hello")], _PROBE_OUTPUT, 0)).cause == reply.cause:
+    # A broken model needs room to reach Ollama's limit on a repeated token.
+    output = 128 if reply.cause == REPEATED_TOKEN else 16
+    if client.chat(Request([Message("user", "Hello")], output, 0)).cause == reply.cause:
         raise ServerDown(f"{reply.text:.300} (also to a request of one word)")
 
 
