@@ -252,7 +252,7 @@ def test_each_way_in_which_a_response_ends(service, configured):
     assert after([message("Let me see.", "commentary"), message("42", "final_answer")]).text == "42"
     assert after([{"type": "function_call", "call_id": "c", "name": "f", "arguments": "{"}]).failure == "model_error"
     refused = after([message("", type="refusal", refusal="I cannot help.")])
-    assert (refused.tool_calls, refused.tokens_in) == ([], 100)
+    assert (refused.failure, refused.tokens_in, "I cannot help." in refused.text) == ("model_error", 100, True)
     with pytest.raises(Billed, match="max_messages"):
         incomplete("max_messages", message("Half"))
     with pytest.raises(ServerFault, match="went wrong"):
