@@ -14,6 +14,7 @@ from bakeoff.cli import app
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.task import Question
 from bakeoff.designs.shipped.rehearsal import rehearse, try_import
+from bakeoff.gateway.journal import Spending
 from bakeoff.provenance.setup import Setup
 from bakeoff.study.folder import load_study
 from errands import TASK, assert_repeats, errand_runner, errands, replayed, results
@@ -201,8 +202,9 @@ def test_a_spent_budget_is_a_403_and_decides_the_status(study, model, then):
         (stubborn("time.sleep(600)"), {"limit": {"tokens": 50}}, "has spent its limit"),
         (stubborn('return "42"', 'post("/embeddings", model="e", input="a")'), {}, 'roles: {"e": embedder}'),
         (stubborn('return "42"', "chat(question, n=2)"), {}, "`n` above 1 cannot be served"),
+        (stubborn("pass") + "answer('')", {"script": lambda _: error(401, "no such key")}, "no such key"),
     ],
-    ids=["outage", "limit", "embeddings", "refusal"],
+    ids=["outage", "limit", "embeddings", "refusal", "at_import"],
 )
 def test_what_is_not_the_agents_doing_stops_the_job_though_the_agent_swallows_it(study, model, source, settings, words):
     with pytest.raises(BakeoffError, match=words):
@@ -278,7 +280,7 @@ def answer(question):
 
 
 @pytest.mark.parametrize("otherwise", ["raise", 'READY = "Degraded."'])
-def test_an_agent_that_calls_at_import_is_imported_and_charged_in_each_episode(study, model, otherwise):
+def test_an_agent_that_calls_at_import_pays_for_that_once_and_in_no_episode(study, model, otherwise):
     source = f"""
 try:
     READY = chat("Ready?")["content"]
@@ -286,10 +288,12 @@ except OSError:
     {otherwise}
 
 def answer(question):
-    return READY
+    return READY + chat(question)["content"]
 """
-    shipped(study, model, source, ["q", "r"]).run()
-    assert study.table("episodes").select("answer", "tokens").rows() == [("Fine.", 40)] * 2
+    shipped(study, model, source, ["q", "r", "s"], budget={"calls": 1}, shards=2).run()
+    assert study.table("episodes").select("answer", "tokens").rows() == [("Fine.Fine.", 40)] * 3
+    assert str(model.requests).count("Ready?") == 1
+    assert Spending(load_study(study.folder)).total().tokens == 4 * 40
     with chdir(study.folder):
         setup = Setup(load_study(study.folder))
         try_import(setup, "own")

@@ -59,7 +59,11 @@ class Journal:
         self._days: dict[str, str | None] = {}
         self._file: int | None = None
         self._lock = threading.Lock()
-        for path in sorted(folder.glob("*.jsonl")):
+        self.read(questions)
+
+    def read(self, questions: Collection[str]) -> None:
+        """Takes in what any job has written of these by now."""
+        for path in sorted(self._folder.glob("*.jsonl")):
             for key, record in {r["key"]: r for r in read_records(path) if r["question_id"] in questions}.items():
                 # Of two jobs that made the same call, the one that began first wins, unless the other knew of it.
                 if record["value"] is not None and (key not in self._values or record.get("replaces")):

@@ -19,6 +19,7 @@ from bakeoff.core.health import IGNORED, OWN_CAP
 from bakeoff.core.loop import Abandoned
 from bakeoff.designs.shipped.processes import AgentFailed, AgentProcesses
 from bakeoff.designs.shipped.seen_tools import SeenTools
+from bakeoff.designs.shipped.start_up import StartUp, first_import
 from bakeoff.episodes.design import Answer, Job, Outline, RunAgain, Turn
 from bakeoff.episodes.ledger import Ledger, current, note
 from bakeoff.episodes.toolbox import RecordedTool, Toolbox, record_tool_call
@@ -51,6 +52,7 @@ def open_adapter(job: Job) -> Iterator["ShippedAdapter"]:
         adapter = ShippedAdapter(job, endpoint, processes)
         with job.setup.files.snapshots.running():
             processes.start(SetupDeadline(study.config, design.name).seconds, lambda: endpoint.strays)
+        adapter.has_unpaid_import = endpoint.strays > 0
         yield adapter
 
 
@@ -58,7 +60,8 @@ class ShippedAdapter:
     def __init__(self, job: Job, endpoint: Endpoint, processes: AgentProcesses) -> None:
         self.job, self.endpoint, self.processes = job, endpoint, processes
         self._toolbox = Toolbox(job.setup.study, job.entry.design, job.condition, job.journal, self._ask_model)
-        self._lock = threading.Lock()
+        self.has_unpaid_import = False
+        self._lock, self._paying = threading.Lock(), threading.Lock()
 
     def prepare(self, tools: Sequence[Tool]) -> Outline:
         self._offered(tools)
@@ -67,6 +70,12 @@ class ShippedAdapter:
     def begin(self, ledger: Ledger, tools: Sequence[Tool]) -> "Visit":
         # Its code may have real effects, and need not ask the same again, so a rerun must not start it.
         ledger.repeats, ledger.node = False, _NODE.get
+        with self._paying:
+            if self.has_unpaid_import:
+                with first_import(self.job):
+                    visit = Visit(self, ledger, self._offered(tools))
+                self.has_unpaid_import = False
+                return visit
         return Visit(self, ledger, self._offered(tools))
 
     def status_after(self, error: BaseException, ledger: Ledger) -> str:
@@ -125,20 +134,22 @@ class Visit:
         """Of each reply, with when it was asked for and the seconds that the model took."""
         self._ending: threading.Timer | None = None
         self._is_over, self._strays = False, adapter.endpoint.strays
+        self._start_up: StartUp | None = StartUp(adapter.job)
         with ExitStack() as opened:
             try:
                 self._process = adapter.processes.open(opened.enter_context(adapter.endpoint.serving(self)))
             except BakeoffError as error:
                 # What stopped a call at import is the cause.
                 raise ledger.fatal or error from None
+            self._start_up = None
             opened.callback(self._close)
             ledger.closing.enter_context(opened.pop_all())
 
     def reply(self, turn: Turn) -> Answer:
         self._messages.append({"role": "user", "content": turn.text})
         self._replied_at = None
-        # Its calls at import may have ended the episode.
-        if self._ledger.fatal or self._ledger.exhausted:
+        # A call at import may have stopped the job.
+        if self._ledger.fatal:
             return Answer()
         try:
             with self._ledger.timed():
@@ -155,7 +166,13 @@ class Visit:
         return Answer(text)
 
     def complete(self, request: Request, caller: Caller) -> Reply:
+        if start_up := self._start_up:
+            return self._in_a_lane(lambda: self._off_the_clock(start_up, request))
         return self._in_a_lane(lambda: self._complete(request, caller))
+
+    def _off_the_clock(self, start_up: StartUp, request: Request) -> Reply:
+        with self._ledger.waiting():
+            return start_up.complete(request)
 
     def _complete(self, asked: Request, caller: Caller) -> Reply:
         gateway, ledger = self._adapter.job.gateway, self._ledger
