@@ -189,7 +189,8 @@ def test_a_return_value_becomes_text_or_stops_the_study(started):
             agent.say("{'answer': object()}")
 
 
-def test_the_tasks_tools_are_plain_functions(started):
+@pytest.mark.parametrize(("beside", "filler"), [("other.py", ""), ("smolagents.py", "\n    tags: tags")])
+def test_the_tasks_tools_are_plain_functions(started, beside, filler):
     properties = {
         "tags": {"type": "array", "items": {"type": "string"}},
         "from": {"type": "integer", "description": "The first."},
@@ -201,9 +202,9 @@ def test_the_tasks_tools_are_plain_functions(started):
         def answer(question, tools):
             return [tools[0].__name__, tools[0].__doc__, str(inspect.signature(tools[0])), tools[0](3).split(" ", 1)[1]]
     """
-    with started(code) as agent:
+    with started({"agent.py": code, beside: ""}) as agent:
         name, doc, signature, sent = json.loads(agent.say("", tools=[tool]))
-    assert (name, doc) == ("find", "Finds.\n\nArgs:\n    from_: The first.\n    tags: tags")
+    assert (name, doc) == ("find", "Finds.\n\nArgs:\n    from_: The first." + filler)
     assert signature.replace("list[str] | None", "Optional[list[str]]") == (
         "(from_: int, tags: Optional[list[str]] = None) -> str"
     )

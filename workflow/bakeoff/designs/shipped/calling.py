@@ -429,7 +429,9 @@ def as_function(tool: dict[str, Any], base: str) -> Callable[..., str]:
         )
         # An annotation cannot carry the fields of an object.
         fields = f" Schema: {json.dumps(one)}" if '"properties"' in json.dumps(one) else ""
-        lines.append(f"    {name}: {' '.join(one.get('description', key).split())}{fields}")
+        # smolagents alone refuses a function whose docstring leaves out an argument.
+        if said := " ".join(f"{one.get('description', '')}{fields}".split()) or key * _is_installed("smolagents"):
+            lines.append(f"    {name}: {said}")
     signature = inspect.Signature(parameters, return_annotation=str)
 
     def function(*arguments: Any, **keywords: Any) -> str:
@@ -451,6 +453,10 @@ def as_function(tool: dict[str, Any], base: str) -> Callable[..., str]:
     function.__annotations__ = {**{one.name: one.annotation for one in parameters}, "return": str}
     function.__signature__ = signature  # type: ignore[attr-defined]
     return function
+
+
+def _is_installed(module: str) -> bool:
+    return module in sys.modules or importlib.util.find_spec(module) is not None
 
 
 def _annotation(schema: Any) -> Any:
