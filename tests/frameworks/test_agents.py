@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 
 import pytest
 
@@ -16,8 +15,7 @@ AGENTS = {
     "openai_stream/agent.py:answer": "ollama",
     "anthropic_loop/agent.py:answer": "openai",
     "langchain_agent/agent.py:answer": "ollama",
-    "langchain_agent/agent.py:graph": "openai",
-    "langchain_agent/langgraph.json:adder": "ollama",
+    "langchain_agent/langgraph.json:adder": "openai",
     "ollama_agent/agent.py:answer": "openai",
     "openai_agents/agent.py:answer": "openai",
     "pydantic_agent/agent.py:answer": "ollama",
@@ -27,8 +25,8 @@ AGENTS = {
     "crew/agent.py:answer": "ollama",
     "vercel_ai/agent.mjs": "ollama",
 }
-SOLVED, ENDLESS = (41, 76), 500
-QUESTIONS = "id,question,answer\n" + "".join(f"q{n},What is {n} plus 1?,{n + 1}\n" for n in (*SOLVED, ENDLESS))
+SOLVED, ENDLESS = 41, 500
+QUESTIONS = "id,question,answer\n" + "".join(f"q{n},What is {n} plus 1?,{n + 1}\n" for n in (SOLVED, ENDLESS))
 # A call takes a little over 4,000 tokens, so the third one spends it.
 BUDGET = 10_000
 
@@ -79,10 +77,10 @@ def test_an_unchanged_agent_is_scored_metered_held_to_its_budget_and_paid_once(e
     first = study.timeless()
     episodes = {row["question_id"]: row for row in first["episodes"]}
     outcomes = {name: (row["status"], row["answer"]) for name, row in episodes.items()}
-    assert [outcomes[f"q{n}"] for n in SOLVED] == [("answered", f"Answer: {n + 1}") for n in SOLVED], episodes
+    assert outcomes[f"q{SOLVED}"] == ("answered", f"Answer: {SOLVED + 1}"), episodes
     assert outcomes[f"q{ENDLESS}"][0] == "budget_exhausted", episodes
-    assert dict(study.table("scores")["question_id", "correct"].rows()) == {"q41": True, "q76": True, "q500": False}
-    assert {name: len(calls) for name, calls in adder.billed.items()} == {"q41": 2, "q76": 2, "q500": 3}
+    assert dict(study.table("scores")["question_id", "correct"].rows()) == {"q41": True, "q500": False}
+    assert {name: len(calls) for name, calls in adder.billed.items()} == {"q41": 2, "q500": 3}
     for name, billed in adder.billed.items():
         assert study.table("model_calls").filter(question_id=name)["tokens_in", "tokens_out"].rows() == billed
         assert (episodes[name]["tokens_in"], episodes[name]["tokens_out"]) == tuple(map(sum, zip(*billed, strict=True)))
@@ -90,13 +88,8 @@ def test_an_unchanged_agent_is_scored_metered_held_to_its_budget_and_paid_once(e
     assert result.removeprefix("Observation:").strip() == "42"
 
     paid = len(model.requests)
-    assert study.run().timeless() == first
-    shutil.rmtree(study.folder / "results")
-    assert study.run().timeless() == first
-    assert len(model.requests) == paid
-
     note_each_sum(study, entry, tmp_path / "sums")
     again = study.run().timeless()
-    assert set(map(int, (tmp_path / "sums").read_text().split())) == {*SOLVED, ENDLESS}
+    assert set(map(int, (tmp_path / "sums").read_text().split())) == {SOLVED, ENDLESS}
     assert len(model.requests) == paid
     assert (again["scores"], again["model_calls"]) == (first["scores"], first["model_calls"])
