@@ -380,11 +380,12 @@ def test_roles_go_by_the_asked_name_and_a_reply_cut_at_its_own_cap_is_no_mishap(
     assert mishaps(study) == set()
 
 
-@pytest.mark.parametrize("body", ['return "42"', "raise ConnectionError"])
-def test_a_design_without_a_metered_call_has_no_cost(study, model, body):
-    shipped(study, model, f"def answer(question):\n    {body}", prices={"input": 1, "output": 1}).run()
+def test_a_design_without_a_metered_call_has_no_cost(study, model):
+    source = 'def answer(question):\n    return "42"\ndef fail(question):\n    raise ConnectionError'
+    shipped(study, model, source, prices={"input": 1, "output": 1})
+    study.set(designs=[{"name": name, "agent": f"own.py:{name}"} for name in ("answer", "fail")]).run()
     assert "unmetered" in mishaps(study)
-    assert study.table("outcomes").select("tokens", "money").rows() == [(None, None)]
+    assert study.table("outcomes").select("tokens", "money").rows() == [(None, None)] * 2
     assert "OPENAI_BASE_URL" in (study.stages("write_report").folder / "results" / "report.html").read_text()
 
 

@@ -268,16 +268,15 @@ def test_the_example_on_langchain_ollama_uses_its_tool(tmp_path, model):
 def test_an_edit_to_a_commands_prompt_turns_a_passing_gate_into_a_failing_one(tmp_path, model, no_figures):
     model.script = lambda request: Say("Yes." if "short" in text_of(request["messages"][0]) else "No.")
     questions = "question,answer\n" + "".join(f"Is {number} a number?,yes\n" for number in range(16))
-    study = qa(tmp_path / "study", model, {"command": [sys.executable, "command/agent.py"]}, questions=questions)
+    study = qa(tmp_path / "study", model, {"command": [sys.executable, "-S", "command/agent.py"]}, questions=questions)
     shutil.copytree(ROOT / "examples/command", study.folder / "command")
     shutil.copytree(study.run("analyse_scores").folder / "results", tmp_path / "main")
 
     def gate():
-        sides = [f"main={tmp_path / 'main'}", f"branch={study.run('analyse_scores').folder / 'results'}"]
+        sides = [f"main={tmp_path / 'main'}", f"branch={study.folder / 'results'}"]
         flags = ["--baseline", "main", "--gate", "--margin", "0.3", "--out", str(tmp_path / "gate")]
         return CliRunner().invoke(app, ["compare", *sides, *flags]).exit_code
 
-    paid = len(model.requests)
-    assert gate() == 0 and len(model.requests) == paid
-    study.write("command/prompt.md", "Disagree.")
+    assert gate() == 0
+    study.write("command/prompt.md", "Disagree.").run("analyse_scores")
     assert gate() == 3

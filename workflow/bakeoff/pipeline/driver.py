@@ -173,14 +173,14 @@ class Pipeline:
         self._run.callback(file.unlink, missing_ok=True)
         self._run.enter_context(self._hashes.setup.files.snapshots.running())
         jobs = self._expect_jobs()
+        if self._server:
+            self._server.expect(_imports_of(self._hashes, {job.name for job in jobs}))
         self._import_agents(jobs)
         self._engine.after_checkpoints(self._expect_jobs)
         self._display = Display(self._tally, Spending(self.study).describe, live=bool(self._terminal))
         atexit.register(self._display.stop)
         self._quiet.on_job = partial(setattr, self._display, "stage")
         self._engine.schedule_at_once()
-        if self._server:
-            self._server.expect(_imports_of(self._hashes, {job.name for job in jobs}))
 
     def _import_agents(self, jobs: Iterable[Any]) -> None:
         """Before any job, so that nothing is paid for in a study that cannot end. Waves may yet run any design."""
@@ -282,13 +282,15 @@ def _imports_of(hashes: Fingerprints, stages: Collection[str]) -> dict[str, list
     running = [file for plugin in designs for file in plugin.files()] + setup.running_code.files
     own_design = ["langchain.agents", "langgraph.prebuilt"] if any(not plugin.built_in for plugin in designs) else []
     graphs = ["bakeoff.designs.graph.adapter"] if any(not entry.agent for entry in setup.entries.values()) else []
+    agents = ["bakeoff.designs.shipped.adapter", "uvicorn.protocols.http.httptools_impl"]
+    agents *= any(entry.agent for entry in setup.entries.values())
     of_task = [module_name(task.file)] if task.built_in else []
     modules = {
         "read_corpus": of_task,
         "build_index": ["bm25s"],
         "check_model": [*of_task, "httpcore", *stage_modules("check_model")],
         "run_design": [
-            *("httpcore", *stage_modules("run_design"), *graphs, *own_design),
+            *("httpcore", *stage_modules("run_design"), *graphs, *agents, *own_design),
             *(module_name(file) for file in dict.fromkeys(running) if is_shipped(file)),
         ],
         **{stage: stage_modules(stage) for stage in ("take_look", "replay_tools", "score_answers", "analyse_scores")},

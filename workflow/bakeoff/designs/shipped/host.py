@@ -45,6 +45,8 @@ CHANNEL = 3
 WITHHELD = "withheld-by-bakeoff"
 """Stands in for a key that a .env file would bring back."""
 _UUID = re.compile(r"[\da-f]{8}-?[\da-f]{4}-?4[\da-f]{3}-?[89ab][\da-f]{3}-?[\da-f]{12}")
+_OBJECTS_BETWEEN_COLLECTIONS = 200_003
+"""Until the first turn. It is no round number, so that it differs from one that the agent sets."""
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 
 
@@ -81,6 +83,9 @@ class Host:
             seed(a, version)
 
         random.seed = noting_seed
+        # By default the collector takes a good part of the time that a large library needs to import.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         try:
             agent = calling.load(self._setup["agent"])
         except BaseException as error:
@@ -94,6 +99,9 @@ class Host:
             self._send(ready=True, forkable=forkable)
             if not (forkable and self._fork_for_episodes()):
                 return
+        if gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS:
+            gc.freeze()
+            gc.set_threshold(*thresholds)
         self._send(ready=True)
         self._answer_turns(agent)
 
@@ -182,8 +190,6 @@ class Host:
         # Nobody reads this process's stderr any more.
         os.dup2(1, 2)
         state, parents = random.getstate(), self._episode["variables"]
-        gc.collect()
-        gc.freeze()
         episode = keeper.serve(self._channel, self._warm)
         if episode is None:
             return False
@@ -213,8 +219,6 @@ class Host:
             if _holds_in_a_fork(lambda: warmth.rehearsal_is_private() and self._is_forkable(files)):
                 warmth.rehearse()
             _flush()
-            gc.collect()
-            gc.freeze()
 
 
 def _holds_its_own_chance() -> bool:

@@ -37,6 +37,8 @@ LONGEST_ANSWER = 1_000_000
 STDERR_KEPT = 8_000
 """In bytes, from its end."""
 _SECONDS_TO_END = 10
+_HEAD_START = 1.0
+"""In seconds, at most."""
 _OVERRIDES = re.compile(
     rb"(?m)^(?!\s*(#|//)).*((dotenv|config)\(.*override\s*[=:]\s*[Tt]rue|(^|[\s;])(source|\.) +\S*\.env\b)"
 )
@@ -252,7 +254,8 @@ class AgentProcesses:
         what = f"the command {design.command[0]}" if design.command else design.agent
         self._place = f'config.yaml: design "{design.name}": {what}'
         self._parent: _Process | None = None
-        self._forks = self._is_warm = False
+        self._forks = self._has_forked = self._is_warm = False
+        self._alone_until = 0.0
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -334,8 +337,15 @@ class AgentProcesses:
         return folder, {"base": access.base, "variables": self._environment.of_episode(access.variables, folder)}
 
     def _fork(self, parent: _Process, episode: dict[str, Any]) -> _Process:
-        """The first fork to answer reports what it loaded lazily, and the next request has the parent load that."""
+        """The first fork to answer reports what it loaded lazily, and the next request has the parent load that.
+
+        That work is several times an episode's own, so the first fork has a head start.
+        """
         with self._lock:
+            self._alone_until = self._alone_until or time.monotonic() + _HEAD_START
+            while self._has_forked and "warmth" not in parent.said and time.monotonic() < self._alone_until:
+                time.sleep(0.01)
+            self._has_forked = True
             warmth = None if self._is_warm else parent.said.get("warmth")
             self._is_warm |= warmth is not None
         return _Process(parent.channel, episode | {"warmth": warmth, "reports_warmth": not self._is_warm})

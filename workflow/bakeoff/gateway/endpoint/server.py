@@ -9,10 +9,11 @@ import itertools
 import re
 import secrets
 import socket
+import sys
 import threading
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address
@@ -129,6 +130,8 @@ class Endpoint:
             timeout_keep_alive=3600,
             timeout_graceful_shutdown=1,
         )
+        # Without a limit, which calls that wait for a slot or for their budget could fill.
+        self._threads = ThreadPoolExecutor(sys.maxsize)
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([self._socket],), daemon=True)
         self._thread.start()
@@ -138,6 +141,7 @@ class Endpoint:
         self._server.should_exit = self._server.force_exit = True
         self._thread.join(5)
         self._socket.close()
+        self._threads.shutdown(wait=False)
 
     @contextmanager
     def serving(self, guest: Guest) -> Iterator[Access]:
@@ -181,7 +185,7 @@ class Endpoint:
             response = _error(format_, 404, "not_found", f"the endpoint has no {request.method} {path:.80}; {_SERVED}")
         else:
             try:
-                response = await _post(visit, path, format_, request)
+                response = await _post(visit, path, format_, request, self._threads)
             except requests.ClientDisconnect:
                 return
             except BadRequest as refusal:
@@ -212,7 +216,9 @@ def _model(name: str) -> Fields:
     return {"id": name, **of_openai, **of_anthropic}
 
 
-async def _post(visit: _Visit, path: str, format_: Format, request: requests.Request) -> Response:
+async def _post(
+    visit: _Visit, path: str, format_: Format, request: requests.Request, threads: ThreadPoolExecutor
+) -> Response:
     raw = await _bytes_of(request)
     if path in _COUNTING:
         # An estimate, since few servers can be asked. Nothing is charged by it.
@@ -225,7 +231,8 @@ async def _post(visit: _Visit, path: str, format_: Format, request: requests.Req
     else:
         caller = Caller()
         betas = request.headers.get("anthropic-beta") if format_ is anthropic else None
-        call = _on_a_thread(lambda: _complete(visit, format_, raw, caller, betas, embeds=path in _EMBEDDING))
+        work = threads.submit(_complete, visit, format_, raw, caller, betas, embeds=path in _EMBEDDING)
+        call = asyncio.wrap_future(work)
     hung_up = asyncio.ensure_future(request.receive())
     await asyncio.wait((call, hung_up), return_when=asyncio.FIRST_COMPLETED)
     if not hung_up.cancel():
@@ -259,21 +266,6 @@ def _parsed(raw: bytes) -> Body:
         return Body(pydantic_core.from_json(raw, allow_inf_nan=False))
     except ValueError as error:
         raise BadRequest(f"the body is not valid JSON: {error}") from None
-
-
-def _on_a_thread(work: Callable[[], Response]) -> "asyncio.Future[Response]":
-    """Not in a pool, which calls that wait for a slot or for their budget could fill."""
-    done: Future[Response] = Future()
-    done.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            done.set_result(work())
-        except Exception as error:
-            done.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return asyncio.wrap_future(done)
 
 
 def _complete(
