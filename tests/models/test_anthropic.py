@@ -162,6 +162,8 @@ def test_errors_are_told_apart(claude, monkeypatch):
             client(claude).chat(ask(ASKED))
     with pytest.raises(BakeoffError, match='did you mean "claude-new"'):
         client(claude, "claude-neww").identify()
+    with pytest.raises(BakeoffError, match="has no embeddings"):
+        client(claude, protocol="embeddings")
     monkeypatch.setenv("CLAUDE_KEY", "wrong")
     with pytest.raises(BakeoffError, match="api_key_env"):
         client(claude).identify()
@@ -209,11 +211,11 @@ def test_every_built_in_design_runs_and_the_cache_makes_react_cheaper(tmp_path, 
         hurried = {"name": "hurried", "use": "react", "options": {"turns": 1}}
         study.set(designs=[*BUILT_IN, plain, hurried]).run()
     assert claude.refused == []
-    assert study.table("episodes")["status"].unique().to_list() == ["ok"]
-    money = dict(study.table("episodes").group_by("design").agg(pl.col("money").sum()).rows())
-    print(money)
+    assert study.table("episodes")["status"].unique().to_list() == ["answered"]
+    money = dict(study.table("model_calls").group_by("design").agg(pl.col("money").sum()).rows())
     assert money["react"] < 0.75 * money["plain"]
-    assert {"system", "tools", "user", "assistant", "tool"} == set(study.table("requests")["role"])
+    roles = {message["role"] for added in study.table("requests")["added"] for message in added}
+    assert roles == {"system", "tools", "user", "assistant", "tool"}
 
 
 def test_the_json_protocol_rests_on_structured_output(tmp_path, claude):

@@ -68,6 +68,8 @@ _SCHEMA_KEYS = ("type", "title", "description", "enum", "const", "required", "ad
 
 class AnthropicClient:
     def __init__(self, model: Model, card: ModelCard | None) -> None:
+        if model.embeds:
+            raise BakeoffError("config.yaml: model.provider: Anthropic has no embeddings; use openai or ollama")
         self._model, self._card = model, card
         given = httpx.URL(model.url or "")
         # Anthropic's own clients take the address without its version.
@@ -260,7 +262,8 @@ def _closed(schema: Schema) -> Schema:
 
     An object that is meant to be open stays so. The service refuses it, and the format is then asked for in words.
     """
-    kept, told = {}, {}
+    kept: Schema = {}
+    told = {}
     for name, value in schema.items():
         if name in ("properties", "$defs", "definitions"):
             kept[name] = {key: _closed(inner) if isinstance(inner, dict) else inner for key, inner in value.items()}
@@ -372,7 +375,8 @@ def _with_breakpoints(body: Fields, request: Request, seen: set[str]) -> Fields:
     In a tool loop that is everything. Of any other call it is what an earlier one began with too, such as a system
     prompt or worked examples, but never its last turn. `seen` has the hashes of those beginnings, and gains this one's.
     """
-    body = json.loads(json.dumps(body))
+    # Not deepcopy, under which a block that stands in two turns would stay one object.
+    body = dict(json.loads(json.dumps(body)))
     opening = body["system"] if isinstance(body.get("system"), list) else body.get("tools") or []
     parts = [opening, *(turn["content"] for turn in body["messages"])]
     prefix, known = hash_value(body.get("tools")), []

@@ -37,7 +37,19 @@ _SETTINGS = (
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict", "num_ctx", "truncate", "shift"),
     *("think", "enable_thinking", "reasoning_effort", "effort", "enabled", "type", "store", "budget_tokens"),
 )
-_LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "enabled", "disabled", "adaptive")
+_LEVELS = (
+    "none",
+    "minimal",
+    "low",
+    "medium",
+    "high",
+    "xhigh",
+    "max",
+    "enabled",
+    "disabled",
+    "adaptive",
+    "between_tools",
+)
 _SEED = -1
 """Stands for an episode's seed in the body that is given to `_public_settings`."""
 _RESULT = "Sunny, 21 degrees."
