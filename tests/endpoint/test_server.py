@@ -162,13 +162,14 @@ BODIES = {
 
 @pytest.mark.parametrize("format_", BODIES, ids=lambda module: module.__name__)
 def test_a_value_of_the_wrong_kind_is_refused_or_sent_but_never_a_crash(format_):
-    sent = 0
+    sent, models = 0, [Model(name="m", provider=name) for name in ("ollama", "openai", "anthropic")]
+    models.append(Model(name="m", provider="openai", api="chat"))
+    assert {model.wire for model in models} == PROVIDERS.keys()
     for body in spoiled(BODIES[format_]):
         with suppress(BadRequest):
             request = format_.read(Body(body), Memory())
             request.size()
-            for name, provider in PROVIDERS.items():
-                sent += bool(provider.body_of(Model(name="m", provider=name), request, ()))
+            sent += sum(bool(PROVIDERS[model.wire].body_of(model, request, ())) for model in models)
     assert sent > 20
 
 
