@@ -117,6 +117,7 @@ MODEL_CALLS = Table(
         **all_of(INT, "tokens_cache_write tokens_cache_write_long"),
         "charged": FLOAT,
         "served_model": TEXT,
+        "tokens_borrowed": INT,
     },
     version=2,
 )

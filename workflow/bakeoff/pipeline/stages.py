@@ -105,7 +105,7 @@ def gather_records(study: Study, out: Path) -> list[Path]:
     in_waves = out != study.dev and setup.in_waves
     parts = layout.parts_of_waves(out) if in_waves else layout.whole_parts(out, study.config)
     for table in tables.RECORDS:
-        rows = gathered(study, parts, table)
+        rows = gathered(study, parts, table, in_waves)
         table.write(without_idle_tokens(rows, setup.floors) if table == tables.EPISODES else rows, out)
     graphs = {}
     for design in study.config.designs:

@@ -74,11 +74,15 @@ def stored_prices(stored: Mapping[str, Any]) -> Prices:
     return (ListedPrices if "source" in stored else Prices)(**stored)
 
 
-def call_money(prices: Prices | None, in_dollars: bool) -> pl.Expr:
-    """For rows of model_calls. The service's own charge wins, if the study is in its currency. Null without either."""
+def call_money(prices: Prices | None, in_dollars: bool, missed: pl.Expr | int = 0, stores: Any = False) -> pl.Expr:
+    """For rows of model_calls. The service's own charge wins, if the study is in its currency. Null without either.
+
+    `missed` of the cached tokens are priced as a miss would be: as a write where it `stores`, or else as plain input.
+    """
     read = pl.col("tokens_in")
-    cached = pl.col("tokens_cached").fill_null(0).clip(0, read)
-    written = pl.col("tokens_cache_write").fill_null(0).clip(0, read - cached)
+    cached = (pl.col("tokens_cached").fill_null(0) - missed).clip(0, read)
+    written = pl.col("tokens_cache_write").fill_null(0) + pl.when(stores).then(missed).otherwise(0)
+    written = written.clip(0, read - cached)
     counts = (
         read,
         cached,
