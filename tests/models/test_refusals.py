@@ -32,12 +32,13 @@ def test_a_refusal_costs_its_episode_even_if_another_has_gone_away(quiz, model):
         5: FLAGGED,
         6: refusal(400, "This request has been flagged", code="cyber_policy"),
         7: refusal(400, "The response was filtered", code="content_filter"),
+        4: refusal(400, "Output blocked by content filtering policy"),
         8: completion("stop", 4, content=None, refusal="I cannot help."),
     }
     once = in_turn(FLAGGED, Say("Answer: 1"))
     model.script = lambda request: once(request) if number(request) == 1 else failing(refusals)(request)
     assert failed(quiz.run().run()) == {f"q{n}": "model_error" for n in refusals}
-    assert [asked(model, n) for n in refusals] == [2, 2, 2, 1]
+    assert [asked(model, n) for n in refusals] == [2, 2, 2, 2, 1]
     assert ("I cannot help." in call_of(quiz, "q8")["reply"], call_of(quiz, "q8")["tokens_out"]) == (True, 4)
 
 

@@ -11,9 +11,10 @@ from openai.types.responses.response_create_params import ResponseCreateParamsNo
 from pydantic import ConfigDict, TypeAdapter
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.gateway.cards import try_model
+from bakeoff.gateway.cards import identify, try_model
 from bakeoff.gateway.errors import Billed, ServerFault
 from bakeoff.gateway.messages import AgentSettings, Message, ToolCall
+from bakeoff.study.folder import load_study
 from hosted import KEY, Service
 from models.test_services import AS_SKY, DOCUMENTED, NOTE, SKY, WEATHER, manifest, opened, two_tool_turns
 from quiz_model import failed, questions
@@ -218,6 +219,11 @@ def test_a_named_tool_a_format_an_image_a_stop_and_a_tiny_cap(service, configure
     assert sent["text"] == {"format": {"type": "json_schema", "name": "Sky", "schema": SKY, "strict": True}}
     assert sent["input"][0]["content"][1]["image_url"] == image["image_url"]["url"]
 
+    loose = {"type": "json_schema", "json_schema": {"name": "Sky", "schema": SKY}}
+    service.script = lambda request: Say("{}")
+    assert client.chat(replace(WEATHER, response_format=loose)).unhonoured == []
+    assert service.requests[-1]["text"]["format"]["strict"] is False
+
     service.script = lambda request: Say(calls=[("note", {})])
     reply = client.chat(replace(WEATHER, tools=[*WEATHER.tools, NOTE], must_call=True, tool_choice="note"))
     assert (service.requests[-1]["tool_choice"], reply.unhonoured) == ({"type": "function", "name": "note"}, [])
@@ -269,10 +275,22 @@ def test_an_agents_own_settings_reach_the_service_but_nothing_is_stored(service,
     assert service.requests[-1]["reasoning"] == {"effort": "low"}
 
 
+def test_an_agents_temperature_is_left_out_only_of_the_calls_that_reason(service, configured):
+    client = opened(configured())[3]
+    assert client.chat(replace(WEATHER, agent=AgentSettings("responses", 0))).unhonoured == ["temperature"]
+    assert client.chat(replace(WEATHER, agent=AgentSettings("openai", 0))).unhonoured == []
+    assert service.requests[-1]["temperature"] == 0
+
+
 def test_a_study_that_changes_its_api_reuses_neither_replies_nor_pin(service, configured, model):
     model.script = two_tool_turns
     study = configured(api="chat", url=f"{model.url}/v1", name="scripted:test").run()
-    service.names = ["scripted:test"]
+    service.names, loaded = ["scripted:test"], load_study(study.folder)
+    # As OpenAI's own address does, without setting it.
+    vars(loaded.config.model)["api"] = "responses"
+    loaded.config.model.model_fields_set.remove("api")
+    with pytest.raises(BakeoffError, match="Write `api: chat` to keep its calls"):
+        identify(loaded, loaded.config.model)
     assert failed(configured(name="scripted:test").run()) == {}
     assert sum("system" in kinds(request) for request in service.requests) == 3
     assert len(list(study.folder.glob("journal/models/*"))) == 2

@@ -183,10 +183,14 @@ def _with_all_quirks(study: Study, model: Model, found: Identity) -> Identity:
     return replace(found, quirks=((pinned and pinned.quirks) or {}) | (found.quirks or {}))
 
 
+def _has_paid(study: Study) -> bool:
+    return any(study.journal.glob("calls/*/*/*"))
+
+
 def _ask_server(study: Study, model: Model, pinned: Identity | None) -> Identity:
     if pinned is None:
         return _with_all_quirks(study, model, connect(model, study.folder).identify())
-    paid = any(study.journal.glob("calls/*/*/*"))
+    paid = _has_paid(study)
     # A server may have been restarted with tools. Once calls are paid for, only the config changes the protocol.
     settled = pinned.native_tools or (paid and model.protocol != "native")
     # What the paid requests carried cannot be found out now, and today's must not be recorded in its place.
@@ -199,9 +203,21 @@ def _ask_server(study: Study, model: Model, pinned: Identity | None) -> Identity
     return replace(pinned if settled else found, digest=digest, quirks=quirks)
 
 
+def _refuse_an_unasked_change_of_api(study: Study, model: Model) -> None:
+    """The default of `api` follows from the address, and no reply is reused over the other API."""
+    by_default = model.wire == "responses" and "api" not in model.model_fields_set
+    if by_default and _pinned(study, model.model_copy(update={"api": "chat"})) and _has_paid(study):
+        raise BakeoffError(
+            f'config.yaml: model.api: this study has called "{model.name}" over the chat API, and the default at this '
+            "address is the Responses API. Write `api: chat` to keep its calls, or `api: responses` to pay anew"
+        )
+
+
 def identify(study: Study, model: Model) -> ModelCard:
     """Once a model is pinned the server may be away, since the journal may hold all that is needed."""
     pinned = _pinned(study, model)
+    if pinned is None:
+        _refuse_an_unasked_change_of_api(study, model)
     # A server that was never seen is more likely a wrong address than an outage, so it gets less patience.
     patience = model.model_copy(update={"retry_seconds": 0 if pinned else min(model.retry_seconds, 10)})
     try:

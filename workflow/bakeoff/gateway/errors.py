@@ -86,7 +86,7 @@ _REJECTED_TOOL_CALL = _any_of("tool_use_failed", "json_validate_failed")
 _FILTERED = _any_of(
     "content_filter",
     "(content|misalignment)_policy_violation",
-    "content management policy",
+    "content (management|filtering) policy",
     "(cyber|bio)_policy",
     "invalid_prompt",
 )

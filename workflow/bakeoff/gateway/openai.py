@@ -239,12 +239,14 @@ class OpenAIClient:
         quirks = self._quirks
         if request.schema and Quirk.IGNORES_FORMAT in quirks:
             raise ignores_the_schema(self._model)
+        # A model may refuse a temperature only while it reasons, which an agent decides call by call.
+        of_this_request = {Quirk.NO_TEMPERATURE} if request.agent else set()
         while True:
             body = self._wire.body_of(self._model, request, quirks)
             response = self._server.generate(self._wire.path, body)
             outcome = self._read(response, request)
             if isinstance(outcome, Reply):
-                self._quirks, self._has_replied = self._quirks | quirks, True
+                self._quirks, self._has_replied = self._quirks | (quirks - of_this_request), True
                 return as_asked(outcome, request, self._wire.unhonoured_in(body, request, self._model))
             status, words = outcome
             likely = suggested_by(words, probing=self._card is None) if status in (400, 422) else ()
@@ -253,7 +255,8 @@ class OpenAIClient:
             )
             if quirk is None:
                 raise self._explained(fault_of(status, words, response.headers, self._model), status, words, request)
-            self._keep_the_card_true(quirk)
+            if quirk not in of_this_request:
+                self._keep_the_card_true(quirk)
             quirks |= {quirk}
 
     def _keep_the_card_true(self, quirk: Quirk) -> None:

@@ -46,10 +46,9 @@ def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
     if replaced and sets_thinking(model, request) and Quirk.NO_EFFORT not in quirks:
         own["reasoning"] = own.get("reasoning", {}) | {"effort": "medium" if model.think else "none"}
     if held_to:
-        own["text"] = own.get("text", {}) | {"format": _flat(held_to)}
+        own["text"] = own.get("text", {}) | {"format": _format(held_to, request)}
     offer = openai.tools_of(request, quirks)
-    # Unless told otherwise, this API makes a tool's schema strict, and so every optional argument required.
-    unsaid = {"parameters": None, "strict": None if agent and agent.format == "responses" else False}
+    unsaid = {"parameters": None, "strict": None, **_unless_strict(request)}
     choice, temperature = offer.get("tool_choice"), agent.temperature if agent else model.temperature
     body = {
         **own,
@@ -64,6 +63,15 @@ def body_of(model: Model, request: Request, quirks: Collection[str]) -> Fields:
         "tool_choice": _flat(choice) if isinstance(choice, dict) else choice,
     }
     return with_extra({name: value for name, value in body.items() if value is not None}, _nested(model.extra_body))
+
+
+def _unless_strict(request: Request) -> Fields:
+    """Unlike the chat API, this one may take a schema as strict unless told, and so every property as required."""
+    return {} if request.agent and request.agent.format == "responses" else {"strict": False}
+
+
+def _format(wanted: Fields, request: Request) -> Fields:
+    return (_unless_strict(request) if wanted["type"] == "json_schema" else {}) | _flat(wanted)
 
 
 def _nested(settings: Fields) -> Fields:
@@ -189,7 +197,7 @@ def _unhonoured_in(body: Fields, request: Request, model: Model) -> list[str]:
     lost = {
         "tools": request.callable_tools() and "tools" not in body,
         "tool_choice": request.tools and request.must_call and body.get("tool_choice") not in choices,
-        "response_format": wanted and body.get("text", {}).get("format") != _flat(wanted),
+        "response_format": wanted and body.get("text", {}).get("format") != _format(wanted, request),
         "stop": request.stop,
         "max_output": request.max_output and body.get("max_output_tokens") != request.max_output,
     }
