@@ -17,9 +17,10 @@ from bakeoff.gateway.journal import Spending
 from bakeoff.gateway.usage import counts_of, served_model
 from bakeoff.study import prices as listing
 from bakeoff.study.folder import load_study
+from bakeoff.study.preregistration import FORMAT
 from bakeoff.study.prices import Prices, call_money, listed_prices
 from quiz_model import number, questions
-from scripted import MODEL, Raw, Say, as_openai, call
+from scripted import MODEL, Raw, Say, as_openai, call, refusal
 
 CASES = json.loads(Path(__file__).with_name("usage.json").read_text())
 COLUMNS = {"input": "in", "cached": "cached", "cache_write": "cache_write", "output": "out", "reasoning": "reasoning"}
@@ -173,6 +174,16 @@ def test_dollars_are_not_mixed_with_another_currency_or_an_unnamed_one(short):
     assert short.set(currency="USD") and is_priced()
 
 
+@pytest.mark.parametrize(
+    ("block_format", "currency", "priced"), [(2, None, False), (2, "USD", True), (FORMAT, None, True)]
+)
+def test_a_study_frozen_without_prices_is_not_given_any_unasked(short, block_format, currency, priced):
+    block = {"format": block_format, "time": "t", "commit": None, "after_test_run": False, "protocol": {}, "code": {}}
+    short.write("preregistration.md", f"```yaml\nmargin: 0.05\n```\n```yaml frozen\n{json.dumps(block)}\n```\n")
+    config = load_study(short.set(currency=currency).folder).config
+    assert (config.in_dollars, config.main("base").prices is not None) == (priced, priced)
+
+
 def on_model(study, model, served):
     def script(request):
         say = call("weather", city="Kyoto") if request.get("tools") else Say(f"Answer: {number(request)}")
@@ -184,7 +195,7 @@ def on_model(study, model, served):
 
 def test_a_changed_model_is_named_by_the_verdict_and_the_gate(study, model, tmp_path, monkeypatch):
     listed = listed_prices(OPENAI, "gpt-4o", DAY)
-    monkeypatch.setattr("bakeoff.study.config.Config.look_up_prices", lambda c, _: c._listed.update({key: listed}))
+    monkeypatch.setattr("bakeoff.study.config.Config.look_up_prices", lambda c, *_: c._listed.update({key: listed}))
     key = (model.url, MODEL)
     study.write("q.csv", questions(8)).own_task("qa", questions={"path": "q.csv"}, designs=["direct"])
     on_model(study.set(limit={"money": 5}), model, "m-may")
@@ -207,3 +218,19 @@ def test_a_changed_model_is_named_by_the_verdict_and_the_gate(study, model, tmp_
         ("pr/direct", "undecided", ["model_changed"]),
     ]
     assert "m-june (for pr/direct) and m-may (for main/direct)" in (out / "gate.md").read_text()
+
+
+def test_the_request_that_rules_out_an_outage_is_spent_and_a_guessed_write_is_told(study, model):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 10, "prompt_tokens_details": {"cache_write_tokens": 800}}
+
+    def script(request):
+        if request["messages"][-1]["content"] != "Hello" and not request.get("tools") and number(request) == 1:
+            return refusal(400, "Your prompt was flagged", code="invalid_prompt")
+        return body_of(request, "chat", usage, "m")
+
+    model.script = script
+    study.write("q.csv", questions(4)).own_task("qa", questions={"path": "q.csv"}, designs=["direct"])
+    study.set(model={"provider": "openai"}, prices={"input": 1, "output": 0}).run("write_report")
+    assert study.table("model_calls").filter(pl.col("failure").is_null())["money"].to_list() == approx([0.0012] * 3)
+    assert Spending(load_study(study.folder)).total().money >= 4 * 0.0012 - 1e-12
+    assert "billed at 1.25 times the price of input" in (study.folder / "results/report.md").read_text()

@@ -57,7 +57,7 @@ def test_stating_the_frozen_rule_is_no_change_and_stating_another_is(quiz, versi
 
 def test_a_study_that_is_frozen_today_goes_by_the_kind(quiz):
     quiz.write(FILE, "```yaml\nmargin: 0.05\n```\n").bakeoff("freeze")
-    assert (read_preregistration(quiz.folder / FILE).frozen.format, correct(quiz)) == (2, 2)
+    assert (read_preregistration(quiz.folder / FILE).frozen.format, correct(quiz)) == (3, 2)
 
 
 def test_a_study_of_statutes_has_the_hash_that_the_release_gave_its_rule(study):

@@ -230,7 +230,7 @@ class Connection:
         place = f"{server} {model.name}" if study.config.has_own_slots(model) else server
         shared = study.journal / "slots" / hash_text(place)[:12]
         self.slots, self._waits = Slots(shared, model.slots), Waits(shared / "waits", longest_wait(model))
-        self._blame = Blame(model, study.journal / "passing_errors" / hash_text(card.digest)[:12])
+        self._blame = Blame(model, study.journal / "passing_errors" / hash_text(card.digest)[:12], account.enter)
         self._errors_seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._outage: Outage | None = None
         self._settings = [card.provider, card.digest, *model.reply_settings]

@@ -27,7 +27,7 @@ from bakeoff.gateway.errors import (
     may_be_a_crash,
     server_name,
 )
-from bakeoff.gateway.messages import Message, Reply, Request
+from bakeoff.gateway.messages import Counts, Message, Reply, Request
 from bakeoff.migrations.journal import UNCONFIRMED
 from bakeoff.study.models import Model
 
@@ -58,9 +58,10 @@ class Blame:
     such as a filter's, counts at the second, if a harmless request has got through between the two.
     """
 
-    def __init__(self, model: Model, folder: Path) -> None:
+    def __init__(self, model: Model, folder: Path, enter: Callable[[Counts], None]) -> None:
         """`folder` has a file for each wording that has been seen to go away."""
         self._declared, self._folder = [text.casefold() for text in model.failures], folder
+        self._enter = enter
 
     def judge_reply(self, reply: Reply, client: Client, seen: Counter[str]) -> Reply | None:
         """`seen` counts the errors that the request has brought. None means that it must be sent again."""
@@ -75,7 +76,7 @@ class Blame:
         of_text = is_about_the_text(reply.cause)
         tries = 2 if of_text else REPEATS
         if seen[reply.cause] == (0 if of_text else REPEATS // 2) and (of_text or may_be_a_crash(reply.text)):
-            _rule_out_an_outage(client, reply)
+            _rule_out_an_outage(client, reply, self._enter)
         seen[reply.cause] += 1
         return reply if seen[reply.cause] >= tries else None
 
@@ -102,11 +103,13 @@ class Blame:
         return self._folder / f"{hash_text(cause)[:12]}.txt"
 
 
-def _rule_out_an_outage(client: Client, reply: Reply) -> None:
+def _rule_out_an_outage(client: Client, reply: Reply, enter: Callable[[Counts], None]) -> None:
     """An error that every request gets also keeps coming back. This can only stop one from being scored."""
     # A broken model needs room to reach Ollama's limit on a repeated token.
     output = 128 if reply.cause == REPEATED_TOKEN else 16
-    if client.chat(Request([Message("user", "Hello")], output, 0)).cause == reply.cause:
+    if (control := client.chat(Request([Message("user", "Hello")], output, 0))).is_billed:
+        enter(vars(control))
+    if control.cause == reply.cause:
         raise ServerDown(f"{reply.text:.300} (also to a request of one word)")
 
 

@@ -1,7 +1,8 @@
-"""The frozen block of preregistration.md in format 1, which release 6f0b130 wrote.
+"""The frozen block of preregistration.md in earlier formats.
 
-It has today's keys, but does not give its format. Its hashes cannot be made again from anything but what they were
-made of, so two things of that release live on here: its scoring rule, and the hashes of its built-in code.
+Format 1 was written by release 6f0b130. It has today's keys, but does not give its format. Its hashes cannot be
+made again from anything but what they were made of, so two things of that release live on here: its scoring rule, and
+the hashes of its built-in code.
 """
 
 from functools import cache
@@ -21,6 +22,11 @@ def with_format(block: dict[str, Any]) -> dict[str, Any]:
 def scoring_defaults(block_format: int) -> dict[str, str]:
     """The keys of `scoring` whose defaults were others when a block of this format was frozen."""
     return {"correct": UNSAID_RULE} if block_format == 1 else {}
+
+
+def knew_listed_prices(block_format: int) -> bool:
+    """Before format 3, a study without `prices` was ranked by tokens, and so that is what it froze."""
+    return block_format >= 3
 
 
 def hashes_of_version(file: Path, version: int) -> dict[str, str] | None:

@@ -257,6 +257,7 @@ class Config(Section):
     publish: Publish = Publish()
     shards: Annotated[int, Field(ge=1, le=1000)] = 4
     _listed: dict[tuple[str | None, str], Prices | None] = PrivateAttr(default_factory=dict)
+    _assumes_dollars: bool = PrivateAttr(default=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -374,10 +375,11 @@ class Config(Section):
         if self.currency:
             return unit_of(self.currency) == DOLLARS
         given = [one.prices for one in self._all_models if not isinstance(one.prices, ListedPrices)]
-        return not any(prices and (prices.input or prices.output) for prices in given)
+        return self._assumes_dollars and not any(prices and (prices.input or prices.output) for prices in given)
 
-    def look_up_prices(self, pins: Path) -> None:
-        """For the hosted models that have none."""
+    def look_up_prices(self, pins: Path, assume_dollars: bool) -> None:
+        """For the hosted models that have none. Without `assume_dollars`, only if `currency` says so."""
+        self._assumes_dollars = assume_dollars
         unpriced = {(one.model.url or "", one.model.name) for one in self._all_models if not one.prices}
         if (hosted := [(url, name) for url, name in unpriced if url.startswith("https://")]) and self.in_dollars:
             self._listed = {(url, name): pinned_prices(pins, url, name) for url, name in hosted}

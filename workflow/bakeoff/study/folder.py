@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from bakeoff.core.sections import MOST_BYTES, parse_yaml, validate
 from bakeoff.core.tables import QUESTIONS, Table
 from bakeoff.core.task import Task, defines
 from bakeoff.inputs.text import read_text
-from bakeoff.migrations.frozen import scoring_defaults
+from bakeoff.migrations.frozen import knew_listed_prices, scoring_defaults
 from bakeoff.study.config import Config, is_own
 from bakeoff.study.extended_task import ExtendedTask
 from bakeoff.study.models import ChosenModels, Model
@@ -201,8 +202,16 @@ def load_study(
     config = validate(kind.config_type if issubclass(kind, ExtendedTask) else Config, given, CONFIG)
     guard_secrets(config)
     study = Study(folder, config, plugin, afresh=afresh)
-    config.look_up_prices(study.journal / "prices")
+    config.look_up_prices(study.journal / "prices", _may_assume_dollars(folder))
     return study
+
+
+def _may_assume_dollars(folder: Path) -> bool:
+    # Whatever needs the plan reports a fault in it.
+    with suppress(BakeoffError):
+        frozen = read_preregistration(folder / FILE).frozen
+        return not frozen or knew_listed_prices(frozen.format)
+    return True
 
 
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from bakeoff.migrations.frozen import with_format
 from bakeoff.study.analysis_plan import AnalysisPlan
 
 FILE = "preregistration.md"
-FORMAT = 2
+FORMAT = 3
 
 
 _BLOCK = re.compile(r"^ {0,3}(```+|~~~+) *([^\n`]*)\n(.*?)(?:^ {0,3}\1 *$|(\Z))", re.MULTILINE | re.DOTALL)
