@@ -122,6 +122,7 @@ def test_the_cap_is_always_sent_and_leaves_room_for_thinking(claude):
     thinker.identify()
     thinker.chat(Request([ASKED], 500, 1))
     assert [body["max_tokens"] for body in claude.requests] == [MOST_OUTPUT, MOST_OUTPUT, 500]
+    assert thinker.chat(Request([ASKED], 1024, 1, agent=AgentSettings("openai"))).unhonoured == ["think"]
     with pytest.raises(BakeoffError, match="cannot think within 400 tokens"):
         client(claude, think=True, max_output=400).identify()
 

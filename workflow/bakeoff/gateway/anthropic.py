@@ -408,6 +408,8 @@ def _unhonoured_in(body: Fields, request: Request, model: Model, quirks: Collect
     }
     if agent := request.agent:
         lost["temperature"] = agent.temperature is not None and not {"temperature"} & {*body, *model.extra_body}
+        # Its own cap may leave no room for the least that an older model thinks.
+        lost["think"] = model.think and body.get("thinking") == {"type": "disabled"}
         lost |= dict.fromkeys(agent.lost_on(model, _AGENT_SETTINGS), True)
     return [name for name, is_lost in lost.items() if is_lost]
 
