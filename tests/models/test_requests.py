@@ -145,10 +145,10 @@ def test_an_extra_body_that_cannot_work_is_refused(extra):
 
 def test_the_record_holds_settings_and_no_other_value():
     extra = {"top_p": 0.9, "pin": 4815, "reasoning_effort": "low", "top_k": "secret", "seed": 1623}
-    model = Model(provider="openai", name="m", extra_body=extra | {"chat_template_kwargs": {"secret": 1}})
+    model = Model(provider="openai", api="chat", name="m", extra_body=extra | {"chat_template_kwargs": {"secret": 1}})
     assert settings_sent(model, [Quirk.NO_TEMPERATURE]) == {
         "temperature": None,
-        "max_tokens": 400,
+        "max_tokens": 8192,
         "seed": "fixed",
         "chat_template_kwargs.enable_thinking": False,
         "chat_template_kwargs": "removed",

@@ -346,7 +346,8 @@ def test_plain_numbers_need_neither_sympy_nor_a_process():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True False []\n"
 
 
-def test_real_replies_are_judged_as_their_publishers_judged_them(shared):
-    output = subprocess.check_output([sys.executable, ROOT / "benchmarks/replies.py", shared], text=True)
+def test_real_replies_are_judged_as_their_publishers_judged_them(shared, tmp_path):
+    (tmp_path / "replies").symlink_to(shared / "replies")
+    output = subprocess.check_output([sys.executable, ROOT / "benchmarks/replies.py", tmp_path], text=True)
     counts = [line.split()[1:4:2] for line in output.splitlines() if not line.startswith(" ")]
     assert [int(agreed) / int(total) >= 0.99 for agreed, total in counts] == [True, True]

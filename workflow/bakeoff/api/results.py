@@ -10,7 +10,7 @@ import polars as pl
 
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.tables import ANALYSIS, GATE, OF_WAVES, RECOMMENDATION, Row, Table
+from bakeoff.core.tables import ANALYSIS, GATE, OF_WAVES, OUTCOMES, RECOMMENDATION, RECORDS, Row, Table
 from bakeoff.provenance.fingerprints import refuse_mixed
 from bakeoff.report.about import about
 from bakeoff.report.gate import gate_record, gate_summary
@@ -62,7 +62,7 @@ class Results:
         if (stem := name.removesuffix(".parquet")) not in found:
             raise BakeoffError(f'{self.folder} has no table "{name}"; {suggest(name, found)}')
         # With its schema, a column that the file lacks reads as null.
-        known = {table.name: table for table in (*ANALYSIS, *OF_WAVES, GATE)}
+        known = {table.name: table for table in (*RECORDS, OUTCOMES, *ANALYSIS, *OF_WAVES, GATE)}
         return known.get(stem, Table(stem, {})).read(found[stem])
 
     def __repr__(self) -> str:
