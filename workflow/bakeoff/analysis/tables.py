@@ -18,7 +18,7 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.health import CONDITION_MISSED, NOT_APPLIED
 from bakeoff.core.metrics import GOLD_READ, METRICS, further_numbers
 from bakeoff.core.tables import FLOAT, Row
-from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.study.analysis_plan import MOST_BATCHES, AnalysisPlan
 from bakeoff.study.config import BASE
 from bakeoff.study.prices import Prices
 
@@ -38,6 +38,10 @@ class Settings:
     """In waves: every test item that the study might have run, in the order that it took them."""
     item_sizes: Sequence[int] = ()
     """In waves: the numbers of questions of all the items of `order`."""
+    batches: int = 1
+    """The batches of labels that were taken."""
+    default_batches: int = MOST_BATCHES
+    """Those that count as planned, where the plan names no number."""
 
 
 def analyse(

@@ -158,7 +158,7 @@ def partly_empty(table: pl.DataFrame) -> list[str]:
     warnings = []
     for name, kind in OUTCOMES.columns.items():
         empty = table.filter(pl.col(name).is_null())
-        if kind in (FLOAT, BOOL) and 0 < empty.height < table.height:
+        if kind in (FLOAT, BOOL) and name != "human" and 0 < empty.height < table.height:
             design, question = empty.select("design", "question_id").row(0)
             effect = "its means are over the other rows" if name in COST_COLUMNS else "it is not compared"
             rows = f"{empty.height} row{'s' * (empty.height > 1)}"

@@ -175,7 +175,7 @@ OUTCOMES = Table(
         **KEY_COLUMNS,
         **all_of(TEXT, "item_id type language status answer error_kind"),
         **all_of(BOOL, "correct precise grounded gold_read invented wrong_citation exact_match"),
-        **all_of(FLOAT, "f1 citations tokens tokens_in tokens_out model_calls tool_calls seconds money"),
+        **all_of(FLOAT, "f1 citations tokens tokens_in tokens_out model_calls tool_calls seconds money human"),
         **all_of(TEXT, "mishaps stopping model served_model"),
     },
     version=2,
@@ -202,7 +202,9 @@ def models_named(outcomes: pl.DataFrame) -> list[str]:
 
 
 _GROUP = all_of(TEXT, "split condition")
-_ACCURACY = {**all_of(INT, "n items"), **all_of(FLOAT, "accuracy accuracy_low accuracy_high")}
+_LABELLED = {"labelled": INT}
+"""The labelled items by which a row is corrected: 0 where it rests on a judge alone, and null with neither."""
+_ACCURACY = {**all_of(INT, "n items"), **all_of(FLOAT, "accuracy accuracy_low accuracy_high"), **_LABELLED}
 _CONTRAST = {
     "metric": TEXT,
     **all_of(INT, "n items only_a only_b"),
@@ -213,6 +215,7 @@ _CONTRAST = {
     **all_of(FLOAT, "tokens_difference cost_ratio cost_ratio_low cost_ratio_high"),
     **all_of(FLOAT, "money_ratio money_ratio_low money_ratio_high seconds_ratio seconds_ratio_low seconds_ratio_high"),
     "p_bound": FLOAT,
+    **_LABELLED,
 }
 
 SUMMARY = Table(
@@ -258,6 +261,9 @@ RECOMMENDATION = Table(
         "robust": BOOL,
         **all_of(TEXT, "doubt alternative runner_up cost"),
         "items_needed": INT,
+        **_LABELLED,
+        **all_of(INT, "labels_needed batches_planned batches_taken"),
+        "judge_design": TEXT,
     },
 )
 HEALTH = Table("health", {**_GROUP, **all_of(TEXT, "design kind"), "episodes": INT, "share": FLOAT})
@@ -273,7 +279,19 @@ NOISE = Table(
     },
 )
 HYPOTHESES = Table("hypotheses", {**all_of(TEXT, "name claim"), "held": BOOL, "evidence": TEXTS})
-ANALYSIS = (SUMMARY, COMPARISONS, SECONDARY, EFFECTS, RECOMMENDATION, HEALTH, BREAKDOWNS, NOISE, HYPOTHESES)
+JUDGE = Table(
+    "judge",
+    {
+        **_GROUP,
+        "design": TEXT,
+        **_LABELLED,
+        **all_of(FLOAT, "agreement judge_accuracy accuracy accuracy_low accuracy_high"),
+        **all_of(INT, "answers false_passes false_fails"),
+        **all_of(FLOAT, "favour favour_low favour_high weight"),
+    },
+)
+"""Empty without a judge or labels. `favour` is how much more the judge overrates a design than it does the others."""
+ANALYSIS = (SUMMARY, COMPARISONS, SECONDARY, EFFECTS, RECOMMENDATION, HEALTH, BREAKDOWNS, NOISE, HYPOTHESES, JUDGE)
 STOPPING = Table(
     "stopping",
     {
@@ -301,7 +319,8 @@ GATE = Table(
         "cost": TEXT,
         "cost_change": FLOAT,
         "broke": TEXTS,
-        **all_of(INT, "mended items_needed"),
+        **all_of(INT, "mended items_needed labels_needed"),
+        **_LABELLED,
     },
 )
 PLANNERS = Table(

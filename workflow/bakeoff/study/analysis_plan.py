@@ -1,7 +1,8 @@
-"""The analysis plan, which is the block of preregistration.md that the program reads, and the order of its waves."""
+"""The analysis plan, which is the block of preregistration.md that the program reads, and the orders of its items."""
 
 import re
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import polars as pl
@@ -20,6 +21,10 @@ WAVES_VERSION = 1
 """Of the rule in analysis/waves/, for a freeze. Raise it when the same outcomes can give another look."""
 DECIDE_LOOKS = {"metric", "margin", "alpha", "cost", "stopping", "max_items"}
 """The keys that a look goes by."""
+MOST_BATCHES = 3
+"""Of labels. A study plans as many, unless its plan says otherwise."""
+FEWEST_LABELLED = 30
+"""Nothing is established on fewer labelled items."""
 BOUNDS = ("below", "at_most", "above", "at_least")
 
 
@@ -105,6 +110,7 @@ class AnalysisPlan(Section):
     hypotheses: list[Hypothesis] = []
     stopping: Literal["fixed", "waves"] = "fixed"
     max_items: Annotated[int, Field(ge=2)] | None = None
+    label_batches: Annotated[int, Field(ge=1, le=MOST_BATCHES)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -171,6 +177,11 @@ _MOST_LOOKS, _LEAST_WAVE = 10, 20
 def wave_order(items: Iterable[str], seed: int, most: int | None = None) -> list[str]:
     """Shuffled by a hash, which no library's upgrade can change, and in which further items move none of these."""
     return sorted(set(items), key=lambda item: hash_text(f"{seed} {item}"))[:most]
+
+
+def labelling_order(items: Iterable[str], seed: int) -> list[str]:
+    """The order in which a person labels items, so that any start of it is a random sample."""
+    return sorted(set(items), key=lambda item: sha256(f"{seed}:label:{item}".encode()).hexdigest())
 
 
 def look_sizes(items: int) -> list[int]:
