@@ -168,6 +168,20 @@ TRACES = "traces"
 
 REPLAY = Table("replay", {**KEY_COLUMNS, "step": INT, "tool": TEXT, "matches": BOOL, "replayed": TEXT, "turn": INT})
 SCORES = Table("scores", {**KEY_COLUMNS, "item_id": TEXT, "correct": BOOL, "score": FLOAT, "error_kind": TEXT})
+"""`correct` and `score` are null for an answer that could not be graded. Where a model grades, it also has GRADED."""
+GRADED = all_of(TEXT, "graded_by grade_reason")
+"""The names of the models that graded an answer, and the judge's reason, or else why there is no grade."""
+GRADING_CALLS = Table(
+    "grading_calls",
+    {
+        **all_of(TEXT, "split question_id model"),
+        **all_of(INT, "tokens_in tokens_out tokens_cached tokens_reasoning tokens_cache_write tokens_cache_write_long"),
+        **all_of(FLOAT, "seconds money charged"),
+        **all_of(TEXT, "reply failure served_model"),
+        **all_of(BOOL, "cut_short tokens_estimated"),
+    },
+)
+"""The calls of the judge and of a scorer's `models`. They are no design's: answers that are alike share one."""
 
 OUTCOMES = Table(
     "outcomes",
@@ -177,6 +191,7 @@ OUTCOMES = Table(
         **all_of(BOOL, "correct precise grounded gold_read invented wrong_citation exact_match"),
         **all_of(FLOAT, "f1 citations tokens tokens_in tokens_out model_calls tool_calls seconds money human"),
         **all_of(TEXT, "mishaps stopping model served_model"),
+        **GRADED,
     },
     version=2,
 )

@@ -207,6 +207,11 @@ def _name_of_agent(entry: dict[str, Any]) -> str:
     return re.sub(r"[^\w-]+", "_", name).strip("-")[:60] or "agent"
 
 
+class Judge(Section):
+    model: NameOrChoice = ModelChoice()
+    rubric: Path | None = None
+
+
 class Blueprints(Section):
     """Which plans go into results/blueprints.jsonl, and in what form."""
 
@@ -248,6 +253,7 @@ class Config(Section):
     episode_timeout: Annotated[float, Field(gt=0, le=1e6)] = 900.0
     approve: str | None = None
     scorer: str | None = None
+    judge: Judge | None = None
     budget: Budget = Budget()
     repeats: Repeats = Repeats()
     prices: Prices | None = None

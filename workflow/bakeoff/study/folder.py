@@ -96,6 +96,17 @@ class Study:
     def scorer(self) -> Plugin | None:
         return Plugin.find(self.folder, self.config.scorer, "score") if self.config.scorer else None
 
+    @cached_property
+    def rubric(self) -> str:
+        """What a judge or a person grades by: the judge's own file, or else the built-in one."""
+        given = self.config.judge and self.config.judge.rubric
+        if given and not self.path(given).is_file():
+            raise BakeoffError(f"{CONFIG}: judge.rubric: there is no file {given}")
+        text = read_text(self.path(given) if given else PACKAGE / "study" / "rubric.md", MOST_BYTES)
+        if not (text := "\n".join(text.splitlines()).strip()):
+            raise BakeoffError(f"{given} is empty; say in it when an answer passes, or remove judge.rubric")
+        return text
+
     @property
     def question_file(self) -> Path | None:
         if (given := self.config.questions.path) and not self.path(given).is_file():
