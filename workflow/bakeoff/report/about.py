@@ -228,7 +228,7 @@ def what_was_read(results: ResultsFolder) -> list[Table]:
     numbers = {
         **ITEMS,
         "Repeats": cell("repeats", say.number),
-        "Score": _score,
+        f"Score by the {results.grader}" if results.labelled is not None else "Score": _score,
         "Missing": cell("missing", lambda count: say.number(count or None)),
         "Tokens in all": cell("tokens", say.number),
     }

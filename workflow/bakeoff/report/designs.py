@@ -27,15 +27,15 @@ def _ranked_by(results: ResultsFolder) -> Columns:
     return _of_a_thousand(results) if results.cost == "money" else {}
 
 
-def _accuracy(results: ResultsFolder, in_waves: bool) -> Columns:
-    heading = results.measure[0].upper() + results.measure[1:]
+def _accuracy(results: ResultsFolder, group: Mapping[str, str]) -> Columns:
+    measure = results.measure_of(results.rows(tables.RECOMMENDATION, **group)[0]["labelled"])
     return {
-        heading: cell("accuracy", say.percent),
-        say.interval(in_waves).capitalize(): interval("accuracy", say.points),
+        measure[0].upper() + measure[1:]: cell("accuracy", say.percent),
+        say.interval(results.has_waves(group)).capitalize(): interval("accuracy", say.points),
     }
 
 
-def _overview(results: ResultsFolder, in_waves: bool, own: Columns | None = None) -> Columns:
+def _overview(results: ResultsFolder, group: Mapping[str, str], own: Columns | None = None) -> Columns:
     shares = {
         "correct": "Correct",
         "exact_match": "Exact match",
@@ -48,8 +48,9 @@ def _overview(results: ResultsFolder, in_waves: bool, own: Columns | None = None
         if name != results.plan["metric"]:
             others[name] = cell(f"{name}_mean", say.percent if is_share else _HUNDREDTHS)
     return {
-        **(ITEMS if in_waves else {}),
-        **_accuracy(results, in_waves),
+        **(ITEMS if results.has_waves(group) else {}),
+        f"{results.grader.title()} alone": lambda row: say.percent(results.uncorrected(row)) if row["labelled"] else "",
+        **_accuracy(results, group),
         "Chance": cell("chance", say.chance),
         **_ranked_by(results),
         "Tokens": cell("tokens_mean", say.number),
@@ -61,7 +62,7 @@ def _overview(results: ResultsFolder, in_waves: bool, own: Columns | None = None
 
 
 def brief_summary(results: ResultsFolder) -> list[Table]:
-    columns = {name: write for name, write in _overview(results, results.in_waves).items() if name != "Grounded"}
+    columns = {name: write for name, write in _overview(results, results.headline).items() if name != "Grounded"}
     return tabulate("Designs", results.summary.values(), DESIGN, columns)
 
 
@@ -71,6 +72,7 @@ def summary(results: ResultsFolder) -> list[Table]:
     floors = [name for name in results.floors if name in results.summary]
     notes = {
         f"Intervals are by item.{results.own_items}": True,
+        "Only the corrected score, and what follows from it, takes account of the labels.": results.labelled,
         f"Chance is that of being within {say.margin(results.plan)} of the best: advice, and no test.": results.chances,
         "Tokens are the mean of an episode, input plus output; per correct is all tokens over the correct answers.": (
             results.has_tokens
@@ -81,7 +83,7 @@ def summary(results: ResultsFolder) -> list[Table]:
         **{column.footnote: True for column in added},
     }
     note = " ".join(sentence for sentence, applies in notes.items() if applies)
-    columns = _overview(results, results.in_waves, {c.heading: cell(c.heading, say.percent) for c in added})
+    columns = _overview(results, results.headline, {c.heading: cell(c.heading, say.percent) for c in added})
     return tabulate("Designs", rows, DESIGN, columns, note, folded=False)
 
 
@@ -90,7 +92,7 @@ def accuracy_section(results: ResultsFolder) -> Section:
     intervals = {
         "Questions": cell("n", say.number),
         **ITEMS,
-        **_accuracy(results, results.in_waves),
+        **_accuracy(results, results.headline),
         "Clopper-Pearson": interval("accuracy_cp", say.points),
         "Invented": cell("invented_mean", say.percent),
         "No tool": cell("no_tool_mean", say.percent),
@@ -114,7 +116,7 @@ def accuracy_section(results: ResultsFolder) -> Section:
         "Seconds, p95": cell("seconds_p95", _HUNDREDTHS),
     }
     why = "Clopper-Pearson takes every question as independent, so it is too narrow where an item has several."
-    if results.in_waves:
+    if results.in_waves or results.labelled:
         why = results.own_items.strip()
     few = " With so few items, an interval of cost may well be too narrow." * any(
         r["items"] <= _FEW_ITEMS for r in rows
@@ -157,11 +159,8 @@ def errors_section(results: ResultsFolder) -> Section:
         counts = {"Episodes run": lambda row: say.number(results.summary[row["design"]]["episodes"]), **counts}
     kinds = {**say.ERROR_KINDS, **results.panels.error_kinds}
     meanings = " ".join(f"{kind}: {kinds[kind]}." for kind in results.errors if kind in kinds)
-    found = (
-        tabulate("Episodes by error kind", rows, DESIGN, counts, (meanings + results.own_items).strip())
-        if counts
-        else []
-    )
+    note = (meanings + results.own_items + results.not_corrected("The counts")).strip()
+    found = tabulate("Episodes by error kind", rows, DESIGN, counts, note) if counts else []
     return Section("errors", "Why answers were wrong", tables=found)
 
 
@@ -169,7 +168,7 @@ def breakdowns_section(results: ResultsFolder) -> Section:
     words = {"By": text("by"), "Group": text("value"), **DESIGN}
     numbers = {
         "Questions": cell("n", say.number),
-        **_accuracy(results, results.in_waves),
+        **_accuracy(results, results.headline),
         "Tokens": cell("tokens_mean", say.number),
     }
     rows = results.rows(tables.BREAKDOWNS, **results.headline)
@@ -194,6 +193,8 @@ def noise_section(results: ResultsFolder) -> Section:
         **{f"pass^{k}": partial(pass_k, k) for k in range(1, most + 1) if k <= 5 or k == most},
     }
     note = "Each repeat is set against the one before. pass^k is the chance that k repeats of a question are all right."
+    if results.labelled:
+        note += " Where there are labels, these go by them, and so by the labelled items alone."
     found = tabulate("Repeats and pass^k", rows, {**places(results.groups), **DESIGN}, numbers, note)
     return Section("noise", "The noise floor", tables=found)
 
@@ -208,11 +209,15 @@ def group_tables(results: ResultsFolder, group: Mapping[str, str]) -> list[Table
     in_waves = results.has_waves(group)
     if len(results.contenders) == 1:
         note = "Secondary."
+    if pick["labelled"] == 0:
+        note += " It rests on the judge's grades alone."
+    elif pick["labelled"] is None and results.labelled:
+        note += " No labels correct it."
     if pick["doubt"] not in (None, "nothing_right"):
         note += " That is not robust."
     rows = results.rows(tables.SUMMARY, **group)
     return tabulate(
-        f"Designs: {say.place(group)}", rows, DESIGN, _overview(results, in_waves), note + results.own_items * in_waves
+        f"Designs: {say.place(group)}", rows, DESIGN, _overview(results, group), note + results.own_items * in_waves
     )
 
 
@@ -268,6 +273,13 @@ def _figures(results: ResultsFolder) -> Iterator[tuple[str, str]]:
             f"The most that {design} may lose, to {pick['loss_against']}: the largest of its one-sided bounds, "
             f"which hold for all rivals at once at alpha {results.plan['alpha']:g}",
             f"{say.points(pick['max_loss'])} points",
+        )
+    if results.labelled is not None:
+        yield "Labelled items", say.number(results.labelled)
+    if results.labelled:
+        yield (
+            "Batches of labels among which alpha is shared",
+            say.number(max(pick["batches_planned"], pick["batches_taken"])),
         )
     if pick["items_needed"] is not None:
         yield "Items so far", say.number(results.items(design))

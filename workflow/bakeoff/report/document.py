@@ -10,6 +10,7 @@ from bakeoff.report import wording as say
 from bakeoff.report.about import about, setups_section, sources_section
 from bakeoff.report.blocks import Figure, Section, Table
 from bakeoff.report.gate import GateSummary, gate_summary
+from bakeoff.report.judge import judge_section
 from bakeoff.report.results import ResultsFolder, one_line
 from bakeoff.report.verdict import Verdict, verdict
 
@@ -17,6 +18,7 @@ _STANDING = {"exploratory": "Exploratory", "frozen": "Preregistered", "frozen_af
 SECTIONS = (
     waves.waves_section,
     designs.accuracy_section,
+    judge_section,
     setups_section,
     pairs.pairs_section,
     designs.planners_section,

@@ -19,7 +19,7 @@ from bakeoff.core.health import KINDS, MAY_COST_A_RIGHT_ANSWER, is_alarming, mis
 from bakeoff.core.records import by_episode
 from bakeoff.core.tables import KEY, Row
 from bakeoff.report.health import meaning
-from bakeoff.report.results import ResultsFolder
+from bakeoff.report.results import ResultsFolder, metric_name
 from bakeoff.report.wording import ERROR_KINDS
 
 LONGEST = 100_000
@@ -139,7 +139,9 @@ def _select(results: ResultsFolder, most: int) -> pl.DataFrame:
 
 
 _ANSWER = 2000
-_OUTCOME = "design repeat status error_kind correct precise grounded exact_match f1 tokens seconds health"
+_OUTCOME = (
+    "design repeat status error_kind correct precise grounded exact_match f1 tokens seconds health human graded_by"
+)
 _MODEL_CALL = (
     "step turn node model tokens_in tokens_out tokens_cached tokens_estimated reply requested_tools failure cut_short"
 )
@@ -208,7 +210,8 @@ class Cards:
             episode |= table.get(key, [{}])[0]
         numbers = self.results.further_numbers
         episode |= {
-            "score": float(outcome[metric]),
+            "score": None if outcome[metric] is None else float(outcome[metric]),
+            "reason": self.texts.add(outcome["grade_reason"], _ANSWER),
             "share": outcome["score"] if metric == "correct" and numbers.get("score") else None,
             "answer": self.texts.add(outcome["answer"], _ANSWER),
             "stderr": self.texts.add(episode.get("stderr")),
@@ -258,7 +261,8 @@ def explore(results: ResultsFolder, inputs: Path) -> Explorer:
             "colours": list(results.colours.items()),
             "groups": results.groups,
             "kinds": list({**ERROR_KINDS, **results.panels.error_kinds}.items()),
-            "measure": None if results.plan["metric"] == "correct" else results.measure,
+            "measure": None if results.plan["metric"] == "correct" else metric_name(results.plan["metric"]),
+            "grader": results.grader,
             "health": results.rows(tables.HEALTH),
             "mishaps": [[kind, meaning(kind).rstrip(",")] for kind in KINDS],
             "tools": cards.tool_names(),
@@ -297,6 +301,11 @@ def _notes(cards: Cards, total: int, cut_at: int | None) -> Iterator[str]:
             f"The explorer holds {held:,} of the {total:,} episodes: whole questions, up to {MOST_EPISODES:,} episodes "
             f"or {MOST_BYTES / 1e6:g} MB. Examples of each health warning come first, then questions on which designs "
             "disagree. The statistics use every episode."
+        )
+    if cards.results.labelled:
+        yield (
+            f"Correct and wrong are the {cards.results.grader}'s grades. The outcome “overruled” lists those that a "
+            "person's label contradicts."
         )
     if cards.results.items_differ:
         yield "A question shows the designs that ran it, and two designs can disagree only where both did."

@@ -136,6 +136,21 @@ def _draw_accuracy_cost(results: ResultsFolder) -> Drawing | None:
     return Drawing(figure, "accuracy", f"Accuracy against {measure}", caption)
 
 
+def _draw_judge(results: ResultsFolder) -> Drawing | None:
+    """The judge's score of each design beside the corrected one."""
+    if not results.labelled:
+        return None
+    alone: dict[str, Any] = {"marker": "D", "ls": "", "mfc": PAPER, "ms": 6}
+    legend: Legend = {f"{results.grader} alone": alone, "corrected": {"marker": "o", "ls": ""}}
+    figure, (axes,) = rows(list(results.summary), [("", "score, %")], legend=legend)
+    for y, (design, row) in enumerate(results.summary.items()):
+        estimate(axes, y, row, "accuracy", results.colours[design])
+        axes.plot(100 * (results.uncorrected(row) or 0), y, color=INK, clip_on=False, zorder=2.5, **alone)
+    span(axes, 0, 100)
+    caption = "Lines are 95% intervals of the corrected score. A gap that differs between designs can turn a verdict."
+    return Drawing(figure, "judge", "Before and after the labels", caption)
+
+
 _MOST_PAIRS = 21
 _VERDICT_WORDS = {"a_better": "worse", "b_better": "better"}
 
@@ -161,7 +176,7 @@ def _draw_differences(results: ResultsFolder) -> Drawing | None:
         + "†" * (pair not in results.main_pairs or bool(pair["post_hoc"]))
         for pair in pairs
     ]
-    legend: Legend = {results.interval: {"linewidth": 4}, "corrected": {"linewidth": 1.2}}
+    legend: Legend = {results.interval: {"linewidth": 4}, "for all pairs": {"linewidth": 1.2}}
     panel, right = ("", f"difference in {results.measure}, points"), max(map(inches, verdicts)) + 0.1
     figure, (axes,) = rows([_pair_label(pair) for pair in pairs], [panel], legend=legend, right=right)
     for row, pair in enumerate(pairs):
@@ -345,7 +360,7 @@ def _draw_errors(results: ResultsFolder) -> Drawing | None:
     caption = "The share of each design's episodes. An episode counts once, under the first kind that applies."
     if "unread" in results.errors:
         caption += " Unread answers are correct, but not grounded."
-    return Drawing(figure, "errors", "Error kinds", caption + results.own_items)
+    return Drawing(figure, "errors", "Error kinds", caption + results.own_items + results.not_corrected("The shares"))
 
 
 def _draw_grounded(results: ResultsFolder) -> Drawing | None:
@@ -372,7 +387,8 @@ def _draw_grounded(results: ResultsFolder) -> Drawing | None:
             beside(axes, high, y, f"−{high - low:.1f}", gap=7)
     span(axes, 0, 100, spare=inches("−100.0"))
     caption = "The gap, in points, is answers that were right although the tools did not return all of the gold text."
-    return Drawing(figure, "errors", "Correct against grounded", caption + results.own_items)
+    caption += results.own_items + results.not_corrected("Both")
+    return Drawing(figure, "errors", "Correct against grounded", caption)
 
 
 _MOST_GROUPS = 9
@@ -437,7 +453,9 @@ def _draw_conditions(results: ResultsFolder) -> Drawing | None:
     names = list(dict.fromkeys(row["condition"] for row in found))
     drawn, designs = names[:_MOST_CONDITIONS], list(dict.fromkeys(row["design"] for row in found))
     ratios = [row["cost_ratio_high"] or row["cost_ratio"] for row in found if row["cost_ratio"] is not None]
-    axis_labels = [f"change in {results.measure}, points", *(["tokens, as a multiple of base"] if ratios else [])]
+    measures = {results.measure_of(row["labelled"]) for row in found}
+    measure = measures.pop() if len(measures) == 1 else "score"
+    axis_labels = [f"change in {measure}, points", *(["tokens, as a multiple of base"] if ratios else [])]
     panels = [("" if column else name, label) for name in drawn for column, label in enumerate(axis_labels)]
     figure, made = rows(designs, panels, len(axis_labels))
     reach = max(abs(row[f"difference_{end}"]) for row in found for end in ("low", "high"))
@@ -455,6 +473,8 @@ def _draw_conditions(results: ResultsFolder) -> Drawing | None:
     caption = "Each design against itself under base, with 95% intervals by item. The band is the equivalence margin."
     if results.in_waves:
         caption += f" Each is on the items that it ran, and the intervals of {results.measure} are repeated ones."
+    if measures:
+        caption += " Labels correct only some conditions; the table says which."
     if len(found) < len(effects):
         caption += " A design is left out where the condition did not reach its tools."
     if len(names) > len(drawn):
@@ -465,6 +485,7 @@ def _draw_conditions(results: ResultsFolder) -> Drawing | None:
 FIGURES = {
     "bounds": _draw_bounds,
     "accuracy_cost": _draw_accuracy_cost,
+    "judge": _draw_judge,
     "differences": _draw_differences,
     "nodes": _draw_nodes,
     "errors": _draw_errors,

@@ -8,7 +8,9 @@ from bakeoff.core.tables import GATE, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Table, cell, interval, tabulate, text
 from bakeoff.report.health import model_changes
+from bakeoff.report.judge import how_to_label
 from bakeoff.report.results import ResultsFolder
+from bakeoff.study.analysis_plan import FEWEST_LABELLED
 
 _BESIDE_THE_VERDICT = (
     "The gate asks only whether a change falls behind its baseline. The verdict below asks which design to pick, cost "
@@ -44,6 +46,11 @@ def gate_summary(results: ResultsFolder) -> GateSummary | None:
     rows = sorted(gate["designs"], key=lambda row: _WORST_FIRST.index(row["outcome"]))
     shown, margin = rows[:_MOST_DESIGNS], say.margin(results.plan)
     reasons = [sentence for row in shown if (sentence := " ".join(_reasons(row, margin)))]
+    if any(row["labelled"] == 0 for row in rows):
+        reasons.append(
+            f"A judge may favour one design's style. To check it, label at least {FEWEST_LABELLED} items. "
+            + how_to_label(results)
+        )
     if changed := [row for row in rows if "model_changed" in row["causes"]]:
         designs = {name for row in changed for name in (row["design"], row["baseline"])}
         reasons += model_changes(results, designs)
@@ -77,7 +84,8 @@ def _headline(gate: Row, margin: str) -> str:
         and all(row["causes"] == ["model_changed"] for row in gate["designs"] if row["design"] in names)
     ):
         finding = f"{subject} not measured on the same model as {baseline}"
-    return f"Gate {outcome}: {finding if names else 'a log or a column was skipped'}."
+    alone = ", on the judge's grades alone" * any(row["labelled"] == 0 for row in gate["designs"])
+    return f"Gate {outcome}{alone}: {finding if names else 'a log or a column was skipped'}."
 
 
 def _reasons(row: Row, margin: str) -> Iterator[str]:
@@ -101,6 +109,14 @@ def _reasons(row: Row, margin: str) -> Iterator[str]:
         yield (
             f"The set-up spoiled episodes that may flatter {design} against {baseline}, and they count against it. "
             "Mend what the report's Health section lists, and run those again."
+        )
+    if "labels_not_random" in causes:
+        yield f"The labelled items of {design} are not a random sample. Draw them by lot, and label all their answers."
+    if "labels" in causes:
+        yield (
+            f"There are too few labels for {design} against {baseline}: about {row['labels_needed']:,} labelled items "
+            f"in all, where there are {row['labelled']:,}, would give a 90% chance of settling it, if the gap is as it "
+            "looks now."
         )
     if "items" in causes:
         yield from _too_few(row, margin)
@@ -126,6 +142,12 @@ def _too_few(row: Row, margin: str) -> Iterator[str]:
         )
 
 
+def _measure(rows: Sequence[Row], results: ResultsFolder) -> str:
+    """The gate takes each pair by itself, so labels may correct one and not another."""
+    names = {results.measure_of(row["labelled"]) for row in rows if row["difference"] is not None}
+    return " or ".join(sorted(names)) or results.measure
+
+
 def _table(rows: Sequence[Row], results: ResultsFolder) -> Table:
     def cost(row: Row) -> str:
         return f"{say.percent(row['cost_change'], '+')} {row['cost']}" if row["cost"] else ""
@@ -138,28 +160,30 @@ def _table(rows: Sequence[Row], results: ResultsFolder) -> Table:
         "Baseline": cell("baseline_score", say.percent),
         "Difference": cell("difference", say.gap),
         "Bounds": interval("difference", say.gap),
+        "Labelled items": cell("labelled", say.number),
         "Cost": cost,
         "Missing": lambda row: missing("missing", row),
         "Baseline missing": lambda row: missing("baseline_missing", row),
     }
     note = (
-        f"Scores are {results.measure} on the questions that both have. The difference and its bounds are in points; "
+        f"Scores are {_measure(rows, results)} on the questions that both have. The difference and its bounds are in points; "
         "the bounds cover every question, and allow for whatever is missing."
     )
+    if any(row["labelled"] for row in rows):
+        note += " The labelled items are taken to be a random sample."
     return tabulate("The gate", rows, {**DESIGN, "Gate": text("outcome")}, numbers, note, folded=False)[0]
 
 
 def _broke(row: Row) -> str:
     ids = [name if len(name) <= _LONGEST_ID else f"{name[:_LONGEST_ID]}…" for name in row["broke"]]
     return (
-        f"{row['design']} does better on {say.count(row['mended'], 'question')}, and worse on {len(ids):,}: "
+        f"{'By the labels, ' * bool(row['labelled'])}{row['design']} does better on {say.count(row['mended'], 'question')}, and worse on {len(ids):,}: "
         f"{say.listed(ids, _MOST_QUESTIONS)}."
     )
 
 
 def _scope(gate: Row, results: ResultsFolder) -> str:
-    covered = (
-        f"The gate covers {results.measure} on the {say.place(gate)} condition, at alpha {results.plan['alpha']:g}."
-    )
+    measure = _measure(gate["designs"], results)
+    covered = f"The gate covers {measure} on the {say.place(gate)} condition, at alpha {results.plan['alpha']:g}."
     others = [f"{group['split']}/{group['condition']}" for group in gate["not_covered"]]
     return f"{covered} It does not cover {say.listed(others)}." if others else covered

@@ -20,6 +20,7 @@ from bakeoff.report.blocks import (
     tabulate,
     text,
 )
+from bakeoff.report.judge import doubts_on_labels
 from bakeoff.report.results import ResultsFolder
 
 # What happened, in words that hold for every harness; what to change in a study; and what to change elsewhere.
@@ -245,6 +246,7 @@ def why_not_robust(results: ResultsFolder) -> tuple[str, str] | None:
         "It may cost far more than the others." if len(results.contenders) > 1 else "Any cost shown may be too low."
     )
     return {
+        **doubts_on_labels(results),
         "replay_mismatch": ("tools replayed differently", "The same episodes could score otherwise another time."),
         "unknown_cost": (f"the cost of {design} is not known", dearer),
         "no_prices": (

@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 
 from bakeoff.core.files import read_json, write_json, write_text
-from bakeoff.core.tables import COMPARISONS
+from bakeoff.core.tables import COMPARISONS, JUDGE
 from bakeoff.report.document import as_markdown, compose, gate_as_markdown
 from bakeoff.report.explorer import explore
 from bakeoff.report.gate import gate_record
@@ -39,6 +39,8 @@ def _write_verdict(results: ResultsFolder, found: Verdict, out: Path) -> None:
     }
     if results.in_waves:
         content |= {"stopping": list(results.stopping.values()), "replayed_in_waves": is_replay(results)}
+    if results.labelled is not None:
+        content["judge"] = results.rows(JUDGE, **results.headline)
     if gate := gate_record(results):
         content["gate"] = gate
     write_json(out / "verdict.json", content)

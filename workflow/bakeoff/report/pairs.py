@@ -32,11 +32,15 @@ def _gap_columns(in_waves: bool, heading: str = "Difference, points") -> Columns
     return {**ITEMS, **gap} if in_waves else gap
 
 
+def _basis(row: Row) -> str:
+    return "" if row["labelled"] is None else "corrected" if row["labelled"] else "judge alone"
+
+
 def _standing(pair: Row) -> str:
     return "post hoc" if pair["post_hoc"] else str(pair["family"])
 
 
-_JUDGED: Columns = {**_PAIR, "Verdict": say.pair_verdict, "Standing": _standing}
+_JUDGED: Columns = {**_PAIR, "Verdict": say.pair_verdict, "Scores": _basis, "Standing": _standing}
 
 
 def brief_pairs(results: ResultsFolder) -> list[Table]:
@@ -60,11 +64,15 @@ def _method(results: ResultsFolder) -> str:
             "There are no p values, since those of a fixed size do not hold in waves."
         ) + " Pairs with a floor are corrected within their own group." * bool(results.floors)
     test = "the sign-flip test by item" if plan["test"] == "item" else "exact McNemar"
+    if results.labelled:
+        test = "a t test on the corrected scores"
     text = (
         f"Better: {test}, at {plan['alpha']:g} after {plan['correction'].title()}'s correction. "
         f"Equivalent: two one-sided tests put the gap within {say.margin(plan)}. Inconclusive: neither. "
         "Secondary and post hoc pairs are corrected within their own groups."
     )
+    if results.labelled:
+        return text
     if any(pair["p_bound"] for pair in results.pairs):
         text += " Where repeats or items are too unequal for that test alone, p is at least that of a t test with skew."
     if not results.recommendation["established"]:
@@ -120,7 +128,7 @@ def pairs_section(results: ResultsFolder) -> Section:
         "Lead needed": lambda pair: "" if results.in_waves else say.number(pair["lead_needed"]) or "out of reach",
         "McNemar p": cell("p_mcnemar", say.p_value),
         "By item p": cell("p_item", say.p_value),
-        "Corrected interval": interval("corrected", say.gap),
+        "Interval for all pairs": interval("corrected", say.gap),
         "Equivalence interval": interval("equivalence", say.gap),
     }
     note = "Won and lost count the questions on which the first design did better and worse than the second. "
@@ -128,6 +136,9 @@ def pairs_section(results: ResultsFolder) -> Section:
     if results.in_waves:
         note += "Each pair is on the items that both ran, and both intervals are repeated ones."
         ratios += " Each pair is on the items that both ran, and the intervals make no allowance for the looks."
+    elif results.labelled:
+        del tests["Lead needed"], tests["McNemar p"]
+        note += "They go by the labels, on the labelled items. These p values are not adjusted."
     else:
         note += (
             "Lead needed is the least gap between those counts that exact McNemar would accept after correction. "
@@ -198,11 +209,14 @@ def _describe_condition(results: ResultsFolder, condition: str) -> str:
 
 def _effects(results: ResultsFolder) -> list[Row]:
     """A design runs the same items under every condition, in waves too."""
-    score = {(row["split"], row["condition"], row["design"]): row["accuracy"] for row in results.rows(SUMMARY)}
+
+    def score(effect: Row, condition: str) -> float | None:
+        [row] = results.rows(SUMMARY, split=effect["split"], condition=condition, design=effect["design"])
+        # Where only one side has labels, the change is that of the judge's grades.
+        return results.uncorrected(row) if row["labelled"] and not effect["labelled"] else row["accuracy"]
+
     return [
-        row | {"before": score[split, BASE, design], "after": score[split, row["condition"], design]}
-        for row in results.by_group(EFFECTS)
-        for split, design in [(row["split"], row["design"])]
+        row | {"before": score(row, BASE), "after": score(row, row["condition"])} for row in results.by_group(EFFECTS)
     ]
 
 
@@ -216,9 +230,10 @@ def conditions_sentence(results: ResultsFolder) -> str:
     sentences = []
     for row in rows[:_IN_THE_VERDICT]:
         what = _describe_condition(results, row["condition"])
+        alone = f" by the {results.grader} alone" * (results.labelled is not None and not row["labelled"])
         sentences.append(
             f"Under {row['condition']}{f' ({what})' if what else ''}, {design} goes from {say.percent(row['before'])} "
-            f"to {say.percent(row['after'])}: {_FINDINGS[row['verdict']]}."
+            f"to {say.percent(row['after'])}{alone}: {_FINDINGS[row['verdict']]}."
         )
     return " ".join([*sentences, *["The report has the other conditions."] * (len(rows) > _IN_THE_VERDICT)])
 
@@ -245,12 +260,12 @@ def conditions_section(results: ResultsFolder) -> Section:
             **RATIOS,
         }
         note = (
-            f"Before is a design's {results.measure} under {BASE}, and after under the condition. "
+            f"Before is a design's {results.measure_of(None)} under {BASE}, and after under the condition. "
             "Secondary, corrected within each condition."
         ) + " Each design is on the items that it ran, with a repeated interval of the change and no p." * in_waves
         if any(row["verdict"] == NOT_APPLIED for row in rows):
             note += " Not applied: the condition did not reach the design's own tools, so its effect is not known."
-        words = {"Condition": text("condition"), **DESIGN, "Verdict": _verdict}
+        words = {"Condition": text("condition"), **DESIGN, "Verdict": _verdict, "Scores": _basis}
         title = f"What each condition did: {split} split"
         found += tabulate(title, rows, words, numbers, note, folded=split != results.headline["split"])
     return Section("conditions", "Under other conditions", [how], found)

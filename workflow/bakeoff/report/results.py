@@ -135,11 +135,46 @@ class ResultsFolder:
         self.folder, self._panels = folder, panels
         self.manifest: Row = read_json(folder / "manifest.json")
         self.plan: Row = self.manifest["plan"]
-        self.measure = metric_name(self.plan["metric"])
         self.floors: list[str] = self.manifest.get("floors") or []
         self.is_study = self.manifest.get("task") is not None
         self.currency = unit_of(self.manifest.get("currency"))
         self._rows: dict[str, list[Row]] = {}
+
+    def measure_of(self, labelled: int | None) -> str:
+        """What to call the score of a row with this `labelled`, so that a judge's never passes for a corrected one."""
+        name = metric_name(self.plan["metric"])
+        if labelled is None:
+            return name
+        return f"{'corrected' if labelled else 'judged'} {'accuracy' if name == 'judge' else name}"
+
+    @property
+    def measure(self) -> str:
+        return self.measure_of(self.labelled)
+
+    @property
+    def labelled(self) -> int | None:
+        """The labelled items behind the verdict: 0 for a judge alone, and None with neither a judge nor labels."""
+        count: int | None = self.recommendation["labelled"]
+        return count
+
+    @cached_property
+    def judges(self) -> list[str]:
+        """The models that graded."""
+        return sorted(self.scan(tables.OUTCOMES).select("graded_by").drop_nulls().unique().collect().to_series())
+
+    @property
+    def grader(self) -> str:
+        """Labels may also correct a score that no model gave."""
+        return "judge" if self.judges or self.labelled == 0 or self.plan["metric"] == "judge" else "scorer"
+
+    def uncorrected(self, row: Row) -> float | None:
+        """The judge's own score for the design, split and condition of a row."""
+        found = self.rows(tables.JUDGE, **{name: row[name] for name in ("split", "condition", "design")})
+        return found[0]["judge_accuracy"] if found else None
+
+    def not_corrected(self, what: str) -> str:
+        """A caution to append wherever labels correct the verdict, but not `what`."""
+        return f" {what} go by the {self.grader}'s grades, which the labels do not correct here." * bool(self.labelled)
 
     @property
     def warnings(self) -> list[str]:
@@ -358,7 +393,7 @@ def shared_means(results: ResultsFolder, one: str, other: str, metric: str | Non
 
 def turned_by_precise(results: ResultsFolder) -> tuple[str, str] | None:
     """The pair that `precise` turns round most, or that it alone sets a margin apart. The first falls behind."""
-    known = "precise" in results.panels.meanings
+    known = "precise" in results.panels.meanings and not results.labelled
     if results.items_differ:
         known &= bool(results.rows(SECONDARY, **results.headline, metric="precise"))
     designs = [name for name, row in results.summary.items() if known and row["precise_mean"] is not None]

@@ -8,6 +8,7 @@ from bakeoff.report import wording as say
 from bakeoff.report.about import what_differs
 from bakeoff.report.costs import cheaper_rivals, price_of_the_lead, rank_of, result_and_cost, runner_up, unknown_costs
 from bakeoff.report.health import health_alarms, why_not_robust
+from bakeoff.report.judge import judge_sentences, more_labels
 from bakeoff.report.pairs import conditions_sentence
 from bakeoff.report.preregistration import UNKNOWN, changes_after_a_look, preregistration_status
 from bakeoff.report.results import ResultsFolder, on_shared, shared_means, turned_by_precise
@@ -78,7 +79,8 @@ def _settled_pairs(results: ResultsFolder) -> str:
         sentences.append(f"In all, {sum(map(len, beaten.values())):,} pairs have a winner.")
     if equivalent := [say.pair_name(pair) for pair in results.main_pairs if pair["verdict"] == "equivalent"]:
         sentences.append(f"Equivalent within {say.margin(results.plan)}: {_listed(equivalent)}.")
-    return " ".join(sentences)
+    text = " ".join(sentences)
+    return f"By the judge's grades alone: {text}" if text and results.labelled == 0 else text
 
 
 def _inconclusive(results: ResultsFolder) -> list[Row]:
@@ -106,7 +108,7 @@ def _open_pairs(results: ResultsFolder) -> str:
 
 
 def _cautious_test(results: ResultsFolder) -> str:
-    if not (pairs := [say.pair_name(pair) for pair in results.main_pairs if pair["p_bound"]]):
+    if results.labelled or not (pairs := [say.pair_name(pair) for pair in results.main_pairs if pair["p_bound"]]):
         return ""
     return f"Unequal repeats or sizes of items call for a more cautious test, which was used for {_listed(pairs)}."
 
@@ -130,11 +132,12 @@ def verdict(results: ResultsFolder) -> Verdict:
     is_void = results.nothing_right and len(results.contenders) > 1
     points = {
         "Result and cost": "" if is_void else result_and_cost(results),
+        f"The {results.grader}": judge_sentences(results),
         "Besides their graphs": what_differs(results),
         "Against the floor": " ".join(floor.sentence for floor in floors if not floor.headline),
         "Settled": "" if is_void else _settled_pairs(results),
         "Still open": _open_pairs(results),
-        "To settle it": _more_items(results),
+        "To settle it": _more_items(results) if results.labelled is None else more_labels(results),
         "Other conditions": conditions_sentence(results),
         "The test": _cautious_test(results),
         "Health": "" if results.has_health else _UNCHECKED,
@@ -191,7 +194,8 @@ def _reason(results: ResultsFolder) -> str:
             claim = f"{design} is {shown}, and no {'faster' if results.cost == 'seconds' else 'cheaper'} design is."
         else:
             claim = f"{design} is the {rank_of(results, design)} {shown}."
-        sentences += [f"As scored, {claim}" if why else claim, price_of_the_lead(results, cheaper)]
+        basis = "By the judge's grades" if results.labelled == 0 else "As scored"
+        sentences += [f"{basis}, {claim}" if why else claim, price_of_the_lead(results, cheaper)]
     if loss := pick["max_loss"]:
         sentences.append(
             f"It may lose up to {say.points(loss)} points of {results.measure}, against {pick['loss_against']}."

@@ -42,12 +42,18 @@ function wholeRequest(episode, call) {
 }
 
 function outcomeOf(episode) {
+  if (!("score" in episode)) return "ungraded";
   const share = episode.share ?? episode.score;
   return episode.correct ? "correct" : share > 0 && share < 1 ? "partial" : "wrong";
 }
 
-// The score, where "correct" or "wrong" does not already give it.
+const isOverruled = (episode) => "human" in episode && "score" in episode && Math.abs(episode.human - episode.score) > 0.5;
+const labelOf = (episode) => `labelled ${episode.human ? "correct" : "wrong"}`;
+
+// The score or the label, where "correct" or "wrong" does not already give it.
 function scoreOf(episode) {
+  if (isOverruled(episode)) return labelOf(episode);
+  if (!("score" in episode)) return false;
   const share = episode.share ?? episode.score;
   const shown = Number.isInteger(share) ? share : Math.min(Math.max(share, 0.01), 0.99).toFixed(2);
   return share !== +episode.correct && `${data.measure ?? "score"} ${shown}`;

@@ -49,6 +49,8 @@ function episodeView(question, episode, view, search) {
     kindOf(episode) && explained(kindOf(episode)),
     ...part("Health", episode.health?.map((kind) => explained([kind, mishaps.get(kind)]))),
     ...part("Answer", textAt(episode.answer) && [textView("p.said.answer", episode.answer, search)]),
+    ...part(dotted(`The ${data.grader}'s reason`, episode.graded_by), textAt(episode.reason) && [textView("p.said", episode.reason, search)]),
+    ...part("A person's label", "human" in episode && [make("p", episode.human ? "correct" : "wrong")]),
     ...part("Extracted", episode.extracted && [make("p.said", episode.extracted)]),
     ...(episode.sources ?? []).flatMap(([heading, all]) => part(heading, all.map((one) => sourceView(one, search)))),
     ...part("Findings", episode.findings?.map((found) => make("p", found))),

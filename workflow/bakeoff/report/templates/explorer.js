@@ -11,10 +11,11 @@ const contentsLink = document.querySelector('nav a[href="#episodes"]');
 const everyEpisode = data.questions.flatMap((question) => question.episodes);
 const designs = [...colours.keys()];
 const met = new Set([...data.health.map((row) => row.kind), ...everyEpisode.flatMap((episode) => episode.health ?? [])]);
+const ifAny = (outcome) => (everyEpisode.some((episode) => outcomeOf(episode) === outcome) ? [outcome] : []);
 const CHOICES = {
   group: groups,
   design: designs,
-  outcome: ["correct", ...(everyEpisode.some((e) => outcomeOf(e) === "partial") ? ["partial"] : []), "wrong"],
+  outcome: ["correct", ...ifAny("partial"), "wrong", ...ifAny("ungraded"), ...(everyEpisode.some(isOverruled) ? ["overruled"] : [])],
   kind: distinct(everyEpisode.map((episode) => episode.error_kind)).sort(),
   health: [...mishaps.keys()].filter((kind) => met.has(kind)),
   type: distinct(data.questions.map((question) => question.type)).sort(),

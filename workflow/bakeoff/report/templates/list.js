@@ -1,6 +1,6 @@
 // The list of questions that pass the filters, and why it lacks what it lacks.
 const PAGE = 15;
-const MARKS = { correct: "✓", partial: "◐", wrong: "✗" };
+const MARKS = { correct: "✓", partial: "◐", wrong: "✗", ungraded: "?" };
 const FILTERS = {
   group: "split and condition", design: "design", outcome: "outcome", kind: "error kind", health: "health",
   type: "type", language: "language", text: "text",
@@ -9,7 +9,7 @@ const FILTERS = {
 // Repeats are averaged, as in the statistics. NaN where a design has no episode.
 function lead(question, { a, b }) {
   const [first, second] = [a, b].map((design) => {
-    const own = question.episodes.filter((episode) => episode.design === design);
+    const own = question.episodes.filter((episode) => episode.design === design && "score" in episode);
     return own.reduce((sum, episode) => sum + episode.score, 0) / own.length;
   });
   return first - second;
@@ -23,7 +23,7 @@ function matches(view, search = searchFor(view.text)) {
   const passes = (question, e) =>
     (!isVersus(view) || e.design === view.a || e.design === view.b) &&
     fits("design", e.design) &&
-    fits("outcome", outcomeOf(e)) &&
+    (fits("outcome", outcomeOf(e)) || (view.outcome === "overruled" && isOverruled(e))) &&
     fits("kind", e.error_kind) &&
     (!view.health || e.health?.includes(view.health)) &&
     (!view.text || search.inEpisode(question, e));

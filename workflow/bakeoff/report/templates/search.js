@@ -25,6 +25,7 @@ const contentsOf = remembered((episode) => {
     words: fold(words.filter(Boolean).join("\n")),
     texts: distinct([
       episode.answer,
+      episode.reason,
       ...calls.flatMap((call) => [call.reply, call.requested_tools, call.args, call.result]),
       ...turns.flatMap((turn) => [turn.user, turn.answer, turn.state]),
       ...sources.map((source) => source.text),

@@ -1,0 +1,123 @@
+"""A judge against a person's labels: how far they agree, whom the judge favours, and how many labels are wanted."""
+
+from bakeoff.core.tables import JUDGE, Row
+from bakeoff.report import wording as say
+from bakeoff.report.blocks import DESIGN, Columns, Section, cell, interval, places, tabulate
+from bakeoff.report.results import ResultsFolder
+from bakeoff.study.analysis_plan import FEWEST_LABELLED
+
+
+def doubts_on_labels(results: ResultsFolder) -> dict[str, tuple[str, str]]:
+    """For each such `doubt` of the recommendation: a clause for the headline, and a sentence."""
+    pick = results.recommendation
+    return {
+        "judge_alone": (
+            "this rests on the judge's grades alone",
+            "A judge may favour one design's style, and more questions would only make it surer of that.",
+        ),
+        "few_labels": (
+            f"only {say.count(results.labelled or 0, 'item')} {'is' if results.labelled == 1 else 'are'} labelled",
+            f"Nothing is established on fewer than {FEWEST_LABELLED}.",
+        ),
+        "labels_not_random": (
+            "the labelled items are not a random sample",
+            "The correction holds only for one: draw the items by lot, and label all their answers.",
+        ),
+        "extra_batches": (
+            f"the labels came in {pick['batches_taken']} batches, and the plan allows {pick['batches_planned']}",
+            "Labelling until a verdict appears makes a wrong one likelier.",
+        ),
+    }
+
+
+def how_to_label(results: ResultsFolder) -> str:
+    if results.is_study:
+        return "Run bakeoff label, and then the study again."
+    return "Draw them by lot, and grade all their answers in the column human."
+
+
+def _labelled(results: ResultsFolder) -> list[Row]:
+    return [row for row in results.rows(JUDGE, **results.headline) if row["labelled"]]
+
+
+def _favours(results: ResultsFolder) -> str:
+    rows = sorted((row for row in _labelled(results) if row["favour"] is not None), key=lambda row: -row["favour"])
+
+    def size(row: Row) -> str:
+        return f"{row['design']} by {say.points(row['favour'])} points ({interval('favour', say.points)(row)})"
+
+    if not rows:
+        return ""
+    others = rows[1]["design"] if len(rows) == 2 else "the other designs"
+    if favoured := [size(row) for row in rows if row["favour_low"] > 0]:
+        return f"Against {others}, it favours {say.listed(favoured, 3)}."
+    return f"It is not shown to favour a design; at most it may overrate one by {_most_favour(rows)} points."
+
+
+def _most_favour(rows: list[Row]) -> str:
+    return say.points(max(row["favour_high"] for row in rows))
+
+
+def judge_sentences(results: ResultsFolder) -> str:
+    """For the verdict."""
+    if not (rows := _labelled(results)):
+        return ""
+    pick, answers = results.recommendation, sum(row["answers"] for row in rows)
+    agreed = answers - sum(row["false_passes"] + row["false_fails"] for row in rows)
+    sample = "" if results.is_study else ", taken to be a random sample"
+    sentences = [
+        f"Scores are corrected by a person's labels on {say.count(results.labelled or 0, 'item')}{sample}.",
+        answers and f"The {results.grader} agrees with {agreed:,} of {say.count(answers, 'label')}.",
+        _favours(results),
+        pick["judge_design"] not in (None, pick["design"]) and f"By itself it would name {pick['judge_design']}.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def more_labels(results: ResultsFolder) -> str:
+    """What would settle a verdict that a judge or labels have a part in."""
+    pick, have = results.recommendation, results.labelled or 0
+    if (needed := pick["labels_needed"]) is None:
+        if pick["items_needed"] is None:
+            return ""
+        return (
+            f"Labels on these {results.items(pick['design']):,} items are unlikely to be enough. About "
+            f"{pick['items_needed']:,} items in all, each labelled, would give a 90% chance of establishing a design, "
+            "if the gaps are as they look now."
+        )
+    if not have:
+        return f"Label {say.count(needed, 'item')} to check the judge; more may be needed. {how_to_label(results)}"
+    text = (
+        f"About {say.count(needed - have, 'more labelled item')}, on top of these {have:,}, would give a 90% chance "
+        "of establishing a design, if the gaps are as they look now."
+    )
+    if have < FEWEST_LABELLED:
+        text += " So few labels make this a rough guess."
+    elif results.is_study and pick["batches_taken"] >= pick["batches_planned"]:
+        text += " But the plan's batches of labels are used up, so that pick would not be robust."
+    return f"{text} {how_to_label(results)}"
+
+
+def judge_section(results: ResultsFolder) -> Section:
+    rows = [row for row in results.by_group(JUDGE) if row["labelled"]]
+    numbers: Columns = {
+        "Labelled answers": cell("answers", say.number),
+        "Agreement": cell("agreement", say.percent),
+        "False passes": cell("false_passes", say.number),
+        "False fails": cell("false_fails", say.number),
+        "Favour, points": cell("favour", say.gap),
+        "Its interval": interval("favour", say.gap),
+    }
+    note = (
+        f"A false pass is an answer that the {results.grader} passed and the person failed. Favour is how much more "
+        "it overrates a design than it does the others; the 95% intervals hold for all designs at once."
+    )
+    title = f"The {results.grader}"
+    found = tabulate(title, rows, {**places(rows), **DESIGN}, numbers, note)
+    paragraphs = [
+        f"A corrected score is the person's mean on the labelled items, plus {say.number(row['weight'], 2)} times the "
+        f"gap between the {results.grader}'s mean on all items and on those. That weight is fitted, from 0 for a "
+        f"{results.grader} of no use to 1."
+        for row in _labelled(results)[:1]
+    ]
+    return Section("judge", title, paragraphs, found)
