@@ -153,6 +153,10 @@ ADVICE = {
         "Those costs are approximate: have the server report its usage.",
     ),
 }
+# A study runs every episode, so all that it can lack is a grade.
+_UNGRADED = (
+    "Those questions are left out for every design. The explorer, or `grade_reason` in outcomes.parquet, says why."
+)
 # What to change instead, for an agent as shipped.
 _AS_SHIPPED = {
     "unmetered": (
@@ -186,6 +190,8 @@ def _sentence(results: ResultsFolder, kind: str, rows: Sequence[Row]) -> str:
     where = listed_links(counts, 12, episodes_link(kind, group=results.headline))
     shipped = _AS_SHIPPED.get(kind, in_a_study)
     advice = dict.fromkeys(shipped if row["design"] in results.as_shipped else in_a_study for row in rows)
+    if kind == "missing" and results.is_study:
+        return Linked("The answer has no grade in ", *where, f". {_UNGRADED}")
     return Linked(f"{happened} in ", *where, f". {' '.join(advice) if results.is_study else elsewhere}")
 
 

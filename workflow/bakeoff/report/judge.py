@@ -1,6 +1,6 @@
 """A judge against a person's labels: how far they agree, whom the judge favours, and how many labels are wanted."""
 
-from bakeoff.core.tables import JUDGE, Row
+from bakeoff.core.tables import GRADING_CALLS, JUDGE, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, cell, interval, places, tabulate
 from bakeoff.report.results import ResultsFolder
@@ -58,8 +58,25 @@ def _most_favour(rows: list[Row]) -> str:
     return say.points(max(row["favour_high"] for row in rows))
 
 
+def _grading_cost(results: ResultsFolder) -> str:
+    calls = results.scan(GRADING_CALLS).select("tokens_in", "tokens_out", "money").collect()
+    if calls.is_empty():
+        return ""
+    tokens = calls["tokens_in"].sum() + calls["tokens_out"].sum()
+    priced = calls.filter(calls["tokens_in"] > 0)["money"]
+    money = "" if priced.has_nulls() or not priced.sum() else f", and cost {results.money(float(priced.sum()))}"
+    return (
+        f"Grading by {say.listed(results.judges)} took {say.count(calls.height, 'call')} and {tokens:,} tokens{money}"
+        ", which no design is charged."
+    )
+
+
 def judge_sentences(results: ResultsFolder) -> str:
     """For the verdict."""
+    return " ".join(filter(None, [_correction(results), _grading_cost(results)]))
+
+
+def _correction(results: ResultsFolder) -> str:
     if not (rows := _labelled(results)):
         return ""
     pick, answers = results.recommendation, sum(row["answers"] for row in rows)

@@ -51,7 +51,7 @@ function whyFewerThanCounted({ health, design, group }) {
   if (held >= all) return "";
   const here = held ? whole(held) : "none";
   const counts = `The health table counts ${counted(all, "such episode")}, and the explorer holds ${here}.`;
-  if (health === "missing") return `${counts} A missing episode has no outcome, and so no card.`;
+  if (health === "missing" && !held) return `${counts} A missing episode has no outcome, and so no card.`;
   if (data.cut_down) return `${counts} It is cut down, for its size.`;
   return `${counts} The rest have no card: they have no score, or are on questions that some design lacks.`;
 }
