@@ -166,8 +166,8 @@ def _table(rows: Sequence[Row], results: ResultsFolder) -> Table:
         "Baseline missing": lambda row: missing("baseline_missing", row),
     }
     note = (
-        f"Scores are {_measure(rows, results)} on the questions that both have. The difference and its bounds are in points; "
-        "the bounds cover every question, and allow for whatever is missing."
+        f"Scores are {_measure(rows, results)} on the questions that both have. The difference and its bounds are in "
+        "points; the bounds cover every question, and allow for whatever is missing."
     )
     if any(row["labelled"] for row in rows):
         note += " The labelled items are taken to be a random sample."
@@ -176,8 +176,8 @@ def _table(rows: Sequence[Row], results: ResultsFolder) -> Table:
 
 def _broke(row: Row) -> str:
     ids = [name if len(name) <= _LONGEST_ID else f"{name[:_LONGEST_ID]}…" for name in row["broke"]]
-    return (
-        f"{'By the labels, ' * bool(row['labelled'])}{row['design']} does better on {say.count(row['mended'], 'question')}, and worse on {len(ids):,}: "
+    return "By the labels, " * bool(row["labelled"]) + (
+        f"{row['design']} does better on {say.count(row['mended'], 'question')}, and worse on {len(ids):,}: "
         f"{say.listed(ids, _MOST_QUESTIONS)}."
     )
 
