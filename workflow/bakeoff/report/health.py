@@ -235,6 +235,13 @@ def health_alarms(results: ResultsFolder) -> Iterator[str]:
 
 def why_not_robust(results: ResultsFolder) -> tuple[str, str] | None:
     """Why the recommendation is not robust: in a clause for the headline, and in a sentence."""
+    why, alone = _doubt(results), doubts_on_labels(results)["judge_alone"]
+    if results.labelled != 0 or why == alone:
+        return why
+    return (f"{alone[0]}, and {why[0]}", f"{alone[1]} {why[1]}") if why else alone
+
+
+def _doubt(results: ResultsFolder) -> tuple[str, str] | None:
     pick = results.recommendation
     design, other = pick["design"], pick["alternative"]
     if pick["doubt"] == "model_changed":
