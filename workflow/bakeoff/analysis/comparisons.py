@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from bakeoff.analysis.intervals import difference_interval, equivalence_interval
+import numpy as np
+
+from bakeoff.analysis.correction import Correction
+from bakeoff.analysis.intervals import Interval, both_ways, difference_interval, equivalence_interval, p_of_bound
 from bakeoff.analysis.paired import Pilot, adjust, exact_mcnemar, items_needed, lead_needed, least_p, sign_flip
 from bakeoff.analysis.panel import Panel, cost_ratios
 from bakeoff.core.tables import Row
-from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.study.analysis_plan import FEWEST_LABELLED, AnalysisPlan
 
 
 def verdict(difference: float, p_adjusted: float, equivalence: tuple[float, float], plan: AnalysisPlan) -> str:
@@ -19,6 +22,8 @@ def verdict(difference: float, p_adjusted: float, equivalence: tuple[float, floa
 
 def contrast(panel: Panel, metric: str, a: int, b: int, plan: AnalysisPlan) -> Row:
     """All that a verdict needs."""
+    if correction := panel.correction(metric):
+        return _corrected_contrast(panel, correction, a, b, plan) | {"metric": metric}
     scores = panel.scores(metric)
     differences = (scores[:, b] - scores[:, a]).round(12)
     sums, sizes = panel.leads(metric, a, b), panel.sizes
@@ -29,16 +34,41 @@ def contrast(panel: Panel, metric: str, a: int, b: int, plan: AnalysisPlan) -> R
     row["equivalence_low"], row["equivalence_high"] = equivalence_interval(sums, sizes, plan.alpha)
     least = least_p(sums, sizes, equal_repeats=bool((panel.repeats[:, a] == panel.repeats[:, b]).all()))
     row["p_mcnemar"], row["p_item"] = max(exact_mcnemar(only_a, only_b), least), max(sign_flip(sums, panel.seed), least)
-    return row | {"p_bound": least or None}
+    return row | {"p_bound": least or None, "labelled": panel.labelled(metric)}
+
+
+def _corrected_contrast(panel: Panel, correction: Correction, a: int, b: int, plan: AnalysisPlan) -> Row:
+    """No test of signs holds for a corrected difference, so the bound is the test. Wins are counted by the labels."""
+    lead, labels = correction.estimate.leads(a, b), panel.scores("human")
+    differences = (labels[:, b] - labels[:, a]).round(12)
+    row: Row = {"n": len(labels), "items": len(panel.sizes), "labelled": correction.items}
+    row |= {"only_a": int((differences < 0).sum()), "only_b": int((differences > 0).sum())}
+    row["difference"] = round(float(np.clip(lead.mean, -1, 1)), 12)
+    row["relative_difference"] = row["difference"] / base if (base := correction.estimate.mean[a]) > 0 else None
+    row["equivalence_low"], row["equivalence_high"] = both_ways(lead, plan.alpha / panel.grading.batches)
+    return row | dict.fromkeys(["p_mcnemar", "p_item", "p_bound"], p_of_bound(lead))
+
+
+def _interval(panel: Panel, metric: str, a: int, b: int, level: float) -> Interval:
+    if correction := panel.correction(metric):
+        return both_ways(correction.estimate.leads(a, b), (1 - level) / 2)
+    return difference_interval(panel.leads(metric, a, b), panel.sizes, level)
+
+
+def _batches(panel: Panel, metric: str) -> int:
+    return panel.grading.batches if panel.labelled(metric) else 1
 
 
 def _judge(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: AnalysisPlan) -> list[Row]:
     rows = [contrast(panel, metric, a, b, plan) for panel, a, b in pairs]
-    for row, p in zip(rows, adjust([row[f"p_{plan.test}"] for row in rows], plan.correction), strict=True):
+    adjusted = adjust([row[f"p_{plan.test}"] for row in rows], plan.correction)
+    for (panel, _, _), row, p in zip(pairs, rows, adjusted, strict=True):
         # McNemar counts questions won, which with repeats can point the other way from the means.
         lead = row["only_b"] - row["only_a"] if plan.test == "mcnemar" and not row["p_bound"] else row["difference"]
-        row["p_adjusted"] = p
-        row["verdict"] = verdict(lead, p, (row["equivalence_low"], row["equivalence_high"]), plan)
+        row["p_adjusted"] = min(p * _batches(panel, metric), 1.0)
+        row["verdict"] = verdict(lead, row["p_adjusted"], (row["equivalence_low"], row["equivalence_high"]), plan)
+        if 0 < (row["labelled"] or 0) < FEWEST_LABELLED:
+            row["verdict"] = "inconclusive"
     return rows
 
 
@@ -46,10 +76,11 @@ def compare_family(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: A
     """Arm b minus arm a for each pair, corrected over all of them."""
     rows = _judge(pairs, metric, plan)
     for (panel, a, b), row in zip(pairs, rows, strict=True):
-        sums, threshold = panel.leads(metric, a, b), plan.alpha / len(pairs)
-        row["difference_low"], row["difference_high"] = difference_interval(sums, panel.sizes)
-        row["corrected_low"], row["corrected_high"] = difference_interval(sums, panel.sizes, 1 - threshold)
-        row["family_size"], row["lead_needed"] = len(pairs), lead_needed(row["only_a"] + row["only_b"], threshold)
+        threshold = plan.alpha / len(pairs) / _batches(panel, metric)
+        row["difference_low"], row["difference_high"] = _interval(panel, metric, a, b, 0.95)
+        row["corrected_low"], row["corrected_high"] = _interval(panel, metric, a, b, 1 - threshold)
+        row["family_size"] = len(pairs)
+        row["lead_needed"] = None if row["labelled"] else lead_needed(row["only_a"] + row["only_b"], threshold)
         row |= cost_ratios(panel, a, b)
     return rows
 
@@ -87,7 +118,7 @@ def compare_designs(panel: Panel, metric: str, plan: AnalysisPlan, floors: froze
                 "family": "primary" if primary and group == "planned" else "secondary",
                 "post_hoc": group == "unplanned" or metric not in (plan.metric, *plan.secondary),
             }
-            if row["verdict"] == "inconclusive" and metric == plan.metric:
+            if row["verdict"] == "inconclusive" and metric == plan.metric and not row["labelled"]:
                 needed = items_needed(pilot(panel, metric, a, b), plan.margin, plan.alpha / len(family))
                 rows[a, b]["items_needed"] = needed
     return [rows[pair] for pair in sorted(rows)]

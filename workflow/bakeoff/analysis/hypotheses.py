@@ -1,15 +1,16 @@
 """Whether each preregistered hypothesis held. But for the checks that read verdicts, they describe and do not test."""
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from math import isclose
 from typing import Any
 
 import polars as pl
 
+from bakeoff.analysis.panel import Panel
 from bakeoff.core.metrics import DUST
-from bakeoff.study.analysis_plan import BOUNDS, AnalysisPlan, Check
+from bakeoff.study.analysis_plan import BOUNDS, FEWEST_LABELLED, AnalysisPlan, Check
 
 Finding = tuple[bool | None, str]
 
@@ -21,16 +22,22 @@ class _Undecidable(Exception):
 
 
 def evaluate(
-    plan: AnalysisPlan, outcomes: pl.DataFrame, pairs: pl.DataFrame, floors: frozenset[str], most_items: int = 0
+    plan: AnalysisPlan,
+    outcomes: pl.DataFrame,
+    pairs: pl.DataFrame,
+    floors: frozenset[str],
+    panels: Mapping[str, Panel],
+    most_items: int = 0,
 ) -> Iterator[dict[str, Any]]:
     """`held` is false if any check fails, else null if any cannot be decided. `pairs` has every metric.
 
     `most_items` is the full size of a study in waves. A pair that stopped short of it with no verdict refutes nothing.
+    `panels` are the test split's, by condition.
     """
     outcomes, pairs = outcomes.filter(split="test"), pairs.filter(split="test")
     pairs = pairs.with_columns(cut_off=(pl.col("verdict") == "inconclusive") & (pl.col("items") < most_items))
     for hypothesis in plan.hypotheses if outcomes.height else ():
-        findings = [_try(check, outcomes, pairs, floors) for check in hypothesis.all]
+        findings = [_try(check, outcomes, pairs, floors, panels.get(check.condition)) for check in hypothesis.all]
         results = [held for held, _ in findings]
         yield {
             "name": hypothesis.name,
@@ -40,16 +47,28 @@ def evaluate(
         }
 
 
-def _try(check: Check, outcomes: pl.DataFrame, pairs: pl.DataFrame, floors: frozenset[str]) -> Finding:
+def _try(
+    check: Check, outcomes: pl.DataFrame, pairs: pl.DataFrame, floors: frozenset[str], panel: Panel | None
+) -> Finding:
     outcomes = outcomes.filter(condition=check.condition)
     everyone = [name for name in outcomes["design"].unique(maintain_order=True) if name not in floors]
     designs = check.designs or everyone
+    correction = panel.correction(check.measure) if panel else None
+    weight, basis = (
+        (correction.weight, f" (corrected by {correction.items:,} labelled items)") if correction else (None, "")
+    )
+    if panel and panel.labelled(check.measure) == 0:
+        basis = " (by the judge alone)"
     try:
+        if correction and not correction.is_enough:
+            raise _Undecidable(f"fewer than {FEWEST_LABELLED} items are labelled")
         if check.reads_verdicts:
-            return _verdicts(check, pairs.filter(condition=check.condition, metric=check.measure), designs)
-        return _by_group(check, outcomes, designs) if check.by else _by_design(check, outcomes, designs)
+            held, evidence = _verdicts(check, pairs.filter(condition=check.condition, metric=check.measure), designs)
+        else:
+            held, evidence = (_by_group if check.by else _by_design)(check, outcomes, designs, weight)
     except _Undecidable as lack:
         return None, f"cannot be decided: {lack}"
+    return held, evidence + basis
 
 
 def _number(value: float) -> str:
@@ -66,7 +85,10 @@ def _within(check: Check, value: float) -> bool:
     return all(_COMPARE[name](round(value, 10), bound) for name, bound in bounds.items())
 
 
-def _means(check: Check, outcomes: pl.DataFrame, by: str, needed: Sequence[str]) -> dict[str, float]:
+def _means(
+    check: Check, outcomes: pl.DataFrame, by: str, needed: Sequence[str], weight: float | None
+) -> dict[str, float]:
+    """`weight` is the judge's, where labels correct the measure."""
     for column in (check.measure, by, *check.where):
         if column not in outcomes.columns or outcomes[column].is_null().all():
             raise _Undecidable(f"the data have no column {column}")
@@ -74,9 +96,18 @@ def _means(check: Check, outcomes: pl.DataFrame, by: str, needed: Sequence[str])
         outcomes = outcomes.filter(
             pl.col(column).cast(pl.String) == (str(wanted).lower() if isinstance(wanted, bool) else wanted)
         )
-    value = pl.col(check.measure).cast(pl.Float64).mean()
-    questions = outcomes.drop_nulls([check.measure, by]).group_by(by, "question_id", maintain_order=True).agg(value)
-    means = dict(questions.group_by(pl.col(by).cast(pl.String), maintain_order=True).agg(value.round(10)).rows())
+    score, label = pl.col("score"), pl.col("label")
+    of_questions = outcomes.drop_nulls([check.measure, by]).group_by(
+        pl.col(by).alias("group"), "question_id", maintain_order=True
+    )
+    questions = of_questions.agg(score=pl.col(check.measure).cast(pl.Float64).mean(), label=pl.mean("human"))
+    value = score.mean()
+    if weight is not None:
+        value = (label.mean() + weight * (value - score.filter(label.is_not_null()).mean())).clip(0, 1)
+    groups = questions.group_by(pl.col("group").cast(pl.String), maintain_order=True)
+    means = dict(groups.agg(value.round(10).alias("value")).rows())
+    if unlabelled := [name for name, mean in means.items() if mean is None]:
+        raise _Undecidable(f"no such episode of {unlabelled[0]} is labelled")
     if missing := [name for name in needed if name not in means] or ([] if means else ["any design"]):
         raise _Undecidable(f"no such episode of {missing[0]}")
     return means
@@ -101,7 +132,7 @@ def _shared_items(outcomes: pl.DataFrame) -> tuple[pl.DataFrame, str]:
     return shared, scope if shared.height < outcomes.height else ""
 
 
-def _by_design(check: Check, outcomes: pl.DataFrame, designs: list[str]) -> Finding:
+def _by_design(check: Check, outcomes: pl.DataFrame, designs: list[str], weight: float | None) -> Finding:
     extreme = check.highest or check.lowest
     names = list(
         check.order or check.difference or check.ratio or dict.fromkeys([*designs, *([extreme] if extreme else [])])
@@ -109,7 +140,7 @@ def _by_design(check: Check, outcomes: pl.DataFrame, designs: list[str]) -> Find
     outcomes, scope = outcomes.filter(pl.col("design").is_in(names)), ""
     if check.order or extreme or check.spread or check.difference or check.ratio:
         outcomes, scope = _shared_items(outcomes)
-    means = _means(check, outcomes, "design", names)
+    means = _means(check, outcomes, "design", names, weight)
     values = [means[name] for name in names]
     where = "".join(f", {column} {str(value).lower()}" for column, value in check.where.items())
     evidence = f"{check.measure}{where}{scope}: {_listed({name: means[name] for name in names})}"
@@ -130,9 +161,11 @@ def _by_design(check: Check, outcomes: pl.DataFrame, designs: list[str]) -> Find
     return _within(check, value), f"{evidence}; {form} {_number(value)}"
 
 
-def _by_group(check: Check, outcomes: pl.DataFrame, designs: list[str]) -> Finding:
+def _by_group(check: Check, outcomes: pl.DataFrame, designs: list[str], weight: float | None) -> Finding:
     needed = [check.highest or check.lowest or ""]
-    means = {design: _means(check, outcomes.filter(design=design), check.by or "", needed) for design in designs}
+    means = {
+        design: _means(check, outcomes.filter(design=design), check.by or "", needed, weight) for design in designs
+    }
     if not means:
         raise _Undecidable("no such episode")
     evidence = "; ".join(f"{design}: {_listed(groups)}" for design, groups in means.items())

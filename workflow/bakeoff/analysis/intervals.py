@@ -218,7 +218,10 @@ def both_ways(moments: Moments, alpha: float) -> Interval:
 
 def bound_test(sums: Floats, sizes: Floats) -> float:
     """Two-sided: the level at which the equivalence interval just leaves out zero. It assumes no symmetry."""
-    moments = Moments.of(sums, sizes)
+    return p_of_bound(Moments.of(sums, sizes))
+
+
+def p_of_bound(moments: Moments) -> float:
     behind = moments.reversed() if moments.mean > 0 else moments
     low, high = 0.0, _LARGEST_Z
     while high - low > 1e-6:

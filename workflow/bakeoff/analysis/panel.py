@@ -4,13 +4,14 @@ A panel gives scores and costs alike. `rank` says in which measure of cost its d
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bakeoff.analysis.correction import Correction, Grading
 from bakeoff.analysis.intervals import Floats, log_t_interval, log_t_ratio_interval
 from bakeoff.core.health import mishap_flags
 from bakeoff.core.metrics import COST_RATIOS, DUST
@@ -34,6 +35,7 @@ class Panel:
     outcomes: pl.DataFrame
     by: str
     seed: int
+    grading: Grading = field(default_factory=Grading)
 
     @cached_property
     def arms(self) -> list[str]:
@@ -106,12 +108,37 @@ class Panel:
         sums = self.item_sums(self.scores(metric)[:, b] - self.scores(metric)[:, a])
         return np.where(np.abs(sums) > DUST, sums, 0.0)
 
+    @cached_property
+    def _corrections(self) -> dict[str, Correction]:
+        """Of the metrics that labels correct, if any item here has them all."""
+        metrics = [metric for metric in self.grading.corrected if self.is_whole(metric)]
+        if not metrics or np.isnan(human := self.totals("human", self.arms)).any(axis=0).all():
+            return {}
+        return {m: Correction(self.totals(m, self.arms), human, self.sizes, self.grading.weight) for m in metrics}
 
-def panels(outcomes: pl.DataFrame, within: Sequence[str], by: str, seed: int) -> Iterator[tuple[dict[str, str], Panel]]:
+    def correction(self, metric: str) -> Correction | None:
+        """It has a row an arm."""
+        return self._corrections.get(metric)
+
+    def labelled(self, metric: str) -> int | None:
+        """The items that correct the metric: 0 where it is a judge's alone, and None where it needs none."""
+        if found := self.correction(metric):
+            return found.items
+        return 0 if metric in self.grading.judged | self.grading.corrected else None
+
+    def mean(self, measure: str, arm: int) -> float:
+        """Corrected, where labels correct the measure."""
+        found = self.correction(measure)
+        return float(np.clip(found.estimate.mean[arm], 0, 1) if found else self.partial(measure)[:, arm].mean())
+
+
+def panels(
+    outcomes: pl.DataFrame, within: Sequence[str], by: str, seed: int, grading: Grading
+) -> Iterator[tuple[dict[str, str], Panel]]:
     """The test split comes first."""
     ordered = outcomes.sort(pl.col("split") != "test", maintain_order=True)
     for values, group in ordered.group_by(within, maintain_order=True):
-        yield dict(zip(within, values, strict=True)), Panel(group, by, seed)
+        yield dict(zip(within, values, strict=True)), Panel(group, by, seed, grading)
 
 
 _ARM = ["split", "condition", "design"]

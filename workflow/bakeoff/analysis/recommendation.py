@@ -3,7 +3,7 @@
 `choose` decides from scores, costs and verdicts. `recommend` makes the table's row of that.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from math import inf
@@ -13,12 +13,13 @@ import polars as pl
 from scipy import special
 
 from bakeoff.analysis.comparisons import winners, wins_in
+from bakeoff.analysis.correction import Correction, Grading
 from bakeoff.analysis.intervals import SHARE_OF_ALPHA, Floats, Moments, item_values, pseudo_item, upper_bound
 from bakeoff.analysis.panel import Panel, Ranking, lacks_prices
 from bakeoff.core.health import DID_NOT_RUN_AS_DESIGNED, MAY_COST_A_RIGHT_ANSWER
 from bakeoff.core.metrics import DUST
 from bakeoff.core.tables import KEY, Row, changed_models
-from bakeoff.study.analysis_plan import AnalysisPlan
+from bakeoff.study.analysis_plan import FEWEST_LABELLED, AnalysisPlan
 
 Wins = Collection[tuple[str, str]]
 """The winner and the loser of each pair that has them."""
@@ -82,14 +83,21 @@ def _cheapest_first(names: Sequence[str], means: Floats, costs: Mapping[str, flo
     return sorted(range(len(names)), key=lambda row: (costs.get(names[row], inf), -round(float(means[row]), 9)))
 
 
-def advise(totals: Mapping[str, Floats], sizes: Floats, costs: Mapping[str, float], margin: float) -> Choice:
+def advise(
+    totals: Mapping[str, Floats],
+    sizes: Floats,
+    costs: Mapping[str, float],
+    margin: float,
+    labels: Correction | None = None,
+) -> Choice:
     """The cheapest design that is likely, or nearly as likely as any, to be within the margin of the best.
 
     `totals` are each candidate's scores, summed by item, with NaN for an item that it did not run. The chances are
-    from the normal limit of the paired means. They are advice and no test, so nothing is established.
+    from the normal limit of the paired means. They are advice and no test, so nothing is established. `labels`
+    has the same designs, and its estimate takes the place of their means.
     """
     names, scores = list(totals), np.array(list(totals.values()))
-    means, covariance = _estimate(scores, sizes)
+    means, covariance = (labels.estimate.mean, labels.estimate.covariance) if labels else _estimate(scores, sizes)
     order = _cheapest_first(names, means, costs)
     if len(names) == 1 or not has_any_right(scores):
         return Choice(names[order[0]])
@@ -104,25 +112,34 @@ def advise(totals: Mapping[str, Floats], sizes: Floats, costs: Mapping[str, floa
 
 
 def choose(
-    totals: Mapping[str, Floats], sizes: Floats, costs: Mapping[str, float], wins: Wins, plan: AnalysisPlan
+    totals: Mapping[str, Floats],
+    sizes: Floats,
+    costs: Mapping[str, float],
+    wins: Wins,
+    plan: AnalysisPlan,
+    labels: Correction | None = None,
+    batches: int = 1,
 ) -> Choice:
     """The cheapest design with something right that is shown to be within the margin of, or better than, every other.
 
     Every design but the best has its own chance of passing by luck, so the bound on a loss divides alpha among them.
-    Where none passes, the choice is that of `advise`.
+    Where none passes, the choice is that of `advise`. Each of the `batches` of `labels` is one more such chance.
     """
-    advice = advise(totals, sizes, costs, plan.margin)
-    designs = list(advice.chances)
+    advice = advise(totals, sizes, costs, plan.margin, labels)
+    designs, row_of = list(advice.chances), list(totals).index
     if not designs:
         return advice
 
     def losses(design: str) -> dict[str, float]:
         rivals = [name for name in designs if name != design]
-        leads = np.array([totals[rival] - totals[design] for rival in rivals])
-        bounds = upper_bound(Moments.of(leads, sizes), SHARE_OF_ALPHA * plan.alpha / len(rivals)).clip(0, 1)
+        if labels:
+            leads = labels.estimate.leads(row_of(design), [row_of(rival) for rival in rivals])
+        else:
+            leads = Moments.of(np.array([totals[rival] - totals[design] for rival in rivals]), sizes)
+        bounds = upper_bound(leads, SHARE_OF_ALPHA * plan.alpha / batches / len(rivals)).clip(0, 1)
         return {rival: 0.0 if (design, rival) in wins else float(b) for rival, b in zip(rivals, bounds, strict=True)}
 
-    able = (name for name in designs if has_any_right(totals[name]))
+    able = (name for name in designs if has_any_right(totals[name]) and (not labels or labels.is_enough))
     shown = next((name for name in able if max(losses(name).values()) < plan.margin), None)
     choice = advice if shown is None else Choice(shown, established=True, chances=advice.chances)
     rival, most = max(losses(choice.design).items(), key=lambda entry: entry[1])
@@ -157,7 +174,28 @@ def items_to_settle(totals: Floats, sizes: Floats, plan: AnalysisPlan) -> int | 
         cleared = wins | (upper_bound(study, SHARE_OF_ALPHA * plan.alpha / (designs - 1)) < plan.margin)
         return float(cleared.all(axis=2).any(axis=1).mean())
 
-    low, high = items, items + 1
+    return _first_likely(chance, items)
+
+
+def labels_to_settle(labels: Correction, above: int, plan: AnalysisPlan, batches: int) -> int | None:
+    """The same for the number of labelled items, from over `above`. It may be more than the study has."""
+    designs, alpha = len(labels.judge), plan.alpha / batches
+    own, rival = np.nonzero(~np.eye(designs, dtype=bool))
+    pairs = np.eye(designs)[rival] - np.eye(designs)[own]
+
+    def chance(size: int) -> float:
+        study = labels.grown(size)
+        noise = np.linalg.cholesky(study.covariance) @ _normal_draws(designs)[:, :_STUDIES]
+        losses = replace(study.combined(pairs).moments, mean=(pairs @ (study.mean[:, None] + noise)).T)
+        cleared = upper_bound(losses, SHARE_OF_ALPHA * alpha / (designs - 1)) < plan.margin
+        cleared |= upper_bound(losses, alpha / len(pairs)) < 0
+        return float(cleared.reshape(_STUDIES, designs, designs - 1).all(axis=2).any(axis=1).mean())
+
+    return _first_likely(chance, max(above, FEWEST_LABELLED - 1))
+
+
+def _first_likely(chance: Callable[[int], float], above: int) -> int | None:
+    low, high = above, above + 1
     while chance(high) < _CHANCE:
         if high > _MOST_ITEMS:
             return None
@@ -177,6 +215,35 @@ def totals_of(panel: Panel, metric: str, floors: frozenset[str]) -> dict[str, Fl
     return dict(zip(designs, panel.totals(metric, designs), strict=True))
 
 
+def _labels_of(panel: Panel, metric: str, floors: frozenset[str]) -> Correction | None:
+    found = panel.correction(metric)
+    return found and found.of_rows([panel.arms.index(name) for name in candidates(panel, floors)])
+
+
+def choose_in(
+    panel: Panel, costs: Mapping[str, float], wins: Wins, plan: AnalysisPlan, floors: frozenset[str]
+) -> Choice:
+    if not (labels := _labels_of(panel, plan.metric, floors)):
+        return choose(totals_of(panel, plan.metric, floors), panel.sizes, costs, wins, plan)
+    totals = dict(zip(candidates(panel, floors), labels.best_known, strict=True))
+    return choose(totals, panel.sizes, costs, wins, plan, labels, panel.grading.batches)
+
+
+def _still_needed(panel: Panel, choice: Choice, plan: AnalysisPlan, floors: frozenset[str]) -> Row:
+    """Without labels, the judge's gaps are taken for the true ones, and no help from the judge is counted on."""
+    totals, items = np.array(list(totals_of(panel, plan.metric, floors).values())), len(panel.sizes)
+    is_open, batches = not choice.established and bool(choice.chances), panel.grading.batches
+    if labels := _labels_of(panel, plan.metric, floors):
+        needed = labels_to_settle(labels, labels.items, plan, batches) if is_open else None
+        return {"labels_needed" if needed and needed <= items else "items_needed": needed}
+    row = {"items_needed": items_to_settle(totals, panel.sizes, plan) if is_open else None}
+    if panel.labelled(plan.metric) == 0:
+        supposed = Correction(totals, totals, panel.sizes, fixed_weight=0.0)
+        needed = labels_to_settle(supposed, 0, plan, batches) if choice.chances else FEWEST_LABELLED
+        row["labels_needed"] = min(needed or items, items)
+    return row
+
+
 def recommend(
     panel: Panel,
     pairs: Sequence[Row],
@@ -186,15 +253,19 @@ def recommend(
     floors: frozenset[str],
 ) -> Row:
     """`examined` is what summary.examine gives for this split and condition. The row has `chances` too."""
-    totals = totals_of(panel, plan.metric, floors)
-    choice = choose(totals, panel.sizes, ranking.costs, wins_in(pairs), plan)
-    row = asdict(choice) | {"cost": ranking.measure}
-    if not choice.established and choice.chances:
-        row["items_needed"] = items_to_settle(np.array(list(totals.values())), panel.sizes, plan)
+    choice, grading = choose_in(panel, ranking.costs, wins_in(pairs), plan, floors), panel.grading
+    row = asdict(choice) | {"cost": ranking.measure} | _still_needed(panel, choice, plan, floors)
+    if (labelled := panel.labelled(plan.metric)) is not None:
+        row |= {"labelled": labelled, "batches_planned": grading.batches_planned, "judge_design": choice.design}
+        row["batches_taken"] = grading.batches_taken if labelled else 0
+    if labelled:
+        alone = Panel(panel.outcomes, "design", panel.seed)
+        row["judge_design"] = choose_in(alone, ranking.costs, winners(alone, plan, floors), plan, floors).design
+    rivals = [name for name in candidates(panel, floors) if name != choice.design]
     others = (
-        choose(totals_of(world, plan.metric, floors), world.sizes, ranking.costs, winners(world, plan, floors), plan)
-        for outcomes in adverse_outcomes(examined, plan.metric, [name for name in totals if name != choice.design])
-        for world in [Panel(outcomes, "design", panel.seed)]
+        choose_in(world, ranking.costs, winners(world, plan, floors), plan, floors)
+        for outcomes in adverse_outcomes(examined, plan.metric, rivals)
+        for world in [Panel(outcomes, "design", panel.seed, grading if labelled else Grading())]
     )
     return row | robustness(choice, others, panel, examined, ranking, plan)
 
@@ -211,13 +282,18 @@ def robustness(
     unmetered = examined.filter(design=choice.design)["unmetered"].any()
     # No price could make a pick of a design that is all but surely a margin behind.
     cost_matters = any(chance >= plan.alpha for name, chance in choice.chances.items() if name != choice.design)
+    labels, arm = panel.correction(plan.metric), panel.arms.index(choice.design)
     doubts = {
         "model_changed": bool(changed_models(panel.outcomes)),
         "spoiled": other is not None,
         "replay_mismatch": examined["replay_mismatch"].any(),
-        "nothing_right": not has_any_right(panel.scores(plan.metric)[:, panel.arms.index(choice.design)]),
+        "nothing_right": not has_any_right(labels.best_known[arm] if labels else panel.scores(plan.metric)[:, arm]),
         "unknown_cost": unmetered or (ranking.measure is not None and choice.design not in ranking.costs),
         "no_prices": cost_matters and plan.cost == "auto" and lacks_prices(panel.outcomes, ranking),
+        "labels_not_random": labels and labels.is_plainly_not_random,
+        "extra_batches": labels and panel.grading.batches_taken > panel.grading.batches_planned,
+        "few_labels": labels and not labels.is_enough,
+        "judge_alone": panel.labelled(plan.metric) == 0,
     }
     doubt = next((name for name, found in doubts.items() if found), None)
     return {"robust": doubt is None, "doubt": doubt, "alternative": other and other.design}
@@ -228,7 +304,9 @@ def adverse_outcomes(examined: pl.DataFrame, metric: str, rivals: Sequence[str])
 
     Together the rivals are the likeliest to leave it behind, and each by itself the likeliest to take its place.
     """
-    might_rise = pl.any_horizontal(MAY_COST_A_RIGHT_ANSWER) & (~pl.col("correct") | pl.col("missing"))
+    missing, spoiled = pl.col("missing"), pl.any_horizontal(MAY_COST_A_RIGHT_ANSWER)
+    is_labelled = (pl.col("human").is_not_null() | missing).all().over("item_id") & (~missing).any().over("item_id")
+    might_rise = spoiled & (~pl.col("correct") | missing | (pl.col("human") < 1).fill_null(False))
     might_fall = pl.any_horizontal(DID_NOT_RUN_AS_DESIGNED)
     if not rivals or not examined.select((might_rise | might_fall | ~pl.col("analysed")).any()).item():
         return
@@ -237,4 +315,7 @@ def adverse_outcomes(examined: pl.DataFrame, metric: str, rivals: Sequence[str])
     for favoured in (rivals, *alone):
         lucky = pl.col("design").is_in(list(favoured))
         score = pl.when(lucky & might_rise).then(1.0).when(~lucky & might_fall).then(0.0).otherwise("score")
-        yield examined.select(*KEY, "item_id", score.fill_null(0.0).alias(metric))
+        human = pl.when(lucky & spoiled).then(1.0).when(~lucky & might_fall).then(0.0).otherwise("human")
+        yield examined.select(
+            *KEY, "item_id", score.fill_null(0.0).alias(metric), human=pl.when(is_labelled).then(human)
+        )

@@ -1,6 +1,7 @@
 """Each design by itself: its accuracy and cost, its noise over repeats, its mishaps, and the plans of its planner."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ from scipy import special
 from bakeoff.analysis.intervals import (
     Floats,
     Interval,
+    both_ways,
     clopper_pearson,
     expanded_percentile,
     korn_graubard,
     resampled_totals,
 )
 from bakeoff.analysis.panel import Panel, mean_cost
-from bakeoff.core.health import KINDS, mishap_flags
+from bakeoff.core.health import FAILURES, KINDS, mishap_flags
 from bakeoff.core.metrics import COST_COLUMNS, DUST
 from bakeoff.core.tables import HEALTH, KEY, PLANNERS, Row
 
@@ -28,9 +30,40 @@ Method = Callable[[Floats, Floats], Interval]
 
 def _accuracy(panel: Panel, metric: str, arm: int, interval: Method) -> Row:
     scores = panel.scores(metric)
-    low, high = interval(panel.item_sums(scores[:, arm]), panel.sizes)
-    counts = {"n": len(scores), "items": len(panel.sizes)}
-    return {**counts, "accuracy": scores[:, arm].mean(), "accuracy_low": low, "accuracy_high": high}
+    if correction := panel.correction(metric):
+        ends = both_ways(correction.estimate.combined(np.eye(len(panel.arms))[arm]).moments, 0.025)
+        mean, (low, high) = panel.mean(metric, arm), np.clip(ends, 0, 1)
+    else:
+        mean, (low, high) = scores[:, arm].mean(), interval(panel.item_sums(scores[:, arm]), panel.sizes)
+    counts = {"n": len(scores), "items": len(panel.sizes), "labelled": panel.labelled(metric)}
+    return {**counts, "accuracy": mean, "accuracy_low": low, "accuracy_high": high}
+
+
+def judge_errors(panel: Panel, metric: str, candidates: Sequence[str]) -> Iterator[Row]:
+    """The judge against the person. An unanswered episode is wrong for both, and says nothing of the judge."""
+    if (labelled := panel.labelled(metric)) is None:
+        return
+    passed, right = (pl.col(name).cast(pl.Float64) >= 0.5 for name in (metric, "human"))
+    answered = panel.outcomes.filter(~pl.col("status").is_in(list(FAILURES)).fill_null(False))
+    is_candidate = np.isin(panel.arms, candidates)
+    for arm, design in enumerate(panel.arms):
+        row = {"design": design, "labelled": labelled, "judge_accuracy": panel.scores(metric)[:, arm].mean()}
+        if correction := panel.correction(metric):
+            row |= _accuracy(panel, metric, arm, korn_graubard) | {"weight": correction.weight}
+            counted = answered.filter(pl.col("human").is_not_null(), design=design).select(
+                answers=pl.len(),
+                agreement=(passed == right).mean(),
+                false_passes=(passed & ~right).sum(),
+                false_fails=(~passed & right).sum(),
+            )
+            row |= counted.row(0, named=True)
+            if is_candidate[arm] and (others := len(candidates) - 1):
+                weights = np.where(np.arange(len(panel.arms)) == arm, 1.0, is_candidate / -others)
+                favour = correction.overrating.combined(weights).moments
+                # Between two designs, the two rows are one comparison.
+                row["favour_low"], row["favour_high"] = both_ways(favour, 0.025 / (others + (others > 1)))
+                row["favour"] = float(np.clip(favour.mean, -1, 1))
+        yield row
 
 
 def summarise(
@@ -43,9 +76,10 @@ def summarise(
     for arm, design in enumerate(panel.arms):
         own = panel.outcomes.filter(design=design)
         row = {"design": design, "episodes": own.height, **_accuracy(panel, metric, arm, interval)}
-        row["accuracy_cp_low"], row["accuracy_cp_high"] = clopper_pearson(row["accuracy"] * row["n"], row["n"])
+        if not row["labelled"]:
+            row["accuracy_cp_low"], row["accuracy_cp_high"] = clopper_pearson(row["accuracy"] * row["n"], row["n"])
         for measure in (*MEANS.split(), *further):
-            row[f"{measure}_mean"] = panel.partial(measure)[:, arm].mean() if panel.is_whole(measure) else None
+            row[f"{measure}_mean"] = panel.mean(measure, arm) if panel.is_whole(measure) else None
         for measure in COST_COLUMNS:
             row |= mean_cost(panel, measure, arm)
         for measure in ("tokens", "money"):
@@ -66,7 +100,12 @@ def _per_correct(mean: float | None, row: Row) -> float | None:
 def break_down(
     panel: Panel, metric: str, columns: Sequence[str], intervals: Mapping[str, Method] = {}
 ) -> Iterator[Row]:
-    """Descriptive: no test is made within a group. `intervals` are by design, where it has a method of its own."""
+    """Descriptive: no test is made within a group. `intervals` are by design, where it has a method of its own.
+
+    Among corrected rows, a group with no labelled item has none, since it would be the judge's alone.
+    """
+    correction = panel.correction(metric)
+    grading = replace(panel.grading, weight=correction.weight) if correction else panel.grading
     for column in columns:
         labelled = panel.outcomes.with_columns(pl.col(column).fill_null("(none)"))
         if labelled[column].n_unique() < 2:
@@ -74,7 +113,9 @@ def break_down(
         for (value, design), group in labelled.sort(column, maintain_order=True).group_by(
             column, "design", maintain_order=True
         ):
-            part = Panel(group, "design", panel.seed)
+            part = Panel(group, "design", panel.seed, grading)
+            if correction and not part.correction(metric):
+                continue
             cost = mean_cost(part, "tokens", 0)["tokens_mean"]
             accuracy = _accuracy(part, metric, 0, intervals.get(design, korn_graubard))
             yield {"design": design, "by": column, "value": value, **accuracy, "tokens_mean": cost}
@@ -106,9 +147,10 @@ def pass_hat_k(successes: np.ndarray, repeats: np.ndarray, k: int) -> float:
 
 
 def noise(panel: Panel, metric: str) -> Iterator[dict[str, Any]]:
-    """Each repeat of a question is set against the one before it."""
-    is_right = pl.col(metric).cast(pl.Float64) >= 1 - DUST
-    ordered = panel.outcomes.sort("repeat", maintain_order=True).with_columns(right=is_right)
+    """Each repeat of a question is set against the one before it. With labels, it goes by those alone."""
+    score = "human" if panel.labelled(metric) else metric
+    is_right = pl.col(score).cast(pl.Float64) >= 1 - DUST
+    ordered = panel.outcomes.drop_nulls(score).sort("repeat", maintain_order=True).with_columns(right=is_right)
     answer = pl.col("answer") if "answer" in ordered.columns else pl.lit(None, pl.String)
     ordered = ordered.with_columns(text=answer).with_columns(
         pl.col("right", "text").shift().over("design", "question_id").name.suffix("_before")
@@ -164,7 +206,8 @@ def examine(outcomes: pl.DataFrame, left_out: pl.DataFrame, metric: str, floors:
         [outcomes.with_columns(analysed=True), left_out.with_columns(analysed=False)], how="diagonal_relaxed"
     )
     flags = mishap_flags(known.lazy(), floors)
-    flagged = known.select(*KEY, "item_id", "analysed", "correct", score=pl.col(metric).cast(pl.Float64), **flags)
+    score = pl.col(metric).cast(pl.Float64)
+    flagged = known.select(*KEY, "item_id", "analysed", "correct", "human", score=score, **flags)
     everything = pl.concat([flagged, _gaps(known)], how="diagonal_relaxed")
     return everything.with_columns(pl.col("analysed", "correct", *KINDS).fill_null(False))
 
