@@ -4,7 +4,7 @@ A panel gives scores and costs alike. `rank` says in which measure of cost its d
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -119,6 +119,11 @@ class Panel:
     def correction(self, metric: str) -> Correction | None:
         """It has a row an arm."""
         return self._corrections.get(metric)
+
+    def grading_of_parts(self, metric: str) -> Grading:
+        """Some of its designs or questions keep its weight, so that their figures agree with the whole's."""
+        found = self.correction(metric)
+        return replace(self.grading, weight=found.weight) if found else self.grading
 
     def labelled(self, metric: str) -> int | None:
         """The items that correct the metric: 0 where it is a judge's alone, and None where it needs none."""

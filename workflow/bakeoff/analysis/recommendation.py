@@ -178,14 +178,18 @@ def items_to_settle(totals: Floats, sizes: Floats, plan: AnalysisPlan) -> int | 
 
 
 def labels_to_settle(labels: Correction, above: int, plan: AnalysisPlan, batches: int) -> int | None:
-    """The same for the number of labelled items, from over `above`. It may be more than the study has."""
+    """The labelled items in all at which some design is as likely to be established. It may be more than there are.
+
+    The first `above` of them are given, so the estimate can only move by the variance that the others take away.
+    """
     designs, alpha = len(labels.judge), plan.alpha / batches
     own, rival = np.nonzero(~np.eye(designs, dtype=bool))
     pairs = np.eye(designs)[rival] - np.eye(designs)[own]
 
     def chance(size: int) -> float:
         study = labels.grown(size)
-        noise = np.linalg.cholesky(study.covariance) @ _normal_draws(designs)[:, :_STUDIES]
+        moves = labels.grown(above).covariance - study.covariance if above else study.covariance
+        noise = np.linalg.cholesky(moves + DUST**2 * np.eye(designs)) @ _normal_draws(designs)[:, :_STUDIES]
         losses = replace(study.combined(pairs).moments, mean=(pairs @ (study.mean[:, None] + noise)).T)
         cleared = upper_bound(losses, SHARE_OF_ALPHA * alpha / (designs - 1)) < plan.margin
         cleared |= upper_bound(losses, alpha / len(pairs)) < 0
@@ -234,6 +238,7 @@ def _still_needed(panel: Panel, choice: Choice, plan: AnalysisPlan, floors: froz
     totals, items = np.array(list(totals_of(panel, plan.metric, floors).values())), len(panel.sizes)
     is_open, batches = not choice.established and bool(choice.chances), panel.grading.batches
     if labels := _labels_of(panel, plan.metric, floors):
+        batches = max(batches, panel.grading.batches_taken + 1)
         needed = labels_to_settle(labels, labels.items, plan, batches) if is_open else None
         return {"labels_needed" if needed and needed <= items else "items_needed": needed}
     row = {"items_needed": items_to_settle(totals, panel.sizes, plan) if is_open else None}

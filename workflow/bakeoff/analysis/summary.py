@@ -1,7 +1,6 @@
 """Each design by itself: its accuracy and cost, its noise over repeats, its mishaps, and the plans of its planner."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -104,8 +103,7 @@ def break_down(
 
     Among corrected rows, a group with no labelled item has none, since it would be the judge's alone.
     """
-    correction = panel.correction(metric)
-    grading = replace(panel.grading, weight=correction.weight) if correction else panel.grading
+    correction, grading = panel.correction(metric), panel.grading_of_parts(metric)
     for column in columns:
         labelled = panel.outcomes.with_columns(pl.col(column).fill_null("(none)"))
         if labelled[column].n_unique() < 2:

@@ -14,6 +14,7 @@ from bakeoff.analysis.tables import Settings, analyse
 from bakeoff.api.results import Results
 from bakeoff.comparison.from_logs import origin_of
 from bakeoff.comparison.gate import baseline_of, run_gate, with_namesakes
+from bakeoff.comparison.labels import label_warnings, with_batches
 from bakeoff.comparison.logs.log import Choice
 from bakeoff.comparison.money import settle_money
 from bakeoff.comparison.outcomes import Outcomes, read_outcomes, title_of, what_was_read, write_traces
@@ -134,7 +135,7 @@ def _compare(
     if outcomes.table[plan.metric].has_nulls():
         raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
     floors, priced = outcomes.floors(FLOOR), dict.fromkeys(outcomes.table["condition"].unique(), prices)
-    settings = Settings(plan, floors, outcomes.breakdowns, priced, seed)
+    settings = with_batches(Settings(plan, floors, outcomes.breakdowns, priced, seed), outcomes)
     gate = None if gated is None else run_gate(outcomes, gated, settings)
     if waves := replay(outcomes, settings):
         outcomes, settings = waves.outcomes, waves.settings
@@ -158,7 +159,7 @@ def _compare(
         "floors": sorted(floors),
         "prices": prices and prices.model_dump(exclude_none=True),
         "preregistration": {"status": UNKNOWN, "deviations": []},
-        "warnings": outcomes.warnings,
+        "warnings": [*label_warnings(outcomes.table, settings), *outcomes.warnings],
         "versions": versions(),
     }
     if waves:

@@ -160,6 +160,7 @@ def compare(
     repeat: Column = None,
     tokens: Column = None,
     money: Column = None,
+    human: Column = None,
     by: Annotated[list[str] | None, typer.Option(help="A column to break down by; default: all that fit.")] = None,
     plan: Annotated[Path | None, typer.Option(help="A preregistration.md.", exists=True, dir_okay=False)] = None,
     baseline: Annotated[str | None, typer.Option(help="Plan only the pairs with this design, or this prefix.")] = None,
@@ -187,7 +188,7 @@ def compare(
     from bakeoff.report.terminal import print_summary
 
     columns = {"design": design, "question_id": question_id, "correct": correct}
-    columns |= {"item_id": item_id, "repeat": repeat, "tokens": tokens, "money": money}
+    columns |= {"item_id": item_id, "repeat": repeat, "tokens": tokens, "money": money, "human": human}
     changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test, "cost": cost}
     changes |= {"stopping": "waves" if waves else None, "max_items": max_items, "metric": metric, "filter": filter}
     changes |= {"plan": plan, "baseline": baseline, "gate": gate, "title": title, "note": note, "currency": currency}

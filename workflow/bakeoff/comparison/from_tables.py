@@ -54,6 +54,9 @@ def _find_columns(rows: Sequence[FileRow], wanted: Wanted, alone: bool) -> dict[
     found.setdefault("question_id", _id([name for name in present if name not in named.values()]))
     if "correct" not in found and (score := _score(rows, free, wanted)):
         found["correct"] = score
+    # Without a score beside it, `human` is itself the score, or a design of a wide table.
+    if "human" not in named and found.get("correct", "human") == "human":
+        found.pop("human", None)
     repeat = next((name for name in _REPEATS if name in free), None)
     if repeat and "repeat" not in found and _has_twins(rows, found):
         found["repeat"] = repeat
@@ -122,7 +125,7 @@ def _design(rows: Sequence[FileRow], found: Mapping[str, str], free: Sequence[st
 
 _IDS = ("design", "question_id", "item_id", "repeat", "split")
 # A fault in one of these stops the comparison. Any other name may mean something else in the user's file.
-_ESSENTIAL = {*_IDS, "condition", "tokens"}
+_ESSENTIAL = {*_IDS, "condition", "tokens", "human"}
 # How servers say that a reply met the limit on its length.
 _CUT = {"length", "max_tokens"}
 _STOP_REASONS = ("finish_reason", "stop_reason", "done_reason")
@@ -178,7 +181,7 @@ def _read_record(
         credit, record["error_kind"] = 0.0, record.get("error_kind") or failure
         zeroed = [name for name in metrics if name in ("score", columns["correct"]) or record[name] is None]
         record |= dict.fromkeys(zeroed, 0.0)
-    if credit is None and not error:
+    if credit is None and not error and MISSING not in mishaps and not record.get("graded_by"):
         raise row.fault(
             f"{columns['correct']} is empty; write false for an episode that failed, or for one that is missing "
             "give the cause in a column called error"
@@ -210,6 +213,8 @@ def _mishaps(row: FileRow, extras: Sequence[str]) -> list[str]:
 def _cell(row: FileRow, ours: str, theirs: str) -> Any:
     if ours in _IDS:
         return unpadded(row.required(theirs)) if ours == "repeat" else row.required(theirs)
+    if ours == "human":
+        return _read_share(row, theirs)
     if ours == "status":
         return row.text(theirs).lower() or None
     if OUTCOMES.columns[ours] == TEXT:
@@ -255,7 +260,7 @@ def _holds_scores(rows: Sequence[FileRow], name: str) -> bool:
 
 def _free(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
     taken = {*OUTCOMES.columns, *columns.values(), *IDS, *by}
-    return [name for name in _names_in(rows) if name not in taken - {"model"}]
+    return [name for name in _names_in(rows) if name not in taken - {"model", "human"}]
 
 
 def _design_columns(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
@@ -331,7 +336,10 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_stu
     present = _names_in(rows)
     asked = dict.fromkeys(filter(None, [metric, *wanted.metrics]))
     own = [name for name in asked if name in present and name not in (*OUTCOMES.columns, *MEASURES)]
-    for name in (columns["correct"], *own):
+    if "human" in columns and "human" not in named and not _holds_scores(rows, "human"):
+        warnings.append(f"{source.path.name}: the column human holds no grades, so it corrects nothing")
+        del columns["human"]
+    for name in (columns["correct"], *own, *filter(None, [columns.get("human")])):
         _refuse_p_for_pass(rows, name)
     taken = {*OUTCOMES.columns, *columns.values(), *own, "no_tool"}
     # polars would take these for patterns.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from bakeoff.analysis.correction import whole_labels
 from bakeoff.analysis.gate import judge, overall
 from bakeoff.analysis.panel import Panel, priced, rank
 from bakeoff.analysis.summary import examine
@@ -109,10 +110,12 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
     where = min(
         groups, key=lambda group: (group["split"] != "test", group["split"] != "dev", group["condition"] != BASE)
     )
-    examined, panel = everything.filter(**where), Panel(table.filter(**where), "design", settings.seed)
+    examined, grading = everything.filter(**where), settings.grading(table)
+    panel = Panel(table.filter(**where).with_columns(human=whole_labels()), "design", settings.seed, grading)
     unmetered = set(examined.filter("unmetered")["design"])
+    grading, changes = panel.grading_of_parts(plan.metric), len(pairing.pairs)
     rows = [
-        judge(examined, *pair, plan, len(pairing.pairs)) | _cost(panel, pair, unmetered, plan) for pair in pairing.pairs
+        judge(examined, *pair, plan, changes, grading) | _cost(panel, pair, unmetered, plan) for pair in pairing.pairs
     ]
     rows = [_on_one_model(row, panel.outcomes) for row in rows]
     rows += [

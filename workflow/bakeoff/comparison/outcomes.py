@@ -8,6 +8,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from bakeoff.comparison.names import name_designs
 from bakeoff.comparison.parts import CREDIT, Given, Part, Wanted
 from bakeoff.comparison.sources import find_parts
 from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.health import FAILURES
 from bakeoff.core.tables import (
     BOOL,
     EPISODES,
@@ -104,7 +106,11 @@ def read_outcomes(
     Without `by`, each column that groups questions is used.
     """
     names = {ours: column_name(theirs) for ours, theirs in renamed.items()}
-    wanted = Wanted(names, [column_name(name) for name in by], choice or Choice(), metrics, encoding)
+    choice = choice or Choice()
+    if column_name(choice.metric or "") == "human":
+        # To go by the person's grades is to take them for the score.
+        names, choice = {"correct": "human", **names}, replace(choice, metric=None)
+    wanted = Wanted(names, [column_name(name) for name in by], choice, metrics, encoding)
     found = find_parts([path if isinstance(path, Given) else Given(path) for path in paths], wanted)
     parts, warnings = found.parts, [f"{name} is left out: {cause}" for name, cause in found.skipped.items()]
     warnings += found.warnings + [warning for part in parts for warning in part.warnings] + _pair_up(parts)
@@ -148,7 +154,18 @@ def _pair_up(parts: Sequence[Part]) -> list[str]:
     refuse_respelt_ids(rows, records)
     refuse_other_questions(rows, records)
     _number_repeats(records)
+    _label_failures(parts)
     return warnings
+
+
+def _label_failures(parts: Sequence[Part]) -> None:
+    """Nobody grades an episode that gave no answer. It is wrong, where its item is labelled. A study has said so."""
+    records = [one for part in parts if part.file != OUTCOMES.path(part.file.parent) for one in part.records]
+    item = itemgetter("split", "condition", "item_id")
+    labelled = {item(record) for record in records if record.get("human") is not None}
+    for record in records:
+        if record.get("status") in FAILURES and item(record) in labelled:
+            record["human"] = 0.0
 
 
 def _set_runs_apart(parts: Sequence[Part]) -> None:

@@ -189,9 +189,9 @@ def outcomes_of(
     replay: pl.LazyFrame,
     requests: pl.LazyFrame | None = None,
 ) -> tuple[Table, pl.DataFrame]:
-    """Refuses a plan that names a metric which the scores do not give for every episode."""
+    """Refuses a plan that names a metric which some scored episode lacks. An episode with no score is `missing`."""
     if taken := next(
-        (name for name in ("money", "mishaps", "stopping", "served_model") if name in scores.columns), None
+        (name for name in ("money", "mishaps", "stopping", "served_model", "human") if name in scores.columns), None
     ):
         raise BakeoffError(f'the scorer returns "{taken}", which bakeoff itself records; give yours another name')
     known = {*OUTCOMES.columns, *SCORES.columns, *study.extended.own_tables.score_columns}
@@ -210,13 +210,18 @@ def outcomes_of(
         .join(kinds, on="question_id", maintain_order="left")
     )
     outcomes = table.conform(table.filled(joined.lazy())).collect()
+    is_missing = pl.lit(not plan.in_waves) & pl.col("correct").is_null()
+    if plan.metric in outcomes.columns:
+        is_missing &= pl.col(plan.metric).is_null()
+    told = pl.concat_str("mishaps", pl.lit("missing"), separator=" ", ignore_nulls=True)
+    outcomes = outcomes.with_columns(mishaps=pl.when(is_missing).then(told).otherwise("mishaps"))
 
     shares = [name for name, is_metric in further_numbers(outcomes).items() if is_metric]
     if plan.metric in further and plan.metric not in shares:
         raise BakeoffError(f'{FILE}: the metric must be a share from 0 to 1, and "{plan.metric}" is not')
     given = [name for name in (*METRICS, GOLD_READ, *shares) if outcomes[name].count()]
-    check_names(plan, list(dict.fromkeys([*given, "score"])), list(further), "these scores")
-    if lacking := outcomes.filter(pl.col(plan.metric).is_null())["question_id"].to_list():
+    check_names(plan, list(dict.fromkeys(["correct", *given, "score"])), list(further), "these scores")
+    if lacking := outcomes.filter(pl.col(plan.metric).is_null() & ~is_missing)["question_id"].to_list():
         raise BakeoffError(
             f'{FILE}: the metric "{plan.metric}" has no value for {len(lacking)} episodes (first: question '
             f'"{lacking[0]}"), so designs cannot be compared on it'
