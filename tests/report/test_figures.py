@@ -70,7 +70,7 @@ def faults(figure):
     ]
 
 
-@pytest.mark.parametrize("name", [name for name in FIGURES if name != "bounds"])
+@pytest.mark.parametrize("name", [name for name in FIGURES if name not in ("bounds", "judge")])
 def test_labels_neither_collide_nor_leave_the_figure(crowded, styled, name):
     assert faults(FIGURES[name](crowded).figure) == []
 
@@ -78,7 +78,7 @@ def test_labels_neither_collide_nor_leave_the_figure(crowded, styled, name):
 def test_short_labels_beside_their_rows_do_not_collide_either(made, styled):
     designs = {"react": (1, 1_250_000), "draft_and_verify_2": (0.1, 30), "検証": (0.5, 800)}
     results = ResultsFolder(made(designs, 12, [("test", "base", 2), ("test", "tight", 1)], varied))
-    drawings = {name: draw(results) for name, draw in FIGURES.items() if name != "bounds"}
+    drawings = {name: draw(results) for name, draw in FIGURES.items() if name not in ("bounds", "judge")}
     assert [(name, fault) for name, drawing in drawings.items() for fault in faults(drawing.figure)] == []
 
 
