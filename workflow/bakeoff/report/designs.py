@@ -15,6 +15,7 @@ from bakeoff.report.results import ResultsFolder, shared_means, turned_by_precis
 _TENTHS = partial(say.number, digits=1)
 _HUNDREDTHS = partial(say.number, digits=2)
 _FEW_ITEMS = 40
+_SHARES = {"correct": "Correct", "exact_match": "Exact match", "f1": "F1", "grounded": "Grounded", "precise": "Precise"}
 
 
 def _of_a_thousand(results: ResultsFolder) -> Columns:
@@ -36,14 +37,7 @@ def _accuracy(results: ResultsFolder, group: Mapping[str, str]) -> Columns:
 
 
 def _overview(results: ResultsFolder, group: Mapping[str, str], own: Columns | None = None) -> Columns:
-    shares = {
-        "correct": "Correct",
-        "exact_match": "Exact match",
-        "f1": "F1",
-        "grounded": "Grounded",
-        "precise": "Precise",
-    }
-    others = {name: cell(f"{m}_mean", say.percent) for m, name in shares.items() if m != results.plan["metric"]}
+    others = {name: cell(f"{m}_mean", say.percent) for m, name in _SHARES.items() if m != results.plan["metric"]}
     for name, is_share in results.further_numbers.items():
         if name != results.plan["metric"]:
             others[name] = cell(f"{name}_mean", say.percent if is_share else _HUNDREDTHS)
@@ -72,7 +66,12 @@ def summary(results: ResultsFolder) -> list[Table]:
     floors = [name for name in results.floors if name in results.summary]
     notes = {
         f"Intervals are by item.{results.own_items}": True,
-        "Only the corrected score, and what follows from it, takes account of the labels.": results.labelled,
+        "Labels correct only whether an answer is right, and no other measure.": results.labelled
+        and any(
+            rows[0].get(f"{name}_mean") is not None
+            for name in (*_SHARES, *results.further_numbers)
+            if name != "correct"
+        ),
         f"Chance is that of being within {say.margin(results.plan)} of the best: advice, and no test.": results.chances,
         "Tokens are the mean of an episode, input plus output; per correct is all tokens over the correct answers.": (
             results.has_tokens

@@ -112,13 +112,7 @@ def _reasons(row: Row, margin: str) -> Iterator[str]:
         )
     if "labels_not_random" in causes:
         yield f"The labelled items of {design} are not a random sample. Draw them by lot, and label all their answers."
-    if "labels" in causes:
-        yield (
-            f"There are too few labels for {design} against {baseline}: about {row['labels_needed']:,} labelled items "
-            f"in all, where there are {row['labelled']:,}, would give a 90% chance of settling it, if the gap is as it "
-            "looks now."
-        )
-    if "items" in causes:
+    if "labels" in causes or "items" in causes:
         yield from _too_few(row, margin)
 
 
@@ -133,12 +127,18 @@ def _missing(row: Row) -> Iterator[str]:
 
 def _too_few(row: Row, margin: str) -> Iterator[str]:
     pair = f"{row['design']} against {row['baseline']}"
-    if row["items_needed"] is None:
+    each = ", each labelled," * bool(row["labelled"])
+    if row["labelled"] and row["labels_needed"]:
+        yield (
+            f"There are too few labels to settle {pair}: about {row['labels_needed']:,} labelled items in all would "
+            "give a 90% chance of that, if the gap is as it looks now."
+        )
+    elif row["items_needed"] is None:
         yield f"The loss of {pair} is so near {margin} that more items are unlikely to settle it."
     else:
         yield (
-            f"There are too few items to judge {pair}: about {row['items_needed']:,} in all would give a 90% chance of "
-            "settling it, if the gap is as it looks now."
+            f"There are too few items to judge {pair}: about {row['items_needed']:,} in all{each} "
+            "would give a 90% chance of settling it, if the gap is as it looks now."
         )
 
 

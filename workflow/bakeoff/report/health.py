@@ -20,7 +20,7 @@ from bakeoff.report.blocks import (
     tabulate,
     text,
 )
-from bakeoff.report.judge import doubts_on_labels
+from bakeoff.report.judge import doubt_on_labels
 from bakeoff.report.results import ResultsFolder
 
 # What happened, in words that hold for every harness; what to change in a study; and what to change elsewhere.
@@ -235,10 +235,8 @@ def health_alarms(results: ResultsFolder) -> Iterator[str]:
 
 def why_not_robust(results: ResultsFolder) -> tuple[str, str] | None:
     """Why the recommendation is not robust: in a clause for the headline, and in a sentence."""
-    why, alone = _doubt(results), doubts_on_labels(results)["judge_alone"]
-    if results.labelled != 0 or why == alone:
-        return why
-    return (f"{alone[0]}, and {why[0]}", f"{alone[1]} {why[1]}") if why else alone
+    first, second = doubt_on_labels(results), _doubt(results)
+    return (f"{first[0]}, and {second[0]}", f"{first[1]} {second[1]}") if first and second else first or second
 
 
 def _doubt(results: ResultsFolder) -> tuple[str, str] | None:
@@ -259,7 +257,6 @@ def _doubt(results: ResultsFolder) -> tuple[str, str] | None:
         "It may cost far more than the others." if len(results.contenders) > 1 else "Any cost shown may be too low."
     )
     return {
-        **doubts_on_labels(results),
         "replay_mismatch": ("tools replayed differently", "The same episodes could score otherwise another time."),
         "unknown_cost": (f"the cost of {design} is not known", dearer),
         "no_prices": (

@@ -7,33 +7,38 @@ from bakeoff.report.results import ResultsFolder
 from bakeoff.study.analysis_plan import FEWEST_LABELLED
 
 
-def doubts_on_labels(results: ResultsFolder) -> dict[str, tuple[str, str]]:
-    """For each such `doubt` of the recommendation: a clause for the headline, and a sentence."""
-    pick = results.recommendation
-    return {
-        "judge_alone": (
+def doubt_on_labels(results: ResultsFolder) -> tuple[str, str] | None:
+    """A clause for the headline, and a sentence. `doubt` names only one of several, so this goes by the counts."""
+    pick, labelled = results.recommendation, results.labelled
+    if labelled is None:
+        return None
+    if not labelled:
+        return (
             "this rests on the judge's grades alone",
-            "A judge may favour one design's style, and more questions would only make it surer of that.",
-        ),
-        "few_labels": (
-            f"only {say.count(results.labelled or 0, 'item')} {'is' if results.labelled == 1 else 'are'} labelled",
-            f"Nothing is established on fewer than {FEWEST_LABELLED}.",
-        ),
-        "labels_not_random": (
+            "A judge may favour one design's style, and more questions would only make a wrong pick surer.",
+        )
+    if pick["doubt"] == "labels_not_random":
+        return (
             "the labelled items are not a random sample",
             "The correction holds only for one: draw the items by lot, and label all their answers.",
-        ),
-        "extra_batches": (
+        )
+    if pick["batches_taken"] > pick["batches_planned"]:
+        return (
             f"the labels came in {pick['batches_taken']} batches, and the plan allows {pick['batches_planned']}",
             "Labelling until a verdict appears makes a wrong one likelier.",
-        ),
-    }
+        )
+    if labelled < FEWEST_LABELLED:
+        return (
+            f"only {say.count(labelled, 'item')} {'is' if labelled == 1 else 'are'} labelled",
+            f"Nothing is established on fewer than {FEWEST_LABELLED}.",
+        )
+    return None
 
 
 def how_to_label(results: ResultsFolder) -> str:
     if results.is_study:
         return "Run bakeoff label, and then the study again."
-    return "Draw them by lot, and grade all their answers in the column human."
+    return "Draw the items by lot, and grade all their answers in the column human."
 
 
 def _labelled(results: ResultsFolder) -> list[Row]:
@@ -44,18 +49,15 @@ def _favours(results: ResultsFolder) -> str:
     rows = sorted((row for row in _labelled(results) if row["favour"] is not None), key=lambda row: -row["favour"])
 
     def size(row: Row) -> str:
-        return f"{row['design']} by {say.points(row['favour'])} points ({interval('favour', say.points)(row)})"
+        return f"{row['design']}, by {say.points(row['favour'])} points ({interval('favour', say.points)(row)})"
 
     if not rows:
         return ""
     others = rows[1]["design"] if len(rows) == 2 else "the other designs"
     if favoured := [size(row) for row in rows if row["favour_low"] > 0]:
         return f"Against {others}, it favours {say.listed(favoured, 3)}."
-    return f"It is not shown to favour a design; at most it may overrate one by {_most_favour(rows)} points."
-
-
-def _most_favour(rows: list[Row]) -> str:
-    return say.points(max(row["favour_high"] for row in rows))
+    lean = f": it leans most to {size(rows[0])}" if round(rows[0]["favour"], 3) else ""
+    return f"It is not shown to favour a design{lean}."
 
 
 def _grading_cost(results: ResultsFolder) -> str:
@@ -110,7 +112,9 @@ def more_labels(results: ResultsFolder) -> str:
     )
     if have < FEWEST_LABELLED:
         text += " So few labels make this a rough guess."
-    elif results.is_study and pick["batches_taken"] >= pick["batches_planned"]:
+    elif not results.is_study:
+        text += " That is a further batch, so count it in the plan's label_batches."
+    elif pick["batches_taken"] >= pick["batches_planned"]:
         text += " But the plan's batches of labels are used up, so that pick would not be robust."
     return f"{text} {how_to_label(results)}"
 

@@ -143,9 +143,7 @@ class ResultsFolder:
     def measure_of(self, labelled: int | None) -> str:
         """What to call the score of a row with this `labelled`, so that a judge's never passes for a corrected one."""
         name = metric_name(self.plan["metric"])
-        if labelled is None:
-            return name
-        return f"{'corrected' if labelled else 'judged'} {'accuracy' if name == 'judge' else name}"
+        return name if labelled is None else f"{'corrected' if labelled else 'judged'} {name}"
 
     @property
     def measure(self) -> str:
@@ -164,8 +162,8 @@ class ResultsFolder:
 
     @property
     def grader(self) -> str:
-        """Labels may also correct a score that no model gave."""
-        return "judge" if self.judges or self.labelled == 0 or self.plan["metric"] == "judge" else "scorer"
+        """Labels may also correct a score that no model gave. A table need not say what gave its scores."""
+        return "scorer" if self.is_study and not self.judges else "judge"
 
     def uncorrected(self, row: Row) -> float | None:
         """The judge's own score for the design, split and condition of a row."""
