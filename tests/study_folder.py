@@ -129,6 +129,8 @@ class StudyFolder:
                     checked.add(card)
                 for shard in range(study.config.shards):
                     run_shard(hashes, *part, shard)
+            for card in set(hashes.setup.grading_cards) - checked:
+                stages.check_model(study, card)
             stages.check_protocol(study)
             gc.unfreeze()
         order = "gather_records replay_tools score_answers write_manifest analyse_scores draw_figures write_report"

@@ -59,6 +59,7 @@ rule check_protocol:
     input:
         rules.make_questions.output,
         pipeline.model_cards,
+        pipeline.grading_cards,
     output:
         "results/protocol.json",
     log:
@@ -79,6 +80,7 @@ rule write_manifest:
         pipeline.shards.last_look,
         rules.make_questions.output,
         pipeline.model_cards,
+        pipeline.grading_cards,
     output:
         "{out}/manifest.json",
     log:

@@ -21,6 +21,7 @@ rule score_answers:
         rules.replay_tools.output,
         rules.make_questions.output,
         PREPARED,
+        pipeline.grading_cards,
     output:
         [f"{{out}}/{name}" for name in pipeline.score_files],
     log:

@@ -57,7 +57,13 @@ def _check(setup: Setup) -> Iterator[str]:
         given = (
             f"{name} {value}" for name, value in scores.items() if name not in (*KEY, "item_id") and value is not None
         )
-        yield f'On "{first.id}", an episode that does nothing scores: {", ".join(given)}.'
+        if scores["correct"] is None:
+            reason = scores.get("grade_reason") or "The scorer returns None."
+            yield _printable(f'Warning: on "{first.id}", an episode that does nothing gets no score. {reason}')
+        else:
+            yield _printable(f'On "{first.id}", an episode that does nothing scores: {", ".join(given)}.')
+        if config.judge and scores["correct"]:
+            yield 'Warning: the judge passes "I do not know." If that is wrong here, change its rubric or model.'
     rehearsed = (
         warning
         for condition in config.condition_names

@@ -68,7 +68,7 @@ def freeze(study: Study) -> str:
     lines = [f"Froze {len(protocol)} parts of the protocol in {FILE}. Commit it: the commit is your proof of the date."]
     if late:
         lines.append("The test split has already been run, and the report will say so.")
-    for condition, chosen in setup.used_models():
+    for condition, chosen in setup.called_models():
         is_main = chosen.key == MAIN
         if condition == BASE and f"model digest{'' if is_main else f' of {chosen.key}'}" not in protocol:
             lines.append(

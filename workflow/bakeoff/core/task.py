@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-Score = bool | float | Mapping[str, bool | float | str | None]
+Score = bool | float | Mapping[str, bool | float | str | None] | None
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Task:
         return ()
 
     def score(self, question: Question, episode: Episode) -> Score:
-        """A bool, a share from 0 to 1, or a dict of named metrics with `correct` among them."""
+        """A bool, a share from 0 to 1, or a dict of named metrics with `correct` among them. None for no score."""
         raise NotImplementedError
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from math import inf
-from typing import cast
+from typing import TypeVar, cast
 
 from bakeoff.core.loop import serialise_parsing
 from bakeoff.core.tables import Row
@@ -16,13 +16,15 @@ from bakeoff.episodes.finished import Finished, KeptEpisodes, finish
 from bakeoff.episodes.ledger import Assignment, Key, Ledger
 from bakeoff.episodes.progress import FLIGHTS
 from bakeoff.episodes.turns import SimulatedUser, converse
-from bakeoff.gateway.gateway import USER
+from bakeoff.gateway.gateway import USER, Gateway
 from bakeoff.gateway.journal import LimitReached
 from bakeoff.gateway.retries import Unanswered, give_up
 from bakeoff.inputs.prompts import Prompts
 from bakeoff.migrations.episodes import may_have_shared_a_store
 from bakeoff.study.designs import user_prompt
 from bakeoff.tools.calling import CutOff
+
+T = TypeVar("T")
 
 _TRIES = 2
 
@@ -76,47 +78,18 @@ class Runner:
         while due := list(filter(is_due, episodes)):
             self._journal.hide(self._is_outdated)
             self._gateway.retry_briefly(not outcomes)
+            slots = max((one.model.slots for one in self._gateway.of_design), default=0)
             with self._running():
-                self._side_by_side(run_one, due)
+                try:
+                    side_by_side(self._gateway, run_one, due, slots)
+                except LimitReached:
+                    self._journal.sync()
+                    raise
         if unanswered := _unanswered(outcomes):
             raise give_up(unanswered)
-        self._confirm_and_sync()
-        return [self._named_and_dated(cast(Finished, outcomes[episode.key])) for episode in episodes]
-
-    def _side_by_side(self, run: Callable[[Assignment], None], episodes: Sequence[Assignment]) -> None:
-        """The first failure, or a signal, stops new calls; those in flight still finish and reach the journal.
-
-        The limit cancels nothing: each episode meets it by itself, but for one that must not be left half done.
-        """
-        failures: list[Exception] = []
-
-        def guarded(episode: Assignment) -> None:
-            try:
-                if not failures:
-                    run(episode)
-            except (LimitReached, CutOff) as error:
-                failures.append(error)
-            except Exception as error:
-                failures.append(error)
-                self._gateway.cancel()
-
-        # Twice the slots, so that a request is ready whenever a slot comes free.
-        with ThreadPoolExecutor(max((2 * one.model.slots for one in self._gateway.of_design), default=1)) as pool:
-            try:
-                list(pool.map(guarded, episodes))
-            except BaseException:
-                self._gateway.cancel()
-                pool.shutdown(wait=False, cancel_futures=True)
-                raise
-        if others := [error for error in failures if not isinstance(error, LimitReached)]:
-            raise others[0]
-        if failures:
-            self._confirm_and_sync()
-            raise failures[0]
-
-    def _confirm_and_sync(self) -> None:
         self._gateway.confirm()
         self._journal.sync()
+        return [self._named_and_dated(cast(Finished, outcomes[episode.key])) for episode in episodes]
 
     def _is_outdated(self, value: object) -> bool:
         """Whether it is an episode that ended on an error which has since gone away, or is declared no more."""
@@ -172,6 +145,38 @@ class Runner:
         finally:
             self._gateway.leave(episode.key)
         return finish(ledger, status, self._journal, outline, self._stamp, self._kept.code)
+
+
+def side_by_side(gateway: Gateway, run: Callable[[T], None], work: Sequence[T], slots: int) -> None:
+    """The first failure, or a signal, stops new calls; those in flight still finish and reach the journal.
+
+    The limit cancels nothing: each episode meets it by itself, but for one that must not be left half done.
+    """
+    failures: list[Exception] = []
+
+    def guarded(one: T) -> None:
+        try:
+            if not failures:
+                run(one)
+        except (LimitReached, CutOff) as error:
+            failures.append(error)
+        except Exception as error:
+            failures.append(error)
+            gateway.cancel()
+
+    # Twice the slots, so that a request is ready whenever a slot comes free.
+    with ThreadPoolExecutor(2 * slots or 1) as pool:
+        try:
+            list(pool.map(guarded, work))
+        except BaseException:
+            gateway.cancel()
+            pool.shutdown(wait=False, cancel_futures=True)
+            raise
+    if others := [error for error in failures if not isinstance(error, LimitReached)]:
+        raise others[0]
+    if failures:
+        gateway.confirm()
+        raise failures[0]
 
 
 def _unanswered(outcomes: dict[Key, Finished | Unanswered]) -> list[Unanswered]:

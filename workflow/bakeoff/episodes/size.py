@@ -86,7 +86,12 @@ def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, i
         most = EpisodeBound([config.user], turns * ((user.context_limit or 0) + cap), turns * cap)
         bounds.append((with_user * runs, most))
         text += f" The simulated user may take {_tokens(bounds[-1:]):,} more{_unbounded(bounds[-1:], 'its prompts')}."
-    return " ".join([text, *_money(setup, bounds)])
+    if judge := config.judge_model:
+        cap = _own_cap(judge.model, config.budget) or judge.model.max_output
+        bounds.append((each * runs, EpisodeBound([judge], (judge.model.context_limit or 0) + cap, cap)))
+        text += f" The judge may take {_tokens(bounds[-1:]):,} more{_unbounded(bounds[-1:], 'its prompts')}."
+    of_scorer = ["The scorer's calls come on top, and only `limit` bounds them."] * bool(setup.study.scorer_models)
+    return " ".join([text, *_money(setup, bounds), *of_scorer])
 
 
 def _tokens(bounds: Sequence[tuple[int, EpisodeBound]]) -> int:

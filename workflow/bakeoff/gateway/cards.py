@@ -78,9 +78,14 @@ def card_of(study: Study, chosen: ChosenModel) -> ModelCard:
         return identify(study, chosen.model)
 
 
+def checked_card(study: Study, condition: str, chosen: ChosenModel) -> ModelCard:
+    """As the rule `check_model` left it. It asks no server."""
+    return ModelCard(**read_json(model_card(study.results, card_name(condition, chosen, study.config))))
+
+
 def size_managed_server(study: Study) -> None:
     """Whichever model is asked first starts the study's Ollama, which must then have room for all."""
-    models = [*(chosen.model for _, chosen in study.config.every_model()), study.config.user.model]
+    models = [chosen.model for _, chosen in study.config.all_models]
     if managed := [model for model in models if model.url is None]:
         from bakeoff.gateway.managed.models import needs_conversion
         from bakeoff.gateway.managed.server import expect
@@ -103,8 +108,8 @@ def sent_for_user(study: Study) -> dict[str, Any] | None:
 def model_warnings(setup: Setup) -> list[str]:
     """Of the settings that a checked model's requests lack."""
     study, user, found = setup.study, setup.config.user.model, []
-    for condition, chosen in setup.used_models():
-        card = ModelCard(**read_json(model_card(study.results, card_name(condition, chosen, setup.config))))
+    for condition, chosen in setup.called_models():
+        card = checked_card(study, condition, chosen)
         found += departures(chosen.model, card.name, card.sent)
     found += departures(user, f"{study.model_name(user)}, as the simulated user,", sent_for_user(study))
     return list(dict.fromkeys(found))
@@ -184,7 +189,7 @@ def _with_all_quirks(study: Study, model: Model, found: Identity) -> Identity:
 
 
 def _has_paid(study: Study) -> bool:
-    return any(study.journal.glob("calls/*/*/*"))
+    return any(study.journal.glob("calls/*/*/*")) or any(study.journal.glob("grades/*"))
 
 
 def _ask_server(study: Study, model: Model, pinned: Identity | None) -> Identity:

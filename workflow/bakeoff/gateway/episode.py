@@ -12,7 +12,8 @@ class EpisodeKey(Hashable, Protocol):
     """Different for each episode of a job."""
 
     @property
-    def design(self) -> str: ...
+    def design(self) -> str:
+        """Empty for the grading of an answer."""
 
     @property
     def condition(self) -> str: ...

@@ -1,4 +1,4 @@
-"""What a study has paid for: each reply in journal/calls/, and the count of its tokens in journal/spent/.
+"""What a study has paid for: each reply in journal/calls/ or grades/, and the count of its tokens in journal/spent/.
 
 Each job appends to files of its own, so nothing depends on locks or atomic appends, which shared filesystems do not
 promise.
@@ -23,7 +23,6 @@ from bakeoff.core.errors import BakeoffError
 from bakeoff.core.metrics import write_money
 from bakeoff.core.secrets import with_stand_ins, without_stand_ins
 from bakeoff.migrations.journal import enter_earlier_spending, upgraded, upgraded_entry
-from bakeoff.study.config import BASE
 from bakeoff.study.folder import Study
 from bakeoff.study.models import ChosenModel
 from bakeoff.study.prices import Prices, call_money, stored_prices
@@ -45,14 +44,14 @@ def read_records(path: Path) -> Iterator[dict[str, Any]]:
 
 
 class Journal:
-    """The records of one design under one condition.
+    """The records of one design under one condition, or those of all grades.
 
     A line is `CRC-32, space, JSON`; one that fails its checksum was half written, and is passed over. Nothing is ever
     rewritten: a record is withdrawn by a later one with a null value, and set aside by a later one that `replaces` it.
     """
 
-    def __init__(self, folder: Path, questions: Collection[str]) -> None:
-        """Only the records of `questions` are held in memory."""
+    def __init__(self, folder: Path, questions: Collection[str] | None) -> None:
+        """Only the records of `questions` are held in memory; with None, all."""
         self._folder = folder
         self._values: dict[str, Any] = {}
         self._hidden: set[str] = set()
@@ -61,10 +60,11 @@ class Journal:
         self._lock = threading.Lock()
         self.read(questions)
 
-    def read(self, questions: Collection[str]) -> None:
+    def read(self, questions: Collection[str] | None) -> None:
         """Takes in what any job has written of these by now."""
         for path in sorted(self._folder.glob("*.jsonl")):
-            for key, record in {r["key"]: r for r in read_records(path) if r["question_id"] in questions}.items():
+            wanted = (r for r in read_records(path) if questions is None or r["question_id"] in questions)
+            for key, record in {r["key"]: r for r in wanted}.items():
                 # Of two jobs that made the same call, the one that began first wins, unless the other knew of it.
                 if record["value"] is not None and (key not in self._values or record.get("replaces")):
                     self._values[key], self._days[key] = without_stand_ins(record["value"]), record["date"]
@@ -176,7 +176,7 @@ class Spending:
     def __init__(self, study: Study) -> None:
         self._config, self._limit = study.config, study.config.limit
         self.folder = study.journal.absolute() / "spent"
-        self._models = [*study.config.every_model(), (BASE, study.config.user)]
+        self._models = study.config.all_models
         self._in_dollars = study.config.in_dollars
         self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
         self._lock = threading.Lock()

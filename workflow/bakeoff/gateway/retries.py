@@ -222,9 +222,9 @@ def _describe(unanswered: Sequence[Unanswered]) -> str:
     if others := set[str]().union(*list(questions.values())[_MOST_ERRORS:]):
         errors.append(f"  {_listed(others)}: other errors")
     servers = " or ".join(dict.fromkeys(server_name(one.error.model) for one in unanswered))
+    what = f'episodes of design "{key.design}" (condition {key.condition})' if key.design else "answers that it grades"
     lines = [
-        f"{servers} is unreachable or failing for some episodes of design "
-        f'"{key.design}" (condition {key.condition}), and they are not scored:',
+        f"{servers} is unreachable or failing for some {what}, and they are not scored:",
         *errors,
         RESUME,
     ]

@@ -20,7 +20,7 @@ from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.files import read_json, require_writable, write_json
 from bakeoff.core.secrets import scrub
 from bakeoff.core.sections import NAME
-from bakeoff.core.tables import ANALYSIS, NODES, OF_WAVES, OUTCOMES, PLANNERS, RECORDS, SCORES, Table
+from bakeoff.core.tables import ANALYSIS, GRADING_CALLS, NODES, OF_WAVES, OUTCOMES, PLANNERS, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Tally
 from bakeoff.gateway.journal import Spending
 from bakeoff.gateway.managed.server import stop_server
@@ -95,12 +95,13 @@ class Pipeline:
         self._started, study = started, self.study
         self.fingerprints: dict[str, str] = started["fingerprints"]
         self._cards = {(c, d): cards for c, d, cards in started["cards"]}
+        self.grading_cards = [str(layout.model_card(study.results, card)) for card in started["grading_cards"]]
         self.config, task = study.config, study.extended
         self.prepared = {step: f"results/{table.name}.parquet" for step, table in task.own_tables.prepared.items()}
         in_waves = bool(self.fingerprints["look"])
         self.shards = Shards(study, in_waves, self._engine.checkpoints)
         self.analysis_files = _files([OUTCOMES, *ANALYSIS, NODES, PLANNERS, *(OF_WAVES if in_waves else ())])
-        self.score_files = _files([SCORES, *task.own_tables.graded])
+        self.score_files = _files([SCORES, *[GRADING_CALLS] * bool(self.grading_cards), *task.own_tables.graded])
 
     def _prepare(self, study: Study) -> dict[str, Any]:
         if not self._engine.is_dry_run:
@@ -112,6 +113,7 @@ class Pipeline:
         of_study.setup, of_study.sources = hashes.setup, hashes.sources
         return {
             "cards": [[*run, list(hashes.setup.cards(*run))] for run in runs],
+            "grading_cards": hashes.setup.grading_cards,
             # First, so that an edit between the two stops the jobs.
             "study": of_study.all(),
             "fingerprints": hashes.all(),

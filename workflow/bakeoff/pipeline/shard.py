@@ -2,11 +2,12 @@
 
 import gc
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bakeoff.core.errors import BakeoffError
-from bakeoff.core.files import read_json, write_json, write_text
+from bakeoff.core.files import write_json, write_text
 from bakeoff.core.records import question_of
 from bakeoff.core.tables import RECORDS
 from bakeoff.designs.adapters import adapter_for
@@ -15,13 +16,11 @@ from bakeoff.episodes.leaks import refuse_leaks
 from bakeoff.episodes.ledger import Assignment
 from bakeoff.episodes.progress import Reporter
 from bakeoff.episodes.runner import Runner
-from bakeoff.gateway.client import ModelCard
+from bakeoff.gateway.cards import checked_card
 from bakeoff.provenance.fingerprints import Fingerprints
 from bakeoff.provenance.freeze import enforce
 from bakeoff.provenance.manifest import RUNTIME, versions
 from bakeoff.study import layout
-from bakeoff.study.config import card_name
-from bakeoff.study.models import ChosenModel
 
 
 def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shard: int) -> list[Path]:
@@ -44,10 +43,7 @@ def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shar
         for repeat in range(repeats[question.split or "test"])
     ]
 
-    def card_of(chosen: ChosenModel) -> ModelCard:
-        return ModelCard(**read_json(layout.model_card(study.results, card_name(condition, chosen, config))))
-
-    job = Job.open(setup, design, condition, card_of, own)
+    job = Job.open(setup, design, condition, partial(checked_card, study, condition), own)
     with adapter_for(job) as adapter:
         # The manifest has today's versions, which after an upgrade are not those that ran the episodes.
         runner = Runner(job, adapter, {"reader": hashes.reader, "versions": json.dumps(versions(RUNTIME))})

@@ -125,9 +125,21 @@ def replay_tools(study: Study, out: Path, own_code: bool = True) -> None:
 
 
 def score_answers(study: Study, out: Path) -> None:
-    from bakeoff.scoring.scorers import score
+    from bakeoff.scoring.scorers import require_a_score, score
 
-    for table, frame in score(study, Records.read(out, study.table(tables.QUESTIONS))):
+    records, graders = Records.read(out, study.table(tables.QUESTIONS)), None
+    if study.graders:
+        from bakeoff.gateway.cards import checked_card
+        from bakeoff.provenance.freeze import enforce
+        from bakeoff.scoring.graders import Graders
+
+        if out != study.dev:
+            enforce(Setup(study))
+        graders = Graders(study, lambda chosen: checked_card(study, BASE, chosen))
+    scored = score(study, records, graders)
+    require_a_score(records, scored[0][1])
+    tables.GRADING_CALLS.path(out).unlink(missing_ok=True)
+    for table, frame in scored:
         table.write(frame, out)
 
 

@@ -375,8 +375,8 @@ class Dependencies:
     @cached_property
     def counted_elsewhere(self) -> re.Pattern[str]:
         """bakeoff's own files, and the code of the task and the scorer, which counts by the stage that uses it."""
-        questions = self._config.questions.path
-        files: list[Path | str] = [*_BAKEOFFS_FILES, *([questions] if questions else []), *self._code_of_task]
+        named = [self._config.questions.path, self._config.judge and self._config.judge.rubric]
+        files: list[Path | str] = [*_BAKEOFFS_FILES, *filter(None, named), *self._code_of_task]
         return re.compile("|".join(_pattern_of(self._whole(file)).pattern for file in files), re.DOTALL)
 
     @cached_property

@@ -25,7 +25,7 @@ from bakeoff.provenance.excerpts import ASKING, RUNNING, SCORING, SHOWING, TaskC
 from bakeoff.provenance.files import Dependence
 from bakeoff.provenance.setup import Setup
 from bakeoff.study.analysis_plan import DECIDE_LOOKS
-from bakeoff.study.config import card_name, cards_of
+from bakeoff.study.config import BASE, card_name, cards_of
 from bakeoff.study.folder import Study
 from bakeoff.study.layout import result_folders
 from bakeoff.study.models import ChosenModel
@@ -190,7 +190,8 @@ class Fingerprints:
     @cached_property
     def protocol(self) -> str:
         plan, frozen = self.setup.preregistration.plan, self.setup.preregistration.frozen
-        return hash_value([self.gather, self.setup.scoring_rule, plan.model_dump(), frozen and frozen.model_dump()])
+        scoring = [self.setup.scoring_rule, *self._grading]
+        return hash_value([self.gather, *scoring, plan.model_dump(), frozen and frozen.model_dump()])
 
     @cached_property
     def replay(self) -> str:
@@ -205,7 +206,17 @@ class Fingerprints:
     @cached_property
     def _scoring(self) -> list[Any]:
         files = self._files(self.setup.files.of_scoring())
-        return [self.scoring_code, files, self.setup.scoring_rule, self.task.settings("scores")]
+        return [self.scoring_code, files, self.setup.scoring_rule, self.task.settings("scores"), *self._grading]
+
+    @cached_property
+    def _grading(self) -> list[Any]:
+        config = self.config
+        models = [
+            [one.key, self.model(card_name(BASE, one, config)), one.model.failures, one.model.context_limit]
+            for one in self.study.graders
+        ]
+        prices = [repr(one.prices) for one in self.study.graders]
+        return [models, prices, config.judge and self.study.rubric] if models else []
 
     @cached_property
     def score(self) -> str:

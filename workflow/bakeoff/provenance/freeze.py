@@ -49,8 +49,8 @@ def _identity(setup: Setup, model: Model) -> list[Any]:
 
 
 def _model_parts(setup: Setup, digest_of: DigestOf) -> dict[str, Any]:
-    """The study's model under each condition, and each further one that a design calls."""
-    config, used = setup.config, setup.used_models()
+    """The study's model under each condition, and each further one that a design calls, or that grades."""
+    config, used = setup.config, setup.called_models()
     places = {"" if name == BASE else f" of {name}": (name, config.main(name)) for name in config.condition_names}
     in_base = {chosen.key: chosen.model for condition, chosen in used if condition == BASE}
     for condition, chosen in used:
@@ -87,6 +87,8 @@ def protocol_hashes(setup: Setup, digest_of: DigestOf) -> Hashes:
         parts["waves"] = [WAVES_VERSION, order_of_items(study, setup.preregistration.plan.max_items)]
     if asked["persona"].count():
         parts["simulated user"] = setup.user
+    if config.judge:
+        parts["rubric"] = study.rubric
     parts |= _model_parts(setup, digest_of)
     for condition in config.condition_names:
         of = "" if condition == BASE else f" of {condition}"

@@ -78,6 +78,21 @@ def _user(setup: Setup, sent: dict[str, Any] | None) -> dict[str, Any]:
     }
 
 
+def _grading(setup: Setup) -> dict[str, Any]:
+    """`judge` and `scorer_models`, where the study has them."""
+
+    def described(chosen: ChosenModel) -> dict[str, Any]:
+        card, prices = _card(setup, BASE, chosen), chosen.prices and chosen.prices.model_dump(exclude_none=True)
+        return {"model": card, "decoding": _decoding(chosen.model, chosen.model.decoding, card), "prices": prices}
+
+    study, judge = setup.study, setup.config.judge_model
+    found = {
+        "judge": judge and described(judge) | {"rubric": study.rubric},
+        "scorer_models": {name: described(one) for name, one in study.scorer_models.items()},
+    }
+    return {name: value for name, value in found.items() if value}
+
+
 def build_manifest(
     hashes: Fingerprints, model_warnings: Sequence[str], sent_for_user: dict[str, Any] | None, with_test: bool
 ) -> dict[str, Any]:
@@ -85,7 +100,7 @@ def build_manifest(
     conditions = {name: _condition(setup, name) for name in config.condition_names}
     questions = study.table(QUESTIONS)
     guessed = [study.question_file] if study.question_file and not config.questions.encoding else []
-    is_listed = any(isinstance(chosen.prices, ListedPrices) for _, chosen in setup.used_models())
+    is_listed = any(isinstance(chosen.prices, ListedPrices) for _, chosen in setup.called_models())
     preregistration = freeze_status(hashes)
     if with_test and config.repeats.test:
         preregistration["deviations"] += LookHistory(study.journal).deviations(setup.in_waves)
@@ -112,6 +127,7 @@ def build_manifest(
         ],
         "encodings": guessed_encodings(guessed),
         "scoring_rule": setup.scoring_rule,
+        **_grading(setup),
         "repeats": config.repeats.model_dump(),
         **conditions.pop("base"),
         "conditions": conditions,

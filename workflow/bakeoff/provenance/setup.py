@@ -21,6 +21,7 @@ from bakeoff.study.designs import Prompt, resolve_all, user_prompt
 from bakeoff.study.folder import Study
 from bakeoff.study.models import MAIN, ChosenModel, ChosenModels, Model, require_prices
 from bakeoff.study.preregistration import FILE, check_names, read_preregistration, unknown_names
+from bakeoff.study.sources import parameters
 
 LIMITED = "limit.money is set"
 _OVERRIDING = {"temperature", "max_output", "think", "context"}
@@ -49,9 +50,11 @@ class Setup:
         self.in_waves = self.preregistration.plan.in_waves and self.config.repeats.test > 0
         if self.in_waves and len(self.entries) - len(self.floors) < 2:
             raise BakeoffError(f"{FILE}: `stopping: waves` chooses among designs, and needs two that call a model")
-        for condition, chosen in self.used_models():
+        _check_grading(study, self.in_waves)
+        for _, chosen in self.called_models():
             if self.config.limit.money is not None:
                 require_prices(chosen, LIMITED)
+        for condition, chosen in self.used_models():
             if self.preregistration.plan.cost == "money" and condition == BASE:
                 require_prices(chosen, f"{FILE}: cost is money")
         if self.config.limit.money is not None and self.config.user_model.model_fields_set:
@@ -78,6 +81,15 @@ class Setup:
             for chosen in models.all
         }
         return [(condition, chosen) for (condition, _), chosen in found.items()]
+
+    def called_models(self) -> list[tuple[str, ChosenModel]]:
+        """Those of the designs, and then those that only grade."""
+        used = self.used_models()
+        return used + [(BASE, one) for one in self.study.graders if (BASE, one) not in used]
+
+    @property
+    def grading_cards(self) -> list[str]:
+        return list(dict.fromkeys(card_name(BASE, one, self.config) for one in self.study.graders))
 
     @property
     def unpriced(self) -> list[str]:
@@ -182,6 +194,23 @@ def ran_with(design: Mapping[str, Any], tools: Mapping[str, Any], condition: Map
         [condition.get(name) for name in ("tool_failure", "extra_tools")],
     ]
     return hash_value([{**design, "code": sorted(design["code"].values())}, tools, settings, *more])
+
+
+def _check_grading(study: Study, in_waves: bool) -> None:
+    if in_waves and study.graders:
+        grader = "a judge" if study.config.judge else "a scorer that takes `models`"
+        raise BakeoffError(
+            f"{FILE}: `stopping: waves` cannot be used with {grader}. "
+            "Waves drop designs on a model's grades before any label can correct them, so a biased grader would "
+            "decide the pick. Remove `stopping`, and bound the cost with questions.sample or `limit`"
+        )
+    if study.config.judge:
+        assert study.rubric
+        if (scorer := study.scorer) and not {"correct", "score"} & {*parameters(scorer.file, scorer.name)}:
+            raise BakeoffError(
+                f"{scorer.file}: {scorer.name} would replace the judge's grade unread. Give it a parameter `correct`, "
+                "which is that grade, or remove `judge` or `scorer` from config.yaml"
+            )
 
 
 def _check_plan(plan: AnalysisPlan, study: Study) -> list[str]:

@@ -71,6 +71,11 @@ def _scored(setup: Setup, plan: AnalysisPlan, parts: list[layout.Part]) -> pl.Da
     )
     records = Records(study.table(tables.QUESTIONS), episodes.collect(), tool_calls, turns)
     (table, scores), *_ = score(study, records)
+    if unscored := scores.filter(pl.col("correct").is_null())["question_id"].to_list():
+        raise BakeoffError(
+            f'the scorer returns None for question "{unscored[0]}", and waves stop on a score for every episode; '
+            "return one, or remove `stopping: waves`"
+        )
     no_replay = tables.REPLAY.from_rows([]).lazy()
     return outcomes_of(study, plan, records.episodes, table.conform(scores).collect(), calls, no_replay)[1]
 

@@ -1,70 +1,105 @@
-"""Scoring episodes from their records alone: by the task's `grade`, its `score`, and then the config's `scorer`.
+"""Scoring episodes from their records alone: by the task's `grade`, its `score`, the `judge`, and then the `scorer`.
 
-No language model judges, and no environment is opened.
+Each replaces the `correct` of those before it. No environment is opened.
 """
 
 import inspect
 import math
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from bakeoff.core.errors import BakeoffError, suggest
+from bakeoff.core.errors import BakeoffError, EpisodeOver, suggest
 from bakeoff.core.health import FAILURES
 from bakeoff.core.records import Records
-from bakeoff.core.tables import BOOL, EPISODES, FLOAT, KEY, OUTCOMES, SCORES, TEXT, Row, Table
+from bakeoff.core.tables import BOOL, EPISODES, FLOAT, GRADED, GRADING_CALLS, KEY, OUTCOMES, SCORES, TEXT, Row, Table
 from bakeoff.core.task import Episode, Question, defines
+from bakeoff.scoring.judge import material, not_graded
 from bakeoff.study.folder import Study
 from bakeoff.study.plugins import Plugin
 
+if TYPE_CHECKING:
+    from bakeoff.scoring.graders import Graders
 
-def score(study: Study, records: Records) -> list[tuple[Table, pl.DataFrame]]:
-    """The scores first, and then the task's own tables.
+
+def score(study: Study, records: Records, graders: "Graders | None" = None) -> list[tuple[Table, pl.DataFrame]]:
+    """The scores first, and then the task's own tables and the calls of `graders`, which a study with any needs.
 
     An episode that did not end in an answer is wrong, whatever state it left: otherwise a model that failed at
-    once would pass each case in which the right thing is to change nothing.
+    once would pass each case in which the right thing is to change nothing. An answer that could not be graded is
+    neither right nor wrong.
     """
     task = study.extended
     with study.plugin.locating_errors():
         graded = task.grade(records)
     scores = graded.pop(SCORES, records.episodes.select(KEY))
     own: list[str] = []
-    scorers = [_score_with_task] * defines(study.task, "score") + [_score_with_scorer] * bool(study.config.scorer)
-    for scorer in scorers:
-        given = scorer(study, records, scores)
+    scorers = [_score_with_task] * defines(study.task, "score") + [_score_with_judge] * bool(study.config.judge)
+    for scorer in scorers + [_score_with_scorer] * bool(study.config.scorer):
+        given = scorer(study, records, scores, graders)
         scores, own = scores.with_columns(given), [*own, *given.columns]
+    if study.config.judge and "readable" in scores.columns:
+        # The task's own rules may have found nothing to grade where the judge did.
+        scores = scores.with_columns(readable=True)
 
     answered = records.episodes["status"] == "answered"
     share = pl.when(answered).then(pl.col("score" if own else "correct").cast(pl.Float64)).otherwise(0.0)
-    scores = scores.with_columns(correct=pl.col("correct").fill_null(False) & answered, score=share)
+    correct = pl.col("correct") if own else pl.col("correct").fill_null(False)
+    scores = scores.with_columns(correct=correct & answered, score=share)
     with study.plugin.locating_errors():
         scores = task.explain(scores)
     failure = records.episodes["status"].replace_strict(FAILURES, default=None, return_dtype=pl.String)
     scores = SCORES.filled(scores.lazy()).drop("item_id").collect()
     items = records.questions.select("question_id", "item_id")
-    scores = scores.with_columns(error_kind=pl.coalesce(failure, "error_kind")).join(
-        items, on="question_id", validate="m:1", maintain_order="left"
-    )
+    kind = pl.when(pl.col("correct").is_not_null()).then(pl.coalesce(failure, "error_kind"))
+    scores = scores.with_columns(error_kind=kind).join(items, on="question_id", validate="m:1", maintain_order="left")
     table = SCORES.plus(task.own_tables.score_columns).plus({name: scores.schema[name] for name in own})
-    return [(table, table.filled(scores.lazy()).collect()), *graded.items()]
+    calls = [(GRADING_CALLS, graders.calls())] if graders else []
+    return [(table, table.filled(scores.lazy()).collect()), *graded.items(), *calls]
 
 
-_TAKEN = {*EPISODES.columns, "item_id", "type", "language", "no_tool", "money"} - {"error"}
+def require_a_score(records: Records, scores: pl.DataFrame) -> None:
+    """Otherwise the episodes without an answer, which are wrong, would be all that the analysis saw."""
+    answered = scores.filter(records.episodes["status"] == "answered")
+    if answered.height and not answered["correct"].count():
+        reasons = answered["grade_reason"].drop_nulls() if "grade_reason" in answered.columns else []
+        cause = reasons[0] if len(reasons) else f"The scorer returns None for each; it {_EXPECTED}."
+        raise BakeoffError(f"none of the {answered.height:,} answers has a grade. {cause}")
+
+
+_TAKEN = {*EPISODES.columns, "item_id", "type", "language", "no_tool", "money", "graded_by"} - {"error"}
 _KINDS = {bool: BOOL, float: FLOAT, str: TEXT}
 _EXPECTED = "should return True or False, a share from 0 to 1, or a dict of metrics with `correct` among them"
 
 Scorer = Callable[[int, Question, Episode], Any]
 
 
-def _score_with_task(study: Study, records: Records, earlier: pl.DataFrame) -> pl.DataFrame:
+def _score_with_task(study: Study, records: Records, earlier: pl.DataFrame, graders: "Graders | None") -> pl.DataFrame:
     def scorer(_: int, question: Question, episode: Episode) -> Any:
         return study.task.score(question, episode)
 
     return _scores(scorer, study.plugin, "score", records, with_episode=True)
+
+
+def _score_with_judge(study: Study, records: Records, earlier: pl.DataFrame, graders: "Graders | None") -> pl.DataFrame:
+    assert graders
+    shown: list[str | None] = []
+    questions: dict[str, Question] = {}
+    for question, episode in records.each(with_calls=False):
+        shown.append(text := material(question, episode) if episode.status == "answered" else None)
+        if text:
+            questions.setdefault(text, question)
+    # A question's answers follow each other, so that the server finds the start of each prompt in its cache.
+    texts = sorted(questions)
+    given = graders.grade_all([(questions[text], partial(graders.judge, text)) for text in texts])
+    grades = dict(zip(texts, given, strict=True))
+    rows = [grades[text] if text else {"correct": False} for text in shown]
+    return pl.DataFrame(rows, {"correct": BOOL, **GRADED}).with_columns(score=pl.col("correct").cast(FLOAT))
 
 
 def parameters_of(scorer: Plugin) -> Mapping[str, inspect.Parameter]:
@@ -73,7 +108,9 @@ def parameters_of(scorer: Plugin) -> Mapping[str, inspect.Parameter]:
         return inspect.signature(function).parameters
 
 
-def _score_with_scorer(study: Study, records: Records, earlier: pl.DataFrame) -> pl.DataFrame:
+def _score_with_scorer(
+    study: Study, records: Records, earlier: pl.DataFrame, graders: "Graders | None"
+) -> pl.DataFrame:
     """It takes what it wants by name. The design's name is not on offer, so that no scorer can favour one."""
     plugin = study.scorer
     assert plugin
@@ -90,6 +127,7 @@ def _score_with_scorer(study: Study, records: Records, earlier: pl.DataFrame) ->
             "language": question.language,
             "data": question.data,
             "episode": episode,
+            "models": graders.models if graders and study.scorer_models else None,
         }
 
     offered = offer(0, *next(records.each(with_calls=False))).keys() - {"readable"}
@@ -99,26 +137,45 @@ def _score_with_scorer(study: Study, records: Records, earlier: pl.DataFrame) ->
             f'{plugin.file}: {plugin.name} takes "{unknown}", which is not on offer; {suggest(unknown, offered)}'
         )
 
+    if "models" in wanted and not study.scorer_models:
+        raise BakeoffError(f"{plugin.file}: to take `models`, {plugin.name} must be a plain `def` in this very file")
+
     def scorer(number: int, question: Question, episode: Episode) -> Any:
         on_offer = offer(number, question, episode)
+        if study.config.judge and on_offer["correct"] is None:
+            return None
         return function(**{name: on_offer[name] for name in wanted})
 
-    return _scores(scorer, plugin, plugin.name, records, with_episode="episode" in wanted)
+    given = _scores(scorer, plugin, plugin.name, records, "episode" in wanted, graders if "models" in wanted else None)
+    # What the judge has said stands, unless the scorer says more.
+    return given.with_columns(
+        given[name].fill_null(earlier[name]) for name in GRADED if name in given and name in earlier
+    )
 
 
-def _scores(scorer: Scorer, plugin: Plugin, name: str, records: Records, with_episode: bool) -> pl.DataFrame:
-    """An episode without an answer is wrong in any case, so the scorer need not be ready for one."""
-    rows: list[Row] = []
-    for number, (question, episode) in enumerate(records.each(with_calls=with_episode)):
+def _scores(
+    scorer: Scorer, plugin: Plugin, name: str, records: Records, with_episode: bool, graders: "Graders | None" = None
+) -> pl.DataFrame:
+    """An episode without an answer is wrong in any case, so the scorer need not be ready for one, nor pay for it."""
+
+    def row_of(number: int, question: Question, episode: Episode) -> Row:
         answered = episode.status == "answered"
         try:
             with plugin.locating_errors():
-                returned = scorer(number, question, episode) if answered or with_episode else False
-            rows.append(_metrics(returned, f"{plugin.file}: {name}"))
+                try:
+                    is_asked = answered or (with_episode and not graders)
+                    returned = scorer(number, question, episode) if is_asked else False
+                except EpisodeOver as over:
+                    returned = not_graded(over)
+            return _metrics(returned, f"{plugin.file}: {name}")
         except BakeoffError as error:
             if answered:
                 raise BakeoffError(f'{error}\n(while scoring question "{question.id}")') from None
-            rows.append({"correct": False, "score": 0.0})
+            return {"correct": False, "score": 0.0}
+
+    each = enumerate(records.each(with_calls=with_episode))
+    work = ((question, partial(row_of, number, question, episode)) for number, (question, episode) in each)
+    rows = graders.grade_all(list(work)) if graders else [row() for _, row in work]
     answered_ones = records.episodes["status"] == "answered"
     names = dict.fromkeys(metric for row in rows for metric in row)
     columns = [_column(metric, [row.get(metric) for row in rows], f"{plugin.file}: {name}") for metric in names]
@@ -128,9 +185,11 @@ def _scores(scorer: Scorer, plugin: Plugin, name: str, records: Records, with_ep
 def _metrics(returned: Any, who: str) -> Row:
     given = dict(returned) if isinstance(returned, Mapping) else {"correct": returned}
     metrics = {name: _plain(value) for name, value in given.items()}
-    if not _is_share(metrics.get("correct")):
+    is_unscored = metrics.get("correct", False) is None
+    if not (is_unscored or _is_share(metrics.get("correct"))):
         raise BakeoffError(f"{who} {_EXPECTED}, not {returned!r:.80}")
-    if not _is_share(share := metrics.get("score", metrics["correct"])):
+    share = metrics.get("score", metrics["correct"])
+    if not (is_unscored or _is_share(share)):
         raise BakeoffError(
             f'{who} returns {share!r:.60} as "score", which is a share from 0 to 1; give it another name'
         )
@@ -139,6 +198,8 @@ def _metrics(returned: Any, who: str) -> Row:
             raise BakeoffError(f'{who} returns a metric called "{name}"; use a word that is no column of the episodes')
         if not (value is None or type(value) in _KINDS) or (isinstance(value, float) and not math.isfinite(value)):
             raise BakeoffError(f'{who} returns {value!r:.60} as "{name}"; a metric is a bool, a number or a text')
+    if is_unscored:
+        return metrics | {"score": None}
     # Ten tenths, added up, fall short of 1.
     return metrics | {"correct": round(metrics["correct"], 9) == 1, "score": float(share or 0)}
 

@@ -1,10 +1,14 @@
 """Trying a user's environment and scoring code before anything is paid."""
 
+from functools import partial
+
 from bakeoff.core.records import Records, question_of
 from bakeoff.core.tables import EPISODES, MODEL_CALLS, QUESTIONS, REPLAY, TOOL_CALLS, TURNS, Row
 from bakeoff.core.task import Question, defines
 from bakeoff.episodes.environment import open_environment
+from bakeoff.gateway.cards import card_of
 from bakeoff.provenance.setup import Setup
+from bakeoff.scoring.graders import Graders
 from bakeoff.scoring.outcomes import outcomes_of
 from bakeoff.scoring.scorers import score
 from bakeoff.study.config import BASE
@@ -17,9 +21,12 @@ def first_question(setup: Setup) -> Question:
 
 
 def try_scoring(setup: Setup) -> Row | None:
-    """The outcome of an episode on the first question that does nothing; None where no code of the user's scores."""
+    """The outcome of an episode on the first question that does nothing; None where only built-in rules score.
+
+    A model that grades is really asked.
+    """
     study, question = setup.study, first_question(setup)
-    if not (study.config.scorer or defines(study.task, "score")):
+    if not (study.config.scorer or study.config.judge or defines(study.task, "score")):
         return None
     with open_environment(study, question) as environment:
         state = environment and environment.state()
@@ -30,6 +37,8 @@ def try_scoring(setup: Setup) -> Row | None:
     ]
     episodes = EPISODES.from_rows([{**key, "status": "answered", "answer": _REPLY, "tool_calls": 0}])
     tool_calls, model_calls, replay = (table.from_rows([]).lazy() for table in (TOOL_CALLS, MODEL_CALLS, REPLAY))
-    (_, scores), *_ = score(study, Records(study.table(QUESTIONS), episodes, tool_calls, TURNS.from_rows(turns).lazy()))
-    outcomes_of(study, setup.preregistration.plan, episodes, scores, model_calls, replay)
+    records = Records(study.table(QUESTIONS), episodes, tool_calls, TURNS.from_rows(turns).lazy())
+    (_, scores), *_ = score(study, records, Graders(study, partial(card_of, study)) if study.graders else None)
+    if scores["correct"].count():
+        outcomes_of(study, setup.preregistration.plan, episodes, scores, model_calls, replay)
     return scores.row(0, named=True)

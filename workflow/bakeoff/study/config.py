@@ -10,7 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    Field,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from bakeoff.core.errors import suggest
 from bakeoff.core.files import hash_value
@@ -212,6 +219,10 @@ class Judge(Section):
     rubric: Path | None = None
 
 
+_JUDGE_OUTPUT = 1000
+"""Room for a reason, however short the designs' replies are kept."""
+
+
 class Blueprints(Section):
     """Which plans go into results/blueprints.jsonl, and in what form."""
 
@@ -280,6 +291,16 @@ class Config(Section):
             given = given | {"conditions": {name: resolved(one, "model") for name, one in conditions.items()}}
         return resolved(given, "user_model")
 
+    @field_validator("judge", mode="before")
+    @classmethod
+    def _on_or_off(cls, given: Any) -> Any:
+        """A bare `judge:` asks for one, like `judge: true`."""
+        return {} if given is None or given is True else None if given is False else given
+
+    @field_serializer("judge", mode="wrap")
+    def _off_stays_off(self, judge: Judge | None, dump: SerializerFunctionWrapHandler) -> Any:
+        return dump(judge) if judge else False
+
     @field_validator("model", mode="before")
     @classmethod
     def _has_no_prices(cls, given: Any) -> Any:
@@ -298,8 +319,10 @@ class Config(Section):
                 raise ValueError(
                     f'conditions.{name}.models: unknown model "{unknown}"; {suggest(unknown, self.models)}'
                 )
-        for chosen in self._all_models:
+        for _, chosen in self.all_models:
             chosen.model.check(chosen.key)
+        if (judge := self.judge_model) and judge.model.embeds:
+            raise ValueError("judge.model gives embeddings, and cannot grade; name a model that writes")
         if len({name.casefold() for name in self.condition_names}) < len(self.condition_names):
             raise ValueError(f'conditions: each needs a name of its own, and "{BASE}" always runs as it is')
         if "tokens" not in self.budget.model_fields_set and any(one.model.may_think for _, one in self.every_model()):
@@ -343,6 +366,19 @@ class Config(Section):
         start = self._start(self.user_model, "user_model", BASE) or self.main(BASE)
         return self._priced(start.changed(self.user_model, "user_model", None))
 
+    @property
+    def judge_model(self) -> ChosenModel | None:
+        """No condition changes it. The study's temperature is meant for the designs, and does not reach it."""
+        if self.judge is None:
+            return None
+        key, choice = "judge.model", self.judge.model
+        start = self._start(choice, key, BASE) or self.main(BASE).changed(PricedChange(temperature=0), key, None)
+        chosen = start.changed(choice, key, key)
+        if "max_output" not in choice.model_fields_set and chosen.model.max_output < _JUDGE_OUTPUT:
+            room = 8 * _JUDGE_OUTPUT if chosen.model.may_think else _JUDGE_OUTPUT
+            chosen = chosen.changed(PricedChange(max_output=room), key, key)
+        return self._priced(chosen)
+
     def named(self, name: str, condition: str) -> ChosenModel:
         chosen, change = ChosenModel.named(name, self.models[name]), self.condition(condition).models.get(name)
         return self._priced(
@@ -372,21 +408,22 @@ class Config(Section):
                 yield from ((condition, one) for one in self.models_of(condition, design, with_named=True).all)
 
     @property
-    def _all_models(self) -> list[ChosenModel]:
-        return [*(chosen for _, chosen in self.every_model()), self.user]
+    def all_models(self) -> list[tuple[str, ChosenModel]]:
+        """With the simulated user and the judge."""
+        return [*self.every_model(), *((BASE, one) for one in (self.user, self.judge_model) if one)]
 
     @property
     def in_dollars(self) -> bool:
         """Whether listed prices and a service's own charge apply. Prices of no named currency may be in any."""
         if self.currency:
             return unit_of(self.currency) == DOLLARS
-        given = [one.prices for one in self._all_models if not isinstance(one.prices, ListedPrices)]
+        given = [one.prices for _, one in self.all_models if not isinstance(one.prices, ListedPrices)]
         return self._assumes_dollars and not any(prices and (prices.input or prices.output) for prices in given)
 
     def look_up_prices(self, pins: Path, assume_dollars: bool) -> None:
         """For the hosted models that have none. Without `assume_dollars`, only if `currency` says so."""
         self._assumes_dollars = assume_dollars
-        unpriced = {(one.model.url or "", one.model.name) for one in self._all_models if not one.prices}
+        unpriced = {(one.model.url or "", one.model.name) for _, one in self.all_models if not one.prices}
         if (hosted := [(url, name) for url, name in unpriced if url.startswith("https://")]) and self.in_dollars:
             self._listed = {(url, name): pinned_prices(pins, url, name) for url, name in hosted}
 
@@ -434,5 +471,6 @@ def card_name(condition: str, chosen: ChosenModel, config: Config) -> str:
 
 
 def cards_of(config: Config) -> dict[str, ChosenModel]:
-    """Of every model that a design may call, by the name of its card."""
-    return {card_name(condition, chosen, config): chosen for condition, chosen in config.every_model()}
+    """Of the judge and every model that a design may call, by the name of its card."""
+    judge = [(BASE, config.judge_model)] if config.judge_model else []
+    return {card_name(condition, chosen, config): chosen for condition, chosen in (*judge, *config.every_model())}

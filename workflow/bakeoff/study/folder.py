@@ -17,13 +17,14 @@ from bakeoff.core.tables import QUESTIONS, Table
 from bakeoff.core.task import Task, defines
 from bakeoff.inputs.text import read_text
 from bakeoff.migrations.frozen import knew_listed_prices, scoring_defaults
-from bakeoff.study.config import Config, is_own
+from bakeoff.study.config import BASE, Config, is_own
 from bakeoff.study.extended_task import ExtendedTask
-from bakeoff.study.models import ChosenModels, Model
+from bakeoff.study.models import MAIN, ChosenModel, ChosenModels, Model
 from bakeoff.study.plugins import Plugin
 from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.privacy import guard_secrets
 from bakeoff.study.questions import file_questions, tabulate_questions
+from bakeoff.study.sources import parameters
 
 CONFIG = "config.yaml"
 
@@ -59,11 +60,11 @@ class Study:
     @cached_property
     def task(self) -> Task:
         kind, options = task_class(self.plugin), self.config.task_options
-        parameters = inspect.signature(kind).parameters
-        takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
-        if not takes_any and (unknown := options.keys() - parameters.keys()):
+        taken = inspect.signature(kind).parameters
+        takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in taken.values())
+        if not takes_any and (unknown := options.keys() - taken.keys()):
             name = min(unknown)
-            raise BakeoffError(f'{CONFIG}: the task has no option "{name}"; {suggest(name, parameters)}')
+            raise BakeoffError(f'{CONFIG}: the task has no option "{name}"; {suggest(name, taken)}')
         with self.plugin.locating_errors():
             task = kind(**options)
         # Also for a task that is a frozen dataclass.
@@ -72,9 +73,9 @@ class Study:
         )
         if isinstance(task, ExtendedTask):
             task.study = self
-        if not (defines(task, "score") or self.config.scorer or isinstance(task, ExtendedTask)):
+        if not (defines(task, "score") or self.config.scorer or self.config.judge or isinstance(task, ExtendedTask)):
             raise BakeoffError(
-                f"{self.plugin.file}: {self.plugin.name} has no method score; add one, or name a `scorer`"
+                f"{self.plugin.file}: {self.plugin.name} has no method score; add one, or name a `scorer` or a `judge`"
             )
         return task
 
@@ -95,6 +96,18 @@ class Study:
     @property
     def scorer(self) -> Plugin | None:
         return Plugin.find(self.folder, self.config.scorer, "score") if self.config.scorer else None
+
+    @cached_property
+    def scorer_models(self) -> dict[str, ChosenModel]:
+        """What the scorer gets as `models`, if it asks: each entry of `models`, and the study's own as `model`."""
+        if not ((scorer := self.scorer) and "models" in parameters(scorer.file, scorer.name)):
+            return {}
+        return {MAIN: self.config.main(BASE)} | {name: self.config.named(name, BASE) for name in self.config.models}
+
+    @cached_property
+    def graders(self) -> list[ChosenModel]:
+        """The judge, and the scorer's models."""
+        return list(filter(None, [self.config.judge_model, *self.scorer_models.values()]))
 
     @cached_property
     def rubric(self) -> str:

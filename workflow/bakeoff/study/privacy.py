@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from bakeoff.core.secrets import Secret, keep_secret
-from bakeoff.study.config import BASE, Config
+from bakeoff.study.config import Config
 from bakeoff.study.models import Model
 
 REMOVED = "removed"
@@ -57,7 +57,7 @@ def withheld(config: Config) -> tuple[set[str], set[str]]:
 
 
 def _models(config: Config) -> dict[str, Model]:
-    return {f"{condition} {one.key}": one.model for condition, one in [*config.every_model(), (BASE, config.user)]}
+    return {f"{condition} {one.key}": one.model for condition, one in config.all_models}
 
 
 def _flags(words: list[str]) -> dict[str, str]:

@@ -43,14 +43,14 @@ class QA(CorpusTask):
 
     @property
     def _has_scorer(self) -> bool:
-        return bool(self.config.scorer) or defines(self, "score")
+        return bool(self.config.scorer or self.config.judge) or defines(self, "score")
 
     @property
     def _grades_itself(self) -> bool:
         """Beside a user's scorer, the built-in grades mean something only if that scorer builds on them."""
         if scorer := self.study.scorer:
             return bool(parameters_of(scorer).keys() & grading.Grade._fields)
-        return not self._has_scorer
+        return not defines(self, "score")
 
     def list_documents(self) -> Listing:
         if self.config.corpus.path is None:
@@ -76,7 +76,7 @@ class QA(CorpusTask):
         return super().settings(stage) | {
             "skipped": self.list_documents().skipped,
             "layout": self.config.questions.model_dump(exclude={"path", "sample"}),
-            "has_scorer": bool(self.config.scorer),
+            "has_scorer": bool(self.config.scorer or self.config.judge),
         }
 
     def read_corpus(self) -> pl.DataFrame:
