@@ -28,7 +28,7 @@ def redraw(folder: Path, out: Path) -> None:
 
 
 def rescore(folder: Path, out: Path) -> None:
-    """No code from the download is run: the results of a study's own tools stand as they were recorded."""
+    """No code from the download is run: the results of a study's own tools stand as recorded, and a judge's grades."""
     names, config = verify(folder), read_config(folder)
     if config.get("scorer") or config.get("task") not in built_in_tasks():
         raise BakeoffError(f"{folder} was scored by its author's own code, which is not in it; it can be redrawn")
@@ -39,11 +39,14 @@ def rescore(folder: Path, out: Path) -> None:
         raise BakeoffError(f"{folder} was published without its corpus, so it can be redrawn, but not rescored")
     _copy(folder, out)
     manifest = read_json(out / "manifest.json")
-    manifest["warnings"].append("This is a published study, scored and analysed again by the installed bakeoff.")
+    again = "analysed again, with its judge's grades," if study.config.judge else "scored and analysed again"
+    manifest["warnings"].append(f"This is a published study, {again} by the installed bakeoff.")
     write_json(out / "manifest.json", manifest)
     for step, table in study.extended.own_tables.prepared.items():
         if table not in study.extended.own_tables.published:
             stages.prepare_table(study, step)
     stages.replay_tools(study, out, own_code=False)
-    for stage in (stages.score_answers, stages.analyse_scores, stages.draw_figures, stages.write_report):
+    if not study.config.judge:
+        stages.score_answers(study, out)
+    for stage in (stages.analyse_scores, stages.draw_figures, stages.write_report):
         stage(study, out)

@@ -29,8 +29,9 @@ from bakeoff.study.privacy import REMOVED
 _LABELS = {
     *tables.KEY,
     *("item_id", "type", "language", "status", "error_kind", "findings", "reader", "versions"),
-    *("node", "tool", "origin", "failure", "mishaps", "date", "stopping"),
+    *("node", "tool", "origin", "failure", "mishaps", "date", "stopping", "graded_by"),
 }
+_RUBRIC = "rubric.md"
 _ANSWERS = {"answer", "extracted"}
 _FINDINGS = [
     *("unreadable_plan", "unreadable_route", "plan_too_long", "duplicate_variable", "unknown_tool"),
@@ -60,7 +61,7 @@ def _only(given: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
 def _public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
     """A column that is withheld stays, with nulls. The analysis holds only what it made of allowed columns."""
     frame, settings = table.scan(study.results), study.config.publish
-    if table == tables.MODEL_CALLS:
+    if table in (tables.MODEL_CALLS, tables.GRADING_CALLS):
         # These are a server's words, which can repeat a key or an address.
         frame = frame.with_columns(reply=pl.when(pl.col("failure").is_null()).then("reply"))
     if table == tables.EPISODES:
@@ -87,7 +88,7 @@ def _public_table(study: Study, table: tables.Table) -> pl.LazyFrame:
     allowed = {*_LABELS, *study.extended.own_tables.public_columns, *(_ANSWERS if settings.include_answers else ())}
     if table == tables.TURNS:
         allowed -= _ANSWERS
-    if table in (tables.MODEL_CALLS, tables.OUTCOMES):
+    if table in (tables.MODEL_CALLS, tables.GRADING_CALLS, tables.OUTCOMES):
         allowed |= {"model", "served_model"}
     if table == tables.EPISODES and settings.include_answers:
         allowed.add("error")
@@ -126,12 +127,19 @@ def _public_manifest(study: Study, manifest: Mapping[str, Any]) -> dict[str, Any
     def condition(given: Mapping[str, Any]) -> dict[str, Any]:
         return model(given) | {"models": {key: model(one) for key, one in given["models"].items()}}
 
+    grading = {}
+    if judge := manifest.get("judge"):
+        # Like a judge's reasons, its rubric may quote the corpus.
+        grading["judge"] = model(judge) | {"rubric": judge["rubric"] if study.config.publish.include_corpus else None}
+    if of_scorer := manifest.get("scorer_models"):
+        grading["scorer_models"] = {name: model(one) for name, one in of_scorer.items()}
     user = manifest["user"] and manifest["user"] | {"decoding": _only(manifest["user"]["decoding"], _DECODING)}
     return {
         **_only(manifest, _MANIFEST),
         # A file that was left out of the corpus is private, whether or not the corpus is.
         "warnings": [re.sub(r"(?s)^(corpus\.path: \d+ left out) .*", r"\1", text) for text in manifest["warnings"]],
         **condition(manifest),
+        **grading,
         "conditions": {name: condition(given) for name, given in manifest["conditions"].items()},
         "user": user and _only(user, ["model", "decoding", "sent", "turns", "prompt"]),
         "designs": {
@@ -194,6 +202,9 @@ def public_config(study: Study) -> dict[str, Any]:
         "task_options": dict.fromkeys(config.task_options, REMOVED),
         "scorer": config.scorer and Path(config.scorer).name,
     }
+    if config.judge and config.judge_model:
+        public["judge"] = {"model": change(config.judge.model, config.judge_model.model)}
+        public["judge"] |= {"rubric": _RUBRIC} if config.judge.rubric else {}
     if config.tools is not None:
         public["tools"] = [tool.public for tool in config.tools]
     return public | {name: value for name, value in optional.items() if value}
@@ -241,7 +252,8 @@ def build_dataset(study: Study, folder: Path) -> None:
     shutil.copytree(results / "figures", folder / "figures", ignore=shutil.ignore_patterns(".*"))
     task = study.extended
     of_waves = tables.OF_WAVES if ResultsFolder(results).in_waves else ()
-    included = (*_TABLES, *of_waves, *task.own_tables.graded, *(task.own_tables.published if with_corpus else ()))
+    graded = (*task.own_tables.graded, *[tables.GRADING_CALLS] * bool(study.graders))
+    included = (*_TABLES, *of_waves, *graded, *(task.own_tables.published if with_corpus else ()))
     for table in included:
         frame = _public_table(study, table)
         table.plus(frame.collect_schema()).write(frame, folder)
@@ -249,6 +261,8 @@ def build_dataset(study: Study, folder: Path) -> None:
     for source in (results / "graphs.json", study.path(FILE)):
         if source.exists():
             shutil.copyfile(source, folder / source.name)
+    if with_corpus and study.config.judge:
+        write_text(folder / _RUBRIC, f"{study.rubric}\n")
     # Drawn again from what is published, so that it cannot hold more than the tables do.
     write_report(folder, folder, task.panels())
     write_text(folder / "config.yaml", yaml.safe_dump(public_config(study), allow_unicode=True, sort_keys=False))
