@@ -133,9 +133,9 @@ def test_a_grade_that_failed_is_missing_and_not_wrong(analysed, judged):
             pl.when(~failed).then(pl.col("correct", "human")), mishaps=pl.when(failed).then(pl.lit("missing"))
         )
 
-    found = analysed(without(30))
-    assert found["summary"].select("n", "labelled", "accuracy").row(1) == pytest.approx((270, 70, 0.7))
-    assert found["health"].select("design", "kind", "episodes").rows() == [("terse", "missing", 30)]
+    found = analysed(without(60))
+    assert found["summary"].select("n", "labelled", "accuracy").row(1) == pytest.approx((240, 40, 0.7))
+    assert found["health"].select("design", "kind", "episodes").rows() == [("terse", "missing", 60)]
     assert pick(found, "design", "doubt") == ("terse", "spoiled")
     with pytest.raises(BakeoffError, match='"terse" lacks 300'):
         analysed(without(300))

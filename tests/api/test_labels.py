@@ -51,6 +51,12 @@ def test_a_column_human_that_holds_no_labels_corrects_nothing(read):
     assert (set(wide["design"]), wide["human"].count()) == ({"model_a", "human"}, 0)
 
 
+def test_an_empty_column_for_labels_marks_the_scores_as_a_judges(read):
+    assert "correct" in SETTINGS.grading(read(rows("1,", "0,")).table).judged
+    exported = read(rows("1,,", "0,,", header="design,question_id,correct,human,graded_by"))
+    assert not SETTINGS.grading(exported.table).judged
+
+
 def test_an_unanswered_episode_needs_no_label(read):
     text = "design,question_id,correct,human,status\na,1,1,1,\nb,1,0,,no_answer\na,2,1,,\nb,2,0,,no_answer"
     assert read(text).table["human"].to_list() == [1, 0, None, None]

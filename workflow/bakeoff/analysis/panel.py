@@ -138,12 +138,12 @@ class Panel:
 
 
 def panels(
-    outcomes: pl.DataFrame, within: Sequence[str], by: str, seed: int, grading: Grading
+    outcomes: pl.DataFrame, within: Sequence[str], by: str, seed: int, grading: Grading | None = None
 ) -> Iterator[tuple[dict[str, str], Panel]]:
     """The test split comes first."""
     ordered = outcomes.sort(pl.col("split") != "test", maintain_order=True)
     for values, group in ordered.group_by(within, maintain_order=True):
-        yield dict(zip(within, values, strict=True)), Panel(group, by, seed, grading)
+        yield dict(zip(within, values, strict=True)), Panel(group, by, seed, grading or Grading())
 
 
 _ARM = ["split", "condition", "design"]

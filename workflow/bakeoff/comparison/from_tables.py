@@ -353,6 +353,10 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_stu
     records = [
         _read_record(row, columns, own, extras, error, unusable) for row, error in zip(rows, errors, strict=True)
     ]
+    # An empty column for labels says that the scores are a judge's. Our own outcomes always have one.
+    label = named.get("human", "human")
+    if label in present and "graded_by" not in present and all(blank(row.cells.get(label)) for row in rows):
+        records = [record | {"graded_by": columns["correct"]} for record in records]
     warnings += _not_as_scored(rows, records, errors, columns["correct"])
     read = metric if metric in present and metric != "correct" else columns["correct"]
     currency = DOLLARS if "money" in columns and _in_dollars(rows, columns["money"]) else None
