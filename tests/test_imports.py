@@ -16,7 +16,7 @@ LAYERS = [
     "cli",
     "api",
     "pipeline",
-    "publish distill tasks",
+    "publish distill tasks labelling",
     "report comparison runtime",
     "scoring",
     "designs",

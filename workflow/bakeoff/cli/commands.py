@@ -260,6 +260,31 @@ def plan(
 
 
 @app.command()
+def label(
+    sheet: Annotated[
+        Path | None,
+        typer.Option(help="Write the answers to this .xlsx or .csv file; if it exists, read it.", dir_okay=False),
+    ] = None,
+    dev: Annotated[bool, typer.Option("--dev", help="Label results/dev; the default until the study has run.")] = False,
+    port: Annotated[int, typer.Option(help="Of the page; default: a free one.", min=0, max=65535)] = 0,
+    directory: Directory = Path(),
+) -> None:
+    """Grade answers yourself, blind, on a local page or in a spreadsheet. Your labels correct the automatic score."""
+    from bakeoff.labelling.page import serve
+    from bakeoff.labelling.sheet import read_sheet, write_sheet
+    from bakeoff.labelling.work import Work
+
+    sheet = sheet and sheet.absolute()
+    with _inside(directory) as study:
+        work = Work(study, dev)
+        if sheet:
+            print(read_sheet(work, sheet) if sheet.exists() else write_sheet(work, sheet))
+        else:
+            serve(work, port)
+        print(work.progress())
+
+
+@app.command()
 def freeze(directory: Directory = Path()) -> None:
     """Pin the protocol in preregistration.md."""
     from bakeoff.cli.freeze import freeze

@@ -36,6 +36,10 @@ _GROUPS = {"data", "paragraphs", "qas", "qa_pairs", "questions", "examples"}
 _IDS = {"id", "_id", "qid", "question_id"}
 
 
+class NoRowsError(BakeoffError):
+    """The file has a header and nothing else."""
+
+
 @dataclass(frozen=True)
 class Nesting:
     questions: Collection[str]
@@ -109,7 +113,7 @@ def table_in(path: Path, content: bytes, text: str, needs: Needs, nesting: Nesti
         text = _unfenced(text)
         rows = _read_json(path, text, needs, nesting) if is_json(text) else _read_delimited(path, text, needs)
     if not rows:
-        raise BakeoffError(f"{path}: it has no rows")
+        raise NoRowsError(f"{path}: it has no rows")
     return rows
 
 

@@ -147,6 +147,7 @@ def analyse_scores(study: Study, out: Path) -> None:
     from bakeoff.analysis.panel import without_false_zeros
     from bakeoff.analysis.summary import summarise_planners, tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
+    from bakeoff.labelling.sample import with_labels
     from bakeoff.scoring.gathering import with_call_money
     from bakeoff.scoring.outcomes import outcomes_of, without_partial_money
 
@@ -158,6 +159,7 @@ def analyse_scores(study: Study, out: Path) -> None:
     table, outcomes = outcomes_of(
         study, plan, episodes, scores, calls, tables.REPLAY.scan(out), tables.REQUESTS.scan_if_there(out)
     )
+    outcomes, batches = with_labels(study, out, outcomes)
     order = layout.order_of_items(study, plan.max_items) if waves else ()
     stored = without_false_zeros(outcomes, manifest["floors"])
     table.write(Waves(config.seed, len(order)).mark(stored) if order else stored, out)
@@ -169,6 +171,7 @@ def analyse_scores(study: Study, out: Path) -> None:
         post_hoc=manifest["preregistration"].get("plan_changed", False),
         order=order,
         item_sizes=layout.item_sizes(study, order),
+        batches=batches,
     )
     for table in tables.OF_WAVES:
         table.path(out).unlink(missing_ok=True)

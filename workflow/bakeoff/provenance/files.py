@@ -30,7 +30,7 @@ from bakeoff.provenance.excerpts import ASKING, SCORING, SHOWING, TaskCode
 from bakeoff.provenance.output import RECORD
 from bakeoff.study.agents import Agent
 from bakeoff.study.config import SCRIPTS, Design, ToolEntry, is_own
-from bakeoff.study.folder import CONFIG, Study
+from bakeoff.study.folder import CONFIG, LABELS, SHEETS, Study
 from bakeoff.study.plugins import Plugin
 from bakeoff.study.preregistration import FILE
 from bakeoff.study.tools import tool_plugin
@@ -42,7 +42,7 @@ _RUNNING = "BAKEOFF_FILES"
 
 _NO_INPUT = re.compile(
     r"\.(git|hg|snakemake|tox|hypothesis|idea|vscode|ipynb_checkpoints|DS_Store|\w+_cache)|__pycache__|node_modules"
-    r"|.*(\.egg-info|\.pyc|\.swp|~)"
+    r"|.*(\.egg-info|\.pyc|\.swp|~)|~\$.*|\.~lock\..*#|\..*\.[0-9a-f]{32}\.partial"
 )
 _MARKS_OF_OUTPUT = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", CARD}
 _OUTPUT_IF_IGNORED = {"build", "dist", "target", "out", ".next", ".cache", "venv", ".venv", "env"}
@@ -241,7 +241,7 @@ def _first_few(names: list[str]) -> str:
     return ", ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
 
 
-_BAKEOFFS_FILES = (CONFIG, FILE, "labels.csv", "Snakefile", "workflow/profiles")
+_BAKEOFFS_FILES = (CONFIG, FILE, LABELS, "Snakefile", "workflow/profiles")
 # By their endings too, since notes.db or todo.py may well be a tool's.
 _FOR_PEOPLE = re.compile(r"(README|NOTES|TODO|LICENSE|CHANGELOG)[^.]*((\.\w+)?\.(md|txt|rst))?|\.git.*", re.IGNORECASE)
 _IMPORT = re.compile(r"(?m)^\s*(?:from|import) [^(#\n]*(?:\([^)]*)?|import_module\(.*|\b[\w-]+\.py\b")
@@ -377,6 +377,8 @@ class Dependencies:
         """bakeoff's own files, and the code of the task and the scorer, which counts by the stage that uses it."""
         named = [self._config.questions.path, self._config.judge and self._config.judge.rubric]
         files: list[Path | str] = [*_BAKEOFFS_FILES, *filter(None, named), *self._code_of_task]
+        if (sheets := self.folder / SHEETS).exists():
+            files += filter(None, sheets.read_text(encoding="utf-8").splitlines())
         return re.compile("|".join(_pattern_of(self._whole(file)).pattern for file in files), re.DOTALL)
 
     @cached_property

@@ -26,7 +26,7 @@ from bakeoff.provenance.files import Dependence
 from bakeoff.provenance.setup import Setup
 from bakeoff.study.analysis_plan import DECIDE_LOOKS
 from bakeoff.study.config import BASE, card_name, cards_of
-from bakeoff.study.folder import Study
+from bakeoff.study.folder import LABELS, Study
 from bakeoff.study.layout import result_folders
 from bakeoff.study.models import ChosenModel
 from bakeoff.study.preregistration import FILE
@@ -231,9 +231,14 @@ class Fingerprints:
         return self._code("analyse_scores")
 
     @cached_property
+    def labels(self) -> str | None:
+        return _content(self.study.path(LABELS))
+
+    @cached_property
     def analyse(self) -> str:
         prices = [repr(self.config.under(name).prices) for name in self.config.condition_names]
-        return hash_value([self.replay, self.score, self.protocol, self.analysis_code, prices, self._limits_set])
+        before = [self.replay, self.score, self.protocol]
+        return hash_value([*before, self.analysis_code, prices, self._limits_set, self.labels])
 
     @cached_property
     def manifest(self) -> str:
@@ -261,6 +266,8 @@ class StudyFingerprints(Fingerprints):
 
     harness: Hashes = {}
     reader = ""
+    labels = None
+    """A person may go on labelling during a run."""
 
     def _code(self, stage: str) -> Hashes:
         return {}

@@ -27,6 +27,9 @@ from bakeoff.study.questions import file_questions, tabulate_questions
 from bakeoff.study.sources import parameters
 
 CONFIG = "config.yaml"
+LABELS = "labels.csv"
+SHEETS = "journal/sheets.txt"
+"""Lists the files that `bakeoff label --sheet` has written or read. No result depends on them."""
 
 
 @dataclass(frozen=True)
