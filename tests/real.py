@@ -1,6 +1,7 @@
 """The real Ollama and the real small models, for the tests whose point they are."""
 
 import os
+import shutil
 
 import pytest
 
@@ -45,3 +46,16 @@ def granite():
         return provide_granite()
     except BakeoffError as error:
         unavailable(error)
+
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        unavailable("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)

@@ -1,13 +1,10 @@
 """ResultsFolder folders made up for the report's tests, with the real analysis run over them."""
 
 import random
-import shutil
 
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 
-import real
 from bakeoff.analysis.summary import tokens_by_node
 from bakeoff.analysis.tables import Settings, analyse
 from bakeoff.analysis.waves.course import Stops
@@ -22,7 +19,6 @@ GRAPH = {
     "nodes": ["__start__", "agent", "tools", "__end__"],
     "edges": [{"source": a, "target": b, "conditional": a == "agent"} for a, b in EDGES],
 }
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 KINDS = ["search_miss", "answer_miss", "invented", "no_tool", "no_citation", "token_excess"]
 
 
@@ -110,14 +106,6 @@ def make_results(folder, designs, items=20, groups=(("test", "base", 1),), edit=
 @pytest.fixture(scope="session")
 def results_in():
     return make_results
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        real.unavailable("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

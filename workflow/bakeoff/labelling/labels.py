@@ -23,7 +23,9 @@ _EXCERPT = 300
 _ID = re.compile(r"k[0-9a-f]{16}")
 _CONFLICT_MARK = re.compile(r"(?m)^(?:[<|>]{7}(?: .*)?|={7})$")
 # What a spreadsheet takes for a formula, a number, a truth value or a date such as "March 5".
-_NOT_TEXT = re.compile(r"(?i)[\W\d_]|(?:true|false)\s*$|[a-z]{3,9}[ ./-]*\d[\d ,./:-]*$")
+_NOT_TEXT = re.compile(
+    r"(?i)[\W\d]|(?:true|false)\s*$|(?:jan|feb|ma|apr|ju|aug|sep|o[ck]t|nov|de)\w*[ ./-]+\d|\w{3,5}\d+$"
+)
 
 
 @dataclass(frozen=True)
