@@ -154,9 +154,7 @@ ADVICE = {
     ),
 }
 # A study runs every episode, so all that it can lack is a grade.
-_UNGRADED = (
-    "Those questions are left out for every design. The explorer, or `grade_reason` in outcomes.parquet, says why."
-)
+_UNGRADED = "Those are left out. The explorer, or `grade_reason` in outcomes.parquet, says why."
 # What to change instead, for an agent as shipped.
 _AS_SHIPPED = {
     "unmetered": (

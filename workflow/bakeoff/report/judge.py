@@ -1,5 +1,7 @@
 """A judge against a person's labels: how far they agree, whom the judge favours, and how many labels are wanted."""
 
+import polars as pl
+
 from bakeoff.core.tables import GRADING_CALLS, JUDGE, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, cell, interval, places, tabulate
@@ -69,13 +71,19 @@ def _grading_cost(results: ResultsFolder) -> str:
     money = "" if priced.has_nulls() or not priced.sum() else f", and cost {results.money(float(priced.sum()))}"
     return (
         f"Grading by {say.listed(results.judges)} took {say.count(calls.height, 'call')} and {tokens:,} tokens{money}"
-        ", which no design is charged."
+        "; no design is charged for it."
     )
+
+
+def _ungraded(results: ResultsFolder) -> str:
+    if not (count := results.outcomes.filter(pl.col("correct").is_null(), **results.headline).collect().height):
+        return ""
+    return f"{say.count(count, 'answer')} could not be graded, and {'is' if count == 1 else 'are'} left out, not wrong."
 
 
 def judge_sentences(results: ResultsFolder) -> str:
     """For the verdict."""
-    return " ".join(filter(None, [_correction(results), _grading_cost(results)]))
+    return " ".join(filter(None, [_correction(results), _ungraded(results), _grading_cost(results)]))
 
 
 def _correction(results: ResultsFolder) -> str:
@@ -83,7 +91,7 @@ def _correction(results: ResultsFolder) -> str:
         return ""
     pick, answers = results.recommendation, sum(row["answers"] for row in rows)
     agreed = answers - sum(row["false_passes"] + row["false_fails"] for row in rows)
-    sample = "" if results.is_study else ", taken to be a random sample"
+    sample = "" if results.is_study or pick["doubt"] == "labels_not_random" else ", taken to be a random sample"
     sentences = [
         f"Scores are corrected by a person's labels on {say.count(results.labelled or 0, 'item')}{sample}.",
         answers and f"The {results.grader} agrees with {agreed:,} of {say.count(answers, 'label')}.",
@@ -95,28 +103,27 @@ def _correction(results: ResultsFolder) -> str:
 
 def more_labels(results: ResultsFolder) -> str:
     """What would settle a verdict that a judge or labels have a part in."""
-    pick, have = results.recommendation, results.labelled or 0
-    if (needed := pick["labels_needed"]) is None:
-        if pick["items_needed"] is None:
-            return ""
-        return (
-            f"Labels on these {results.items(pick['design']):,} items are unlikely to be enough. About "
-            f"{pick['items_needed']:,} items in all, each labelled, would give a 90% chance of establishing a design, "
-            "if the gaps are as they look now."
-        )
+    pick, have, how = results.recommendation, results.labelled or 0, how_to_label(results)
+    needed, items = pick["labels_needed"], results.items(pick["design"])
+    settles = "would give a 90% chance of establishing a design, if the gaps are as they look now."
+    if items < FEWEST_LABELLED:
+        return f"Add questions: a pick needs {FEWEST_LABELLED} labelled items, and there are only {items} to label."
     if not have:
-        return f"Label {say.count(needed, 'item')} to check the judge; more may be needed. {how_to_label(results)}"
-    text = (
-        f"About {say.count(needed - have, 'more labelled item')}, on top of these {have:,}, would give a 90% chance "
-        "of establishing a design, if the gaps are as they look now."
-    )
+        return f"Label {say.count(needed, 'item')} to check the judge; more may be needed. {how}"
     if have < FEWEST_LABELLED:
-        text += " So few labels make this a rough guess."
-    elif not results.is_study:
+        guess = f" At a rough guess, {needed - have:,} more would settle the pick." if needed else ""
+        return f"Label at least {say.count(FEWEST_LABELLED - have, 'more item')}.{guess} {how}"
+    if pick["doubt"] == "labels_not_random" or not (needed or pick["items_needed"]):
+        return ""
+    if needed:
+        text = f"About {say.count(needed - have, 'more labelled item')}, on top of these {have:,}, {settles}"
+    else:
+        text = f"There are {items:,} items. About {pick['items_needed']:,} in all, each labelled, {settles}"
+    if not results.is_study:
         text += " That is a further batch, so count it in the plan's label_batches."
     elif pick["batches_taken"] >= pick["batches_planned"]:
         text += " But the plan's batches of labels are used up, so that pick would not be robust."
-    return f"{text} {how_to_label(results)}"
+    return f"{text} {how}" if have < items else text
 
 
 def judge_section(results: ResultsFolder) -> Section:

@@ -72,7 +72,7 @@ def _method(results: ResultsFolder) -> str:
         "Secondary and post hoc pairs are corrected within their own groups."
     )
     if results.labelled:
-        return text
+        return f"{text} Alpha is also shared among the batches of labels."
     if any(pair["p_bound"] for pair in results.pairs):
         text += " Where repeats or items are too unequal for that test alone, p is at least that of a t test with skew."
     if not results.recommendation["established"]:

@@ -350,7 +350,7 @@ class ResultsFolder:
     def outcomes(self) -> pl.LazyFrame:
         """Where a table brings no `error_kind`, its `invented` gives what it can of one."""
         kind = (
-            pl.when(pl.col("error_kind").is_not_null() | pl.col("correct"))
+            pl.when(pl.col("error_kind").is_not_null() | pl.col("correct").fill_null(True))
             .then("error_kind")
             .when("invented")
             .then(pl.lit("invented"))
@@ -365,7 +365,10 @@ class ResultsFolder:
     @cached_property
     def errors(self) -> dict[str, dict[str, int]]:
         """The headline's episodes, counted by error kind and design. Empty where no error has a known kind."""
-        counts = self.outcomes.filter(**self.headline).drop_nulls("error_kind").group_by("error_kind", "design").len()
+        graded = pl.col("correct").is_not_null().any().over("design", "question_id")
+        compared = self.outcomes.filter(**self.headline).with_columns(graded=graded)
+        compared = compared.filter(pl.col("graded").all().over("question_id"))
+        counts = compared.drop_nulls("error_kind").group_by("error_kind", "design").len()
         found: dict[str, dict[str, int]] = {}
         for kind, design, count in counts.collect().rows():
             found.setdefault(kind, dict.fromkeys(self.summary, 0))[design] = count
