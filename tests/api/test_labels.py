@@ -5,9 +5,11 @@ import pytest
 
 import bakeoff
 from bakeoff.analysis.tables import Settings
+from bakeoff.comparison.gate import run_gate
 from bakeoff.comparison.labels import label_warnings, with_batches
 from bakeoff.comparison.logs.log import Choice
 from bakeoff.comparison.outcomes import read_outcomes
+from bakeoff.core.tables import OUTCOMES
 from bakeoff.study.analysis_plan import AnalysisPlan
 
 SETTINGS = Settings(AnalysisPlan(), frozenset())
@@ -88,3 +90,16 @@ def test_results_that_are_compared_again_keep_their_labels_and_batches(tmp_path)
     assert first.summary["accuracy"].to_list() == pytest.approx([0.2, 0.7])
     again = read_outcomes([tmp_path / "first"], {}, ())
     assert (again.table["human"].count(), with_batches(SETTINGS, again).default_batches) == (120, 2)
+
+
+@pytest.mark.parametrize(("labelled", "expected"), [(50, ("failed", 50)), (0, ("passed", 0))])
+def test_two_studies_are_gated_on_the_items_that_both_have_labelled(tmp_path, labelled, expected):
+    for name, passed, right, count in (("main", 7, 7, 100), ("branch", 9, 2, labelled)):
+        episodes = (
+            {"split": "test", "condition": "base", "design": "react", "question_id": str(q), "item_id": str(q)}
+            | {"correct": q % 10 < passed, "human": float(q % 10 < right) if q < count else None, "graded_by": "big"}
+            for q in range(200)
+        )
+        OUTCOMES.write(OUTCOMES.from_rows(episodes), tmp_path / name)
+    gate = run_gate(read_outcomes([tmp_path / "main", tmp_path / "branch"], {}, ()), "main", SETTINGS)
+    assert gate.table.select("outcome", "labelled").row(0) == expected

@@ -193,7 +193,7 @@ def labels_to_settle(labels: Correction, above: int, plan: AnalysisPlan, batches
         losses = replace(study.combined(pairs).moments, mean=(pairs @ (study.mean[:, None] + noise)).T)
         cleared = upper_bound(losses, SHARE_OF_ALPHA * alpha / (designs - 1)) < plan.margin
         cleared |= upper_bound(losses, alpha / len(pairs)) < 0
-        return float(cleared.reshape(_STUDIES, designs, designs - 1).all(axis=2).any(axis=1).mean())
+        return float(np.any(cleared.reshape(_STUDIES, designs, designs - 1).all(axis=2), axis=1).mean())
 
     return _first_likely(chance, max(above, FEWEST_LABELLED - 1))
 
