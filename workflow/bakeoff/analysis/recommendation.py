@@ -178,9 +178,10 @@ def items_to_settle(totals: Floats, sizes: Floats, plan: AnalysisPlan) -> int | 
 
 
 def labels_to_settle(labels: Correction, above: int, plan: AnalysisPlan, batches: int) -> int | None:
-    """The labelled items in all at which some design is as likely to be established. It may be more than there are.
+    """The labelled items in all at which some design is likely to be established. It may be more than there are.
 
-    The first `above` of them are given, so the estimate can only move by the variance that the others take away.
+    The first `above` of them are given, so the estimate can only move by the variance that the others take away. That
+    allows for the error of the observed gaps, so the usual 80% is enough.
     """
     designs, alpha = len(labels.judge), plan.alpha / batches
     own, rival = np.nonzero(~np.eye(designs, dtype=bool))
@@ -195,18 +196,18 @@ def labels_to_settle(labels: Correction, above: int, plan: AnalysisPlan, batches
         cleared |= upper_bound(losses, alpha / len(pairs)) < 0
         return float(np.any(cleared.reshape(_STUDIES, designs, designs - 1).all(axis=2), axis=1).mean())
 
-    return _first_likely(chance, max(above, FEWEST_LABELLED - 1))
+    return _first_likely(chance, max(above, FEWEST_LABELLED - 1), _LIKELY if above else _CHANCE)
 
 
-def _first_likely(chance: Callable[[int], float], above: int) -> int | None:
+def _first_likely(chance: Callable[[int], float], above: int, wanted: float = _CHANCE) -> int | None:
     low, high = above, above + 1
-    while chance(high) < _CHANCE:
+    while chance(high) < wanted:
         if high > _MOST_ITEMS:
             return None
         low, high = high, 2 * high
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (low, middle) if chance(middle) >= _CHANCE else (middle, high)
+        low, high = (low, middle) if chance(middle) >= wanted else (middle, high)
     return high
 
 
