@@ -25,6 +25,8 @@ STUDY = "`bakeoff init my-study --task qa`"
 def script(request):
     """Uses the page's own tool where there is one, and knows one answer."""
     tools, last = {tool["function"]["name"] for tool in request.get("tools") or ()}, request["messages"][-1]
+    if "rubric" in text_of(request["messages"][0]):
+        return Say('{"reason": "It agrees with the gold.", "grade": "pass"}')
     if last["role"] == "user" and "weather" in tools:
         return call("weather", city="Kyoto")
     if last["role"] == "user" and "convert" in tools:
@@ -139,6 +141,7 @@ def test_a_change_is_gated(follow):
 
 
 SHOWS = {"tools": "101.7", "files": 'Its gold: "B"', "waves": "in waves", "support": "1 of 1 correct"}
+SHOWS["free-text"] = "Not robust: this rests on the judge's grades alone"
 
 
 @pytest.mark.parametrize("page", [marked(name) for name in sorted(FOR_LOOKING_UP)])

@@ -55,6 +55,10 @@ def _overview(results: ResultsFolder, group: Mapping[str, str], own: Columns | N
     }
 
 
+def _has_labels(results: ResultsFolder) -> bool:
+    return bool(results.outcomes.filter(**results.headline).select("human").count().collect().item())
+
+
 def brief_summary(results: ResultsFolder) -> list[Table]:
     columns = {name: write for name, write in _overview(results, results.headline).items() if name != "Grounded"}
     return tabulate("Designs", results.summary.values(), DESIGN, columns)
@@ -72,6 +76,7 @@ def summary(results: ResultsFolder) -> list[Table]:
             for name in (*_SHARES, *results.further_numbers)
             if name != "correct"
         ),
+        "Correct is the judge's grade alone.": results.judges and results.labelled is None and not _has_labels(results),
         f"Chance is that of being within {say.margin(results.plan)} of the best: advice, and no test.": results.chances,
         "Tokens are the mean of an episode, input plus output; per correct is all tokens over the correct answers.": (
             results.has_tokens
@@ -275,6 +280,8 @@ def _figures(results: ResultsFolder) -> Iterator[tuple[str, str]]:
         )
     if results.labelled is not None:
         yield "Labelled items", say.number(results.labelled)
+    if needed := pick["labels_needed"]:
+        yield "More items to label", say.number(needed - pick["labelled"])
     if results.labelled:
         yield (
             "Batches of labels among which alpha is shared",
@@ -283,7 +290,8 @@ def _figures(results: ResultsFolder) -> Iterator[tuple[str, str]]:
     if pick["items_needed"] is not None:
         yield "Items so far", say.number(results.items(design))
         more = pick["items_needed"] - results.items(design)
-        yield "More items for a 90% chance of establishing a design, if the gaps stay", say.number(more)
+        each = ", with all labelled," * bool(results.labelled)
+        yield f"More items{each} for a 90% chance of establishing a design, if the gaps stay", say.number(more)
     if results.pairs:
         yield "Pairs that the verdict covers", say.number(len(results.main_pairs))
         kinds = Counter(_VERDICTS.get(pair["verdict"], f"are {pair['verdict']}") for pair in results.main_pairs)

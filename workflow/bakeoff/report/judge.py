@@ -62,16 +62,24 @@ def _favours(results: ResultsFolder) -> str:
     return f"It is not shown to favour a design{lean}."
 
 
+def _spent(results: ResultsFolder) -> Row:
+    """On grading, over all splits and conditions. Money is None unless every call that used tokens has a price."""
+    money = pl.col("money").filter(pl.col("tokens_in") > 0)
+    totals = results.scan(GRADING_CALLS).select(
+        calls=pl.len(),
+        tokens=pl.col("tokens_in").sum() + pl.col("tokens_out").sum(),
+        money=pl.when(money.null_count() == 0).then(money.sum()),
+    )
+    return totals.collect().row(0, named=True)
+
+
 def _grading_cost(results: ResultsFolder) -> str:
-    calls = results.scan(GRADING_CALLS).select("tokens_in", "tokens_out", "money").collect()
-    if calls.is_empty():
+    if not (spent := _spent(results))["calls"]:
         return ""
-    tokens = calls["tokens_in"].sum() + calls["tokens_out"].sum()
-    priced = calls.filter(calls["tokens_in"] > 0)["money"]
-    money = "" if priced.has_nulls() or not priced.sum() else f", and cost {results.money(float(priced.sum()))}"
+    money = f", and cost {results.money(spent['money'])}" if spent["money"] else ""
     return (
-        f"Grading by {say.listed(results.judges)} took {say.count(calls.height, 'call')} and {tokens:,} tokens{money}"
-        "; no design is charged for it."
+        f"Grading by {say.listed(results.judges)} took {say.count(spent['calls'], 'call')} and {spent['tokens']:,} "
+        f"tokens{money}; no design is charged for it."
     )
 
 
@@ -142,6 +150,11 @@ def judge_section(results: ResultsFolder) -> Section:
     )
     title = f"The {results.grader}"
     found = tabulate(title, rows, {**places(rows), **DESIGN}, numbers, note)
+    if (spent := _spent(results))["calls"]:
+        costs = {name.title(): cell(name, say.number) for name in ("calls", "tokens")}
+        costs["Money"] = cell("money", results.money)
+        note = "Over all splits and conditions. Answers that are alike share one grade."
+        found += tabulate("What grading took", [spent], {"Model": lambda _: say.listed(results.judges)}, costs, note)
     paragraphs = [
         f"A corrected score is the person's mean on the labelled items, plus {say.number(row['weight'], 2)} times the "
         f"gap between the {results.grader}'s mean on all items and on those. That weight is fitted, from 0 for a "
