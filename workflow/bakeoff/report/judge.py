@@ -113,7 +113,7 @@ def more_labels(results: ResultsFolder) -> str:
     """What would settle a verdict that a judge or labels have a part in."""
     pick, have, how = results.recommendation, results.labelled or 0, how_to_label(results)
     needed, items = pick["labels_needed"], results.items(pick["design"])
-    settles = "would give a 90% chance of establishing a design, if the gaps are as they look now."
+    settles = "would give an 80% chance of establishing a design."
     if items < FEWEST_LABELLED:
         return f"Add questions: a pick needs {FEWEST_LABELLED} labelled items, and there are only {items} to label."
     if not have:
