@@ -10,6 +10,7 @@ from bakeoff.core.files import read_json
 from bakeoff.core.task import Episode, Question
 from bakeoff.gateway.messages import Reply
 from bakeoff.provenance.fingerprints import Fingerprints
+from bakeoff.publish.dataset import build_dataset
 from bakeoff.scoring.judge import material, read_grade
 from bakeoff.study.folder import load_study
 from scripted import Say, error
@@ -122,6 +123,12 @@ def test_a_scorers_models_are_metered_journalled_and_side_by_side(judged, model)
     assert model.most_in_flight > 1
 
 
+def test_a_scorer_that_grades_nothing_stops_the_study(judged):
+    judged.write("scorer.py", "def score(answer):\n    pass\n").set(judge=None, scorer="scorer.py")
+    with pytest.raises(BakeoffError, match="none of the 9 answers has a grade"):
+        judged.run()
+
+
 def test_a_conversation_is_judged_whole_by_the_studys_own_model(study, model):
     model.script = lambda r: Say('{"reason": "kind", "grade": "pass"}' if r.get("format") else "Hello.")
     study.write("questions.jsonl", '{"question": "Hi.", "turns": ["Bye."]}\n')
@@ -169,6 +176,13 @@ def test_a_kill_repeats_only_the_grades_in_flight_and_the_study_is_published(jud
     assert set(outcomes.select("graded_by", "grade_reason").rows()) == {(JUDGE, None)}
     assert pl.read_parquet(dataset / "grading_calls.parquet")["reply"].count() == 0
     assert not any(model.url.encode() in file.read_bytes() for file in dataset.glob("*.*"))
+
+    judged.set(publish={"include_corpus": True})
+    build_dataset(load_study(judged.folder), dataset)
+    paid = len(model.requests)
+    judged.bakeoff("rescore", dataset, "--out", again := judged.folder.parent / "again")
+    assert pl.read_parquet(again / "outcomes.parquet").equals(judged.table("outcomes"))
+    assert (len(model.requests), (dataset / "rubric.md").read_text()) == (paid, "Pass what is {right}.\n")
 
 
 def test_an_answer_stays_data_in_the_prompt():

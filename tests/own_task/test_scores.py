@@ -66,7 +66,6 @@ def test_a_scorer_need_not_be_ready_for_an_episode_that_broke_off(shop):
     ("body", "message"),
     [
         ("return episode.stat", r"shop.py, line \d+: AttributeError"),
-        ("return None", "should return True or False, a share from 0 to 1"),
         ("return 80", "should return True or False, a share from 0 to 1"),
         ("return float('nan')", "should return True or False, a share from 0 to 1"),
         ("return {'harmless': True}", "with `correct` among them"),

@@ -375,7 +375,7 @@ class Dependencies:
     @cached_property
     def counted_elsewhere(self) -> re.Pattern[str]:
         """bakeoff's own files, and the code of the task and the scorer, which counts by the stage that uses it."""
-        named = [self._config.questions.path, self._config.judge and self._config.judge.rubric]
+        named = [self._config.questions.path, self._config.judge.rubric if self._config.judge else None]
         files: list[Path | str] = [*_BAKEOFFS_FILES, *filter(None, named), *self._code_of_task]
         if (sheets := self.folder / SHEETS).exists():
             files += filter(None, sheets.read_text(encoding="utf-8").splitlines())

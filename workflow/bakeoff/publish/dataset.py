@@ -203,8 +203,8 @@ def public_config(study: Study) -> dict[str, Any]:
         "scorer": config.scorer and Path(config.scorer).name,
     }
     if config.judge and config.judge_model:
-        public["judge"] = {"model": change(config.judge.model, config.judge_model.model)}
-        public["judge"] |= {"rubric": _RUBRIC} if config.judge.rubric else {}
+        rubric = {"rubric": _RUBRIC} if config.judge.rubric else {}
+        public["judge"] = {"model": change(config.judge.model, config.judge_model.model), **rubric}
     if config.tools is not None:
         public["tools"] = [tool.public for tool in config.tools]
     return public | {name: value for name, value in optional.items() if value}

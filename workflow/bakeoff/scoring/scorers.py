@@ -67,8 +67,8 @@ def require_a_score(records: Records, scores: pl.DataFrame) -> None:
     """Otherwise the episodes without an answer, which are wrong, would be all that the analysis saw."""
     answered = scores.filter(records.episodes["status"] == "answered")
     if answered.height and not answered["correct"].count():
-        reasons = answered["grade_reason"].drop_nulls() if "grade_reason" in answered.columns else []
-        cause = reasons[0] if len(reasons) else f"The scorer returns None for each; it {_EXPECTED}."
+        reasons = answered["grade_reason"].drop_nulls().to_list() if "grade_reason" in answered.columns else []
+        cause = reasons[0] if reasons else f"The scorer returns None for each; it {_EXPECTED}."
         raise BakeoffError(f"none of the {answered.height:,} answers has a grade. {cause}")
 
 
