@@ -19,7 +19,7 @@ from bakeoff.labelling.work import Work, cells_of
 from bakeoff.study.folder import load_study
 
 ITEMS, LABELLED = 44, 32
-DESIGN = '''
+DESIGN = """
 import json
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def build(model, tools, prompts, system):
         return {"messages": [("ai", stored[state["messages"][-1].content])]}
 
     return StateGraph(MessagesState).add_node(answer).add_edge(START, "answer").compile()
-'''
+"""
 TASK = "import bakeoff\n\n\nclass Trivia(bakeoff.Task):\n    pass\n"
 
 
@@ -51,7 +51,8 @@ def write_study(rows, folder, model):
     config = {
         "task": "task.py:Trivia",
         "questions": {"path": "questions.jsonl"},
-        "model": {"name": model, "slots": 1, "context": 2048},
+        # Beside other work, a second thread spends its time waiting for the first.
+        "model": {"name": model, "context": 2048, "extra_body": {"options": {"num_thread": 1}}},
         "judge": {},
         "designs": [{"name": name, "use": "stored.py:build", "options": {"system": name}} for name in sorted(systems)],
         "shards": 1,
@@ -81,7 +82,7 @@ def main(file, folder, model):
 
     both = table("outcomes").join(rows.select("design", "question_id", people="human"), on=["design", "question_id"])
     graded, calls = both.drop_nulls("correct"), table("grading_calls")
-    print(f"{graded.height} of {both.height} answers graded, in {calls.height} calls and {calls['seconds'].sum():.0f} s")
+    print(f"{graded.height} of {both.height} answers graded, in {calls.height} calls")
     print(f"agreement with the people: {(graded['correct'] == graded['people']).mean():.1%}")
     print(graded.group_by("people", judge="correct").len().sort("people", "judge"))
     columns = ["design", "labelled", "judge_accuracy", "accuracy", "accuracy_low", "accuracy_high"]
