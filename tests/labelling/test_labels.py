@@ -143,8 +143,23 @@ def test_a_write_that_breaks_off_leaves_the_file_as_it_was(study, monkeypatch):
 )
 def test_a_row_that_cannot_be_read_is_named(study, rows, message):
     with pytest.raises(BakeoffError, match=message):
-        work_of(study.write("labels.csv", f"id,grade\n{rows}\n"))
+        work_of(study.write("labels.csv", f"id,grade\n{rows}\nkffffffffffffffff,pass\n"))
 
 
 def test_a_study_without_results_is_told_to_run(study):
     assert "run: snakemake --cores 8 dev" in study.bakeoff("label", "--dev", succeeds=False)
+
+
+def test_a_users_own_file_of_that_name_is_left_alone(study, capsys):
+    study.write("labels.csv", "id,label\n1,spam\n")
+    assert (human(study), "it is not used" in capsys.readouterr().err) == ({}, True)
+    assert "rename it" in study.bakeoff("label", succeeds=False)
+
+
+def test_waves_are_refused_with_labels(study):
+    work = work_of(study)
+    give(work, answers_of(work, slice(1)))
+    study.write("preregistration.md", "```yaml\nstopping: waves\n```\n")
+    assert "stopping: fixed" in study.bakeoff("label", succeeds=False)
+    with pytest.raises(BakeoffError, match=r"cannot be used with labels\.csv"):
+        Fingerprints(load_study(study.folder))

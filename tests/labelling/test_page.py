@@ -67,7 +67,8 @@ def test_a_person_labels_by_keyboard_on_a_phone_leaves_and_comes_back_to_finish(
         seen.append(answer := shown(page))
         assert page.evaluate(
             "() => { const top = document.querySelector('[aria-current]').getBoundingClientRect().top;"
-            "return top > 30 && top < 640 && document.documentElement.scrollWidth <= 390 }"
+            "const question = document.querySelector('aside').getBoundingClientRect();"
+            "return question.top > 0 && top >= question.bottom && top < 640 && document.body.scrollWidth <= 390 }"
         )
         press(page, "p" if "berth" in answer else "f")
 

@@ -274,7 +274,7 @@ def label(
     from bakeoff.labelling.sheet import read_sheet, write_sheet
     from bakeoff.labelling.work import Work
 
-    sheet = sheet and sheet.absolute()
+    sheet = sheet and sheet.resolve()
     with _inside(directory) as study:
         work = Work(study, dev)
         if sheet:

@@ -16,11 +16,11 @@ from bakeoff.core.files import atomic
 from bakeoff.inputs.rows import FileRow, blank
 from bakeoff.inputs.table import NoRowsError, table_in, text_in
 from bakeoff.inputs.text import read_bytes
+from bakeoff.study.folder import LABEL_ID
 
 WORDS = {True: "pass", False: "fail", None: "undone"}
 _COLUMNS = ["id", "grade", "question_id", "question", "answer", "batch", "time", "source"]
 _EXCERPT = 300
-_ID = re.compile(r"k[0-9a-f]{16}")
 _CONFLICT_MARK = re.compile(r"(?m)^(?:[<|>]{7}(?: .*)?|={7})$")
 # What a spreadsheet takes for a formula, a number, a truth value or a date such as "March 5".
 _NOT_TEXT = re.compile(
@@ -57,7 +57,7 @@ def loose_text(row: FileRow, column: str) -> str:
 
 
 def id_in(row: FileRow) -> str | None:
-    found = _ID.fullmatch(loose_text(row, "id").lstrip("'").lower())
+    found = re.fullmatch(LABEL_ID, loose_text(row, "id").lstrip("'").lower())
     return found[0] if found else None
 
 

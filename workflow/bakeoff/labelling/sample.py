@@ -110,8 +110,11 @@ def with_labels(study: Study, out: Path, outcomes: pl.DataFrame) -> tuple[pl.Dat
         given = tables.OUTCOMES.scan_if_there(out).select(*tables.KEY, "human").collect()
         taken = tables.RECOMMENDATION.scan_if_there(out).select(pl.max("batches_taken")).collect().item()
         return outcomes.update(given, on=tables.KEY), taken or 1
-    if not (labels := read_labels(study.path(LABELS))):
+    if not study.has_labels:
+        if study.path(LABELS).exists():
+            say(f"bakeoff: warning: {LABELS} holds no grade that was given with `bakeoff label`, so it is not used")
         return outcomes, 1
+    labels = read_labels(study.path(LABELS))
     grades, samples = standing(labels), samples_of(study, out)
     human = {
         key: float(answer is not None and grades[answer])

@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from bakeoff.core import tables
 from bakeoff.core.errors import BakeoffError
+from bakeoff.inputs.text import read_bytes
 from bakeoff.labelling.labels import Label, excerpt, in_order, read_labels, standing, with_times, write_labels
 from bakeoff.labelling.sample import Answer, samples_of
 from bakeoff.study.analysis_plan import FEWEST_LABELLED
@@ -30,13 +31,16 @@ class Work:
                 f"{FILE}: waves stop on the scores that are known during the run, so labels cannot correct them "
                 "afterwards; to label, set `stopping: fixed`"
             )
+        self._path = study.path(LABELS)
+        if self._path.exists() and not study.has_labels and b"\n" in read_bytes(self._path).strip():
+            raise BakeoffError(f"{LABELS} is where bakeoff keeps your grades, but it holds something else; rename it")
         folders = [study.dev] if dev else [study.results, study.dev]
         if not (out := next((folder for folder in folders if tables.EPISODES.path(folder).exists()), None)):
             raise BakeoffError(f"{folders[0]} has no answers to label yet; run: snakemake --cores 8{' dev' * dev}")
         # The questions as they were asked, even if their file has been edited since.
         samples = samples_of(replace(study, afresh=False), out)
         self.study, self.rubric, self._out, self._split = study, study.rubric, out, max(samples)
-        self.sample, self._path = samples[self._split], study.path(LABELS)
+        self.sample = samples[self._split]
         if not self.sample.answers:
             raise BakeoffError(f"no episode in {out} ended in an answer, so there is nothing to label")
         self._saved: list[Label] = []
@@ -88,10 +92,6 @@ class Work:
         done, waiting = self.sample.labelled(grades), self.sample.waiting(grades)
         lines = [f"{done:,} of {len(self.sample.items):,} items are labelled, in {LABELS}."]
         lines += [f"{waiting}."] if waiting else []
-        if done < self.goal:
-            lines.append(f"Label {self.goal:,} before you look at the verdict again.")
-        else:
-            lines.append(
-                f"Next, for the corrected verdict: snakemake --cores 8{' dev' * (self._out == self.study.dev)}"
-            )
-        return "\n".join(lines)
+        when = f"Once there are {self.goal:,}" if done < self.goal else "Next"
+        command = "snakemake --cores 8" + " dev" * (self._out == self.study.dev)
+        return "\n".join([*lines, f"{when}, for the corrected verdict: {command}"])

@@ -18,7 +18,7 @@ from bakeoff.provenance.files import Dependencies
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import BASE, Budget, card_name
 from bakeoff.study.designs import Prompt, resolve_all, user_prompt
-from bakeoff.study.folder import Study
+from bakeoff.study.folder import LABELS, Study
 from bakeoff.study.models import MAIN, ChosenModel, ChosenModels, Model, require_prices
 from bakeoff.study.preregistration import FILE, check_names, read_preregistration, unknown_names
 from bakeoff.study.sources import parameters
@@ -203,6 +203,11 @@ def _check_grading(study: Study, in_waves: bool) -> None:
             f"{FILE}: `stopping: waves` cannot be used with {grader}. "
             "Waves drop designs on a model's grades before any label can correct them, so a biased grader would "
             "decide the pick. Remove `stopping`, and bound the cost with questions.sample or `limit`"
+        )
+    if in_waves and study.has_labels:
+        raise BakeoffError(
+            f"{FILE}: `stopping: waves` cannot be used with {LABELS}, since waves drop designs before a label can "
+            f"correct their scores. Remove `stopping`, or move {LABELS} out of the study"
         )
     if study.config.judge:
         assert study.rubric

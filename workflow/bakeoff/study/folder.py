@@ -1,6 +1,7 @@
 """A study: a folder, its config and its task. `load_study` is the one way to open it."""
 
 import inspect
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.sections import MOST_BYTES, parse_yaml, validate
 from bakeoff.core.tables import QUESTIONS, Table
 from bakeoff.core.task import Task, defines
-from bakeoff.inputs.text import read_text
+from bakeoff.inputs.text import read_bytes, read_text
 from bakeoff.migrations.frozen import knew_listed_prices, scoring_defaults
 from bakeoff.study.config import BASE, Config, is_own
 from bakeoff.study.extended_task import ExtendedTask
@@ -28,6 +29,7 @@ from bakeoff.study.sources import parameters
 
 CONFIG = "config.yaml"
 LABELS = "labels.csv"
+LABEL_ID = "k[0-9a-f]{16}"
 SHEETS = "journal/sheets.txt"
 """Lists the files that `bakeoff label --sheet` has written or read. No result depends on them."""
 
@@ -91,6 +93,12 @@ class Study:
     def task_name(self) -> str:
         """For messages and results, which must not say where files are."""
         return Path(self.config.task).name
+
+    @property
+    def has_labels(self) -> bool:
+        """A labels.csv that names no answer by its id is some other file of the user's."""
+        path = self.path(LABELS)
+        return path.is_file() and bool(re.search(LABEL_ID.encode(), read_bytes(path).replace(b"\0", b"").lower()))
 
     @property
     def has_environment(self) -> bool:

@@ -1,5 +1,6 @@
 // The server holds every grade, so this shows only what was saved. All text goes in as text, never as markup.
 const $ = (id) => document.getElementById(id);
+const aside = document.querySelector("aside"), wide = matchMedia("(min-width: 55rem)");
 const KEYS = { p: "pass", f: "fail", u: "undo", m: "more" };
 // Undo takes back this tab's own grades first, whatever another tab has done since.
 const given = [];
@@ -47,9 +48,12 @@ function show(next, chosen) {
   $("gold").replaceChildren(...view.gold.map((gold) => text("li", gold)));
   $("answers").replaceChildren(...view.answers.map(card));
   const current = document.querySelector("[aria-current]");
-  if (!sameQuestion) for (const part of [window, document.querySelector("aside")]) part.scrollTo(0, 0);
+  if (!sameQuestion) for (const part of [window, aside]) part.scrollTo(0, 0);
   if (sameQuestion || current.previousSibling) {
-    current.scrollIntoView({ block: current.offsetHeight > innerHeight - 180 ? "start" : "nearest" });
+    // On a narrow screen the question stays above the answers.
+    const covered = wide.matches ? 0 : aside.offsetHeight;
+    current.style.scrollMarginTop = `${covered}px`;
+    current.scrollIntoView({ block: current.offsetHeight + covered > innerHeight - 180 ? "start" : "nearest" });
   }
 }
 
@@ -86,5 +90,5 @@ addEventListener("keydown", (event) => {
   const button = KEYS[event.key.toLowerCase()];
   if (button) $(button).click();
 });
-$("rules").open = matchMedia("(min-width: 55rem)").matches;
+$("rules").open = wide.matches;
 ask("view");
