@@ -88,7 +88,7 @@ def _write_workbook(path: Path, rows: Sequence[Mapping[str, str]]) -> None:
             cell.alignment = wrapped
             if isinstance(cell.value, str):
                 # The prefix keeps it text even after someone has clicked into it.
-                cell.data_type, cell.quotePrefix = "s", True  # type: ignore[misc, union-attr]
+                cell.data_type, cell.quotePrefix = "s", True
     with atomic(path) as partial:
         book.save(partial)
 
