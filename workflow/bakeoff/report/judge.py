@@ -102,9 +102,9 @@ def _correction(results: ResultsFolder) -> str:
     sample = "" if results.is_study or pick["doubt"] == "labels_not_random" else ", taken to be a random sample"
     sentences = [
         f"Scores are corrected by a person's labels on {say.count(results.labelled or 0, 'item')}{sample}.",
-        answers and f"The {results.grader} agrees with {agreed:,} of {say.count(answers, 'label')}.",
+        f"The {results.grader} agrees with {agreed:,} of {say.count(answers, 'label')}." * bool(answers),
         _favours(results),
-        pick["judge_design"] not in (None, pick["design"]) and f"By itself it would name {pick['judge_design']}.",
+        f"By itself it would name {pick['judge_design']}." * (pick["judge_design"] != pick["design"]),
     ]
     return " ".join(filter(None, sentences))
 
