@@ -167,6 +167,12 @@ def test_another_doubt_does_not_hide_that_the_judge_stands_alone(made):
     assert "the judge's grades alone, and the episodes were not all measured on the same model" in headline
 
 
+def test_a_metric_that_follows_from_the_judges_grade_rests_on_the_judge_too(made):
+    found = told(made({"a": (0.9, 100), "b": (0.2, 100)}, 40, edit=judged, metric="grounded"))
+    assert found.headline == "Not robust: this rests on the judge's grades alone."
+    assert "Labels do not correct grounded accuracy" in found.points["To settle it"]
+
+
 @pytest.mark.parametrize(
     ("labelled", "headline"),
     [(0, "Gate passed, on the judge's grades alone: new is"), (10, "Gate undecided: new is"), (80, "Gate failed: new")],

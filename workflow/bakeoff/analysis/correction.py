@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from bakeoff.analysis.intervals import Floats, Moments, item_values, pseudo_item
-from bakeoff.core.metrics import DUST, GOLD_READ, METRICS
+from bakeoff.core.metrics import DUST, FROM_CORRECT, GOLD_READ, METRICS
 from bakeoff.study.analysis_plan import FEWEST_LABELLED
 
 _OF_THE_ANSWER = ("correct", "score", "exact_match", "f1")
@@ -42,7 +42,7 @@ class Grading:
         decides_correct = outcomes.select(((pl.col(metric).cast(pl.Float64) >= 1 - DUST) == pl.col("correct")).all())
         is_own = metric not in (*METRICS, GOLD_READ)
         grades_answers = metric in _OF_THE_ANSWER or (is_own and decides_correct.item())
-        judged = {"correct", "score", metric if is_own else "correct"} if has_judge else set()
+        judged = {"correct", "score", *FROM_CORRECT, metric if is_own else "correct"} if has_judge else set()
         corrected = {"correct", metric if grades_answers else "correct"} if has_labels else set()
         return cls(frozenset(judged), frozenset(corrected), planned, taken)
 

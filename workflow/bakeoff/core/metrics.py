@@ -12,6 +12,8 @@ from bakeoff.core.tables import OUTCOMES
 
 METRICS = ["correct", "grounded", "precise", "exact_match", "f1"]
 """Those that have a column in every table of outcomes."""
+FROM_CORRECT = ("grounded", "precise")
+"""These hold only of a correct answer, so they rest on any judge. No label corrects them."""
 GOLD_READ = "gold_read"
 """Whether the tools returned all the gold evidence: a measure, and a metric where the analysis plan asks for one."""
 DUST = 1e-6

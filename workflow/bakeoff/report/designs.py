@@ -290,8 +290,8 @@ def _figures(results: ResultsFolder) -> Iterator[tuple[str, str]]:
     if pick["items_needed"] is not None:
         yield "Items so far", say.number(results.items(design))
         more = pick["items_needed"] - results.items(design)
-        each = ", with all labelled," * bool(results.labelled)
-        yield f"More items{each} for a 90% chance of establishing a design, if the gaps stay", say.number(more)
+        chance = ", with all labelled, for an 80%" if results.labelled else " for a 90%"
+        yield f"More items{chance} chance of establishing a design, if the gaps stay", say.number(more)
     if results.pairs:
         yield "Pairs that the verdict covers", say.number(len(results.main_pairs))
         kinds = Counter(_VERDICTS.get(pair["verdict"], f"are {pair['verdict']}") for pair in results.main_pairs)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from bakeoff.core.metrics import FROM_CORRECT
 from bakeoff.core.tables import GRADING_CALLS, JUDGE, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, cell, interval, places, tabulate
@@ -38,6 +39,8 @@ def doubt_on_labels(results: ResultsFolder) -> tuple[str, str] | None:
 
 
 def how_to_label(results: ResultsFolder) -> str:
+    if results.plan["metric"] in FROM_CORRECT:
+        return f"Labels do not correct {results.measure_of(None)}, so first set the plan's metric to correct."
     if results.is_study:
         return "Run bakeoff label, and then the study again."
     return "Draw the items by lot, and grade all their answers in the column human."
