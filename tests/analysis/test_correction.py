@@ -120,7 +120,7 @@ def test_an_item_counts_only_when_all_its_repeats_are_labelled(analysed, judged)
     assert found["noise"]["pairs"].to_list() == [50, 50]
 
 
-@pytest.mark.parametrize(("metric", "labelled", "accuracy"), [("f1", 100, 0.4), ("grounded", None, 1.0)])
+@pytest.mark.parametrize(("metric", "labelled", "accuracy"), [("f1", 100, 0.4), ("grounded", 0, 1.0)])
 def test_labels_correct_only_a_metric_that_grades_the_answer(analysed, judged, metric, labelled, accuracy):
     found = analysed(judged(100, f1=0.5, grounded=True), plan={"metric": metric})
     assert found["summary"].select("labelled", "accuracy").row(0) == (labelled, pytest.approx(accuracy))
