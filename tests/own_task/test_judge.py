@@ -86,6 +86,7 @@ def test_a_grade_is_paid_for_once_and_by_no_design(judged, model):
     after = Fingerprints(load_study(judged.write("rubric.md", "Be strict.").folder)).all()
     changed = {name for name in before if before[name] != after[name]}
     assert "score" in changed
+    assert "bakeoff/scoring/judge.py" in Fingerprints(load_study(judged.folder)).scoring_code
     assert not changed & {"gather", "replay", "run/base/style_a"}
     judged.stages("score_answers")
     assert len(model.requests) - paid == 8

@@ -6,6 +6,7 @@ which code the stage's fingerprint covers and what the fork server loads for it.
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from bakeoff.core import tables
 from bakeoff.core.errors import say
@@ -124,19 +125,22 @@ def replay_tools(study: Study, out: Path, own_code: bool = True) -> None:
         say(f"bakeoff: {differing} replayed tool results differ from the record; see {tables.REPLAY.path(out)}")
 
 
+def open_graders(study: Study, out: Path) -> Any:
+    """A part of `score_answers`, whose code counts only for a study in which a model grades."""
+    from bakeoff.gateway.cards import checked_card
+    from bakeoff.provenance.freeze import enforce
+    from bakeoff.scoring.graders import GradingModels
+
+    if out != study.dev:
+        enforce(Setup(study))
+    return GradingModels(study, lambda chosen: checked_card(study, BASE, chosen))
+
+
 def score_answers(study: Study, out: Path) -> None:
     from bakeoff.scoring.scorers import require_a_score, score
 
-    records, graders = Records.read(out, study.table(tables.QUESTIONS)), None
-    if study.graders:
-        from bakeoff.gateway.cards import checked_card
-        from bakeoff.provenance.freeze import enforce
-        from bakeoff.scoring.graders import Graders
-
-        if out != study.dev:
-            enforce(Setup(study))
-        graders = Graders(study, lambda chosen: checked_card(study, BASE, chosen))
-    scored = score(study, records, graders)
+    records = Records.read(out, study.table(tables.QUESTIONS))
+    scored = score(study, records, open_graders(study, out) if study.graders else None)
     require_a_score(records, scored[0][1])
     tables.GRADING_CALLS.path(out).unlink(missing_ok=True)
     for table, frame in scored:

@@ -201,7 +201,8 @@ class Fingerprints:
     def scoring_code(self) -> Hashes:
         task = TaskCode(self.study.plugin, {*ASKING, *SHOWING, *self.task.own_tables.prepared})
         scorer = self.study.scorer.files() if self.study.scorer else []
-        return self._code("score_answers") | task.by_bytes | {f"scorer {k}": v for k, v in by_bytes(scorer).items()}
+        stage = self._code("score_answers") | (self._code("open_graders") if self.study.graders else {})
+        return stage | task.by_bytes | {f"scorer {k}": v for k, v in by_bytes(scorer).items()}
 
     @cached_property
     def _scoring(self) -> list[Any]:

@@ -7,7 +7,7 @@ grade is paid for once, whichever questions and designs the study gains or loses
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import copy_context
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -15,6 +15,7 @@ import polars as pl
 from bakeoff.core.bundle import PACKAGE
 from bakeoff.core.errors import EpisodeOver
 from bakeoff.core.files import hash_value
+from bakeoff.core.records import Records
 from bakeoff.core.tables import GRADING_CALLS, SEVERAL, Row
 from bakeoff.core.task import Question
 from bakeoff.episodes.ledger import CURRENT, LANE, Assignment, Key, Ledger, current, seed_of
@@ -27,16 +28,14 @@ from bakeoff.gateway.json_protocol import JsonProtocol
 from bakeoff.gateway.messages import Reply, Request
 from bakeoff.gateway.retries import Unanswered, give_up
 from bakeoff.inputs.prompts import Prompts
-from bakeoff.scoring.judge import not_graded, read_grade, request_for
+from bakeoff.scoring.judge import material, read_grade, request_for
+from bakeoff.scoring.scorers import Grading, not_graded
 from bakeoff.study.config import BASE, Budget
 from bakeoff.study.folder import Study
 from bakeoff.study.prices import call_money
 
 # Only `limit` bounds grading.
 _NO_BUDGET = Budget(tokens=10**12, calls=10**9)
-
-Grading = tuple[Question, Callable[[], Row]]
-"""The work on one answer, which gives its metrics."""
 
 
 class _GradingLedger(Ledger):
@@ -58,7 +57,9 @@ class _SharedConnection(Connection):
             return super().reply(episode, request)
 
 
-class Graders:
+class GradingModels:
+    """The `Graders` of scorers.py."""
+
     def __init__(self, study: Study, cards: Cards) -> None:
         self._study, self._seed = study, seed_of(study.config.seed)
         self._calls: dict[str, Row] = {}
@@ -75,19 +76,30 @@ class Graders:
 
     @cached_property
     def models(self) -> Mapping[str, Any]:
-        """What a scorer gets as `models`."""
         from bakeoff.designs.graph.chat_model import MeteredModel
 
         return {name: MeteredModel.of(self._gateway, one, {}) for name, one in self._study.scorer_models.items()}
 
-    def judge(self, shown: str) -> Row:
-        """Inside `grade_all`."""
+    def judge_all(self, records: Records) -> list[Row]:
+        shown: list[str | None] = []
+        questions: dict[str, Question] = {}
+        for question, episode in records.each(with_calls=False):
+            shown.append(text := material(question, episode) if episode.status == "answered" else None)
+            if text:
+                questions.setdefault(text, question)
+        # A question's answers follow each other, so that the server finds the start of each prompt in its cache.
+        texts = sorted(questions)
+        given = self.grade_all([(questions[text], partial(self._judge, text)) for text in texts])
+        grades = dict(zip(texts, given, strict=True))
+        return [grades[text] if text else {"correct": False} for text in shown]
+
+    def _judge(self, shown: str) -> Row:
         judge = self._study.config.judge_model
         assert judge
         return read_grade(self._gateway.complete(current(), request_for(shown, self._study.rubric, judge, self._seed)))
 
     def grade_all(self, gradings: Sequence[Grading]) -> list[Row]:
-        """Side by side. One that the server's errors keep from finishing is tried again after the rest.
+        """One that the server's errors keep from finishing is tried again after the rest.
 
         If it fails again the job stops, since an outage says nothing about an answer.
         """
@@ -137,7 +149,6 @@ class Graders:
         return metrics | {"graded_by": SEVERAL.join(names) or None}, calls
 
     def calls(self) -> pl.DataFrame:
-        """Each that the grades rest on, once, at its own model's prices."""
         in_dollars, rows = self._study.config.in_dollars, self._calls.values()
         return pl.concat(
             GRADING_CALLS.from_rows(row for row in rows if row["model"] == one.key).with_columns(

@@ -3,7 +3,6 @@
 import json
 import re
 
-from bakeoff.core.errors import EpisodeOver
 from bakeoff.core.tables import Row
 from bakeoff.core.task import Episode, Question
 from bakeoff.gateway.messages import Message, Reply, Request
@@ -62,10 +61,3 @@ def read_grade(reply: Reply) -> Row:
         "was cut short; raise judge.model.max_output" if reply.cut_short else "is not a pass or a fail with a reason"
     )
     return {"correct": None, "grade_reason": f"Not graded: the judge's reply {cause}."}
-
-
-def not_graded(failure: EpisodeOver) -> Row:
-    """Without the server's words, which can repeat a key or an address."""
-    too_long = failure.status == "context_overflow"
-    cause = "the prompt is too long for the grading model's `context`" if too_long else "the grading model failed on it"
-    return {"correct": None, "grade_reason": f"Not graded: {cause}."}

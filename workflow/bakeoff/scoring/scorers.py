@@ -6,10 +6,10 @@ Each replaces the `correct` of those before it. No environment is opened.
 import inspect
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -19,15 +19,31 @@ from bakeoff.core.health import FAILURES
 from bakeoff.core.records import Records
 from bakeoff.core.tables import BOOL, EPISODES, FLOAT, GRADED, GRADING_CALLS, KEY, OUTCOMES, SCORES, TEXT, Row, Table
 from bakeoff.core.task import Episode, Question, defines
-from bakeoff.scoring.judge import material, not_graded
 from bakeoff.study.folder import Study
 from bakeoff.study.plugins import Plugin
 
-if TYPE_CHECKING:
-    from bakeoff.scoring.graders import Graders
+Grading = tuple[Question, Callable[[], Row]]
+"""The work on one answer, which gives its metrics."""
 
 
-def score(study: Study, records: Records, graders: "Graders | None" = None) -> list[tuple[Table, pl.DataFrame]]:
+class Graders(Protocol):
+    """Made in graders.py, which is not imported here, so that other studies' scores do not depend on the gateway."""
+
+    @property
+    def models(self) -> Mapping[str, Any]:
+        """What a scorer gets as `models`."""
+
+    def judge_all(self, records: Records) -> list[Row]:
+        """The judge's metrics for each episode."""
+
+    def grade_all(self, gradings: Sequence[Grading]) -> list[Row]:
+        """Runs them side by side, and adds `graded_by`."""
+
+    def calls(self) -> pl.DataFrame:
+        """Each that the grades rest on, once, at its own model's prices."""
+
+
+def score(study: Study, records: Records, graders: Graders | None = None) -> list[tuple[Table, pl.DataFrame]]:
     """The scores first, and then the task's own tables and the calls of `graders`, which a study with any needs.
 
     An episode that did not end in an answer is wrong, whatever state it left: otherwise a model that failed at
@@ -79,27 +95,24 @@ _EXPECTED = "should return True or False, a share from 0 to 1, or a dict of metr
 Scorer = Callable[[int, Question, Episode], Any]
 
 
-def _score_with_task(study: Study, records: Records, earlier: pl.DataFrame, graders: "Graders | None") -> pl.DataFrame:
+def _score_with_task(study: Study, records: Records, earlier: pl.DataFrame, graders: Graders | None) -> pl.DataFrame:
     def scorer(_: int, question: Question, episode: Episode) -> Any:
         return study.task.score(question, episode)
 
     return _scores(scorer, study.plugin, "score", records, with_episode=True)
 
 
-def _score_with_judge(study: Study, records: Records, earlier: pl.DataFrame, graders: "Graders | None") -> pl.DataFrame:
+def _score_with_judge(study: Study, records: Records, earlier: pl.DataFrame, graders: Graders | None) -> pl.DataFrame:
     assert graders
-    shown: list[str | None] = []
-    questions: dict[str, Question] = {}
-    for question, episode in records.each(with_calls=False):
-        shown.append(text := material(question, episode) if episode.status == "answered" else None)
-        if text:
-            questions.setdefault(text, question)
-    # A question's answers follow each other, so that the server finds the start of each prompt in its cache.
-    texts = sorted(questions)
-    given = graders.grade_all([(questions[text], partial(graders.judge, text)) for text in texts])
-    grades = dict(zip(texts, given, strict=True))
-    rows = [grades[text] if text else {"correct": False} for text in shown]
-    return pl.DataFrame(rows, {"correct": BOOL, **GRADED}).with_columns(score=pl.col("correct").cast(FLOAT))
+    grades = pl.DataFrame(graders.judge_all(records), {"correct": BOOL, **GRADED})
+    return grades.with_columns(score=pl.col("correct").cast(FLOAT))
+
+
+def not_graded(failure: EpisodeOver) -> Row:
+    """Without the server's words, which can repeat a key or an address."""
+    too_long = failure.status == "context_overflow"
+    cause = "the prompt is too long for the grading model's `context`" if too_long else "the grading model failed on it"
+    return {"correct": None, "grade_reason": f"Not graded: {cause}."}
 
 
 def parameters_of(scorer: Plugin) -> Mapping[str, inspect.Parameter]:
@@ -108,9 +121,7 @@ def parameters_of(scorer: Plugin) -> Mapping[str, inspect.Parameter]:
         return inspect.signature(function).parameters
 
 
-def _score_with_scorer(
-    study: Study, records: Records, earlier: pl.DataFrame, graders: "Graders | None"
-) -> pl.DataFrame:
+def _score_with_scorer(study: Study, records: Records, earlier: pl.DataFrame, graders: Graders | None) -> pl.DataFrame:
     """It takes what it wants by name. The design's name is not on offer, so that no scorer can favour one."""
     plugin = study.scorer
     assert plugin
@@ -154,7 +165,7 @@ def _score_with_scorer(
 
 
 def _scores(
-    scorer: Scorer, plugin: Plugin, name: str, records: Records, with_episode: bool, graders: "Graders | None" = None
+    scorer: Scorer, plugin: Plugin, name: str, records: Records, with_episode: bool, graders: Graders | None = None
 ) -> pl.DataFrame:
     """An episode without an answer is wrong in any case, so the scorer need not be ready for one, nor pay for it."""
 

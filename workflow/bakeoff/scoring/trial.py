@@ -8,7 +8,7 @@ from bakeoff.core.task import Question, defines
 from bakeoff.episodes.environment import open_environment
 from bakeoff.gateway.cards import card_of
 from bakeoff.provenance.setup import Setup
-from bakeoff.scoring.graders import Graders
+from bakeoff.scoring.graders import GradingModels
 from bakeoff.scoring.outcomes import outcomes_of
 from bakeoff.scoring.scorers import score
 from bakeoff.study.config import BASE
@@ -38,7 +38,7 @@ def try_scoring(setup: Setup) -> Row | None:
     episodes = EPISODES.from_rows([{**key, "status": "answered", "answer": _REPLY, "tool_calls": 0}])
     tool_calls, model_calls, replay = (table.from_rows([]).lazy() for table in (TOOL_CALLS, MODEL_CALLS, REPLAY))
     records = Records(study.table(QUESTIONS), episodes, tool_calls, TURNS.from_rows(turns).lazy())
-    (_, scores), *_ = score(study, records, Graders(study, partial(card_of, study)) if study.graders else None)
+    (_, scores), *_ = score(study, records, GradingModels(study, partial(card_of, study)) if study.graders else None)
     if scores["correct"].count():
         outcomes_of(study, setup.preregistration.plan, episodes, scores, model_calls, replay)
     return scores.row(0, named=True)

@@ -294,8 +294,10 @@ class Config(Section):
     @field_validator("judge", mode="before")
     @classmethod
     def _on_or_off(cls, given: Any) -> Any:
-        """A bare `judge:` asks for one, like `judge: true`."""
-        return {} if given is None or given is True else None if given is False else given
+        """A bare `judge:` and `judge: null` read the same, and mean opposite things to those who write them."""
+        if given is None:
+            raise ValueError("write `judge: true` or its keys `model` and `rubric`; for no judge, remove the line")
+        return {} if given is True else None if given is False else given
 
     @field_serializer("judge", mode="wrap")
     def _off_stays_off(self, judge: Judge | None, dump: SerializerFunctionWrapHandler) -> Any:
@@ -374,8 +376,8 @@ class Config(Section):
         key, choice = "judge.model", self.judge.model
         start = self._start(choice, key, BASE) or self.main(BASE).changed(PricedChange(temperature=0), key, None)
         chosen = start.changed(choice, key, key)
-        if "max_output" not in choice.model_fields_set and chosen.model.max_output < _JUDGE_OUTPUT:
-            room = 8 * _JUDGE_OUTPUT if chosen.model.may_think else _JUDGE_OUTPUT
+        room = 8 * _JUDGE_OUTPUT if chosen.model.may_think else _JUDGE_OUTPUT
+        if "max_output" not in choice.model_fields_set and chosen.model.max_output < room:
             chosen = chosen.changed(PricedChange(max_output=room), key, key)
         return self._priced(chosen)
 

@@ -31,4 +31,5 @@ set-resources:
     mem_mb: 4000
   score_answers:
     runtime: 120
-    mem_mb: 4000
+    mem_mb: 4000 # for a judge without a `url`, as much as run_design
+    # gpu: 1
