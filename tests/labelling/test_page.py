@@ -2,6 +2,7 @@ import re
 import signal
 import subprocess
 from contextlib import contextmanager
+from itertools import count
 
 from playwright.sync_api import expect
 from starlette.testclient import TestClient
@@ -52,6 +53,7 @@ def test_a_person_labels_by_keyboard_on_a_phone_leaves_and_comes_back_to_finish(
         page = browser.new_page(viewport={"width": 390, "height": 760})
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.clock.set_fixed_time(next(seconds))
         page.goto(address)
         page.wait_for_selector("[aria-current]")
         return page
@@ -59,7 +61,9 @@ def test_a_person_labels_by_keyboard_on_a_phone_leaves_and_comes_back_to_finish(
     def shown(page):
         return page.locator("[aria-current] .text").last.text_content()
 
-    def press(page, key):
+    def press(page, key, at_once=False):
+        if not at_once:
+            page.clock.set_fixed_time(next(seconds))
         page.keyboard.press(key)
         page.wait_for_selector("body[aria-busy=false]")
 
@@ -72,11 +76,13 @@ def test_a_person_labels_by_keyboard_on_a_phone_leaves_and_comes_back_to_finish(
         )
         press(page, "p" if "berth" in answer else "f")
 
-    faults, seen = [], []
+    faults, seen, seconds = [], [], count(1)
     with labelling(study) as (process, address):
         page = opened(address)
         first = shown(page)
         press(page, "f")
+        press(page, "f", at_once=True)
+        assert len(work_of(study).grades) == 1
         press(page, "u")
         assert shown(page) == first
         for _ in range(5):

@@ -62,6 +62,9 @@ def test_reading_a_sheet_again_takes_only_what_changed_in_it(study):
     give(work, [work.sample.answers[first["id"]]], False)
     assert "of which 1 are new" in read_back(study, [first, second | {"grade": "fail"}])
     assert work.grades == {first["id"]: False, second["id"]: False}
+    give(work, [work.sample.answers[first["id"]]], None)
+    read_back(study, [first])
+    assert work.grades[first["id"]] is True
 
 
 def test_a_grade_of_an_answer_that_has_since_changed_is_kept(study):
@@ -73,7 +76,7 @@ def test_a_grade_of_an_answer_that_has_since_changed_is_kept(study):
 def test_a_sheet_that_cannot_be_trusted_gives_no_label(study):
     first, second = [row | {"grade": "pass"} for row in written(study) if row["answer"].startswith("It lies")][:2]
     for faulty, message in [
-        (second | {"grade": "half"}, 'row 3: grade is "half"'),
+        (second | {"grade": "half"}, 'row 3: grade is "half"; write pass or fail'),
         (second | {"id": first["id"]}, "sorting only some columns"),
         (second | {"id": "", "answer": "?"}, "put the id back"),
         (first | {"grade": "fail"}, "the other grade"),

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import atomic
 from bakeoff.inputs.rows import FileRow, blank
 from bakeoff.inputs.table import NoRowsError, table_in, text_in
@@ -63,7 +64,10 @@ def id_in(row: FileRow) -> str | None:
 
 def grade_in(row: FileRow) -> bool | None:
     word = row.text("grade").lower()
-    return True if word == "p" else None if word == WORDS[None] else row.flag("grade")
+    try:
+        return True if word == "p" else None if word == WORDS[None] else row.flag("grade")
+    except BakeoffError:
+        raise row.fault(f'grade is "{word:.40}"; write pass or fail') from None
 
 
 def read_labels(path: Path) -> list[Label]:

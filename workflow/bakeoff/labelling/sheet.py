@@ -118,7 +118,7 @@ def _answer_of(row: FileRow, by_text: Mapping[tuple[str, ...], Sequence[str]], w
 
 
 def read_sheet(work: Work, path: Path) -> str:
-    """All or nothing. A grade that this sheet gave before is not taken again, so it undoes no later correction."""
+    """All or nothing. A grade that this sheet gave before replaces none, so it undoes no later correction."""
     _refuse_labels_file(work, path)
     rows, answers = read_table(path, [["id", "answer"], ["grade"]]), work.sample.answers
     by_text: dict[tuple[str, ...], list[str]] = {}
@@ -138,7 +138,7 @@ def read_sheet(work: Work, path: Path) -> str:
     _remember(work, path)
     before = {label.id: label.grade for label in work.labels if label.cells.get("source") == excerpt(path.name)}
     grades = work.grades
-    new = [label for name, label in given.items() if before.get(name) != label.grade]
+    new = [label for name, label in given.items() if name not in grades or before.get(name) != label.grade]
     work.save(new)
     lines = [f"Read {len(given):,} grades from {path}, of which {len(new):,} are new. The sheet is left as it is."]
     if changed := sum(grades.get(label.id, label.grade) != label.grade for label in new):

@@ -4,7 +4,9 @@ const aside = document.querySelector("aside"), wide = matchMedia("(min-width: 55
 const KEYS = { p: "pass", f: "fail", u: "undo", m: "more" };
 // Undo takes back this tab's own grades first, whatever another tab has done since.
 const given = [];
-let view, busy = false, pastGoal = false;
+// Nobody reads an answer sooner: such a grade is the second half of a double click, or a key that bounced.
+const SOONEST_MS = 250;
+let view, shownAt, busy = false, pastGoal = false;
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -30,6 +32,7 @@ function card({ id, messages, grade }, place, all) {
 function show(next, chosen) {
   const sameQuestion = view?.answers?.[0].id === next.answers?.[0].id;
   view = next;
+  shownAt = Date.now();
   const resting = !view.at || (view.labelled >= view.goal && !pastGoal && !chosen);
   const goal = view.labelled >= view.goal && pastGoal ? view.items : Math.max(view.goal, view.labelled);
   $("study").textContent = view.study;
@@ -79,8 +82,12 @@ async function ask(path, sent) {
   }
 }
 
-$("pass").onclick = () => ask("grade", { id: view.at, grade: true });
-$("fail").onclick = () => ask("grade", { id: view.at, grade: false });
+function give(grade) {
+  if (Math.abs(Date.now() - shownAt) >= SOONEST_MS) ask("grade", { id: view.at, grade });
+}
+
+$("pass").onclick = () => give(true);
+$("fail").onclick = () => give(false);
 $("undo").onclick = () => ask("grade", { id: given.at(-1) ?? view.last, grade: null });
 $("more").onclick = () => { pastGoal = true; show(view); };
 // Or the space bar, pressed to scroll, would give the same grade again.
