@@ -112,7 +112,8 @@ def test_neither_an_outage_nor_the_limit_is_a_grade_and_an_unreadable_one_is_mis
     assert missing["grade_reason"].str.starts_with("Not graded").all()
 
 
-def test_a_scorers_models_are_metered_journalled_and_side_by_side(judged, model):
+def test_a_scorers_models_are_metered_journalled_and_side_by_side(judged, model, monkeypatch, capsys):
+    monkeypatch.setattr("bakeoff.scoring.graders._PAUSE", 0)
     judged.write("scorer.py", SCORER).set(judge=None, scorer="scorer.py").run("replay_tools")
     with pytest.raises(BakeoffError, match="has spent its limit"):
         judged.set(limit={"tokens": 1}).stages("score_answers")
@@ -122,6 +123,7 @@ def test_a_scorers_models_are_metered_journalled_and_side_by_side(judged, model)
     assert set(scores["graded_by"]) == {JUDGE}
     assert len(graded(model)) == judged.table("grading_calls").height == 6
     assert model.most_in_flight > 1
+    assert "0/9 answers graded" in capsys.readouterr().err
 
 
 def test_a_scorer_that_grades_nothing_stops_the_study(judged):
@@ -153,6 +155,15 @@ def test_the_rubric_and_the_judge_are_frozen_and_waves_are_refused(judged, model
     assert len(graded(model)) == 1
     said = judged.set(judge={"model": {"use": "big", "temperature": 1}}).bakeoff("deviate", "a test")
     assert "rubric; decoding of judge.model" in said
+
+
+@pytest.mark.parametrize("reply", ["message", "open('rubric.md').read()"])
+def test_a_new_rubric_reruns_only_an_agent_that_reads_it(judged, reply):
+    judged.write("agent.py", f"def answer(message):\n    return {reply}\n")
+    judged.set(designs=[{"name": "own", "agent": "agent.py:answer"}])
+    before = Fingerprints(load_study(judged.folder)).all()["run/base/own"]
+    after = Fingerprints(load_study(judged.write("rubric.md", "Be strict.").folder)).all()["run/base/own"]
+    assert (before != after) == ("rubric" in reply)
 
 
 def test_a_scorer_beside_a_judge_builds_on_its_grade(judged):

@@ -394,7 +394,7 @@ class Dependencies:
         return {one.name: Agent(self.folder, one) for one in self._config.designs if one.as_shipped}
 
     def agents_may_read(self, file: str) -> bool:
-        """Of a file that would be spared as a note, or as the task's, the scorer's or a design's."""
+        """Of a file that would be spared as a note, as the rubric, or as the task's, the scorer's or a design's."""
         return file in self._named_by_agents
 
     @cached_property
@@ -402,6 +402,8 @@ class Dependencies:
         """The spared files that an agent's entry or any other script names, and those that they name in turn."""
         files = {str(self.folder / name) for name in self.snapshots.now[1]}
         spared = {*self.of_designs, *map(self._whole, self._code_of_task)}
+        if self._config.judge and self._config.judge.rubric:
+            spared.add(self._whole(self._config.judge.rubric))
         spared |= {file for file in files if _FOR_PEOPLE.fullmatch(Path(file).name)}
         found = {str(script) for agent in self._agents.values() for script in agent.scripts}
         unread = found | {file for file in files - spared if file.endswith(SCRIPTS)}

@@ -5,6 +5,7 @@ grade is paid for once, whichever questions and designs the study gains or loses
 """
 
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import copy_context
 from functools import cached_property, partial
@@ -13,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from bakeoff.core.bundle import PACKAGE
-from bakeoff.core.errors import EpisodeOver
+from bakeoff.core.errors import EpisodeOver, say
 from bakeoff.core.files import hash_value
 from bakeoff.core.records import Records
 from bakeoff.core.tables import GRADING_CALLS, SEVERAL, Row
@@ -36,6 +37,8 @@ from bakeoff.study.prices import call_money
 
 # Only `limit` bounds grading.
 _NO_BUDGET = Budget(tokens=10**12, calls=10**9)
+_PAUSE = 30.0
+"""Seconds between lines of progress."""
 
 
 class _GradingLedger(Ledger):
@@ -105,8 +108,13 @@ class GradingModels:
         """
         done: dict[int, tuple[Row, list[Row]]] = {}
         unanswered: dict[int, Unanswered] = {}
+        told = time.monotonic()
 
         def grade(number: int) -> None:
+            nonlocal told
+            if time.monotonic() - told >= _PAUSE:
+                told = time.monotonic()
+                say(f"bakeoff: {len(done)}/{len(gradings)} answers graded")
             try:
                 done[number] = copy_context().run(self._grade, number, *gradings[number])
                 unanswered.pop(number, None)
