@@ -1,9 +1,13 @@
 import csv
+import shutil
 from itertools import cycle
 
 import openpyxl
 import pytest
 
+from bakeoff.provenance.freeze import protocol_hashes
+from bakeoff.provenance.setup import Setup
+from bakeoff.study.folder import load_study
 from labelled_study import ODD, give, work_of
 
 
@@ -27,6 +31,18 @@ def test_a_sheet_is_blind_and_its_text_stays_text(study):
     assert "Assistant: berth 13\n\nUser: Are you sure?\n\nAssistant: berth 13" in {row["answer"] for row in rows}
     assert not any(word in str(rows) for word in ("terse", "wordy"))
     assert rows[0]["rubric"].startswith("An answer passes")
+
+
+def test_a_sheet_is_no_input_of_an_agent_in_a_clone(study):
+    def protocol():
+        return protocol_hashes(Setup(load_study(study.folder)), lambda *_: None)
+
+    study.write("agent.py", "def answer(message):\n    return message\n")
+    study.set(designs=[{"name": "own", "agent": "agent.py:answer"}])
+    before = protocol()
+    written(study)
+    shutil.rmtree(study.folder / "journal", ignore_errors=True)
+    assert protocol() == before
 
 
 def test_a_workbook_holds_no_formula_and_comes_back_half_filled(study):

@@ -241,7 +241,7 @@ def _first_few(names: list[str]) -> str:
     return ", ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
 
 
-_BAKEOFFS_FILES = (CONFIG, FILE, LABELS, "Snakefile", "workflow/profiles")
+_BAKEOFFS_FILES = (CONFIG, FILE, LABELS, SHEETS, "Snakefile", "workflow/profiles")
 # By their endings too, since notes.db or todo.py may well be a tool's.
 _FOR_PEOPLE = re.compile(r"(README|NOTES|TODO|LICENSE|CHANGELOG)[^.]*((\.\w+)?\.(md|txt|rst))?|\.git.*", re.IGNORECASE)
 _IMPORT = re.compile(r"(?m)^\s*(?:from|import) [^(#\n]*(?:\([^)]*)?|import_module\(.*|\b[\w-]+\.py\b")

@@ -30,8 +30,8 @@ from bakeoff.study.sources import parameters
 CONFIG = "config.yaml"
 LABELS = "labels.csv"
 LABEL_ID = "k[0-9a-f]{16}"
-SHEETS = "journal/sheets.txt"
-"""Lists the files that `bakeoff label --sheet` has written or read. No result depends on them."""
+SHEETS = "label-sheets.txt"
+"""Lists the files that `bakeoff label --sheet` has written or read. No result depends on them, in a clone either."""
 
 
 @dataclass(frozen=True)
