@@ -294,3 +294,12 @@ def test_real_logs_give_their_own_totals(shared, name, right, episodes, tokens):
 def test_real_logs_with_nothing_to_compare_say_so(shared, name):
     with pytest.raises(NothingToCompareError, match="nothing to compare"):
         read(shared / "logs/inspect" / name)
+
+
+@pytest.mark.parametrize(
+    ("scorer", "role", "judge"),
+    [("model_graded_qa", None, True), ("own", "grader", True), ("own", "user", False), ("match", "grader", False)],
+)
+def test_a_score_that_a_model_gave_is_a_judges(logged, scorer, role, judge):
+    log = logged(sample(scores={scorer: {"value": "C"}}, events=[call(10, 5), call(1, 1, role=role)]))
+    assert log.judge == (scorer if judge else None)

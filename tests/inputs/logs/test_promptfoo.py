@@ -4,6 +4,7 @@ import pytest
 
 from bakeoff.comparison.logs import promptfoo
 from bakeoff.comparison.logs.log import Choice, NothingToCompareError, Source
+from bakeoff.comparison.outcomes import read_outcomes
 from bakeoff.core.errors import BakeoffError
 
 
@@ -179,3 +180,11 @@ def test_a_real_output_gives_its_figures(shared):
     ]
     assert [len({e.question_id for e in log.episodes}) for log in logs] == [20, 20]
     assert [sum(e.tokens_in or 0 for e in log.episodes) for log in logs] == [1846, 1796]
+
+
+@pytest.mark.parametrize(("metric", "judge"), [(None, "llm-rubric"), ("tone", "llm-rubric"), ("exact", None)])
+def test_a_score_that_a_model_had_a_part_in_is_a_judges(tmp_path, metric, judge):
+    judged = {"type": "assert-set", "metric": "tone", "assert": [{"type": "llm-rubric", "value": "Is kind"}]}
+    test = {"vars": {"q": "2+2?"}, "assert": [{"type": "equals", "value": "4", "metric": "exact"}, judged]}
+    logs_of(tmp_path, [row(0, testCase=test, namedScores={"tone": 1, "exact": 1})], metric)
+    assert read_outcomes([tmp_path / "out.json"], {}, (), Choice(metric)).table["graded_by"].to_list() == [judge]

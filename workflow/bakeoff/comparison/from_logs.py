@@ -119,7 +119,7 @@ def log_part(given: Given, log: Log) -> Part:
         )
     rows = [FileRow(log.path, number, {}) for number in range(1, len(log.episodes) + 1)]
     model = _model_of(log)
-    records = [_record(episode, model) for episode in log.episodes]
+    records = [_record(episode, model) | {"graded_by": log.judge and whole_text(log.judge)} for episode in log.episodes]
     warnings = list(map(whole_text, warnings))
     return Part(given, log.path, log.format, log.metric, rows, records, log, warnings=warnings, currency=DOLLARS)
 

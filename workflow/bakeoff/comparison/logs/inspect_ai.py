@@ -138,8 +138,18 @@ def _tokens(usage: Any) -> tuple[int, int]:
     return next((reading for reading in readings if sum(reading) == usage.get("total_tokens")), readings[0])
 
 
+def _events(sample: Any) -> list[Any]:
+    return list(_flat(sample.get("events") or (sample.get("transcript") or {}).get("events")))
+
+
+def _judges(sample: Any, scores: dict[str, Any]) -> set[str]:
+    """The scores that a model gave. Where one was called to grade, that may be any but the built-in rules."""
+    called = any(not agents and call.get("role") != "user" for call, agents in _calls(_events(sample)))
+    return {name for name in scores if "model_graded" in name or (called and name not in _SCORERS_WITHOUT_A_MODEL)}
+
+
 def _agents_usage(spec: Any, sample: Any) -> Usage:
-    events = list(_flat(sample.get("events") or (sample.get("transcript") or {}).get("events")))
+    events = _events(sample)
     if not (calls := list(_calls(events))):
         return _without_events(spec, sample)
     if any(event.get("intermediate") for event in events):
@@ -330,12 +340,13 @@ def _with_usage(header: Any) -> list[Any]:
 
 def _log(source: Source, choice: Choice, header: Any, samples: Any) -> Log:
     spec, status, entries = header["eval"], header.get("status", "started"), _entries(header)
-    found, notes = {}, Counter[str]()
+    found, notes, judges = {}, Counter[str](), set[str]()
     for sample in samples:
         usage = _agents_usage(spec, sample)
         episode, scores = _episode_of(sample, usage), _scores_of(sample, entries[0]["name"] if entries else "score")
         found[episode.question_id, episode.repeat] = episode, scores
         notes[usage.warning] += 1
+        judges |= _judges(sample, scores)
     if not found:
         raise NothingToCompareError(
             f'{source.path}: it holds no samples, so there is nothing to compare (its status is "{status}"); '
@@ -369,6 +380,7 @@ def _log(source: Source, choice: Choice, header: Any, samples: Any) -> Log:
         stated=_stated(plain, metric, episodes),
         warnings=[f"{source.path.name}: {warning}" for warning in warnings],
         times=[spec.get("created"), (header.get("stats") or {}).get("completed_at")],
+        judge=metric if metric in judges else None,
     )
 
 

@@ -131,6 +131,8 @@ class Log:
     """These two are for the reader, where `design` has no `model` or there is no `task`."""
     attempt: tuple[str, str] | None = None
     """Where the harness retries a run into a new log: the id that the tries share, and when this one began."""
+    judge: str | None = None
+    """Where the log says that a model had a part in `metric`: the name of that scorer."""
 
 
 def choose(path: Path, flag: str, found: Collection[str], wanted: str | None, usual: Sequence[str] = ()) -> str:

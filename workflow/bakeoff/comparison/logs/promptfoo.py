@@ -6,7 +6,7 @@ promptfoo only numbers its tests, so an inserted one shifts the rest. An id is t
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -106,6 +106,9 @@ ERROR = 2
 """The `failureReason` of an error. That of a failed assertion is 1."""
 _LONGEST_LABEL = 40
 _GRADER_ERROR = re.compile(r"API (call |response )?error\b|Could not extract JSON from|Rate limit exceeded")
+_BY_A_MODEL = re.compile(
+    r"rubric$|model-graded|factuality|g-eval|relevance$|context-|goal-success|select-best|^(not-)?(pi|similar|classifier)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,7 @@ def logs_of(
     scored = {
         questions[row["testIdx"]].question_id for row in rows if metric in ("pass", "score") or metric in _scores(row)
     }
+    judge = next((kind for row in rows for kind in _judges(_test(row), metric, metric in ("pass", "score"))), None)
     logs = []
     for column, design in zip(columns, _designs(columns, providers), strict=True):
         episodes: list[LoggedEpisode] = []
@@ -143,10 +147,18 @@ def logs_of(
         stated, warnings = _stated(column, metric)
         warnings = [f"{path.name}: {each}" for each in warnings]
         if episodes:
-            logs.append(
-                Log(harness, path, metric, episodes, design, "", run, sorted(found - {metric}), stated, warnings)
-            )
+            log = Log(harness, path, metric, episodes, design, "", run, sorted(found - {metric}), stated, warnings)
+            logs.append(replace(log, judge=judge))
     return logs
+
+
+def _judges(test: dict[str, Any], metric: str, counts: bool) -> Iterator[str]:
+    """The kinds of assertion by which a model has a part in the metric."""
+    for each in test.get("assert") or ():
+        is_part = counts or each.get("metric") == metric
+        if is_part and _BY_A_MODEL.search(str(each.get("type"))):
+            yield each["type"]
+        yield from _judges(each, metric, is_part)
 
 
 def _scores(row: Result) -> dict[str, Any]:
