@@ -130,6 +130,9 @@ def test_a_scorer_that_grades_nothing_stops_the_study(judged):
     judged.write("scorer.py", "def score(answer):\n    pass\n").set(judge=None, scorer="scorer.py")
     with pytest.raises(BakeoffError, match="none of the 9 answers has a grade"):
         judged.run()
+    judged.write("lacking.py", "def score(answer):\n    if 'right' in answer:\n        return True\n")
+    with pytest.raises(BakeoffError, match=r"None for 3 answers .* lack a `return False`"):
+        judged.set(scorer="lacking.py").stages("score_answers")
 
 
 def test_a_conversation_is_judged_whole_by_the_studys_own_model(study, model):

@@ -154,7 +154,7 @@ def _score_with_scorer(study: Study, records: Records, earlier: pl.DataFrame, gr
     def scorer(number: int, question: Question, episode: Episode) -> Any:
         on_offer = offer(number, question, episode)
         if study.config.judge and on_offer["correct"] is None:
-            return None
+            return {"correct": None}
         return function(**{name: on_offer[name] for name in wanted})
 
     given = _scores(scorer, plugin, plugin.name, records, "episode" in wanted, graders if "models" in wanted else None)
@@ -168,6 +168,7 @@ def _scores(
     scorer: Scorer, plugin: Plugin, name: str, records: Records, with_episode: bool, graders: Graders | None = None
 ) -> pl.DataFrame:
     """An episode without an answer is wrong in any case, so the scorer need not be ready for one, nor pay for it."""
+    silent: list[str] = []
 
     def row_of(number: int, question: Question, episode: Episode) -> Row:
         answered = episode.status == "answered"
@@ -178,6 +179,8 @@ def _scores(
                     returned = scorer(number, question, episode) if is_asked else False
                 except EpisodeOver as over:
                     returned = not_graded(over)
+            if returned is None and answered:
+                silent.append(question.id)
             return _metrics(returned, f"{plugin.file}: {name}")
         except BakeoffError as error:
             if answered:
@@ -188,6 +191,15 @@ def _scores(
     work = ((question, partial(row_of, number, question, episode)) for number, (question, episode) in each)
     rows = graders.grade_all(list(work)) if graders else [row() for _, row in work]
     answered_ones = records.episodes["status"] == "answered"
+    grades = {row["score"] for row, answered in zip(rows, answered_ones, strict=True) if answered} - {None}
+    if silent and grades and (0 not in grades or grades == {0}):
+        # As from `if ok: return True`. The answers that are left would flatter every design.
+        lacking = 0 in grades
+        raise BakeoffError(
+            f'{plugin.file}: {name} returns None for {len(silent):,} answers (first: question "{min(silent)}") and '
+            f"never {lacking}, so it may lack a `return {lacking}`. To leave an answer unscored all the same, return "
+            '{"correct": None}'
+        )
     names = dict.fromkeys(metric for row in rows for metric in row)
     columns = [_column(metric, [row.get(metric) for row in rows], f"{plugin.file}: {name}") for metric in names]
     return pl.DataFrame([_zero_where_unanswered(column, answered_ones) for column in columns])
