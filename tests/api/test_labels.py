@@ -9,6 +9,7 @@ from bakeoff.comparison.gate import run_gate
 from bakeoff.comparison.labels import label_warnings, with_batches
 from bakeoff.comparison.logs.log import Choice
 from bakeoff.comparison.outcomes import read_outcomes
+from bakeoff.core.files import read_json
 from bakeoff.core.tables import OUTCOMES
 from bakeoff.study.analysis_plan import AnalysisPlan
 
@@ -81,7 +82,7 @@ def test_labels_of_part_of_an_item_are_warned_of(read):
 def test_results_that_are_compared_again_keep_their_labels_and_batches(tmp_path):
     table = pl.DataFrame(
         {"design": design, "question_id": q, "correct": None if q == 0 else q % 10 < passed}
-        | {"human": q % 10 < right if q < 61 else None, "graded_by": "big"}
+        | {"human": q % 10 < right if 0 < q < 61 else None, "graded_by": "big"}
         for design, passed, right in (("verbose", 9, 2), ("terse", 7, 7))
         for q in range(201)
     )
@@ -103,3 +104,31 @@ def test_two_studies_are_gated_on_the_items_that_both_have_labelled(tmp_path, la
         OUTCOMES.write(OUTCOMES.from_rows(episodes), tmp_path / name)
     gate = run_gate(read_outcomes([tmp_path / "main", tmp_path / "branch"], {}, ()), "main", SETTINGS)
     assert gate.table.select("outcome", "labelled").row(0) == expected
+
+
+def test_labels_make_up_for_a_judge_that_fails_on_one_designs_wrong_answers(tmp_path):
+    table = pl.DataFrame(
+        {"design": design, "question_id": q, "correct": q % 10 < right or wrong, "graded_by": "big"}
+        | {"human": q % 10 < right if q < 100 else None}
+        for design, right, wrong in (("verbose", 4, None), ("terse", 7, False))
+        for q in range(200)
+    )
+    found = bakeoff.compare(table, tmp_path / "out", baseline="terse", gate=True)
+    assert found.summary["accuracy"].to_list() == pytest.approx([0.4, 0.7])
+    assert found.table("recommendation").select("design", "established", "robust").row(0) == ("terse", True, True)
+    assert found.table("gate").select("outcome", "score").row(0) == ("failed", pytest.approx(0.4))
+    assert found.table("judge").select("judge_accuracy", "answers", "agreement").row(0) == (1, 40, 1)
+    assert (found.table("outcomes")["correct"].null_count(), read_json(tmp_path / "out/manifest.json")["warnings"]) == (
+        120,
+        [],
+    )
+    assert "120 answers could not be graded, which the labels make up for" in (tmp_path / "out/report.md").read_text()
+
+
+@pytest.mark.parametrize(("what", "human"), [("question", lambda d, q: q % 2), ("design", lambda d, q: int(d == "a"))])
+def test_a_column_human_that_does_not_depend_on_the_answer_is_refused(read, what, human):
+    cells = [f"{d},{q},{int(d == 'b')},{human(d, q)}" for d in "ab" for q in range(10)]
+    text = "\n".join(["design,question_id,correct,human", *cells])
+    with pytest.raises(bakeoff.BakeoffError, match=f"one value for each {what}"):
+        read(text)
+    assert read(text, {"human": "human"}).table["human"].count() == 20

@@ -97,17 +97,17 @@ def test_ten_labels_establish_nothing(story):
 
 
 def test_with_labels_the_verdict_picks_the_better_design_and_says_whom_the_judge_favours(story):
-    """Of the 59 questions with a grade, terse has 44 right and verbose 15, and the judge passes all of verbose's."""
+    """Of 60, terse has 45 right and verbose 15. The judge passes all of verbose's but one, which it cannot grade."""
     found = told(story[ITEMS])
     assert found.headline == "Pick terse."
     assert (
-        "agrees with 74 of 118 labels. Against terse, it favours verbose, by 74.6 points" in found.points["The judge"]
+        "agrees with 75 of 119 labels. Against terse, it favours verbose, by 75.0 points" in found.points["The judge"]
     )
     assert "By itself it would name verbose." in found.points["The judge"]
     assert "| Design | Judge alone | Corrected accuracy |" in (
         text := as_markdown(compose(ResultsFolder(story[ITEMS])))
     )
-    assert "| verbose | 100.0% | 25.4% |" in text
+    assert "| verbose | 100.0% | 25.0% |" in text
 
 
 def test_the_judges_cost_is_told_apart_from_the_designs(story):

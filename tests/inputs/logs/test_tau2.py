@@ -107,3 +107,8 @@ def test_a_users_table_is_not_claimed(tmp_path):
 def test_published_results_give_their_figures(shared, name, figures):
     episodes = read(shared / f"logs/tau2/{name}.json").episodes
     assert (sum(e.score for e in episodes), len(episodes), sum(e.tokens_in + e.tokens_out for e in episodes)) == figures
+
+
+@pytest.mark.parametrize(("basis", "judge"), [("COMMUNICATE", None), ("NL_ASSERTION", "nl_assertions")])
+def test_a_reward_that_a_model_had_a_part_in_is_a_judges(tmp_path, basis, judge):
+    assert log_of(tmp_path, simulation(reward_info={"reward": 1, "reward_basis": ["DB", basis]})).judge == judge

@@ -20,6 +20,8 @@ from bakeoff.study.analysis_plan import FEWEST_LABELLED
 
 _OF_THE_ANSWER = ("correct", "score", "exact_match", "f1")
 _FALSE_ALARMS = 0.001
+UNGRADED = "ungraded"
+"""Within the analysis, it takes the place of the mishap `missing` where a score is a stand-in."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,29 @@ def whole_labels(is_missing: pl.Expr | bool = False) -> pl.Expr:
     """`human`, on the items that have it for every episode of their split and condition that is not missing."""
     whole = (pl.col("human").is_not_null() | is_missing).all().over("split", "condition", "item_id")
     return pl.when(whole).then("human")
+
+
+def made_up_for(outcomes: pl.DataFrame, is_ungraded: pl.Series) -> pl.Series:
+    """The ungraded episodes that labels make up for: those of a split whose sample has some, each with its label."""
+    ungraded, labelled = pl.col("ungraded"), pl.col("human").is_not_null()
+    rows = outcomes.with_columns(ungraded=is_ungraded)
+    rows = rows.with_columns(human=whole_labels(), otherwise=whole_labels(ungraded))
+    covered = (ungraded & labelled).any() & (labelled | pl.col("otherwise").is_null()).all()
+    return rows.select(ungraded & covered.over("split") & labelled.any().over("split", "condition")).to_series()
+
+
+def with_stand_ins(outcomes: pl.DataFrame, metric: str, grading: Grading) -> pl.DataFrame:
+    """The correction holds for any guess at a grade, so the design's mean stands in for one that labels make up for.
+
+    To leave the question out would flatter a design whose wrong answers are the ones that the judge fails on.
+    """
+    if metric not in grading.corrected or not (covered := made_up_for(outcomes, outcomes[metric].is_null())).any():
+        return outcomes
+    scores = [pl.col(name).cast(pl.Float64) for name in grading.corrected]
+    usual = [score.mean().over("split", "condition", "design") for score in scores]
+    guesses = (pl.coalesce(score, pl.when(covered).then(mean)) for score, mean in zip(scores, usual, strict=True))
+    mishaps = pl.when(covered).then(pl.col("mishaps").fill_null("missing").str.replace("missing", UNGRADED))
+    return outcomes.with_columns(*guesses, mishaps=mishaps.otherwise("mishaps"))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from bakeoff.analysis.correction import UNGRADED
 from bakeoff.analysis.intervals import (
     Floats,
     Interval,
@@ -44,6 +45,7 @@ def judge_errors(panel: Panel, metric: str, candidates: Sequence[str]) -> Iterat
         return
     passed, right = (pl.col(name).cast(pl.Float64) >= 0.5 for name in (metric, "human"))
     answered = panel.outcomes.filter(~pl.col("status").is_in(list(FAILURES)).fill_null(False))
+    answered = answered.filter(~pl.col("mishaps").str.contains(UNGRADED).fill_null(False))
     is_candidate = np.isin(panel.arms, candidates)
     for arm, design in enumerate(panel.arms):
         row = {"design": design, "labelled": labelled, "judge_accuracy": panel.scores(metric)[:, arm].mean()}
@@ -203,9 +205,10 @@ def examine(outcomes: pl.DataFrame, left_out: pl.DataFrame, metric: str, floors:
     known = pl.concat(
         [outcomes.with_columns(analysed=True), left_out.with_columns(analysed=False)], how="diagonal_relaxed"
     )
+    # A stand-in for a grade is a share.
+    known = known.with_columns(score=pl.col(metric).cast(pl.Float64), correct=pl.col("correct").cast(pl.Float64) == 1)
     flags = mishap_flags(known.lazy(), floors)
-    score = pl.col(metric).cast(pl.Float64)
-    flagged = known.select(*KEY, "item_id", "analysed", "correct", "human", score=score, **flags)
+    flagged = known.select(*KEY, "item_id", "analysed", "correct", "human", "score", **flags)
     everything = pl.concat([flagged, _gaps(known)], how="diagonal_relaxed")
     return everything.with_columns(pl.col("analysed", "correct", *KINDS).fill_null(False))
 

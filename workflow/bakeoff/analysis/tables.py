@@ -8,7 +8,7 @@ import polars as pl
 
 from bakeoff.analysis import hypotheses
 from bakeoff.analysis.comparisons import compare_designs, compare_family
-from bakeoff.analysis.correction import Grading, whole_labels
+from bakeoff.analysis.correction import Grading, whole_labels, with_stand_ins
 from bakeoff.analysis.panel import Panel, of_metered_designs, panels, priced, rank
 from bakeoff.analysis.recommendation import candidates, dominant, recommend
 from bakeoff.analysis.summary import break_down, count_mishaps, examine, judge_errors, noise, summarise
@@ -75,9 +75,9 @@ def analyse(
     every condition.
     """
     plan, floors = settings.plan, settings.floors
-    outcomes, unscored = _without_missing(priced(outcomes, settings.prices), plan.metric)
+    outcomes, grading = priced(outcomes, settings.prices), settings.grading(outcomes)
+    outcomes, unscored = _without_missing(with_stand_ins(outcomes, plan.metric, grading), plan.metric)
     left_out = unscored if left_out is None else pl.concat([left_out, unscored], how="diagonal_relaxed")
-    grading = settings.grading(outcomes)
     if plan.in_waves and (grading.judged or grading.corrected):
         raise BakeoffError(
             "waves stop on scores that are final, and a judge's grades or labels are not; use a fixed size"

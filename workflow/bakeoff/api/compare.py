@@ -132,7 +132,7 @@ def _compare(
         )
     own = dict.fromkeys(further_numbers(outcomes.table), FLOAT)
     check_names(plan, [*METRICS, GOLD_READ, *own], [], "a table of outcomes")
-    if outcomes.table[plan.metric].has_nulls():
+    if outcomes.table.drop_nulls("correct")[plan.metric].has_nulls():
         raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
     floors, priced = outcomes.floors(FLOOR), dict.fromkeys(outcomes.table["condition"].unique(), prices)
     settings = with_batches(Settings(plan, floors, outcomes.breakdowns, priced, seed), outcomes)

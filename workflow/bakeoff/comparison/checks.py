@@ -164,3 +164,19 @@ def partly_empty(table: pl.DataFrame) -> list[str]:
             rows = f"{empty.height} row{'s' * (empty.height > 1)}"
             warnings.append(f"{name} is empty in {rows} (first: {design}, {question}), so {effect}")
     return warnings
+
+
+_TELLING = 10
+
+
+def refuse_other_human(table: pl.DataFrame) -> None:
+    """A column of that name may be how people do on the question, or mark the design that is a person."""
+    filled, question = table.drop_nulls("human"), ["split", "condition", "question_id"]
+    if filled.group_by(question).agg(pl.n_unique("correct")).filter(pl.col("correct") > 1).height < _TELLING:
+        return
+    for what, key in (("question", question), ("design", ["design"])):
+        if filled.select((pl.n_unique("human").over(key) == 1).all()).item():
+            raise BakeoffError(
+                f"the column human has one value for each {what}, whatever the answer. If it is a person's grade of "
+                "each answer, say so with --human human; if not, rename it"
+            )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from bakeoff.analysis.correction import whole_labels
+from bakeoff.analysis.correction import whole_labels, with_stand_ins
 from bakeoff.analysis.gate import judge, overall
 from bakeoff.analysis.panel import Panel, priced, rank
 from bakeoff.analysis.summary import examine
@@ -99,7 +99,8 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
             f"{stopped} is from a study in waves, which stopped on its results, and --gate holds for a fixed size; "
             "run it with `stopping: fixed`"
         )
-    plan, table = settings.plan, priced(outcomes.table, settings.prices)
+    plan, grading = settings.plan, settings.grading(outcomes.table)
+    table = with_stand_ins(priced(outcomes.table, settings.prices), plan.metric, grading)
     everything = examine(table, outcomes.unanalysed, plan.metric, settings.floors)
     pairing = _pair_up(baseline, outcomes)
     if not pairing.pairs:
@@ -110,7 +111,7 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
     where = min(
         groups, key=lambda group: (group["split"] != "test", group["split"] != "dev", group["condition"] != BASE)
     )
-    examined, grading = everything.filter(**where), settings.grading(table)
+    examined = everything.filter(**where)
     panel = Panel(table.filter(**where).with_columns(human=whole_labels()), "design", settings.seed, grading)
     unmetered = set(examined.filter("unmetered")["design"])
     grading, changes = panel.grading_of_parts(plan.metric), len(pairing.pairs)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from bakeoff.analysis.correction import whole_labels
+from bakeoff.analysis.correction import whole_labels, with_stand_ins
 from bakeoff.analysis.panel import panels
 from bakeoff.analysis.tables import Settings
 from bakeoff.comparison.outcomes import Outcomes
@@ -38,7 +38,8 @@ def label_warnings(table: pl.DataFrame, settings: Settings) -> Iterator[str]:
             f"{len(partial):,} items have human for only some of their episodes (first: {partial[0]}), so those labels "
             "are not used; an item counts once every design's answer to it is labelled"
         )
-    groups = panels(table.with_columns(human=whole_labels()), ["split", "condition"], "design", settings.seed, grading)
+    table = with_stand_ins(table, metric, grading).with_columns(human=whole_labels())
+    groups = panels(table, ["split", "condition"], "design", settings.seed, grading)
     if any((found := panel.correction(metric)) and found.is_plainly_not_random for _, panel in groups):
         yield (
             "the labelled items are plainly no random sample: their automatic scores are unlike the others', so the "

@@ -14,9 +14,11 @@ from typing import Any
 
 import polars as pl
 
+from bakeoff.analysis.correction import made_up_for
 from bakeoff.comparison.checks import (
     partly_empty,
     refuse_conflicts,
+    refuse_other_human,
     refuse_other_questions,
     refuse_respelt_ids,
     refuse_too_many,
@@ -124,12 +126,17 @@ def read_outcomes(
     schema = OUTCOMES.plus(dict.fromkeys(shares, FLOAT) | dict.fromkeys(extras, TEXT))
     # A study's gold is a list, for the explorer alone.
     unused = dict.fromkeys([*unusable, *(["gold"] if any(part.log or part.is_study for part in parts) else [])])
-    table = schema.from_rows(record | unused for record in records if record[CREDIT] is not None)
-    missing = schema.from_rows(record | unused for record in records if record[CREDIT] is None)
+    table = schema.from_rows(record | unused for record in records)
+    unscored = pl.Series([record[CREDIT] is None for record in records])
+    ungraded = made_up_for(table, unscored)
+    table = table.with_columns(correct=pl.when(~ungraded).then("correct"))
+    table, missing = table.filter(~unscored | ungraded), table.filter(unscored & ~ungraded)
+    if "human" not in names and not table["graded_by"].count() and not any(part.is_study for part in parts):
+        refuse_other_human(table)
 
     shared, gaps = shared_questions(table)
     table, left_out = table.filter(shared), table.filter(~shared)
-    warnings += gaps + uneven_repeats(table) + partly_empty(table)
+    warnings += gaps + uneven_repeats(table) + partly_empty(table.drop_nulls("correct"))
     # Warnings go into the report, which must not say where files are.
     warnings += [
         f"the column {name} is left out: {file.name}{str(fault).removeprefix(str(file))}"

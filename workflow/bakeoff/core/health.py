@@ -93,6 +93,6 @@ def _unmetered(outcomes: pl.LazyFrame, floors: Collection[str]) -> pl.Expr:
     tokens, calls = pl.col("tokens"), pl.col("model_calls")
     idle = pl.coalesce(calls == 0, (tokens == 0) & bool(outcomes.select(tokens.sum()).collect().item()))
     paid = ((tokens > 0) | (pl.col("money") > 0)).fill_null(False)
-    answered = pl.col("status").eq_missing("answered") | pl.col("correct")
+    answered = pl.col("status").eq_missing("answered") | (pl.col("correct").cast(pl.Float64) == 1)
     answered |= pl.col("status").is_null() & idle.all().over(_ARM)
     return idle & ~paid & answered & ~pl.col("design").is_in(list(floors))

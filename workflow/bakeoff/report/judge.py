@@ -3,7 +3,7 @@
 import polars as pl
 
 from bakeoff.core.metrics import FROM_CORRECT
-from bakeoff.core.tables import GRADING_CALLS, JUDGE, Row
+from bakeoff.core.tables import GRADING_CALLS, HEALTH, JUDGE, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, cell, interval, places, tabulate
 from bakeoff.report.results import ResultsFolder
@@ -89,7 +89,10 @@ def _grading_cost(results: ResultsFolder) -> str:
 def _ungraded(results: ResultsFolder) -> str:
     if not (count := results.outcomes.filter(pl.col("correct").is_null(), **results.headline).collect().height):
         return ""
-    return f"{say.count(count, 'answer')} could not be graded, and {'is' if count == 1 else 'are'} left out, not wrong."
+    told = f"{say.count(count, 'answer')} could not be graded"
+    if results.labelled and not results.rows(HEALTH, **results.headline, kind="missing"):
+        return f"{told}, which the labels make up for."
+    return f"{told}, and {'is' if count == 1 else 'are'} left out, not wrong."
 
 
 def judge_sentences(results: ResultsFolder) -> str:

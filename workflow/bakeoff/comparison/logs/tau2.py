@@ -61,7 +61,11 @@ def read(source: Source, choice: Choice) -> list[Log]:
     warnings = [f"{source.path.name}: {each}" for each in warnings]
     domain = (info.get("environment_info") or {}).get("domain_name") or ""
     times = [each.get("start_time") or results.get("timestamp") for each in simulations]
-    return [Log(FORMAT, source.path, metric, episodes, _design(info), domain, warnings=warnings, times=times)]
+    bases = (basis for each in simulations for basis in (each.get("reward_info") or {}).get("reward_basis") or ())
+    judge = "nl_assertions" if "NL_ASSERTION" in bases else None
+    return [
+        Log(FORMAT, source.path, metric, episodes, _design(info), domain, warnings=warnings, times=times, judge=judge)
+    ]
 
 
 def _kept_apart(results: dict[str, Any], folder: Path) -> list[Any]:
