@@ -238,7 +238,7 @@ class Fingerprints:
     @cached_property
     def analyse(self) -> str:
         prices = [repr(self.config.under(name).prices) for name in self.config.condition_names]
-        before = [self.replay, self.score, self.protocol]
+        before = [self.replay, self.score, self.protocol, repr([self.config.factors, self.config.sweeps])]
         return hash_value([*before, self.analysis_code, prices, self._limits_set, self.labels])
 
     @cached_property

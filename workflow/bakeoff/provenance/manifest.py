@@ -138,6 +138,7 @@ def build_manifest(
             name: setup.design(name) | {"options": without_texts(entry.design.options)}
             for name, entry in setup.entries.items()
         },
+        **({"factors": config.factors, "sweeps": config.sweeps} if config.factors else {}),
         "tools": setup.tools | ({"task_options": without_texts(config.task_options)} if config.task_options else {}),
         "harness": hashes.harness,
         "reader": hashes.reader,

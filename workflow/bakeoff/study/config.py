@@ -117,6 +117,16 @@ class Condition(Section):
         return self.model_dump(include={"tool_failure", "extra_tools"}, exclude_defaults=True)
 
 
+KINDS = ("use", "agent", "command")
+"""The keys that say what a design is. It has one of them."""
+
+
+class Swept(Section):
+    sweep: str
+    levels: dict[str, str]
+    """For each factor, the label of this design's level."""
+
+
 class Design(Section):
     name: Name
     use: str = ""
@@ -137,23 +147,24 @@ class Design(Section):
     """The keys of the graph's state that get the question."""
     output: str | None = None
     """The key of the graph's state that holds the answer, with dots to reach inside it."""
+    swept: Swept | None = None
+    """Written by sweeps.py, in place of the user's `sweep`."""
 
     @model_validator(mode="before")
     @classmethod
     def _short_forms(cls, entry: Any) -> Any:
         if isinstance(entry, str):
             entry = {"use": entry}
-        if isinstance(entry, dict) and (kinds := [key for key in ("use", "agent", "command") if key in entry])[1:]:
+        if isinstance(entry, dict) and (kinds := [key for key in KINDS if key in entry])[1:]:
             raise ValueError(
                 f"a design has only one of `use`, `agent` and `command`; remove `{kinds[0]}` or `{kinds[1]}`"
             )
         if isinstance(entry, dict) and entry.keys() & {"agent", "command"}:
-            return {"name": _name_of_agent(entry), **entry}
+            return {"name": default_name(entry), **entry}
         if isinstance(entry, dict) and "python" in entry:
             raise ValueError(_PYTHON_ALONE)
         if isinstance(entry, dict) and "use" in entry:
-            source = str(entry["use"]).partition(":")[0]
-            return {"name": Path(source).stem if source.endswith(".py") else source.rpartition(".")[2], **entry}
+            return {"name": default_name(entry), **entry}
         if isinstance(entry, dict):
             return {"use": entry.get("name", ""), **entry}
         return entry
@@ -201,6 +212,13 @@ class Design(Section):
     def as_shipped(self) -> bool:
         """Whether it runs in a process of its own, and reaches its models through the endpoint."""
         return bool(self.agent or self.command)
+
+
+def default_name(entry: dict[str, Any]) -> str:
+    if entry.keys() & {"agent", "command"}:
+        return _name_of_agent(entry)
+    source = str(entry.get("use", "")).partition(":")[0]
+    return Path(source).stem if source.endswith(".py") else source.rpartition(".")[2]
 
 
 def _name_of_agent(entry: dict[str, Any]) -> str:
@@ -331,6 +349,20 @@ class Config(Section):
             values = self.budget.model_dump() | {"tokens": _THINKING_BUDGET}
             vars(self)["budget"] = Budget.model_construct(self.budget.model_fields_set, **values)
         return self
+
+    @property
+    def factors(self) -> dict[str, dict[str, str]]:
+        """For each design of a sweep, its level of each factor."""
+        return {design.name: design.swept.levels for design in self.designs if design.swept}
+
+    @property
+    def sweeps(self) -> dict[str, list[str]]:
+        """The designs of each."""
+        found: dict[str, list[str]] = {}
+        for design in self.designs:
+            if design.swept:
+                found.setdefault(design.swept.sweep, []).append(design.name)
+        return found
 
     @property
     def condition_names(self) -> list[str]:

@@ -26,6 +26,7 @@ from bakeoff.study.preregistration import FILE, read_preregistration
 from bakeoff.study.privacy import guard_secrets
 from bakeoff.study.questions import file_questions, tabulate_questions
 from bakeoff.study.sources import parameters
+from bakeoff.study.sweeps import expand
 
 CONFIG = "config.yaml"
 LABELS = "labels.csv"
@@ -232,6 +233,8 @@ def load_study(
     given = {"name": folder.resolve().name, **merge(document or read_config(folder), overrides or {})}
     if not isinstance(given.get("task"), str):
         raise BakeoffError(f"{CONFIG}: task is missing; name a built-in one, or your own as file.py:Class")
+    if "designs" in given:
+        given["designs"] = expand(given["designs"], CONFIG)
     plugin = find_task(folder, given["task"])
     kind = task_class(plugin)
     config = validate(kind.config_type if issubclass(kind, ExtendedTask) else Config, given, CONFIG)

@@ -3,7 +3,7 @@
 import os
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -26,6 +26,16 @@ def without_texts(settings: Mapping[str, Any]) -> dict[str, Any]:
         name: value if value is None or isinstance(value, bool | int | float) else REMOVED
         for name, value in settings.items()
     }
+
+
+def may_be_secret(key: Sequence[str], value: object) -> bool:
+    """Whether a number or a text under these nested keys of a design must stay out of its name."""
+    text = str(value)
+    if {"url", "api_key_env", "env", "args", "headers"} & {*key} or any(map(_OF_A_CREDENTIAL.search, key)):
+        return True
+    if "extra_body" in key and isinstance(value, str):
+        return not re.fullmatch("[a-z]{,11}", text)
+    return isinstance(value, str) and bool(re.search("://|@", text) or Secret("", text, False).is_unmistakable)
 
 
 def guard_secrets(config: Config) -> None:
