@@ -69,7 +69,7 @@ class StudyFolder:
         """The tables that must not depend on how the study was run."""
         names = ("episodes", "model_calls", "tool_calls", "scores", "citations", "exposure", "turns")
         present = [name for name in names if (self.folder / "results" / f"{name}.parquet").exists()]
-        return {name: self.table(name).drop("seconds", "date", strict=False).to_dicts() for name in present}
+        return {name: self.table(name).drop("seconds", "date", "timed_in", strict=False).to_dicts() for name in present}
 
     def start(self, *args):
         return subprocess.Popen(

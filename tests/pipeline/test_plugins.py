@@ -39,7 +39,7 @@ def test_langchains_prebuilt_agent_runs_unchanged_and_does_what_react_does(study
         designs=[{"use": "react", "prompts": {"react": "nothing.md"}}, {"name": "theirs", "use": "prebuilt.py:build"}],
         conditions={"tight": {"budget": {"calls": 2}}},
     )
-    episodes = study.run().table("episodes").drop("seconds", "date")
+    episodes = study.run().table("episodes").drop("seconds", "date", "timed_in")
     assert episodes.filter(design="theirs").drop("design").equals(episodes.filter(design="react").drop("design"))
     assert set(episodes["status"]) == {"answered", "budget_exhausted"}
     assert study.table("replay")["matches"].all(ignore_nulls=False)

@@ -12,6 +12,7 @@ rule run_design:
         "{out}/logs/run_design/" + SHARD + ".log",
     wildcard_constraints:
         out=r"results|results/dev|results/waves/(dev|\d+-\d+)",
+    priority: pipeline.turn
     params:
         pipeline.fingerprint("run/{condition}/{design}"),
     message:

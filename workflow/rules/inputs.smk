@@ -47,6 +47,8 @@ rule check_model:
         "results/models/{card}.json",
     log:
         "results/logs/check_model/{card}.log",
+    # Before any shard, or the designs of one model would be done before those of another began.
+    priority: pipeline.config.shards + 1
     params:
         pipeline.fingerprint("model/{card}"),
     message:

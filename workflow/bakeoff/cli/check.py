@@ -17,7 +17,7 @@ from bakeoff.episodes.environment import open_environment
 from bakeoff.episodes.leaks import refuse_leaks
 from bakeoff.episodes.ledger import Assignment
 from bakeoff.episodes.runner import Runner
-from bakeoff.episodes.size import describe_size
+from bakeoff.episodes.size import describe_size, describe_sweeps
 from bakeoff.gateway.cards import card_of, naming, try_model
 from bakeoff.gateway.client import ModelCard
 from bakeoff.gateway.journal import Spending
@@ -89,14 +89,20 @@ def _check(setup: Setup) -> Iterator[str]:
                 outcome = try_model(study, chosen.model, found)
             place = "" if chosen.key == MAIN else f"{chosen.key}: "
             yield f"{place}{found.name} ({found.digest:.19}) on {found.server}: {outcome}"
+    yield from map(_without_controls, describe_sweeps(setup, questions, config.repeats.model_dump()))
     yield f"{len(setup.entries)} designs run. {describe_size(setup, questions, config.repeats.model_dump())}"
     if (spending := Spending(study)).total().tokens or config.limit.model_fields_set:
         yield f"So far the study has {spending.describe()}."
 
 
+def _without_controls(text: str) -> str:
+    """So that a reply cannot steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+
+
 def _printable(text: str) -> str:
-    """Control characters are dropped, so that a reply cannot steer the terminal. Further lines are indented."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text).strip().replace("\n", "\n    ")
+    """Further lines are indented."""
+    return _without_controls(text).strip().replace("\n", "\n    ")
 
 
 def _print_block(heading: str, text: str) -> None:

@@ -97,7 +97,7 @@ EPISODES = Table(
         "seconds": FLOAT,
         "tokens_estimated": BOOL,
         "findings": TEXTS,
-        **all_of(TEXT, "reader versions error date stderr"),
+        **all_of(TEXT, "reader versions error date stderr timed_in"),
     },
 )
 MODEL_CALLS = Table(
@@ -190,7 +190,7 @@ OUTCOMES = Table(
         **all_of(TEXT, "item_id type language status answer error_kind"),
         **all_of(BOOL, "correct precise grounded gold_read invented wrong_citation exact_match"),
         **all_of(FLOAT, "f1 citations tokens tokens_in tokens_out model_calls tool_calls seconds money human"),
-        **all_of(TEXT, "mishaps stopping model served_model"),
+        **all_of(TEXT, "mishaps stopping model served_model timed_in"),
         **GRADED,
     },
     version=2,

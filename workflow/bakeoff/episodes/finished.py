@@ -10,7 +10,7 @@ from bakeoff.core.tables import Row
 from bakeoff.episodes.design import Job
 from bakeoff.episodes.ledger import Assignment, Ledger
 from bakeoff.gateway.gateway import USER, SentMessage
-from bakeoff.gateway.journal import Journal
+from bakeoff.gateway.journal import Journal, this_run
 from bakeoff.migrations.episodes import earlier_seconds, replayable_was_the_default, upgrade
 from bakeoff.provenance.setup import ran_with
 from bakeoff.tools.calling import REPEAT, Effects, find_current_record
@@ -102,7 +102,7 @@ def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any],
         "model_calls": len(model_calls),
         "tool_calls": len(tool_calls),
         "distractor_calls": sum(call["origin"] == "distractor" for call in tool_calls),
-        "seconds": _seconds(ledger, journal, code),
+        **_time(ledger, journal, code),
         "tokens_estimated": any(call["tokens_estimated"] for call in model_calls),
         "findings": findings + ledger.findings,
         "error": ledger.error and scrub_error(ledger.error),
@@ -122,20 +122,20 @@ def finish(ledger: Ledger, status: str, journal: Journal, graph: dict[str, Any],
     )
 
 
-def _seconds(ledger: Ledger, journal: Journal, code: str) -> float:
-    """The time of the first run of this code through these very calls."""
+def _time(ledger: Ledger, journal: Journal, code: str) -> Row:
+    """The seconds of the first run of this code through these very calls, and the runs in which they were taken."""
     seconds = ledger.root.clock
     if ledger.owner.abandoned:
-        return seconds
+        return {"seconds": seconds, "timed_in": this_run()}
     calls = [call.get("journal_key") or call["result_hash"] for call in ledger.calls]
     key = hash_value([ledger.episode.key, "seconds with the design's own", calls])
-    if stored := journal.get(key):
-        if stored["code"] == code:
-            return float(stored["seconds"])
-    else:
+    if not (stored := journal.get(key)):
         seconds = earlier_seconds(journal.get, ledger.episode.key, calls, seconds)
-    journal.put(key, ledger.episode.question_id, {"seconds": seconds, "code": code})
-    return seconds
+    if stored and stored["code"] == code:
+        seconds = float(stored["seconds"])
+    else:
+        journal.put(key, ledger.episode.question_id, {"seconds": seconds, "code": code})
+    return {"seconds": seconds, "timed_in": journal.runs([key, *calls])}
 
 
 def request_rows(key: Row, sent: Mapping[int, list[SentMessage]]) -> list[Row]:

@@ -55,14 +55,42 @@ class EpisodeBound:
         return (self.output * max(read, written) + (self.tokens - self.output) * read) / 1e6
 
 
-def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, int]) -> str:
-    config, in_waves = setup.config, setup.in_waves and repeats["test"]
-    if in_waves:
+def _episodes(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, int]) -> tuple[int, int]:
+    """The most of one design under one condition: in all, and with a simulated user."""
+    config = setup.config
+    if setup.in_waves and repeats["test"]:
         order = wave_order(questions.filter(split="test")["item_id"], config.seed, setup.preregistration.plan.max_items)
         questions = questions.filter((pl.col("split") != "test") | pl.col("item_id").is_in(order))
     each, with_user = (
         sum(repeats[split] for split in rows["split"]) for rows in (questions, questions.drop_nulls("persona"))
     )
+    return each, with_user
+
+
+def describe_sweeps(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, int]) -> Iterator[str]:
+    """Each design of each sweep, with the most that its own calls can take."""
+    config, (each, _) = setup.config, _episodes(setup, questions, repeats)
+    factors, width = config.factors, max(map(len, config.factors), default=0)
+    for sweep, designs in config.sweeps.items():
+        levels = {factor: dict.fromkeys(factors[one][factor] for one in designs) for factor in factors[designs[0]]}
+        listed = " by ".join(f"{factor} ({', '.join(labels)})" for factor, labels in levels.items())
+        yield f'The sweep "{sweep}" stands for {len(designs)} design{"s" * (len(designs) > 1)}: {listed}.'
+        for design in designs:
+            as_shipped = setup.entries[design].design.as_shipped
+            bounds = [
+                (each, EpisodeBound.within(config.under(condition).budget, models.all, as_shipped))
+                for condition in config.condition_names
+                if (models := setup.models(condition, design))
+            ]
+            most = f"at most {_tokens(bounds):,} tokens"
+            if bounds and all(one.prices for _, bound in bounds for one in bound.models):
+                most += f" at a cost of {write_money(sum(n * bound.money for n, bound in bounds))}"
+            yield f"  {design:{width}}  {most}{_unbounded(bounds, 'the prompts of last calls')}"
+
+
+def describe_size(setup: Setup, questions: pl.DataFrame, repeats: Mapping[str, int]) -> str:
+    config, in_waves = setup.config, setup.in_waves and repeats["test"]
+    each, with_user = _episodes(setup, questions, repeats)
     budgets = [
         (config.under(condition).budget, models.all, entry.design.as_shipped)
         for condition in config.condition_names

@@ -30,6 +30,17 @@ from bakeoff.study.prices import Prices, call_money, stored_prices
 FORMAT = 5
 _SPENT_FORMAT = 2
 _ENTRY = ("tokens_in", "tokens_cached", "tokens_out", "tokens_cache_write", "tokens_cache_write_long", "charged")
+_RUN = "BAKEOFF_RUN"
+
+
+def begin_run() -> None:
+    """The jobs that are started from here on mark their records as those of one run."""
+    os.environ[_RUN] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def this_run() -> str | None:
+    """The time at which it began."""
+    return os.environ.get(_RUN)
 
 
 def read_records(path: Path) -> Iterator[dict[str, Any]]:
@@ -56,6 +67,7 @@ class Journal:
         self._values: dict[str, Any] = {}
         self._hidden: set[str] = set()
         self._days: dict[str, str | None] = {}
+        self._runs: dict[str, str | None] = {}
         self._file: int | None = None
         self._lock = threading.Lock()
         self.read(questions)
@@ -68,6 +80,7 @@ class Journal:
                 # Of two jobs that made the same call, the one that began first wins, unless the other knew of it.
                 if record["value"] is not None and (key not in self._values or record.get("replaces")):
                     self._values[key], self._days[key] = without_stand_ins(record["value"]), record["date"]
+                    self._runs[key] = record.get("run") or record["date"]
 
     def get(self, key: str) -> Any:
         return None if key in self._hidden else self._values.get(key)
@@ -79,6 +92,10 @@ class Journal:
         """The day, in UTC, on which the latest of these records was written."""
         return max(filter(None, map(self._days.get, keys)), default=None)
 
+    def runs(self, keys: Iterable[str]) -> str | None:
+        """Those that wrote these records, with spaces between them. A day stands for a run that is not known."""
+        return " ".join(sorted(set(filter(None, map(self._runs.get, keys))))) or None
+
     def hide(self, unwanted: Callable[[Any], bool]) -> None:
         """This job no longer finds such values. The files keep them."""
         with self._lock:
@@ -88,6 +105,7 @@ class Journal:
         """Safe from the death of this process at once, and from a power cut after `sync`."""
         today, kept = datetime.fromtimestamp(time.time_ns() // 10**9, UTC).date().isoformat(), with_stand_ins(value)
         record = {"format": FORMAT, "key": key, "question_id": question_id, "date": today, "value": kept}
+        record["run"] = run = this_run()
         body = json.dumps(record | ({"replaces": True} if key in self._values else {})).encode()
         line = b"%08x %s\n" % (zlib.crc32(body), body)
         with self._lock:
@@ -98,7 +116,7 @@ class Journal:
                     line = line[os.write(self._file, line) :]
             except OSError as error:
                 raise BakeoffError(f"{self._folder}: cannot write the journal: {error.strerror}") from None
-            self._values[key], self._days[key] = value, today
+            self._values[key], self._days[key], self._runs[key] = value, today, run or today
             self._hidden.discard(key)
 
     def withdraw(self, entries: Iterable[tuple[str, str]]) -> None:

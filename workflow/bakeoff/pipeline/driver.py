@@ -22,7 +22,7 @@ from bakeoff.core.secrets import scrub
 from bakeoff.core.sections import NAME
 from bakeoff.core.tables import ANALYSIS, GRADING_CALLS, NODES, OF_WAVES, OUTCOMES, PLANNERS, RECORDS, SCORES, Table
 from bakeoff.episodes.progress import Tally
-from bakeoff.gateway.journal import Spending
+from bakeoff.gateway.journal import Spending, begin_run
 from bakeoff.gateway.managed.server import stop_server
 from bakeoff.pipeline import client
 from bakeoff.pipeline.display import Display, Quiet
@@ -135,6 +135,10 @@ class Pipeline:
         """For a rule's `params`. The name may hold wildcards."""
         return lambda wildcards: self.fingerprints[name.format_map(dict(wildcards))]
 
+    def turn(self, wildcards: Any) -> int:
+        """A job's priority. Every design runs a shard before any runs the next, so a drift in load falls on all."""
+        return self.config.shards - int(wildcards.shard)
+
     def on_plan(self, _: Any) -> list[str]:
         """An input function of the first rules: the one hook that runs while Snakemake works out the jobs."""
         if self._engine.is_main_process and not self._planned:
@@ -165,6 +169,7 @@ class Pipeline:
     def on_start(self) -> None:
         """Only a run that holds Snakemake's lock gets here, so a dry run beside it never stops its server."""
         os.environ["BAKEOFF_OWNER"] = str(os.getpid())
+        begin_run()
         atexit.register(stop_server, self._folder)
         # Not from `on_error`, which Snakemake does not reach where it cannot write its own records.
         atexit.register(self._explain_failure)

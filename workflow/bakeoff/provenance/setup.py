@@ -18,10 +18,11 @@ from bakeoff.provenance.files import Dependencies
 from bakeoff.study.analysis_plan import AnalysisPlan
 from bakeoff.study.config import BASE, Budget, card_name
 from bakeoff.study.designs import Prompt, resolve_all, user_prompt
-from bakeoff.study.folder import LABELS, Study
+from bakeoff.study.folder import CONFIG, LABELS, Study
 from bakeoff.study.models import MAIN, ChosenModel, ChosenModels, Model, require_prices
 from bakeoff.study.preregistration import FILE, check_names, read_preregistration, unknown_names
 from bakeoff.study.sources import parameters
+from bakeoff.study.sweeps import check_size
 
 LIMITED = "limit.money is set"
 _OVERRIDING = {"temperature", "max_output", "think", "context"}
@@ -50,6 +51,7 @@ class Setup:
         self.in_waves = self.preregistration.plan.in_waves and self.config.repeats.test > 0
         if self.in_waves and len(self.entries) - len(self.floors) < 2:
             raise BakeoffError(f"{FILE}: `stopping: waves` chooses among designs, and needs two that call a model")
+        check_size(self.config, self.in_waves, CONFIG)
         _check_grading(study, self.in_waves)
         for _, chosen in self.called_models():
             if self.config.limit.money is not None:

@@ -29,7 +29,7 @@ from bakeoff.study.privacy import REMOVED
 _LABELS = {
     *tables.KEY,
     *("item_id", "type", "language", "status", "error_kind", "findings", "reader", "versions"),
-    *("node", "tool", "origin", "failure", "mishaps", "date", "stopping", "graded_by"),
+    *("node", "tool", "origin", "failure", "mishaps", "date", "timed_in", "stopping", "graded_by"),
 }
 _RUBRIC = "rubric.md"
 _ANSWERS = {"answer", "extracted"}
@@ -50,7 +50,7 @@ _CONFIG = [
 _MANIFEST = [
     *("format_version", "fingerprint", "name", "note", "credit", "task", "seed", "plan", "preregistration", "floors"),
     *("verifiers", "prices", "embeddings", "scoring_rule", "repeats", "corpus", "questions"),
-    *("harness", "reader", "scoring", "analysis", "versions", "waves", "currency"),
+    *("harness", "reader", "scoring", "analysis", "versions", "waves", "currency", "factors", "sweeps"),
 ]
 
 

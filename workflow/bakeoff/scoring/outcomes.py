@@ -190,9 +190,8 @@ def outcomes_of(
     requests: pl.LazyFrame | None = None,
 ) -> tuple[Table, pl.DataFrame]:
     """Refuses a plan that names a metric which some scored episode lacks. An episode with no score is `missing`."""
-    if taken := next(
-        (name for name in ("money", "mishaps", "stopping", "served_model", "human") if name in scores.columns), None
-    ):
+    recorded = ("money", "mishaps", "stopping", "served_model", "human", "timed_in")
+    if taken := next((name for name in recorded if name in scores.columns), None):
         raise BakeoffError(f'the scorer returns "{taken}", which bakeoff itself records; give yours another name')
     known = {*OUTCOMES.columns, *SCORES.columns, *study.extended.own_tables.score_columns}
     further = {name: kind for name, kind in scores.schema.items() if name not in known}
