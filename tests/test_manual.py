@@ -118,7 +118,7 @@ def test_results_that_one_has_are_compared(follow):
 def test_designs_are_tried_on_ones_own_questions(follow):
     study = follow("first-study").study
     assert study.table("summary").select("design", "accuracy").rows() == [
-        (design, 0.5) for design in ("direct", "react", "rewoo")
+        (design, 0.5) for design in ("direct", "rewoo", "react-turns_3", "react-turns_8")
     ]
     assert "frozen" in (study.folder / "results/manifest.json").read_text()
 

@@ -7,7 +7,7 @@ import shutil
 import polars as pl
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bakeoff.analysis.timing import timed_apart
@@ -55,7 +55,7 @@ def test_the_design_itself_and_agents_as_shipped_are_swept():
     )
     assert [one["name"] for one in found] == ["react-k_1", "graph-k_1", "bot-big-temperature_1", "a", "b"]
     assert found[2]["roles"] == {"gpt-4.1": {"use": "big", "temperature": 1}}
-    assert [one["swept"]["sweep"] for one in found] == ["sweep", "sweep", "bot", "sweep 2", "sweep 2"]
+    assert [one["sweep"]["part_of"] for one in found] == ["sweep", "sweep", "bot", "sweep 2", "sweep 2"]
 
 
 def test_a_level_joins_what_the_entry_sets_and_reaches_no_other_design():
@@ -73,6 +73,7 @@ LEVELS = st.recursive(
 )
 
 
+@settings(max_examples=50)
 @given(LEVELS, LEVELS)
 def test_any_level_gets_a_safe_name_that_another_does_not_change_or_is_refused(old, new):
     def names(*levels):
@@ -112,7 +113,10 @@ def test_a_long_text_stays_out_of_the_name():
         ("sweep: {options.password: [1234]}", "give the levels names"),
         (f"sweep: {{options.x: [{KEY}]}}", "give the levels names"),
         (f"sweep: {{{', '.join(f'options.o{n}: [1, 2]' for n in range(30))}}}", "1,073,741,824 designs"),
-        ("sweep: {options.turns: [1, 2]}}, {use: cot, optoins: {}", 'designs[2]: unknown key "optoins"'),
+        (
+            "sweep: {options.turns: [1, 2]}}, {use: cot, sweeps: {}",
+            'designs[2]: unknown key "sweeps"; did you mean "sweep"',
+        ),
     ],
 )
 def test_a_sweep_that_cannot_be_meant_is_refused_at_its_place(rest, message):

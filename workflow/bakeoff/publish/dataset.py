@@ -186,7 +186,7 @@ def public_config(study: Study) -> dict[str, Any]:
         {"name": entry.name, **_source(entry), "options": _options(study, entry.name)}
         | {"prompts": dict.fromkeys(entry.prompts, REMOVED)}
         | design_models(entry)
-        | ({"swept": entry.swept.model_dump()} if entry.swept else {})
+        | ({"sweep": entry.sweep.model_dump()} if entry.sweep else {})
         | ({} if entry.tools is None else {"tools": [tool.public for tool in entry.tools]})
         for entry in config.designs
     ]

@@ -121,8 +121,9 @@ KINDS = ("use", "agent", "command")
 """The keys that say what a design is. It has one of them."""
 
 
-class Swept(Section):
-    sweep: str
+class Combination(Section):
+    part_of: str
+    """The name of the sweep."""
     levels: dict[str, str]
     """For each factor, the label of this design's level."""
 
@@ -147,8 +148,8 @@ class Design(Section):
     """The keys of the graph's state that get the question."""
     output: str | None = None
     """The key of the graph's state that holds the answer, with dots to reach inside it."""
-    swept: Swept | None = None
-    """Written by sweeps.py, in place of the user's `sweep`."""
+    sweep: Combination | None = None
+    """sweeps.py has by now put this in place of the lists of levels that the user wrote."""
 
     @model_validator(mode="before")
     @classmethod
@@ -353,15 +354,15 @@ class Config(Section):
     @property
     def factors(self) -> dict[str, dict[str, str]]:
         """For each design of a sweep, its level of each factor."""
-        return {design.name: design.swept.levels for design in self.designs if design.swept}
+        return {design.name: design.sweep.levels for design in self.designs if design.sweep}
 
     @property
     def sweeps(self) -> dict[str, list[str]]:
         """The designs of each."""
         found: dict[str, list[str]] = {}
         for design in self.designs:
-            if design.swept:
-                found.setdefault(design.swept.sweep, []).append(design.name)
+            if design.sweep:
+                found.setdefault(design.sweep.part_of, []).append(design.name)
         return found
 
     @property

@@ -34,14 +34,14 @@ class Level(NamedTuple):
 
 def expand(entries: Any, source: str) -> Any:
     """`designs` with each sweep written out. Each entry is checked here, where its place in the file is known."""
-    if not (isinstance(entries, list) and any(isinstance(entry, dict) and "sweep" in entry for entry in entries)):
+    if not (isinstance(entries, list) and any(map(_is_sweep, entries))):
         return entries
     designs: list[Any] = []
     sweeps: list[str] = []
     swept = 0
     for place, entry in enumerate(entries):
         where = f"{source}: designs[{place}]"
-        if not (isinstance(entry, dict) and "sweep" in entry):
+        if not _is_sweep(entry):
             validate(Design, entry, where)
             designs.append(entry)
             continue
@@ -54,6 +54,13 @@ def expand(entries: Any, source: str) -> Any:
         sweep += f" {sweeps.count(sweep)}" * (sweeps.count(sweep) > 1)
         designs += (_design(shared, name, sweep, levels, where) for levels in product(*factors))
     return designs
+
+
+def _is_sweep(entry: Any) -> bool:
+    """Not a design of one that is written out already, as in the config that jobs get and in a published one."""
+    if not (isinstance(entry, dict) and "sweep" in entry):
+        return False
+    return not (isinstance(entry["sweep"], dict) and "part_of" in entry["sweep"])
 
 
 def check_size(config: Config, in_waves: bool, source: str) -> None:
@@ -75,7 +82,7 @@ def _factors(sweep: Any, where: str) -> list[list[Level]]:
 
 
 def _levels(factor: str, given: Any, where: str) -> list[Level]:
-    key, known = _key(factor), Design.model_fields.keys() - {"name", "swept"}
+    key, known = _key(factor), Design.model_fields.keys() - {"name", "sweep"}
     if key[0] not in known or not all(key):
         dotted = [*known, *(f"model.{name}" for name in ModelChoice.model_fields)]
         advice = f"write model.{factor}" if factor in ModelChoice.model_fields.keys() - {"name"} else None
@@ -178,7 +185,7 @@ def _design(shared: Mapping[str, Any], name: str, sweep: str, levels: tuple[Leve
     # Sorted, so that the order in which the factors are written renames nothing.
     parts = map(_in_name, sorted(levels, key=lambda level: (level.factor not in KINDS, level.factor)))
     entry["name"] = _shortened("-".join(filter(None, [name, *parts])), _LONGEST_NAME)
-    entry["swept"] = {"sweep": sweep, "levels": {level.factor: level.label for level in levels}}
+    entry["sweep"] = {"part_of": sweep, "levels": {level.factor: level.label for level in levels}}
     validate(Design, entry, f"{where} ({entry['name']})")
     return entry
 
