@@ -9,6 +9,7 @@ import polars as pl
 from bakeoff.analysis import hypotheses
 from bakeoff.analysis.comparisons import compare_designs, compare_family
 from bakeoff.analysis.correction import Grading, whole_labels, with_stand_ins
+from bakeoff.analysis.factors import Sweeps, factor_rows
 from bakeoff.analysis.panel import Panel, of_metered_designs, panels, priced, rank
 from bakeoff.analysis.recommendation import candidates, dominant, recommend
 from bakeoff.analysis.summary import break_down, count_mishaps, examine, judge_errors, noise, summarise
@@ -43,6 +44,7 @@ class Settings:
     """The batches of labels that were taken."""
     default_batches: int = MOST_BATCHES
     """Those that count as planned, where the plan names no number."""
+    sweeps: Sweeps = field(default_factory=dict)
 
     def grading(self, outcomes: pl.DataFrame) -> Grading:
         return Grading.of(outcomes, self.plan.metric, self.plan.label_batches or self.default_batches, self.batches)
@@ -106,6 +108,7 @@ def analyse(
             primary = where == {"split": "test", "condition": BASE}
             found = _of_fixed_size(panel, own, settings, metrics, further, primary)
         found[tables.NOISE] = noise(panel, plan.metric)
+        found[tables.FACTORS] = factor_rows(panel, settings.sweeps, plan, stops if where["split"] == "test" else None)
         for table, group in found.items():
             rows[table.name] += [where | row for row in group]
     rows[tables.HEALTH.name] = count_mishaps(examined).to_dicts()

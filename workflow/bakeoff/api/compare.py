@@ -12,6 +12,7 @@ import polars as pl
 
 from bakeoff.analysis.tables import Settings, analyse
 from bakeoff.api.results import Results
+from bakeoff.comparison.factors import sweeps_in
 from bakeoff.comparison.from_logs import origin_of
 from bakeoff.comparison.gate import baseline_of, run_gate, with_namesakes
 from bakeoff.comparison.labels import label_warnings, with_batches
@@ -44,6 +45,7 @@ def compare(
     *,
     columns: Mapping[str, str | None] = {},
     by: Sequence[str] = (),
+    factors: Sequence[str] = (),
     plan: Location | None = None,
     baseline: str | None = None,
     prices: tuple[float, float] | None = None,
@@ -63,7 +65,7 @@ def compare(
     `margin` or `stopping`. Without `out`, the tables and the report last as long as the process. With `gate`,
     the result's `gate` says whether every other design is shown to lose less than the margin to `baseline`.
     `title` and `note` head the report. `currency` names the unit of `prices`, or of money whose files do not name it.
-    `encoding` is that of the files that are not Unicode.
+    `encoding` is that of the files that are not Unicode. `factors` are the columns that hold each design's levels.
     """
     folder, paths = Path(out) if out else _scratch(), _paths(outcomes)
     with writing(folder, "compare", [given.path for given in paths or ()]) as draft:
@@ -75,7 +77,10 @@ def compare(
         money = prices and validate(Prices, {"input": prices[0], "output": prices[1]}, "prices")
         named = [chosen.metric, *chosen.secondary, *(check.measure for check in chosen.checks)]
         by = [by] if isinstance(by, str) else by
-        read = read_outcomes(paths or [_saved(outcomes)], renamed, by, Choice(metric, filter), named, encoding)
+        factors = [factors] if isinstance(factors, str) else factors
+        read = read_outcomes(paths or [_saved(outcomes)], renamed, by, Choice(metric, filter), named, encoding, factors)
+        if factors and (log := next((part for part in read.parts if part.log), None)):
+            raise BakeoffError(f"{log.file}: --factor names a column of a table, and this is a log; leave it out")
         if metric or chosen.metric == "correct":
             chosen = chosen.model_copy(update={"metric": read.metric})
         read, money, unit = settle_money(read, money, currency)
@@ -135,7 +140,8 @@ def _compare(
     if outcomes.table.drop_nulls("correct")[plan.metric].has_nulls():
         raise BakeoffError(f"the plan's metric is {plan.metric}, which the table does not give for every row")
     floors, priced = outcomes.floors(FLOOR), dict.fromkeys(outcomes.table["condition"].unique(), prices)
-    settings = with_batches(Settings(plan, floors, outcomes.breakdowns, priced, seed), outcomes)
+    settings = Settings(plan, floors, outcomes.breakdowns, priced, seed, sweeps=sweeps_in(outcomes.parts))
+    settings = with_batches(settings, outcomes)
     gate = None if gated is None else run_gate(outcomes, gated, settings)
     if waves := replay(outcomes, settings):
         outcomes, settings = waves.outcomes, waves.settings

@@ -162,6 +162,7 @@ def compare(
     money: Column = None,
     human: Column = None,
     by: Annotated[list[str] | None, typer.Option(help="A column to break down by; default: all that fit.")] = None,
+    factor: Annotated[list[str] | None, typer.Option(help="A column with a factor's levels; one for each.")] = None,
     plan: Annotated[Path | None, typer.Option(help="A preregistration.md.", exists=True, dir_okay=False)] = None,
     baseline: Annotated[str | None, typer.Option(help="Plan only the pairs with this design, or this prefix.")] = None,
     gate: Annotated[
@@ -192,6 +193,7 @@ def compare(
     changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test, "cost": cost}
     changes |= {"stopping": "waves" if waves else None, "max_items": max_items, "metric": metric, "filter": filter}
     changes |= {"plan": plan, "baseline": baseline, "gate": gate, "title": title, "note": note, "currency": currency}
+    changes["factors"] = factor or ()
     results = compare(files, out, columns=columns, by=by or (), prices=prices, seed=seed, encoding=encoding, **changes)
     print_summary(out)
     if results.gate:

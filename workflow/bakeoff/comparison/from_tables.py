@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bakeoff.comparison.factors import LEVELS, take_levels
 from bakeoff.comparison.logs.log import Source, redacted, share
 from bakeoff.comparison.parts import CREDIT, ERRORS, MISSING, Given, Part, Wanted, error_columns, error_in, mishap_of
 from bakeoff.core.errors import BakeoffError, suggest
@@ -322,7 +323,8 @@ def _rows(source: Source, named: dict[str, str], alone: bool) -> list[FileRow]:
 def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_study: bool = False) -> Part:
     """A table that is `alone` must say which design each row is of."""
     named, metric = dict(wanted.columns), wanted.choice.metric and column_name(wanted.choice.metric)
-    rows, layout = _rows(source, named, alone), "table"
+    rows, layout = _rows(source, named | {name: name for name in wanted.factors}, alone), "table"
+    rows, levels = take_levels(rows, wanted.factors, named)
     columns, warnings = _find_columns(rows, wanted, alone), []
     if "correct" not in columns:
         may_be_wide = "design" not in columns and (alone or given.name)
@@ -353,6 +355,8 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_stu
     records = [
         _read_record(row, columns, own, extras, error, unusable) for row, error in zip(rows, errors, strict=True)
     ]
+    if levels:
+        records = [record | {LEVELS: own} for record, own in zip(records, levels, strict=True)]
     # An empty column for labels says that the scores are a judge's. Our own outcomes always have one.
     label = named.get("human", "human")
     if label in present and "graded_by" not in present and all(blank(row.cells.get(label)) for row in rows):

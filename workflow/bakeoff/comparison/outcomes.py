@@ -102,6 +102,7 @@ def read_outcomes(
     choice: Choice | None = None,
     metrics: Sequence[str] = (),
     encoding: str | None = None,
+    factors: Sequence[str] = (),
 ) -> Outcomes:
     """`renamed` gives a table's name for a column of ours, and `metrics` are its own that the analysis plan names.
 
@@ -112,7 +113,7 @@ def read_outcomes(
     if column_name(choice.metric or "") == "human":
         # To go by the person's grades is to take them for the score.
         names, choice = {"correct": "human", **names}, replace(choice, metric=None)
-    wanted = Wanted(names, [column_name(name) for name in by], choice, metrics, encoding)
+    wanted = Wanted(names, [column_name(name) for name in by], choice, metrics, encoding, [*map(column_name, factors)])
     found = find_parts([path if isinstance(path, Given) else Given(path) for path in paths], wanted)
     parts, warnings = found.parts, [f"{name} is left out: {cause}" for name, cause in found.skipped.items()]
     warnings += found.warnings + [warning for part in parts for warning in part.warnings] + _pair_up(parts)

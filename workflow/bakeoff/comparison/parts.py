@@ -49,6 +49,8 @@ class Wanted:
     metrics: Sequence[str] = ()
     """The plan's metrics, its first before the others. They are read as shares, where a table has them."""
     encoding: str | None = None
+    factors: Sequence[str] = ()
+    """The columns that hold each design's levels."""
 
 
 @dataclass

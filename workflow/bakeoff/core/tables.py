@@ -306,7 +306,25 @@ JUDGE = Table(
     },
 )
 """Empty without a judge or labels. `favour` is how much more the judge overrates a design than it does the others."""
-ANALYSIS = (SUMMARY, COMPARISONS, SECONDARY, EFFECTS, RECOMMENDATION, HEALTH, BREAKDOWNS, NOISE, HYPOTHESES, JUDGE)
+FACTORS = Table(
+    "factors",
+    {
+        **_GROUP,
+        **all_of(TEXT, "sweep factor level against verdict"),
+        **all_of(INT, "pairs items"),
+        **_LABELLED,
+        **all_of(FLOAT, "difference difference_low difference_high cost_ratio cost_ratio_low cost_ratio_high"),
+        **all_of(FLOAT, "money_ratio money_ratio_low money_ratio_high"),
+        **all_of(FLOAT, "seconds_ratio seconds_ratio_low seconds_ratio_high"),
+        **all_of(TEXT, "depends_on least_at most_at"),
+        **all_of(FLOAT, "least most"),
+    },
+)
+"""Empty without a sweep. `least` and `most` are the change at two levels of the factor that it `depends_on`."""
+ANALYSIS = (
+    *(SUMMARY, COMPARISONS, SECONDARY, EFFECTS, RECOMMENDATION),
+    *(HEALTH, BREAKDOWNS, NOISE, HYPOTHESES, JUDGE, FACTORS),
+)
 STOPPING = Table(
     "stopping",
     {

@@ -9,6 +9,7 @@ from bakeoff.report import designs, health, pairs, preregistration, waves
 from bakeoff.report import wording as say
 from bakeoff.report.about import about, setups_section, sources_section
 from bakeoff.report.blocks import Figure, Section, Table
+from bakeoff.report.factors import factors_section
 from bakeoff.report.gate import GateSummary, gate_summary
 from bakeoff.report.judge import judge_section
 from bakeoff.report.results import ResultsFolder, one_line
@@ -16,6 +17,7 @@ from bakeoff.report.verdict import Verdict, verdict
 
 _STANDING = {"exploratory": "Exploratory", "frozen": "Preregistered", "frozen_after_test": "Frozen after the test run"}
 SECTIONS = (
+    factors_section,
     waves.waves_section,
     designs.accuracy_section,
     judge_section,

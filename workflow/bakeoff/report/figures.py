@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from itertools import cycle
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from bakeoff.core.files import atomic, write_json
 from bakeoff.core.health import NOT_APPLIED
+from bakeoff.core.metrics import COST_RATIOS
 from bakeoff.core.tables import BREAKDOWNS, EFFECTS, LOOKS, NODES, NOISE, Row
 from bakeoff.report import wording as say
 from bakeoff.report.canvas import (
@@ -50,6 +51,7 @@ from bakeoff.report.canvas import (
     wrap,
     write,
 )
+from bakeoff.report.factors import NOUNS, by_factor
 from bakeoff.report.results import CAPTIONS, ResultsFolder
 from bakeoff.report.waves import stop_reason
 
@@ -482,7 +484,47 @@ def _draw_conditions(results: ResultsFolder) -> Drawing | None:
     return Drawing(figure, "conditions", "What each condition changes", caption)
 
 
+_MOST_STEPS = 6
+
+
+def _draw_factors(results: ResultsFolder) -> Drawing | None:
+    """What each level of a sweep changes against another: in accuracy, in cost and in time."""
+    drawn: list[Row] = []
+    headings, is_cut = {}, False
+    for name, own in by_factor(results).items():
+        if own := [row for row in own if row["pairs"]]:
+            headings[len(drawn)], is_cut = name, is_cut or len(own) > _MOST_STEPS
+            largest = sorted(own, key=lambda row: -abs(row["difference"]))[:_MOST_STEPS]
+            drawn += [row for row in own if row in largest]
+    if not drawn:
+        return None
+    labels = [f"{row['level']} vs {row['against']}{'†' * bool(row['depends_on'])}" for row in drawn]
+    if max(map(inches, labels)) > BESIDE:
+        # Long labels stand above their rows, where the headings would.
+        labels = [f"{headings[max(n for n in headings if n <= y)]}: {label}" for y, label in enumerate(labels)]
+    measures = dict.fromkeys(["money" if results.cost == "money" else "tokens", "seconds"])
+    stems = {NOUNS[m]: COST_RATIOS[m] for m in measures if any(row[COST_RATIOS[m]] is not None for row in drawn)}
+    panels = [(results.measure, "points"), *((noun, "times") for noun in stems)]
+    figure, (change, *costs) = rows(labels, panels, headings=headings)
+    margin_band(change, results.plan["margin"], max(abs(r[f"difference_{e}"]) for r in drawn for e in ("low", "high")))
+    for y, row in enumerate(drawn):
+        estimate(change, y, row, "difference", INK if row["verdict"] in ("better", "worse") else SOFT)
+    for axes, stem in zip(costs, stems.values(), strict=True):
+        axes.axvline(1, color=SOFT, linewidth=0.8)
+        span(axes, 0, 1.08 * max(1.2, *(min(row[f"{stem}_high"] or inf, 3 * (row[stem] or 0)) for row in drawn)))
+        for y, row in enumerate(drawn):
+            estimate(axes, y, row, stem, SOFT, scale=1)
+    caption = (
+        "The level named first against the second, averaged over the other factors. The intervals are corrected for "
+        f"the number of factors and levels. The band is the margin of {say.margin(results.plan)} either way."
+    )
+    caption += " † The change depends on another factor, so this average misleads." * any("†" in n for n in labels)
+    caption += f" Only a factor's {_MOST_STEPS} largest changes are drawn; the table holds all." * is_cut
+    return Drawing(figure, "factors", "What each factor changes", caption)
+
+
 FIGURES = {
+    "factors": _draw_factors,
     "bounds": _draw_bounds,
     "accuracy_cost": _draw_accuracy_cost,
     "judge": _draw_judge,

@@ -1,5 +1,6 @@
 """What the terminal shows at the end."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rich import box
@@ -19,6 +20,8 @@ from bakeoff.report.verdict import verdict
 from bakeoff.report.waves import stops_table
 
 _LOG_WIDTH = 200
+_LEADERS = 4
+_OF_PAIRS = ("Besides their graphs", "Settled", "Still open", "The test")
 
 
 def _grid(table: Table) -> Grid:
@@ -30,6 +33,15 @@ def _grid(table: Table) -> Grid:
     return grid
 
 
+def _leaders(results: ResultsFolder) -> list[Table]:
+    """The pick, and the most accurate of the designs that ran longest."""
+    (table,), pick = brief_summary(results), results.recommendation["design"]
+    rows = dict(zip(results.summary, table.rows, strict=True))
+    ranked = sorted(results.contenders, key=lambda n: (n != pick, -results.items(n), -results.summary[n]["accuracy"]))
+    shown = [rows[name] for name in ranked[:_LEADERS]]
+    return [replace(table, title=f"{len(shown)} leading designs of {len(rows)}", rows=shown)]
+
+
 def print_summary(out: Path) -> None:
     results, console = ResultsFolder(out), Console()
     if not console.is_terminal:
@@ -39,9 +51,11 @@ def print_summary(out: Path) -> None:
         console.print(Text(one_line(text), style), soft_wrap=True)
 
     found = verdict(results)
-    for paragraph in about(results):
+    # A sweep has too many designs and pairs for a screen, and its factors say more.
+    is_brief = "Factors" in found.points and len(results.summary) > _LEADERS
+    for paragraph in about(results)[: 1 if is_brief else None]:
         line(paragraph, "dim")
-    for table in what_was_read(results):
+    for table in () if is_brief else what_was_read(results):
         line(table.title, "bold")
         console.print(_grid(table))
     line()
@@ -53,9 +67,10 @@ def print_summary(out: Path) -> None:
     line(found.reason)
     for alarm in found.alarms:
         line(alarm, "bold yellow")
-    for point in found.points.values():
-        line(f"- {point}")
-    for table in (*brief_pairs(results), *brief_summary(results), *stops_table(results)):
+    for label, point in found.points.items():
+        if not (is_brief and label in _OF_PAIRS):
+            line(f"- {point}")
+    for table in _leaders(results) if is_brief else (*brief_pairs(results), *brief_summary(results), *stops_table(results)):
         line()
         line(f"{table.title} ({say.place(results.headline)})", "bold")
         console.print(_grid(table))

@@ -7,6 +7,7 @@ from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 from bakeoff.report.about import what_differs
 from bakeoff.report.costs import cheaper_rivals, price_of_the_lead, rank_of, result_and_cost, runner_up, unknown_costs
+from bakeoff.report.factors import factors_sentence
 from bakeoff.report.health import health_alarms, why_not_robust
 from bakeoff.report.judge import judge_sentences, more_labels
 from bakeoff.report.pairs import conditions_sentence
@@ -132,6 +133,7 @@ def verdict(results: ResultsFolder) -> Verdict:
     is_void = results.nothing_right and len(results.contenders) > 1
     points = {
         "Result and cost": "" if is_void else result_and_cost(results),
+        "Factors": factors_sentence(results),
         f"The {results.grader}": judge_sentences(results),
         "Besides their graphs": what_differs(results),
         "Against the floor": " ".join(floor.sentence for floor in floors if not floor.headline),
