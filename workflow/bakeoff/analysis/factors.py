@@ -5,7 +5,7 @@ Only designs that differ in nothing but the factor are set against each other. A
 therefore never credits one factor with another's effect.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -24,6 +24,11 @@ Sweeps = Mapping[str, Mapping[str, Levels]]
 """By sweep and design."""
 _Pair = tuple[str, str]
 """A design, and the one that it is set against."""
+
+
+def sweeps_of(manifest: Row) -> Sweeps:
+    sweeps = manifest.get("sweeps", {})
+    return {sweep: {name: manifest["factors"][name] for name in designs} for sweep, designs in sweeps.items()}
 
 
 def _levels(designs: Mapping[str, Levels]) -> dict[str, list[str]]:
@@ -103,16 +108,16 @@ def _accuracy(evidence: _Evidence, pairs: Sequence[_Pair], alpha: float) -> Row:
     }
 
 
-def _costs(evidence: _Evidence, pairs: Sequence[_Pair], alpha: float, measures: Collection[str]) -> Row:
+def _costs(evidence: _Evidence, pairs: Sequence[_Pair], alpha: float) -> Row:
     """On the questions where all these designs have the measure, if those are at least half."""
     panel, row = evidence.shared(pairs), {}
     sides = [list(map(panel.arms.index, side)) for side in zip(*pairs, strict=True)]
-    for measure in measures:
+    for measure in COST_RATIOS:
         above, below = (panel.partial(measure)[:, side].sum(axis=1) for side in sides)
         if (known := ~np.isnan(above + below)).mean() >= 0.5 and below[known].any():
             name, totals = COST_RATIOS[measure], panel.known_items(known, above, below)
             row[name] = above[known].sum() / below[known].sum()
-            row[f"{name}_low"], row[f"{name}_high"] = log_t_ratio_interval(*totals, level=1 - evidence.per_look(alpha))
+            row[f"{name}_low"], row[f"{name}_high"] = log_t_ratio_interval(*totals, tail=evidence.per_look(alpha) / 2)
     return row
 
 
@@ -151,6 +156,6 @@ def factor_rows(panel: Panel, sweeps: Sweeps, plan: AnalysisPlan, stops: Stops |
             row: Row = {"sweep": sweep, "factor": factor, "level": level, "against": against, "pairs": len(pairs)}
             row |= {"labelled": evidence.labelled, "verdict": "confounded"}
             if pairs:
-                row |= _accuracy(evidence, pairs, alpha) | _costs(evidence, pairs, alpha, COST_RATIOS)
+                row |= _accuracy(evidence, pairs, alpha) | _costs(evidence, pairs, alpha)
                 row |= _interaction(evidence, ran[sweep], pairs, alpha / len(factors))
             yield row

@@ -104,8 +104,10 @@ def difference_interval(sums: Floats, sizes: Floats, level: float = 0.95) -> Int
     return _around(values.mean(), half_width)
 
 
-def log_t_ratio_interval(above: Floats, below: Floats, sizes: Floats) -> tuple[float | None, float | None]:
-    """95%, of the ratio of two totals over the same items: a t interval on the log scale, by the delta method.
+def log_t_ratio_interval(
+    above: Floats, below: Floats, sizes: Floats, tail: float = 0.025
+) -> tuple[float | None, float | None]:
+    """Of the ratio of two totals over the same items: a t interval on the log scale, by the delta method.
 
     Costs have a long tail that a sample seldom shows in full, so the half-width is raised by the most that one item
     moves the estimate. A large item pulls the mean towards itself, so each deviation is taken from the mean of the
@@ -117,7 +119,7 @@ def log_t_ratio_interval(above: Floats, below: Floats, sizes: Floats) -> tuple[f
         return 0.0, 0.0
     moves = (above / above.sum() - below / below.sum()) / (1 - sizes / sizes.sum())
     error = np.sqrt(moves @ moves * (items - 1) / items)
-    quantile = special.stdtrit(max(items / pseudo_item(sizes) - 1, 1), 0.975)
+    quantile = special.stdtrit(max(items / pseudo_item(sizes) - 1, 1), 1 - tail)
     factor = np.exp(min(quantile * error + np.abs(moves).max(), _WIDEST_LOG))
     ratio = above.sum() / below.sum()
     return float(ratio / factor), float(ratio * factor)

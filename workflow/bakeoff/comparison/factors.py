@@ -28,7 +28,7 @@ def take_levels(
         levels.append(own := {} if is_outside else {name: row.required(name) for name in factors})
         cells = {name: cell for name, cell in row.cells.items() if name not in own or name in ("model", design)}
         if not has_name:
-            cells[design] = ",".join(f"{name}={level}" for name, level in own.items())
+            cells[design] = ",".join(level if level[0].isalpha() else f"{name}_{level}" for name, level in own.items())
         kept.append(replace(row, cells=cells))
     return kept, levels
 
@@ -39,7 +39,9 @@ def sweeps_in(parts: Sequence[Part]) -> Sweeps:
     for part in parts:
         for row, record in zip(part.rows, part.records, strict=False):
             if levels := record.get(LEVELS):
-                name = "/".join(filter(None, [part.given.name, record.get(SWEEP)])) or "the table"
+                # Two studies' designs are told apart by a prefix, and so are their sweeps.
+                prefix = record["design"].rpartition("/")[0] if part.is_study else part.given.name
+                name = "/".join(filter(None, [prefix, record.get(SWEEP)])) or "the table"
                 if (before := sweeps.setdefault(name, {}).setdefault(record["design"], levels)) != levels:
                     raise row.fault(
                         f'the design "{record["design"]}" has {_listed(levels)} here, but {_listed(before)} before; '

@@ -12,7 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bakeoff.comparison.factors import LEVELS, take_levels
+from bakeoff.analysis.factors import sweeps_of
+from bakeoff.comparison.factors import LEVELS, SWEEP, take_levels
 from bakeoff.comparison.logs.log import Source, redacted, share
 from bakeoff.comparison.parts import CREDIT, ERRORS, MISSING, Given, Part, Wanted, error_columns, error_in, mishap_of
 from bakeoff.core.errors import BakeoffError, suggest
@@ -412,7 +413,10 @@ def study_part(given: Given, folder: Path, wanted: Wanted) -> Part:
     inputs = folder.parent if folder.name == "dev" else folder
     asked = QUESTIONS.scan_if_there(inputs).select("split", "question_id", "question", "gold").collect()
     texts = {(split, id_): {"question": text, "gold": gold} for split, id_, text, gold in asked.rows()}
+    sweeps = {} if wanted.factors else sweeps_of(manifest)
+    swept = {name: {SWEEP: sweep, LEVELS: own[name]} for sweep, own in sweeps.items() for name in own}
     for record in part.records:
+        record |= swept.get(record["design"], {})
         record |= texts.get((record["split"], record["question_id"]), {})
     return replace(part, format="bakeoff study", is_study=True, currency=manifest.get("currency"))
 

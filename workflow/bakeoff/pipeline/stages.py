@@ -148,6 +148,7 @@ def score_answers(study: Study, out: Path) -> None:
 
 
 def analyse_scores(study: Study, out: Path) -> None:
+    from bakeoff.analysis.factors import sweeps_of
     from bakeoff.analysis.panel import without_false_zeros
     from bakeoff.analysis.summary import summarise_planners, tokens_by_node
     from bakeoff.analysis.tables import Settings, analyse
@@ -176,6 +177,7 @@ def analyse_scores(study: Study, out: Path) -> None:
         order=order,
         item_sizes=layout.item_sizes(study, order),
         batches=batches,
+        sweeps=sweeps_of(manifest),
     )
     for table in tables.OF_WAVES:
         table.path(out).unlink(missing_ok=True)

@@ -505,7 +505,7 @@ def _draw_factors(results: ResultsFolder) -> Drawing | None:
     measures = dict.fromkeys(["money" if results.cost == "money" else "tokens", "seconds"])
     stems = {NOUNS[m]: COST_RATIOS[m] for m in measures if any(row[COST_RATIOS[m]] is not None for row in drawn)}
     panels = [(results.measure, "points"), *((noun, "times") for noun in stems)]
-    figure, (change, *costs) = rows(labels, panels, headings=headings)
+    figure, (change, *costs) = rows(labels, panels, 2, headings=headings)
     margin_band(change, results.plan["margin"], max(abs(r[f"difference_{e}"]) for r in drawn for e in ("low", "high")))
     for y, row in enumerate(drawn):
         estimate(change, y, row, "difference", INK if row["verdict"] in ("better", "worse") else SOFT)

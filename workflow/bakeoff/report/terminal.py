@@ -70,7 +70,9 @@ def print_summary(out: Path) -> None:
     for label, point in found.points.items():
         if not (is_brief and label in _OF_PAIRS):
             line(f"- {point}")
-    for table in _leaders(results) if is_brief else (*brief_pairs(results), *brief_summary(results), *stops_table(results)):
+    for table in (
+        _leaders(results) if is_brief else (*brief_pairs(results), *brief_summary(results), *stops_table(results))
+    ):
         line()
         line(f"{table.title} ({say.place(results.headline)})", "bold")
         console.print(_grid(table))
