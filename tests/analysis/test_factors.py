@@ -69,7 +69,9 @@ def test_a_change_and_its_interval_agree_with_a_regression_clustered_by_item():
 
 def test_a_missing_combination_does_not_credit_the_prompt_with_the_models_gain():
     rows = rows_of(table(lambda model, prompt: None if (model, prompt) == ("small", "long") else by_model(model)))
-    assert (rows["model"]["verdict"], rows["prompt"]["verdict"], rows["prompt"]["pairs"]) == ("better", "equivalent", 1)
+    assert (rows["model"]["verdict"], rows["prompt"]["pairs"]) == ("better", 1)
+    # The plain means of the two prompts are 7.5 points apart.
+    assert rows["prompt"]["difference"] == pytest.approx(0, abs=0.03)
 
 
 def test_factors_that_always_change_together_are_not_told_apart():
