@@ -168,6 +168,8 @@ def test_a_new_level_runs_alone_is_timed_apart_and_departs_from_the_freeze(study
     of = {name: rows for (name,), rows in study.table("outcomes").group_by("design")}
     assert timed_apart(of["react-turns_3"], of["react-turns_6"])
     assert not timed_apart(of["react-turns_3"], of["retrieval"])
+    changes = study.table("factors").filter(split="test").select("factor", "level", "against", "timed_apart")
+    assert changes.rows() == [("options.turns", "3", "6", True)]
 
     study.write("preregistration.md", "```yaml\nmargin: 0.05\n```\n").bakeoff("freeze")
     with pytest.raises(BakeoffError, match="react-turns_9"):

@@ -13,6 +13,7 @@ import numpy as np
 
 from bakeoff.analysis.intervals import Moments, both_ways, log_t_ratio_interval
 from bakeoff.analysis.panel import Panel
+from bakeoff.analysis.timing import timed_apart
 from bakeoff.analysis.waves.course import Stops
 from bakeoff.core.metrics import COST_RATIOS, DUST
 from bakeoff.core.tables import Row
@@ -110,14 +111,15 @@ def _accuracy(evidence: _Evidence, pairs: Sequence[_Pair], alpha: float) -> Row:
 
 def _costs(evidence: _Evidence, pairs: Sequence[_Pair], alpha: float) -> Row:
     """On the questions where all these designs have the measure, if those are at least half."""
-    panel, row = evidence.shared(pairs), {}
+    panel, row = evidence.shared(pairs), Row()
     sides = [list(map(panel.arms.index, side)) for side in zip(*pairs, strict=True)]
+    row["timed_apart"] = any(timed_apart(*(panel.outcomes.filter(design=name) for name in pair)) for pair in pairs)
     for measure in COST_RATIOS:
         above, below = (panel.partial(measure)[:, side].sum(axis=1) for side in sides)
         if (known := ~np.isnan(above + below)).mean() >= 0.5 and below[known].any():
-            name, totals = COST_RATIOS[measure], panel.known_items(known, above, below)
-            row[name] = above[known].sum() / below[known].sum()
-            row[f"{name}_low"], row[f"{name}_high"] = log_t_ratio_interval(*totals, tail=evidence.per_look(alpha) / 2)
+            name, (above, below, sizes) = COST_RATIOS[measure], panel.known_items(known, above, below)
+            row[name], tail = above.sum() / below.sum(), evidence.per_look(alpha) / 2
+            row[f"{name}_low"], row[f"{name}_high"] = log_t_ratio_interval(above, below, sizes, tail)
     return row
 
 

@@ -205,7 +205,8 @@ def cost_ratios(panel: Panel, a: int, b: int) -> Row:
             row["tokens_difference"] = second[known].mean() - first[known].mean()
         if first[known].any():
             row[name] = second[known].mean() / first[known].mean()
-            row[f"{name}_low"], row[f"{name}_high"] = log_t_ratio_interval(*panel.known_items(known, second, first))
+            above, below, sizes = panel.known_items(known, second, first)
+            row[f"{name}_low"], row[f"{name}_high"] = log_t_ratio_interval(above, below, sizes)
     return row
 
 

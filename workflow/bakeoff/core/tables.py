@@ -316,6 +316,7 @@ FACTORS = Table(
         **all_of(FLOAT, "difference difference_low difference_high cost_ratio cost_ratio_low cost_ratio_high"),
         **all_of(FLOAT, "money_ratio money_ratio_low money_ratio_high"),
         **all_of(FLOAT, "seconds_ratio seconds_ratio_low seconds_ratio_high"),
+        "timed_apart": BOOL,
         **all_of(TEXT, "depends_on least_at most_at"),
         **all_of(FLOAT, "least most"),
     },

@@ -72,6 +72,13 @@ def _finding(results: ResultsFolder, name: str, rows: Sequence[Row]) -> str:
     return f"Cannot tell for {name} (up to {within}{_dearest(results, rows)})."
 
 
+def timing_caution(rows: Sequence[Row]) -> str:
+    """A sentence to follow another, if it applies."""
+    if not (names := list(dict.fromkeys(row["factor"] for row in rows if row["timed_apart"]))):
+        return ""
+    return f" The levels of {say.listed(names)} were timed in different runs, so their times may differ by load alone."
+
+
 def factors_sentence(results: ResultsFolder) -> str:
     """For the verdict."""
     if results.nothing_right or not (factors := by_factor(results)):
@@ -80,6 +87,8 @@ def factors_sentence(results: ResultsFolder) -> str:
     items = [row["items"] for rows in factors.values() for row in rows if row["pairs"]]
     if results.items_differ and items:
         found += f" This is on the {say.span(f'{min(items):,}', f'{max(items):,}')} items that the designs share."
+    if results.cost == "seconds":
+        found += timing_caution([row for rows in factors.values() for row in rows])
     return f"By the judge's grades alone: {found}" if results.labelled == 0 else found
 
 
@@ -105,5 +114,5 @@ def factors_section(results: ResultsFolder) -> Section:
     ).replace(".0%", "%")
     if results.in_waves:
         note += " Each row is on the items that all its designs ran, and its intervals hold at every look."
-    found = tabulate("Each level against each other", rows, words, numbers, note)
+    found = tabulate("Each level against each other", rows, words, numbers, note + timing_caution(rows))
     return Section("factors", "Which factor matters", [*filter(None, [factors_sentence(results)])], found)

@@ -51,7 +51,7 @@ from bakeoff.report.canvas import (
     wrap,
     write,
 )
-from bakeoff.report.factors import NOUNS, by_factor
+from bakeoff.report.factors import NOUNS, by_factor, timing_caution
 from bakeoff.report.results import CAPTIONS, ResultsFolder
 from bakeoff.report.waves import stop_reason
 
@@ -520,7 +520,7 @@ def _draw_factors(results: ResultsFolder) -> Drawing | None:
     )
     caption += " † The change depends on another factor, so this average misleads." * any("†" in n for n in labels)
     caption += f" Only a factor's {_MOST_STEPS} largest changes are drawn; the table holds all." * is_cut
-    return Drawing(figure, "factors", "What each factor changes", caption)
+    return Drawing(figure, "factors", "What each factor changes", caption + timing_caution(drawn))
 
 
 FIGURES = {
