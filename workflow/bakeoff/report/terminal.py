@@ -38,8 +38,12 @@ def _leaders(results: ResultsFolder) -> list[Table]:
     (table,), pick = brief_summary(results), results.recommendation["design"]
     rows = dict(zip(results.summary, table.rows, strict=True))
     ranked = sorted(results.contenders, key=lambda n: (n != pick, -results.items(n), -results.summary[n]["accuracy"]))
-    shown = [rows[name] for name in ranked[:_LEADERS]]
-    return [replace(table, title=f"{len(shown)} leading designs of {len(rows)}", rows=shown)]
+    # The columns up to the first of cost, so that a long name has room on its line.
+    costs = (n for n, heading in enumerate(table.headings, 1) if heading.startswith(("Cost", "Seconds", "Tokens")))
+    width = next(costs, len(table.headings))
+    shown = [rows[name][:width] for name in ranked[:_LEADERS]]
+    title = f"{len(shown)} leading designs of {len(rows)}"
+    return [replace(table, title=title, headings=table.headings[:width], rows=shown)]
 
 
 def print_summary(out: Path) -> None:
