@@ -16,6 +16,7 @@ from bakeoff.analysis.comparisons import winners, wins_in
 from bakeoff.analysis.correction import Correction, Grading
 from bakeoff.analysis.intervals import SHARE_OF_ALPHA, Floats, Moments, item_values, pseudo_item, upper_bound
 from bakeoff.analysis.panel import Panel, Ranking, lacks_prices
+from bakeoff.analysis.requirements import NO_REQUIREMENTS, Standings
 from bakeoff.core.health import DID_NOT_RUN_AS_DESIGNED, MAY_COST_A_RIGHT_ANSWER
 from bakeoff.core.metrics import DUST
 from bakeoff.core.tables import KEY, Row, changed_models
@@ -61,6 +62,9 @@ def _estimate(totals: Floats, sizes: Floats) -> tuple[Floats, Floats]:
 
     A design that ran only some items is placed by its lead, on those, over the designs that ran them all.
     """
+    # In waves, a design that was ruled out may have run further than any of these.
+    reached = ~np.isnan(totals).all(axis=0)
+    totals, sizes = totals[:, reached], sizes[reached]
     ran = ~np.isnan(totals)
     level = totals[ran.all(axis=1)].mean(axis=0)
     means, pulls, padding = np.zeros(len(totals)), np.zeros(totals.shape), np.zeros(len(totals))
@@ -89,12 +93,14 @@ def advise(
     costs: Mapping[str, float],
     margin: float,
     labels: Correction | None = None,
+    unlikely: Collection[str] = (),
 ) -> Choice:
     """The cheapest design that is likely, or nearly as likely as any, to be within the margin of the best.
 
     `totals` are each candidate's scores, summed by item, with NaN for an item that it did not run. The chances are
     from the normal limit of the paired means. They are advice and no test, so nothing is established. `labels`
-    has the same designs, and its estimate takes the place of their means.
+    has the same designs, and its estimate takes the place of their means. Those that are `unlikely` to meet the
+    requirements are named only if all are.
     """
     names, scores = list(totals), np.array(list(totals.values()))
     means, covariance = (labels.estimate.mean, labels.estimate.covariance) if labels else _estimate(scores, sizes)
@@ -105,6 +111,7 @@ def advise(
     shares = (drawn.max(axis=0) - drawn < margin).mean(axis=1)
     chances = {names[row]: float(share) for row, share in zip(order, shares, strict=True)}
     able = [name for name in chances if has_any_right(totals[name])]
+    able = [name for name in able if name not in unlikely] or able
     enough = min(_LIKELY, max(chances[name] for name in able) - _CLOSE_TO_THE_LIKELIEST) - 1e-9
     design = next(name for name in able if chances[name] >= enough)
     second = max((name for name in able if name != design), key=chances.__getitem__, default=None)
@@ -119,16 +126,19 @@ def choose(
     plan: AnalysisPlan,
     labels: Correction | None = None,
     batches: int = 1,
+    fit: Standings = NO_REQUIREMENTS,
 ) -> Choice:
     """The cheapest design with something right that is shown to be within the margin of, or better than, every other.
 
     Every design but the best has its own chance of passing by luck, so the bound on a loss divides alpha among them.
     Where none passes, the choice is that of `advise`. Each of the `batches` of `labels` is one more such chance.
+    A design that is not shown to meet the requirements cannot pass, but is a rival.
     """
-    advice = advise(totals, sizes, costs, plan.margin, labels)
+    advice = advise(totals, sizes, costs, plan.margin, labels, fit.unlikely)
     designs, row_of = list(advice.chances), list(totals).index
     if not designs:
-        return advice
+        is_last_left = bool(fit.no_rivals) and advice.design not in fit.not_met
+        return replace(advice, established=is_last_left and has_any_right(totals[advice.design]))
 
     def losses(design: str) -> dict[str, float]:
         rivals = [name for name in designs if name != design]
@@ -140,7 +150,7 @@ def choose(
         return {rival: 0.0 if (design, rival) in wins else float(b) for rival, b in zip(rivals, bounds, strict=True)}
 
     able = (name for name in designs if has_any_right(totals[name]) and (not labels or labels.is_enough))
-    shown = next((name for name in able if max(losses(name).values()) < plan.margin), None)
+    shown = next((name for name in able if name not in fit.not_met and max(losses(name).values()) < plan.margin), None)
     choice = advice if shown is None else Choice(shown, established=True, chances=advice.chances)
     rival, most = max(losses(choice.design).items(), key=lambda entry: entry[1])
     return replace(choice, max_loss=most, loss_against=rival)
@@ -226,12 +236,18 @@ def _labels_of(panel: Panel, metric: str, floors: frozenset[str]) -> Correction 
 
 
 def choose_in(
-    panel: Panel, costs: Mapping[str, float], wins: Wins, plan: AnalysisPlan, floors: frozenset[str]
+    panel: Panel,
+    costs: Mapping[str, float],
+    wins: Wins,
+    plan: AnalysisPlan,
+    floors: frozenset[str],
+    fit: Standings = NO_REQUIREMENTS,
 ) -> Choice:
+    floors |= fit.no_rivals
     if not (labels := _labels_of(panel, plan.metric, floors)):
-        return choose(totals_of(panel, plan.metric, floors), panel.sizes, costs, wins, plan)
+        return choose(totals_of(panel, plan.metric, floors), panel.sizes, costs, wins, plan, fit=fit)
     totals = dict(zip(candidates(panel, floors), labels.best_known, strict=True))
-    return choose(totals, panel.sizes, costs, wins, plan, labels, panel.grading.batches)
+    return choose(totals, panel.sizes, costs, wins, plan, labels, panel.grading.batches, fit)
 
 
 def _still_needed(panel: Panel, choice: Choice, plan: AnalysisPlan, floors: frozenset[str]) -> Row:
@@ -257,19 +273,23 @@ def recommend(
     ranking: Ranking,
     plan: AnalysisPlan,
     floors: frozenset[str],
+    fit: Standings = NO_REQUIREMENTS,
 ) -> Row:
     """`examined` is what summary.examine gives for this split and condition. The row has `chances` too."""
-    choice, grading = choose_in(panel, ranking.costs, wins_in(pairs), plan, floors), panel.grading
-    row = asdict(choice) | {"cost": ranking.measure} | _still_needed(panel, choice, plan, floors)
+    choice, grading = choose_in(panel, ranking.costs, wins_in(pairs), plan, floors, fit), panel.grading
+    row = asdict(choice) | {"cost": ranking.measure} | _still_needed(panel, choice, plan, floors | fit.no_rivals)
+    if choice.design in fit.not_met:
+        # That number settles accuracy alone.
+        row["items_needed"] = None
     if (labelled := panel.labelled(plan.metric)) is not None:
         row |= {"labelled": labelled, "batches_planned": grading.batches_planned, "judge_design": choice.design}
         row["batches_taken"] = grading.batches_taken if labelled else 0
     if labelled:
         alone = Panel(panel.outcomes, "design", panel.seed)
-        row["judge_design"] = choose_in(alone, ranking.costs, winners(alone, plan, floors), plan, floors).design
-    rivals = [name for name in candidates(panel, floors) if name != choice.design]
+        row["judge_design"] = choose_in(alone, ranking.costs, winners(alone, plan, floors), plan, floors, fit).design
+    rivals = [name for name in candidates(panel, floors | fit.no_rivals) if name != choice.design]
     others = (
-        choose_in(world, ranking.costs, winners(world, plan, floors), plan, floors)
+        choose_in(world, ranking.costs, winners(world, plan, floors), plan, floors, fit)
         for outcomes in adverse_outcomes(examined, plan.metric, rivals)
         for world in [Panel(outcomes, "design", panel.seed, grading if labelled else Grading())]
     )

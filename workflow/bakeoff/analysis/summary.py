@@ -17,9 +17,9 @@ from bakeoff.analysis.intervals import (
     korn_graubard,
     resampled_totals,
 )
-from bakeoff.analysis.panel import Panel, mean_cost
+from bakeoff.analysis.panel import Panel, mean_cost, without_false_zeros
 from bakeoff.core.health import FAILURES, KINDS, mishap_flags
-from bakeoff.core.metrics import COST_COLUMNS, DUST
+from bakeoff.core.metrics import COST_COLUMNS, COST_RATIOS, DUST
 from bakeoff.core.tables import HEALTH, KEY, PLANNERS, Row
 
 MEANS = "correct precise grounded invented citations exact_match f1 model_calls tool_calls no_tool"
@@ -198,7 +198,7 @@ def _gaps(episodes: pl.DataFrame) -> pl.DataFrame:
 
 
 def examine(outcomes: pl.DataFrame, left_out: pl.DataFrame, metric: str, floors: frozenset[str]) -> pl.DataFrame:
-    """Every episode that there is or should be, with its `score`, whether it was `analysed`, and a flag for each kind.
+    """Every episode that there is or should be, with its `score`, costs, whether it was `analysed`, and each kind's flag.
 
     `left_out` are the outcomes of questions that some design lacks.
     """
@@ -209,6 +209,7 @@ def examine(outcomes: pl.DataFrame, left_out: pl.DataFrame, metric: str, floors:
     known = known.with_columns(score=pl.col(metric).cast(pl.Float64), correct=pl.col("correct").cast(pl.Float64) == 1)
     flags = mishap_flags(known.lazy(), floors)
     flagged = known.select(*KEY, "item_id", "analysed", "correct", "human", "score", **flags)
+    flagged = flagged.hstack(without_false_zeros(known, floors).select(name for name in COST_RATIOS if name in known))
     everything = pl.concat([flagged, _gaps(known)], how="diagonal_relaxed")
     return everything.with_columns(pl.col("analysed", "correct", *KINDS).fill_null(False))
 

@@ -12,6 +12,7 @@ from bakeoff.analysis.correction import Grading, whole_labels, with_stand_ins
 from bakeoff.analysis.factors import Sweeps, factor_rows
 from bakeoff.analysis.panel import Panel, of_metered_designs, panels, priced, rank
 from bakeoff.analysis.recommendation import candidates, dominant, recommend
+from bakeoff.analysis.requirements import standings
 from bakeoff.analysis.summary import break_down, count_mishaps, examine, judge_errors, noise, summarise
 from bakeoff.analysis.waves.course import Stops, stopping_rows
 from bakeoff.analysis.waves.tables import tables_in_waves, tested_pair
@@ -87,6 +88,10 @@ def analyse(
     if plan.cost != "auto" and not outcomes[plan.cost].count():
         remedy = "give prices, or a column money" if plan.cost == "money" else f"give a column {plan.cost}"
         raise BakeoffError(f"the plan's cost is {plan.cost}, which no episode has; {remedy}, or set the cost to auto")
+    for name in plan.require:
+        if not outcomes[measure := name.split("_")[0]].count():
+            remedy = "give prices, or a column money" if measure == "money" else f"give a column {measure}"
+            raise BakeoffError(f"{name} is required, but no episode has {measure}; {remedy}")
     examined = examine(outcomes, left_out, plan.metric, floors)
     stops = None
     if plan.in_waves and (test := outcomes.filter(split="test")).height:
@@ -142,8 +147,11 @@ def _of_fixed_size(
     ranking = rank(panel, candidates(panel, floors), unmetered, plan.cost)
     summary = {row["design"]: row for row in summarise(panel, plan.metric, further)}
     pairs = compare_designs(panel, plan.metric, plan, floors, primary)
-    pick = recommend(panel, pairs, examined, ranking, plan, floors)
-    for design in candidates(panel, floors):
+    designs = candidates(panel, floors)
+    fit = standings(examined, plan.require, dict.fromkeys(designs, plan.alpha / len(designs)))
+    pick = recommend(panel, pairs, examined, ranking, plan, floors, fit)
+    for design in designs:
+        summary[design] |= fit.row(design)
         summary[design] |= {"cost_known": design in ranking.costs, "chance": pick["chances"].get(design)}
     others = [m for m in metrics if m != plan.metric and panel.is_whole(m)]
     return {

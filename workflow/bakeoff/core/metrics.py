@@ -26,6 +26,10 @@ COST_COLUMNS = ("tokens", "money", "seconds", "tokens_in", "tokens_out")
 """The measures of which a blank cell leaves the other rows in use."""
 COST_RATIOS = {"tokens": "cost_ratio", "money": "money_ratio", "seconds": "seconds_ratio"}
 """The measures by which designs can be ranked, each with the column of its ratio in a pair."""
+REQUIREMENTS = ("seconds_p95", "seconds_mean", "money_mean", "tokens_mean")
+"""The columns of the summary on which the plan may set a limit."""
+OVER_P95 = 0.05
+"""The share of episodes that may be over the limit of a p95."""
 
 
 def further_numbers(outcomes: pl.DataFrame | pl.LazyFrame) -> dict[str, bool]:

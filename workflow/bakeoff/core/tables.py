@@ -249,6 +249,7 @@ SUMMARY = Table(
         **all_of(FLOAT, "correct_mean money_low money_high seconds_mean seconds_low seconds_high"),
         "cost_known": BOOL,
         "chance": FLOAT,
+        **all_of(TEXTS, "misses may_miss unmeasured"),
     },
 )
 COMPARISONS = Table(
@@ -351,7 +352,8 @@ GATE = Table(
         **all_of(INT, "n items shared episodes missing baseline_missing"),
         **all_of(FLOAT, "score baseline_score difference difference_low difference_high"),
         "cost": TEXT,
-        "cost_change": FLOAT,
+        **all_of(FLOAT, "cost_change cost_low cost_high time_change time_low time_high"),
+        **all_of(TEXT, "score_outcome cost_outcome time_outcome"),
         "broke": TEXTS,
         **all_of(INT, "mended items_needed labels_needed"),
         **_LABELLED,

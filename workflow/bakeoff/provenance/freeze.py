@@ -298,8 +298,8 @@ def _changes(earlier: Walk, later: Walk) -> Iterator[tuple[str, str]]:
         changes["designs added"] = f"the study gained {', '.join(added)}"
     if removed := [name for name in old.designs if name not in new.designs]:
         changes["designs removed"] = f"the study lost {', '.join(removed)}"
-    for key, value in new.rule.items():
-        if value != old.rule.get(key):
+    for key in new.rule | old.rule:
+        if (value := new.rule.get(key)) != old.rule.get(key):
             changes[key] = f"the plan's {key} went from {old.rule.get(key)} to {value}"
     for what, change in changes.items():
         yield what, f"{_after(earlier)}, {change}. {_ABOVE_ALPHA}"

@@ -59,6 +59,8 @@ class Setup:
         for condition, chosen in self.used_models():
             if self.preregistration.plan.cost == "money" and condition == BASE:
                 require_prices(chosen, f"{FILE}: cost is money")
+            if "money_mean" in self.preregistration.plan.require and condition == BASE:
+                require_prices(chosen, f"{FILE}: require has money_mean")
         if self.config.limit.money is not None and self.config.user_model.model_fields_set:
             require_prices(self.config.user, LIMITED)
 

@@ -19,12 +19,14 @@ def stop_reason(results: ResultsFolder, row: Row) -> tuple[str, str]:
     """Why a design ceased to be a candidate, in a word and in a clause. Only a known cost makes one "costlier"."""
     margin, most = say.margin(results.plan), say.count(row["max_items"], "item")
     design, pick = row["design"], results.recommendation["design"]
+    meet = "meet the requirements and " * bool(results.plan.get("require"))
     if row["reason"] != "costlier":
         return row["reason"].replace("_", " "), {
             "picked": f"shown to be within {margin} of, or better than, every rival",
             "hopeless": f"unlikely to be shown within {margin} of every rival by {most}",
             "nothing_right": "it got no question right",
-            "maximum": f"not shown to be within {margin} of every rival by {most}",
+            "maximum": f"not shown to {meet}be within {margin} of every rival by {most}",
+            "ruled_out": "shown to miss a requirement",
         }[row["reason"]]
     if results.cost is None or not (results.has_cost(design) or results.has_cost(pick)):
         return "passed over", "no more accurate than the pick, and costs are unknown"

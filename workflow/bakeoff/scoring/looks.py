@@ -28,6 +28,7 @@ _REASONS = {
     "costlier": "the pick is preferred",
     "hopeless": "unlikely to be shown within the margin",
     "maximum": "the maximum size",
+    "ruled_out": "misses a requirement",
 }
 
 

@@ -6,10 +6,11 @@ from hashlib import sha256
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import polars as pl
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
+from bakeoff.core.errors import suggest
 from bakeoff.core.files import hash_text
-from bakeoff.core.metrics import GOLD_READ, MEASURES
+from bakeoff.core.metrics import GOLD_READ, MEASURES, REQUIREMENTS
 from bakeoff.core.sections import Section
 from bakeoff.study.config import BASE
 
@@ -19,7 +20,7 @@ Pair = tuple[str, str]
 FLOOR = "retrieval"
 WAVES_VERSION = 1
 """Of the rule in analysis/waves/, for a freeze. Raise it when the same outcomes can give another look."""
-DECIDE_LOOKS = {"metric", "margin", "alpha", "cost", "stopping", "max_items"}
+DECIDE_LOOKS = {"metric", "margin", "alpha", "cost", "stopping", "max_items", "require"}
 """The keys that a look goes by."""
 MOST_BATCHES = 3
 """Of labels. A study plans as many, unless its plan says otherwise."""
@@ -111,6 +112,20 @@ class AnalysisPlan(Section):
     stopping: Literal["fixed", "waves"] = "fixed"
     max_items: Annotated[int, Field(ge=2)] | None = None
     label_batches: Annotated[int, Field(ge=1, le=MOST_BATCHES)] | None = None
+    require: dict[str, Annotated[float, Field(gt=0)]] = {}
+    """The most that a design may take, and still be picked."""
+
+    @field_validator("require")
+    @classmethod
+    def _requirements_are_known(cls, given: dict[str, float]) -> dict[str, float]:
+        if unknown := [name for name in given if name not in REQUIREMENTS]:
+            raise ValueError(f'unknown requirement "{unknown[0]}"; {suggest(unknown[0], REQUIREMENTS)}')
+        return given
+
+    @model_serializer(mode="wrap")
+    def _without_empty_requirements(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """So that they enter no hash unless they are set."""
+        return {key: value for key, value in dump(self).items() if key != "require" or value}
 
     @model_validator(mode="before")
     @classmethod

@@ -13,6 +13,7 @@ import polars as pl
 
 from bakeoff.analysis.intervals import Floats, Interval, both_ways, korn_graubard
 from bakeoff.analysis.panel import Panel, mean_costs, rank, without_false_zeros
+from bakeoff.analysis.requirements import NO_REQUIREMENTS, Standings, standings
 from bakeoff.analysis.summary import examine
 from bakeoff.analysis.waves.rule import Look, Pair, Rule, follow
 from bakeoff.core.errors import BakeoffError
@@ -76,6 +77,13 @@ class TableEvidence:
     def costs(self, designs: Sequence[str], items: int) -> Mapping[str, float]:
         panel = self._panel(designs, items)
         return mean_costs(panel, self.measure, self._metered(panel)) if self.measure else {}
+
+    def standings(self, designs: Sequence[str], look: int) -> Standings:
+        if not self._plan.require:
+            return NO_REQUIREMENTS
+        outcomes = self._panel(designs, self._rule.sizes[look - 1]).outcomes
+        examined = examine(outcomes, outcomes.clear(), self._plan.metric, frozenset())
+        return standings(examined, self._plan.require, dict.fromkeys(designs, self._rule.requirement_tail(look)))
 
 
 @dataclass(frozen=True)

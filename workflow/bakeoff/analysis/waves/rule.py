@@ -18,6 +18,7 @@ from scipy import special
 from bakeoff.analysis.intervals import SHARE_OF_ALPHA, Floats, Moments, is_lopsided, upper_bound
 from bakeoff.analysis.paired import exact_mcnemar, sign_flip
 from bakeoff.analysis.recommendation import has_any_right
+from bakeoff.analysis.requirements import Standings
 from bakeoff.study.analysis_plan import look_sizes
 
 # Of the grid, in standard deviations. Simpson's rule needs an odd number of points.
@@ -53,7 +54,7 @@ def _edge(places: Floats, masses: Floats, step: float, chance: float) -> float:
 
 Pair = tuple[str, str]
 """A design, and its rival."""
-Reason = Literal["picked", "costlier", "hopeless", "nothing_right", "maximum"]
+Reason = Literal["picked", "costlier", "hopeless", "nothing_right", "maximum", "ruled_out"]
 
 
 class Evidence(Protocol):
@@ -66,6 +67,8 @@ class Evidence(Protocol):
 
     def costs(self, designs: Sequence[str], items: int) -> Mapping[str, float]:
         """Of those whose cost is known."""
+
+    def standings(self, designs: Sequence[str], look: int) -> Standings: ...
 
 
 @dataclass(frozen=True)
@@ -132,6 +135,9 @@ class Rule:
     def better_level(self) -> float:
         return self.alpha / (len(self.designs) - 1) / len(self.designs)
 
+    def requirement_tail(self, look: int) -> float:
+        return self.tail(self.alpha / len(self.designs), look)
+
     @property
     def start(self) -> Look:
         return Look(0, 0, self.designs)
@@ -148,7 +154,7 @@ def next_look(rule: Rule, evidence: Evidence, before: Look) -> Look:
     number, items, ran = before.number + 1, rule.sizes[before.number], before.running
     totals, sizes = evidence.totals(ran, items)
     pairs = list(permutations(ran, 2))
-    own, rival = np.array(list(permutations(range(len(ran)), 2))).T
+    own, rival = np.array(list(permutations(range(len(ran)), 2)), dtype=int).reshape(-1, 2).T
     losses = (totals[rival] - totals[own]).round(11)
     moments = rule.moments(losses, sizes)
     bounds = dict(zip(pairs, upper_bound(moments, rule.tail(rule.clearing_level, number)).tolist(), strict=True))
@@ -163,12 +169,16 @@ def next_look(rule: Rule, evidence: Evidence, before: Look) -> Look:
     within = {pair: max(bound, 0.0) for pair, bound in bounds.items() if bound < rule.margin}
     cleared = {**within, **before.cleared, **dict.fromkeys(better, 0.0)}
 
-    candidates = [name for name in ran if name not in before.decided]
-    lacking = {name: {other for other in ran if other != name and (name, other) not in cleared} for name in candidates}
+    fit = evidence.standings(ran, number)
+    rivals, in_doubt = set(ran) - fit.ruled_out, fit.not_met
+    candidates = [name for name in ran if name in rivals and name not in before.decided]
+    lacking = {name: {other for other in rivals - {name} if (name, other) not in cleared} for name in candidates}
     far = {pair for pair, is_far in zip(pairs, _out_of_reach(rule, moments), strict=True) if is_far}
 
-    shown = [name for name in candidates if not lacking[name] and has_any_right(totals[ran.index(name)])]
-    pick, picked_on = before.pick, items if before.pick in ran else before.picked_on
+    clear = [name for name in candidates if not lacking[name] and name not in in_doubt]
+    shown = [name for name in clear if has_any_right(totals[ran.index(name)])]
+    pick = None if before.pick in fit.ruled_out else before.pick
+    picked_on = items if before.pick in ran else before.picked_on
     if shown:
         newest = _cheapest(evidence, sorted(shown), items)
         if pick is None or _cheapest(evidence, [pick, newest], picked_on) == newest:
@@ -177,16 +187,19 @@ def next_look(rule: Rule, evidence: Evidence, before: Look) -> Look:
     decided = dict(before.decided)
     if before.pick not in (None, pick):
         decided[str(before.pick)] = number, "costlier"
+    for name in sorted(fit.ruled_out):
+        decided[name] = number, "ruled_out"
     for name in candidates:
         if name == pick:
             decided[name] = number, "picked"
         elif name in shown or (pick and _cheapest(evidence, [pick, name], picked_on) == pick):
             decided[name] = number, "costlier"
-        elif not lacking[name]:
+        elif name in clear:
             decided[name] = number, "nothing_right"
         elif items == rule.most_items:
             decided[name] = number, "maximum"
-        elif any((name, other) in far for other in lacking[name]):
+        # A rival in doubt may yet be ruled out.
+        elif any((name, other) in far for other in lacking[name] - in_doubt):
             decided[name] = number, "hopeless"
 
     needed = {other for name in candidates if name not in decided for other in (name, *lacking[name])}

@@ -8,6 +8,7 @@ import numpy as np
 from bakeoff.analysis.intervals import Floats
 from bakeoff.analysis.paired import Rates
 from bakeoff.analysis.panel import Panel, rank
+from bakeoff.analysis.requirements import NO_REQUIREMENTS, Standings
 from bakeoff.analysis.summary import examine
 from bakeoff.analysis.waves.rule import Look, Pair, Rule, follow
 
@@ -34,6 +35,9 @@ class Sample:
     def costs(self, designs: Sequence[str], items: int) -> Mapping[str, float]:
         means = dict(zip(self.designs, self.bills[:, :items].sum(axis=1) / self.sizes[:items].sum(), strict=True))
         return {name: means[name] for name in designs if not np.isnan(means[name])}
+
+    def standings(self, designs: Sequence[str], look: int) -> Standings:
+        return NO_REQUIREMENTS
 
     @property
     def is_priced(self) -> bool:

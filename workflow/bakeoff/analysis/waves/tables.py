@@ -14,6 +14,7 @@ import polars as pl
 from bakeoff.analysis.comparisons import contrast
 from bakeoff.analysis.panel import Panel, Ranking, cost_ratios, mean_costs, rank
 from bakeoff.analysis.recommendation import Choice, adverse_outcomes, advise, candidates, robustness, totals_of
+from bakeoff.analysis.requirements import Standings, standings
 from bakeoff.analysis.summary import break_down, summarise
 from bakeoff.analysis.waves.course import Course, Stops, places
 from bakeoff.analysis.waves.rule import Look, Rule
@@ -67,17 +68,19 @@ def tested_pair(panel: Panel, a: int, b: int, look: Look, family: int, stops: St
 _SCORE = "score had it gone the other way"
 
 
-def _recommend(whole: Panel, examined: pl.DataFrame, ranking: Ranking, stops: Stops) -> Row:
+def _recommend(whole: Panel, examined: pl.DataFrame, ranking: Ranking, stops: Stops, fit: Standings) -> Row:
     """Only `base` is looked at, so another condition gets advice alone. The row has `chances` too."""
     plan, is_base = stops.plan, whole.outcomes["condition"][0] == BASE
 
     def chosen(panel: Panel, metric: str, course: Course | None) -> Choice:
-        advice = advise(totals_of(panel, metric, stops.floors), panel.sizes, ranking.costs, plan.margin)
+        totals = totals_of(panel, metric, stops.floors | fit.no_rivals)
+        advice = advise(totals, panel.sizes, ranking.costs, plan.margin, unlikely=fit.unlikely)
+        is_choice = advice.chances or fit.no_rivals
         # Where the data end before the looks do, a cheaper design may yet take the pick's place.
-        return _of_course(course, advice) if course and advice.chances and not course.last.running else advice
+        return _of_course(course, advice, fit) if course and is_choice and not course.last.running else advice
 
     choice = chosen(whole, plan.metric, stops.course if is_base else None)
-    rivals = [name for name in candidates(whole, stops.floors) if name != choice.design]
+    rivals = [name for name in candidates(whole, stops.floors | fit.no_rivals) if name != choice.design]
     others = (
         chosen(Panel(world, "design", whole.seed), _SCORE, _replay(world, whole.outcomes, stops) if is_base else None)
         for world in adverse_outcomes(examined, _SCORE, rivals)
@@ -85,15 +88,19 @@ def _recommend(whole: Panel, examined: pl.DataFrame, ranking: Ranking, stops: St
     return asdict(choice) | {"cost": ranking.measure} | robustness(choice, others, whole, examined, ranking, plan)
 
 
-def _of_course(course: Course, advice: Choice) -> Choice:
-    last = course.last
-    choice = Choice(last.pick, established=True, chances=advice.chances) if last.pick else advice
+def _of_course(course: Course, advice: Choice, fit: Standings) -> Choice:
+    """A pick that ran on as a rival must still meet the requirements where it stopped."""
+    last, choice = course.last, advice
+    if last.pick and last.pick not in fit.not_met:
+        choice = Choice(last.pick, established=True, chances=advice.chances)
     design = choice.design
     losses = {
         rival: last.cleared.get((design, rival), min(course.last_of(design, rival).bounds[design, rival], 1.0))
         for rival in course.rule.designs
-        if rival != design
+        if rival != design and rival not in fit.no_rivals
     }
+    if not losses:
+        return choice
     rival = max(losses, key=losses.__getitem__)
     return replace(choice, max_loss=losses[rival], loss_against=rival)
 
@@ -169,7 +176,10 @@ def tables_in_waves(
             secondary.append(label | post_hoc | _untested_pair(panel, metric, a, b, look, stops))
 
     intervals = {design: partial(stops.accuracy_interval, look) for design, look in looks.items()}
-    pick = _recommend(whole, examined, Ranking(measure, costs), stops)
+    tails = {design: stops.course.rule.requirement_tail(looks[design].number) for design in designs}
+    fit = standings(examined, plan.require, tails)
+    summary = [row | fit.row(row["design"]) for row in summary]
+    pick = _recommend(whole, examined, Ranking(measure, costs), stops, fit)
     return {
         tables.SUMMARY: [row | {"chance": pick["chances"].get(row["design"])} for row in summary],
         tables.COMPARISONS: pairs,
