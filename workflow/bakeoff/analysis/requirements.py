@@ -4,7 +4,7 @@ A cost has no upper limit, so one that is not known could be anything, and nothi
 episode that crashed is cheap for no merit of its design, so an upper bound must also hold without those.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,8 +15,10 @@ from bakeoff.core.metrics import FAILED, MOST_MISSING, OVER_P95, PASSED, UNDECID
 from bakeoff.core.tables import Row
 
 _CRASHED = pl.any_horizontal("design_error", "model_error", "doubtful_failure")
+# An answer that only lacks a grade has its cost.
+_LOST = pl.col("missing") & ~pl.col("answered")
 # In items of the mean cost.
-_UNSEEN = 3.0
+_UNSEEN = 5.0
 
 
 def cost_bounds(above: Floats, below: Floats, sizes: Floats, tail: float) -> Interval:
@@ -33,7 +35,7 @@ def cost_bounds(above: Floats, below: Floats, sizes: Floats, tail: float) -> Int
 
 
 def _cost(measure: str) -> pl.Expr:
-    return pl.when(~pl.col("missing")).then(pl.col(measure).cast(pl.Float64))
+    return pl.when(~_LOST).then(pl.col(measure).cast(pl.Float64))
 
 
 def _item_totals(questions: pl.DataFrame, *columns: str) -> list[Floats]:
@@ -96,7 +98,7 @@ def _mean_bounds(episodes: pl.DataFrame, value: pl.Expr, is_share: bool, tail: f
 
 def _standing(own: pl.DataFrame, require: Mapping[str, float], tail: float) -> Standing:
     misses, may_miss, unmeasured, looks_fit = [], [], [], True
-    own = own.filter(pl.col("analysed") | pl.col("missing"))
+    own = own.filter(pl.col("analysed") | _LOST)
     for name, limit in require.items():
         measure, statistic = name.split("_")
         value, is_share = _cost(measure), statistic == "p95"
@@ -128,14 +130,14 @@ def standings(examined: pl.DataFrame, require: Mapping[str, float], tails: Mappi
 
 
 def against_margin(
-    examined: pl.DataFrame, pair: Collection[str], measure: str, margin: float | None, alpha: float, tests: int
+    examined: pl.DataFrame, pair: Sequence[str], measure: str, margin: float | None, alpha: float, tests: int
 ) -> Row:
     """The relative `change` from the first design to the second, its bounds, and with a margin the gate's outcome.
 
     A failure is one of `tests` that could each fail the gate.
     """
     cost = _cost(measure)
-    both = examined.filter(pl.col("design").is_in(list(pair)), pl.col("analysed") | pl.col("missing"))
+    both = examined.filter(pl.col("design").is_in(list(pair)), pl.col("analysed") | _LOST)
     by_question = both.group_by("design", "item_id", "question_id").agg(cost=cost.mean(), crashed=_CRASHED.any())
     before, after = (by_question.filter(design=name).drop("design").drop_nulls("cost") for name in pair)
     shared = after.join(before, on=["item_id", "question_id"], suffix="_base").sort("question_id")
@@ -160,4 +162,7 @@ def against_margin(
         return row | {"outcome": FAILED}
     if high < margin and unknown == 0:
         return row | {"outcome": PASSED}
-    return row | {"outcome": UNDECIDED, "cause": "unknown" if unknown != 0 else "crashes" if as_run < margin else "items"}
+    return row | {
+        "outcome": UNDECIDED,
+        "cause": "unknown" if unknown != 0 else "crashes" if as_run < margin else "items",
+    }

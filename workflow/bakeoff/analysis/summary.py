@@ -198,7 +198,7 @@ def _gaps(episodes: pl.DataFrame) -> pl.DataFrame:
 
 
 def examine(outcomes: pl.DataFrame, left_out: pl.DataFrame, metric: str, floors: frozenset[str]) -> pl.DataFrame:
-    """Every episode that there is or should be, with its `score`, costs, whether it was `analysed`, and each kind's flag.
+    """Every episode that there is or should be, with its `score` and costs, if it was `analysed`, and its mishaps.
 
     `left_out` are the outcomes of questions that some design lacks.
     """
@@ -209,9 +209,11 @@ def examine(outcomes: pl.DataFrame, left_out: pl.DataFrame, metric: str, floors:
     known = known.with_columns(score=pl.col(metric).cast(pl.Float64), correct=pl.col("correct").cast(pl.Float64) == 1)
     flags = mishap_flags(known.lazy(), floors)
     flagged = known.select(*KEY, "item_id", "analysed", "correct", "human", "score", **flags)
-    flagged = flagged.hstack(without_false_zeros(known, floors).select(name for name in COST_RATIOS if name in known))
+    costs = (name for name in COST_RATIOS if name in known)
+    answered = pl.col("status").eq_missing("answered")
+    flagged = flagged.hstack(without_false_zeros(known, floors).select(*costs, answered=answered))
     everything = pl.concat([flagged, _gaps(known)], how="diagonal_relaxed")
-    return everything.with_columns(pl.col("analysed", "correct", *KINDS).fill_null(False))
+    return everything.with_columns(pl.col("analysed", "correct", "answered", *KINDS).fill_null(False))
 
 
 def count_mishaps(examined: pl.DataFrame) -> pl.DataFrame:

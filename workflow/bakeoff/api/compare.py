@@ -14,7 +14,7 @@ from bakeoff.analysis.tables import Settings, analyse
 from bakeoff.api.results import Results
 from bakeoff.comparison.factors import sweeps_in
 from bakeoff.comparison.from_logs import origin_of
-from bakeoff.comparison.gate import baseline_of, run_gate, with_namesakes
+from bakeoff.comparison.gate import baseline_of, margins_of, run_gate, with_namesakes
 from bakeoff.comparison.labels import label_warnings, with_batches
 from bakeoff.comparison.logs.log import Choice
 from bakeoff.comparison.money import settle_money
@@ -53,6 +53,8 @@ def compare(
     metric: str | None = None,
     filter: str | None = None,
     gate: bool = False,
+    cost_margin: float | None = None,
+    time_margin: float | None = None,
     title: str | None = None,
     note: str | None = None,
     currency: str | None = None,
@@ -63,7 +65,8 @@ def compare(
 
     `columns` gives the table's own name for a column of ours. `changes` are keys of the analysis plan, such as
     `margin` or `stopping`. Without `out`, the tables and the report last as long as the process. With `gate`,
-    the result's `gate` says whether every other design is shown to lose less than the margin to `baseline`.
+    the result's `gate` says whether every other design is shown to lose less than the margin to `baseline`,
+    and to be less than `cost_margin` dearer and `time_margin` slower, where those shares are given.
     `title` and `note` head the report. `currency` names the unit of `prices`, or of money whose files do not name it.
     `encoding` is that of the files that are not Unicode. `factors` are the columns that hold each design's levels.
     """
@@ -71,8 +74,11 @@ def compare(
     with writing(folder, "compare", [given.path for given in paths or ()]) as draft:
         planned = (read_preregistration(_existing(plan)).plan if plan else AnalysisPlan()).model_dump()
         changes |= {"pairs": {"baseline": baseline}} if baseline else {}
+        if isinstance(require := changes.get("require"), Mapping):
+            changes["require"] = {**planned.get("require", {}), **require}
         chosen = validate(AnalysisPlan, planned | {k: v for k, v in changes.items() if v is not None}, "the options")
-        gated = baseline_of(chosen) if gate else None
+        margins = margins_of(gate, cost=cost_margin, time=time_margin)
+        gated = (baseline_of(chosen), margins) if gate else None
         renamed = {ours: theirs for ours, theirs in columns.items() if theirs}
         money = prices and validate(Prices, {"input": prices[0], "output": prices[1]}, "prices")
         named = [chosen.metric, *chosen.secondary, *(check.measure for check in chosen.checks)]
@@ -123,9 +129,15 @@ def _saved(outcomes: Any) -> Given:
 
 
 def _compare(
-    outcomes: Outcomes, out: Path, plan: AnalysisPlan, prices: Prices | None, seed: int, gated: str | None, heading: Row
+    outcomes: Outcomes,
+    out: Path,
+    plan: AnalysisPlan,
+    prices: Prices | None,
+    seed: int,
+    gated: tuple[str, dict[str, float]] | None,
+    heading: Row,
 ) -> None:
-    """`gated` is the baseline of the gate, if one is asked for. `heading` goes into the manifest."""
+    """`gated` is the gate's baseline and margins, if one is asked for. `heading` goes into the manifest."""
     files = outcomes.files
     for study in (part.file.parent for part in outcomes.parts if part.is_study):
         refuse_mixed(study)
@@ -142,7 +154,7 @@ def _compare(
     floors, priced = outcomes.floors(FLOOR), dict.fromkeys(outcomes.table["condition"].unique(), prices)
     settings = Settings(plan, floors, outcomes.breakdowns, priced, seed, sweeps=sweeps_in(outcomes.parts))
     settings = with_batches(settings, outcomes)
-    gate = None if gated is None else run_gate(outcomes, gated, settings)
+    gate = None if gated is None else run_gate(outcomes, gated[0], settings, gated[1])
     if waves := replay(outcomes, settings):
         outcomes, settings = waves.outcomes, waves.settings
     analysed = dict(analyse(outcomes.table, settings, outcomes.unanalysed))

@@ -173,6 +173,9 @@ def compare(
         ),
     ] = False,
     margin: Annotated[float | None, typer.Option(help="Of equivalence; default 0.05.")] = None,
+    cost_margin: Annotated[float | None, typer.Option(help="With --gate: how much dearer, as 0.2 for 20%.")] = None,
+    time_margin: Annotated[float | None, typer.Option(help="With --gate: how much slower, as 0.2 for 20%.")] = None,
+    require: Annotated[list[str] | None, typer.Option(help="The most for a pick, such as seconds_p95=8.")] = None,
     alpha: Annotated[float | None, typer.Option(help="Default 0.05.")] = None,
     correction: Annotated[str | None, typer.Option(help="bonferroni (default) or holm.")] = None,
     test: Annotated[str | None, typer.Option(help="item (default) or mcnemar.")] = None,
@@ -194,10 +197,21 @@ def compare(
     changes |= {"stopping": "waves" if waves else None, "max_items": max_items, "metric": metric, "filter": filter}
     changes |= {"plan": plan, "baseline": baseline, "gate": gate, "title": title, "note": note, "currency": currency}
     changes["factors"] = factor or ()
+    changes |= {"cost_margin": cost_margin, "time_margin": time_margin, "require": _requirements(require or [])}
     results = compare(files, out, columns=columns, by=by or (), prices=prices, seed=seed, encoding=encoding, **changes)
     print_summary(out)
     if results.gate:
         raise typer.Exit(results.gate["exit_code"])
+
+
+def _requirements(given: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for entry in given:
+        name, _, limit = (part.strip() for part in entry.replace("<=", "=").partition("="))
+        if not limit or "=" in limit or name in found:
+            raise BakeoffError(f'--require "{entry}": give one limit each time, and each once, as in seconds_p95=8')
+        found[name] = limit
+    return found
 
 
 def _share(value: float | None) -> float | None:

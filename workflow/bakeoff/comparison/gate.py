@@ -3,7 +3,7 @@
 The baseline is a design, or the prefix of several.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +11,15 @@ import polars as pl
 
 from bakeoff.analysis.correction import whole_labels, with_stand_ins
 from bakeoff.analysis.gate import judge, overall
-from bakeoff.analysis.panel import Panel, priced, rank
+from bakeoff.analysis.panel import Panel, lacks_prices, priced, rank
+from bakeoff.analysis.requirements import against_margin
 from bakeoff.analysis.summary import examine
 from bakeoff.analysis.tables import Settings
+from bakeoff.comparison.money import priced_otherwise
 from bakeoff.comparison.outcomes import Outcomes
 from bakeoff.comparison.waves import waves_in
 from bakeoff.core.errors import BakeoffError, suggest
-from bakeoff.core.metrics import PASSED, UNDECIDED, UNGATED
+from bakeoff.core.metrics import FAILED, PASSED, UNDECIDED, UNGATED
 from bakeoff.core.tables import GATE, Row, changed_models
 from bakeoff.study.analysis_plan import AnalysisPlan, Baseline, Pair
 from bakeoff.study.config import BASE
@@ -85,6 +87,22 @@ def baseline_of(plan: AnalysisPlan) -> str:
     return plan.pairs.baseline
 
 
+_WIDEST_MARGIN = 5
+
+
+def margins_of(gate: bool, **given: float | None) -> dict[str, float]:
+    """Those of `cost` and `time` that are set."""
+    margins = {name: margin for name, margin in given.items() if margin is not None}
+    for name, margin in margins.items():
+        if not gate:
+            raise BakeoffError(f"--{name}-margin goes with --gate")
+        if not 0 < margin < _WIDEST_MARGIN:
+            raise BakeoffError(
+                f"--{name}-margin is a share above 0 and below {_WIDEST_MARGIN}, not {margin:g}: write 0.2 for 20%"
+            )
+    return margins
+
+
 @dataclass(frozen=True)
 class Gate:
     table: pl.DataFrame
@@ -92,7 +110,7 @@ class Gate:
     """For the manifest."""
 
 
-def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
+def run_gate(outcomes: Outcomes, baseline: str, settings: Settings, margins: Mapping[str, float] = {}) -> Gate:
     """On the split and condition of the verdict."""
     if stopped := next((file for waves, file in waves_in(outcomes).items() if waves), None):
         raise BakeoffError(
@@ -115,9 +133,22 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
     panel = Panel(table.filter(**where).with_columns(human=whole_labels()), "design", settings.seed, grading)
     unmetered = set(examined.filter("unmetered")["design"])
     grading, changes = panel.grading_of_parts(plan.metric), len(pairing.pairs)
-    rows = [
-        judge(examined, *pair, plan, changes, grading) | _cost(panel, pair, unmetered, plan) for pair in pairing.pairs
-    ]
+    for name, columns in (("cost", ["money", "tokens"] if plan.cost == "auto" else [plan.cost]), ("time", ["seconds"])):
+        if name in margins and not any(table[column].count() for column in columns):
+            raise BakeoffError(f"--{name}-margin needs a column {' or '.join(columns)}, which no episode has")
+    # Each measure that has a margin is one more chance to fail by luck.
+    tests, rows = changes * (1 + len(margins)), []
+    for pair in pairing.pairs:
+        measure, no_price = _measure_of_cost(panel, pair, unmetered, plan)
+        found = {
+            name: against_margin(examined, pair, column, margins.get(name), plan.alpha, tests)
+            for name, column in (("cost", measure or "tokens"), ("time", "seconds"))
+        }
+        if measure == "money" and not any(settings.prices.values()) and priced_otherwise(outcomes, pair):
+            no_price = "priced_otherwise"
+        if no_price and "cost" in margins:
+            found["cost"] |= {"outcome": UNDECIDED, "cause": no_price}
+        rows.append(_on_all_measures(judge(examined, *pair, plan, tests, grading), found) | {"cost": measure})
     rows = [_on_one_model(row, panel.outcomes) for row in rows]
     rows += [
         {"design": name, "baseline": own, "outcome": UNDECIDED, "causes": ["absent"]} for own, name in pairing.absent
@@ -125,6 +156,7 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings) -> Gate:
     rows += [{"design": name, "outcome": UNGATED, "causes": []} for name in pairing.new]
     record = {"outcome": overall(rows, outcomes.skipped), "baseline": baseline, **where}
     record |= {"not_covered": [group for group in groups if group != where], "skipped": list(outcomes.skipped)}
+    record |= {f"{name}_margin": margin for name, margin in margins.items()}
     return Gate(GATE.from_rows(rows), record)
 
 
@@ -136,9 +168,20 @@ def _on_one_model(row: Row, outcomes: pl.DataFrame) -> Row:
     return row | {"outcome": outcome, "causes": [*row["causes"], "model_changed"]}
 
 
-def _cost(panel: Panel, pair: Pair, unmetered: Collection[str], plan: AnalysisPlan) -> Row:
+def _measure_of_cost(
+    panel: Panel, pair: Pair, unmetered: Collection[str], plan: AnalysisPlan
+) -> tuple[str | None, str | None]:
+    """And the cause, if that measure cannot tell which is the dearer."""
     if not set(pair) <= set(panel.arms):
-        return {}
+        return None, None
     ranking = rank(panel, pair, unmetered, plan.cost)
-    before, after = map(ranking.costs.get, pair)
-    return {"cost": ranking.measure, "cost_change": after / before - 1} if before and after is not None else {}
+    return ranking.measure, "no_prices" if plan.cost == "auto" and lacks_prices(panel.outcomes, ranking) else None
+
+
+def _on_all_measures(row: Row, found: Mapping[str, Row]) -> Row:
+    """`row` is the gate on scores. A change passes if it does so on every measure, and one failure fails it."""
+    outcome = overall([row, *(one for one in found.values() if "outcome" in one)], ())
+    causes = [*row["causes"], *(f"{name}_{one['cause']}" for name, one in found.items() if "cause" in one)]
+    columns = {f"{name}_{key}": value for name, one in found.items() for key, value in one.items() if key != "cause"}
+    whole = {"score_outcome": row["outcome"], "outcome": outcome, "causes": [] if outcome == FAILED else causes}
+    return row | columns | whole

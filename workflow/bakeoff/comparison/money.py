@@ -1,5 +1,6 @@
 """Where the money of a comparison comes from, and its currency. Two currencies are never mixed."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import polars as pl
@@ -7,8 +8,9 @@ import polars as pl
 from bakeoff.analysis.panel import without_false_zeros
 from bakeoff.comparison.outcomes import Outcomes
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.files import read_json
 from bakeoff.core.metrics import unit_of
-from bakeoff.core.tables import OUTCOMES, models_named
+from bakeoff.core.tables import OUTCOMES, Row, models_named
 from bakeoff.study.analysis_plan import FLOOR
 from bakeoff.study.prices import Prices
 
@@ -32,6 +34,23 @@ def _with_true_costs(outcomes: Outcomes) -> Outcomes:
     is_false &= ~pl.col("design").is_in([*stated, *floors])
     table = without_false_zeros(outcomes.table, floors)
     return replace(outcomes, table=table.with_columns(money=pl.when(is_false).then(None).otherwise(money)))
+
+
+def priced_otherwise(outcomes: Outcomes, designs: Collection[str]) -> bool:
+    """Whether the studies that these come from give unlike prices to a model of one name."""
+    studies = []
+    for part in outcomes.parts:
+        own, manifest = [r for r in part.records if r["design"] in designs], part.file.with_name("manifest.json")
+        if own and part.is_study and manifest.is_file():
+            models = (read_json(manifest).get("models") or {}).values()
+            studies.append({(one["model"]["name"], _rates(one["prices"])) for one in models if one.get("prices")})
+    shared = set.intersection(*({name for name, _ in study} for study in studies)) if studies else set()
+    return len({frozenset(entry for entry in study if entry[0] in shared) for study in studies}) > 1
+
+
+def _rates(prices: Row) -> str:
+    """Without where and when they were listed."""
+    return repr(sorted((key, value) for key, value in prices.items() if key not in ("source", "date")))
 
 
 def settle_money(

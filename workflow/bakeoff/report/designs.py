@@ -208,6 +208,8 @@ def group_tables(results: ResultsFolder, group: Mapping[str, str]) -> list[Table
     note = f"Secondary. Here the rule picks {pick['design']}."
     if not pick["established"]:
         note = f"Secondary, and it settles no choice; the advice here is {pick['design']}."
+    if results.rows(tables.SUMMARY, **group, design=pick["design"])[0]["misses"]:
+        note = "Secondary, and no design meets the requirements."
     if pick["doubt"] == "nothing_right":
         note = "Secondary, and no design got a question right."
     in_waves = results.has_waves(group)

@@ -12,6 +12,7 @@ from bakeoff.report.blocks import Figure, Section, Table
 from bakeoff.report.factors import factors_section
 from bakeoff.report.gate import GateSummary, gate_summary
 from bakeoff.report.judge import judge_section
+from bakeoff.report.requirements import requirements_table
 from bakeoff.report.results import ResultsFolder, one_line
 from bakeoff.report.verdict import Verdict, verdict
 
@@ -78,7 +79,7 @@ def compose(results: ResultsFolder) -> Document:
         verdict=found,
         warnings=[*found.alarms, *health.top_warnings(results)],
         summary=designs.summary(results),
-        grounds=designs.verdict_tables(results),
+        grounds=[*designs.verdict_tables(results), *requirements_table(results)],
         sections=[section for section in sections if section.paragraphs or section.figures or section.tables],
         credit=manifest.get("credit") or "",
     )

@@ -17,6 +17,14 @@ _BESIDE_THE_VERDICT = (
     "included, on the questions that all designs have, and by a bound that is a little less strict."
 )
 _WORST_FIRST = (FAILED, UNDECIDED, UNGATED, PASSED)
+_MORE = {"cost": "dearer", "time": "slower"}
+_WHY_OPEN = {
+    "items": "More items would settle that, unless the change is very near the margin.",
+    "unknown": "Some episodes are missing, or have no known {name}. Run them, or fill it in.",
+    "crashes": "It is within the margin only with the episodes that crashed. Mend those, and run them again.",
+    "no_prices": "Tokens of different models are no price. Give both a column money, or prices in their configs.",
+    "priced_otherwise": "The two studies give one model different prices. Give both the same, or use --cost tokens.",
+}
 _MOST_DESIGNS = 20
 _MOST_QUESTIONS = 10
 _LONGEST_ID = 80
@@ -45,7 +53,7 @@ def gate_summary(results: ResultsFolder) -> GateSummary | None:
         return None
     rows = sorted(gate["designs"], key=lambda row: _WORST_FIRST.index(row["outcome"]))
     shown, margin = rows[:_MOST_DESIGNS], say.margin(results.plan)
-    reasons = [sentence for row in shown if (sentence := " ".join(_reasons(row, margin)))]
+    reasons = [sentence for row in shown if (sentence := " ".join([*_reasons(row, margin), *_on_margins(row, gate)]))]
     if any(row["labelled"] == 0 for row in rows):
         reasons.append(
             f"A judge may favour one design's style. To check it, label at least {FEWEST_LABELLED} items. "
@@ -67,6 +75,33 @@ def gate_summary(results: ResultsFolder) -> GateSummary | None:
     return GateSummary(gate["outcome"], _headline(gate, margin), reasons, table, broke, _scope(gate, results))
 
 
+def _margins(gate: Row) -> dict[str, str]:
+    """Those that are set, each in words such as "20% dearer"."""
+    return {name: f"{100 * share:g}% {more}" for name, more in _MORE.items() if (share := gate.get(f"{name}_margin"))}
+
+
+def _finding_with_margins(rows: Sequence[Row], limits: dict[str, str], margin: str, baseline: str) -> str:
+    """`rows` have the gate's outcome. It names the measures that gave them that."""
+    outcome, names = rows[0]["outcome"], [row["design"] for row in rows]
+    than = "more than" if outcome == FAILED else "less than"
+    claims = {"score": f"lose {than} {margin}", **{name: f"be {than} {limit}" for name, limit in limits.items()}}
+    decisive = [claim for name, claim in claims.items() if any(row[f"{name}_outcome"] == outcome for row in rows)]
+    joined = " or ".join(decisive) if outcome != PASSED and len(rows) > 1 else say.listed(decisive)
+    subject = f"{say.listed(names, 3)} {'is' if len(names) == 1 else 'are'}{' not' * (outcome == UNDECIDED)}"
+    return f"against {baseline}, {subject} shown to {joined or say.listed(list(claims.values()))}"
+
+
+def _on_margins(row: Row, gate: Row) -> Iterator[str]:
+    for name, limit in _margins(gate).items():
+        if row[f"{name}_outcome"] == FAILED:
+            low = row[f"{name}_low"]
+            amount = f"at least {say.percent(low)} " if low is not None else ""
+            yield f"{row['design']} is {amount}{_MORE[name]} than {row['baseline']}."
+        for cause, why in _WHY_OPEN.items():
+            if f"{name}_{cause}" in row["causes"]:
+                yield f"{row['design']} may be over {limit} than {row['baseline']}. {why.format(name=name)}"
+
+
 def _headline(gate: Row, margin: str) -> str:
     outcome, baseline = gate["outcome"], gate["baseline"]
     names = [row["design"] for row in gate["designs"] if row["outcome"] == outcome]
@@ -76,6 +111,9 @@ def _headline(gate: Row, margin: str) -> str:
         FAILED: f"{subject} shown to lose more than {margin} to {baseline}",
         UNDECIDED: f"{subject} not shown to lose less than {margin} to {baseline}, nor more",
     }[outcome]
+    named = [row for row in gate["designs"] if row["outcome"] == outcome]
+    if limits := _margins(gate):
+        finding = _finding_with_margins(named, limits, margin, baseline) if named else ""
     if names and all("nothing_right" in row["causes"] for row in gate["designs"] if row["design"] in names):
         finding = f"{subject} right on no question"
     elif (
@@ -93,7 +131,7 @@ def _reasons(row: Row, margin: str) -> Iterator[str]:
     design, baseline, causes = row["design"], row["baseline"], row["causes"]
     if row["outcome"] == UNGATED:
         yield f"{design} is new, and so is not gated: the baseline has no design of its name."
-    if row["outcome"] == FAILED:
+    if (row["score_outcome"] or row["outcome"]) == FAILED:
         yield f"{design} loses at least {say.points(-row['difference_high'])} points to {baseline}."
     if row["outcome"] == PASSED and row["difference_high"] < 0:
         yield f"{design} is behind {baseline}, but by less than {margin}."
@@ -149,8 +187,14 @@ def _measure(rows: Sequence[Row], results: ResultsFolder) -> str:
 
 
 def _table(rows: Sequence[Row], results: ResultsFolder) -> Table:
-    def cost(row: Row) -> str:
-        return f"{say.percent(row['cost_change'], '+')} {row['cost']}" if row["cost"] else ""
+    def change(name: str, row: Row) -> str:
+        if row[f"{name}_change"] is None:
+            return row[f"{name}_outcome"] or ""
+        found = f"{say.percent(row[f'{name}_change'], '+')} {row['cost'] or 'tokens' if name == 'cost' else 'seconds'}"
+        if not (outcome := row[f"{name}_outcome"]):
+            return found
+        bounds = say.span(say.percent(row[f"{name}_low"], "+"), say.percent(row[f"{name}_high"], "+"))
+        return f"{found}{f' ({bounds})' * bool(bounds)}: {outcome}"
 
     def missing(column: str, row: Row) -> str:
         return "" if row["episodes"] is None else f"{row[column]:,} of {row['episodes']:,}" if row[column] else "0"
@@ -161,7 +205,8 @@ def _table(rows: Sequence[Row], results: ResultsFolder) -> Table:
         "Difference": cell("difference", say.gap),
         "Bounds": interval("difference", say.gap),
         "Labelled items": cell("labelled", say.number),
-        "Cost": cost,
+        "Cost": lambda row: change("cost", row),
+        "Time": lambda row: change("time", row),
         "Missing": lambda row: missing("missing", row),
         "Baseline missing": lambda row: missing("baseline_missing", row),
     }
@@ -184,6 +229,7 @@ def _broke(row: Row) -> str:
 
 def _scope(gate: Row, results: ResultsFolder) -> str:
     measure = _measure(gate["designs"], results)
+    measure = say.listed([measure, *_margins(gate)])
     covered = f"The gate covers {measure} on the {say.place(gate)} condition, at alpha {results.plan['alpha']:g}."
     others = [f"{group['split']}/{group['condition']}" for group in gate["not_covered"]]
     return f"{covered} It does not cover {say.listed(others)}." if others else covered

@@ -12,6 +12,7 @@ from bakeoff.report.health import health_alarms, why_not_robust
 from bakeoff.report.judge import judge_sentences, more_labels
 from bakeoff.report.pairs import conditions_sentence
 from bakeoff.report.preregistration import UNKNOWN, changes_after_a_look, preregistration_status
+from bakeoff.report.requirements import requirements_sentences, ruled_out, unmet_headline
 from bakeoff.report.results import ResultsFolder, on_shared, shared_means, turned_by_precise
 from bakeoff.report.waves import waves_sentence
 from bakeoff.study.config import BASE
@@ -98,7 +99,7 @@ def _open_pairs(results: ResultsFolder) -> str:
         which = "Which design" if total == 1 else f"In {share}, which design"
         text = (
             f"{which} is the more accurate is not settled, but the pick does not need that: {pick['design']} is shown "
-            f"to lose less than {margin} to any rival."
+            f"to lose less than {margin} to any rival{' that is not ruled out' * bool(ruled_out(results))}."
         )
     else:
         subject = "The comparison is" if total == 1 else f"{share.capitalize()} {'is' if unsettled == 1 else 'are'}"
@@ -131,8 +132,10 @@ class Verdict:
 def verdict(results: ResultsFolder) -> Verdict:
     floors = list(_against_floors(results))
     is_void = results.nothing_right and len(results.contenders) > 1
+    has_no_pick = is_void or len(ruled_out(results)) == len(results.contenders) > 1
     points = {
-        "Result and cost": "" if is_void else result_and_cost(results),
+        "Requirements": requirements_sentences(results),
+        "Result and cost": "" if has_no_pick else result_and_cost(results),
         "Factors": factors_sentence(results),
         f"The {results.grader}": judge_sentences(results),
         "Besides their graphs": what_differs(results),
@@ -160,7 +163,9 @@ def verdict(results: ResultsFolder) -> Verdict:
 def _headline(results: ResultsFolder, floor: str) -> str:
     """What is not robust says so first, and never tells the reader to pick."""
     pick, also = results.recommendation, f", and {floor}" if floor else ""
-    if len(results.contenders) == 1:
+    if not results.nothing_right and (unmet := unmet_headline(results)):
+        finding = f"{unmet}{also}."
+    elif len(results.contenders) == 1:
         score = say.percent(results.summary[pick["design"]]["accuracy"])
         finding = f"{pick['design']} reaches {score} {results.measure}{also}."
     elif results.nothing_right:
@@ -183,15 +188,25 @@ def _reason(results: ResultsFolder) -> str:
     if results.nothing_right:
         sentences.append("So there is no pick. Read the episodes, and check the scorer and the gold answers.")
         return " ".join(filter(None, [*sentences, waves_sentence(results)]))
-    margin = say.margin(results.plan)
-    if not pick["established"]:
+    margin, left = say.margin(results.plan), len(results.contenders) - len(ruled_out(results))
+    meet = "meet the requirements and " * bool(results.plan.get("require"))
+    if not left:
+        return " ".join(filter(None, [*sentences, "So there is no pick.", waves_sentence(results)]))
+    if left == 1:
+        sentences.append(f"{design} is the only design that the requirements do not rule out.")
+        sentences.append("It is shown to meet them." * (not results.summary[design]["may_miss"]))
+        sentences.append("It got no question right." * (pick["doubt"] == "nothing_right"))
+    elif not pick["established"]:
         # In waves a design may be clear of its rivals, and still wait for a cheaper one to be decided.
         if not why and not results.in_waves:
-            sentences.append(f"No design is shown to be better than, or within {margin} of, all its rivals at once.")
+            sentences.append(
+                f"No design is shown to {meet}be better than, or within {margin} of, all its rivals at once."
+            )
         sentences.append(_advice(results))
     else:
         others = "every other that calls a model" if results.floors else "every other"
-        shown = f"shown to be within {margin} of, or better than, {others}"
+        others = "every other that is not ruled out" if ruled_out(results) else others
+        shown = f"shown to {meet}be within {margin} of, or better than, {others}"
         if len(cheaper := cheaper_rivals(results)) == len(results.contenders) - 1:
             claim = f"{design} is {shown}, and no {'faster' if results.cost == 'seconds' else 'cheaper'} design is."
         else:
@@ -215,9 +230,12 @@ def _advice(results: ResultsFolder) -> str:
         rank = "likeliest"
     else:
         rank = f"{rank_of(results, design)} that is {'likely' if own >= _LIKELY else 'nearly as likely as any'}"
+    if any(row["may_miss"] for row in results.summary.values()):
+        rank = "best bet, given the requirements,"
+    among = " that is not ruled out" * (len(results.chances) < len(results.contenders))
     rivals = [f"{say.chance(results.chances[name])} for {name}" for name in likeliest if name != design]
     return (
-        f"If you must choose now, {design} is the {rank} to be within {margin} of the best: its chance is "
+        f"If you must choose now, {design} is the {rank} to be within {margin} of the best{among}: its chance is "
         f"{say.chance(own)}, against {say.listed(rivals, 4)}."
     )
 
