@@ -3,7 +3,8 @@
     python benchmarks/cost_gate.py [--studies 5000] [--outcomes outcomes.csv]
 
 With a table of outcomes, items are also drawn from it, for every pair of its designs scaled to the same mean tokens.
-It fails if a change that is a margin dearer passes, or fails, in more than alpha of the studies of any case.
+It fails if a change that is a margin dearer passes, or fails, in more than alpha of the studies of any case,
+by over two standard errors of the simulation.
 """
 
 import argparse
@@ -71,7 +72,7 @@ def main() -> int:
             equal = min(rates(d, items, 1, options.studies // 5, random)[0] for d in draws)
             print(f"{name}, {items} items: passes {passes:.1%}, fails {fails:.1%}; an equal one passes {equal:.0%}")
             worst = max(worst, passes, fails)
-    return int(worst > ALPHA)
+    return int(worst > ALPHA + 2 * np.sqrt(ALPHA * (1 - ALPHA) / options.studies))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """Requirements in the pick, and margins on cost and time in the gate."""
 
 import json
-import sys
+import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -15,10 +16,11 @@ from bakeoff.api import compare as api
 from bakeoff.cli import app
 from bakeoff.core import tables
 from bakeoff.core.errors import BakeoffError
+from bakeoff.provenance.setup import Setup
 from bakeoff.study.analysis_plan import DECIDE_LOOKS, AnalysisPlan
+from bakeoff.study.folder import load_study
 
-sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
-import cost_gate
+cost_gate = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "cost_gate.py")))
 
 
 @pytest.fixture(autouse=True)
@@ -178,6 +180,23 @@ def test_a_baseline_that_was_priced_otherwise_decides_no_cost(tmp_path):
     studies = {name: tmp_path / name for name in ("main", "branch")}
     gate = bakeoff.compare(studies, baseline="main", gate=True, cost_margin=0.2).gate
     assert gate["designs"][0]["causes"] == ["cost_priced_otherwise"]
+
+
+def test_times_from_two_runs_are_said_to_be(tmp_path):
+    outcomes = frame(design("main", timed_in="monday"), design("new", timed_in="friday"))
+    results = bakeoff.compare(outcomes, tmp_path, baseline="main", gate=True, require={"seconds_mean": 8})
+    assert "was timed in another run" in results.verdict
+    assert "were not timed in one run" in (tmp_path / "gate.md").read_text()
+
+
+def test_a_requirement_on_money_without_prices_is_refused_before_anything_runs(tmp_path):
+    (tmp_path / "questions.csv").write_text("question,answer\nWhat is 2 + 2?,4\n")
+    (tmp_path / "config.yaml").write_text(
+        "task: qa\nquestions: {path: questions.csv}\nmodel: {name: m}\ndesigns: [react]"
+    )
+    (tmp_path / "preregistration.md").write_text("```yaml\nrequire: {money_mean: 0.02}\n```\n")
+    with pytest.raises(BakeoffError, match="require has money_mean"):
+        Setup(load_study(tmp_path))
 
 
 @pytest.mark.parametrize("items", cost_gate.SIZES)

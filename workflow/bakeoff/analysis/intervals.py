@@ -105,7 +105,7 @@ def difference_interval(sums: Floats, sizes: Floats, level: float = 0.95) -> Int
 
 
 def log_t_ratio_interval(
-    above: Floats, below: Floats, sizes: Floats, tail: float = 0.025
+    above: Floats, below: Floats, sizes: Floats, *, tail: float = 0.025
 ) -> tuple[float | None, float | None]:
     """Of the ratio of two totals over the same items: a t interval on the log scale, by the delta method.
 

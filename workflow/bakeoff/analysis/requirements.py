@@ -27,7 +27,7 @@ def cost_bounds(above: Floats, below: Floats, sizes: Floats, tail: float) -> Int
     A small sample often lacks the rare episode that runs away, and its spread then gives no sign of it. So each end
     allows for one such item more.
     """
-    low, high = log_t_ratio_interval(above, below, sizes, tail)
+    low, high = log_t_ratio_interval(above, below, sizes, tail=tail)
     if low is None or high is None:
         return 0.0, np.inf
     unseen = 1 + _UNSEEN / len(sizes)

@@ -15,6 +15,7 @@ from bakeoff.analysis.panel import Panel, lacks_prices, priced, rank
 from bakeoff.analysis.requirements import against_margin
 from bakeoff.analysis.summary import examine
 from bakeoff.analysis.tables import Settings
+from bakeoff.analysis.timing import timed_apart
 from bakeoff.comparison.money import priced_otherwise
 from bakeoff.comparison.outcomes import Outcomes
 from bakeoff.comparison.waves import waves_in
@@ -148,7 +149,8 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings, margins: Map
             no_price = "priced_otherwise"
         if no_price and "cost" in margins:
             found["cost"] |= {"outcome": UNDECIDED, "cause": no_price}
-        rows.append(_on_all_measures(judge(examined, *pair, plan, tests, grading), found) | {"cost": measure})
+        row = _on_all_measures(judge(examined, *pair, plan, tests, grading), found)
+        rows.append(row | {"cost": measure, "timed_apart": _timed_apart(outcomes, panel, pair)})
     rows = [_on_one_model(row, panel.outcomes) for row in rows]
     rows += [
         {"design": name, "baseline": own, "outcome": UNDECIDED, "causes": ["absent"]} for own, name in pairing.absent
@@ -166,6 +168,12 @@ def _on_one_model(row: Row, outcomes: pl.DataFrame) -> Row:
         return row
     outcome = UNDECIDED if row["outcome"] == PASSED else row["outcome"]
     return row | {"outcome": outcome, "causes": [*row["causes"], "model_changed"]}
+
+
+def _timed_apart(outcomes: Outcomes, panel: Panel, pair: Pair) -> bool:
+    """Two files are taken to be two runs."""
+    files = {part.file for part in outcomes.parts if any(record["design"] in pair for record in part.records)}
+    return len(files) > 1 or timed_apart(*(panel.outcomes.filter(design=name) for name in pair))
 
 
 def _measure_of_cost(

@@ -354,6 +354,7 @@ GATE = Table(
         "cost": TEXT,
         **all_of(FLOAT, "cost_change cost_low cost_high time_change time_low time_high"),
         **all_of(TEXT, "score_outcome cost_outcome time_outcome"),
+        "timed_apart": BOOL,
         "broke": TEXTS,
         **all_of(INT, "mended items_needed labels_needed"),
         **_LABELLED,

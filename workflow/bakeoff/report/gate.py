@@ -63,6 +63,12 @@ def gate_summary(results: ResultsFolder) -> GateSummary | None:
         designs = {name for row in changed for name in (row["design"], row["baseline"])}
         reasons += model_changes(results, designs)
         reasons.append("No change passes on another model than its baseline had. Run both on the same one.")
+    timed = [row for row in shown if row["time_change"] is not None and row["timed_apart"]]
+    if timed:
+        reasons.append(
+            f"{say.listed([row['design'] for row in timed], 3)} and the baseline were not timed in one run, so the "
+            "change in time may be one in the load of the machine or the service."
+        )
     if skipped := gate["skipped"]:
         reasons.append(
             f"Skipped, with nothing to compare: {say.listed(skipped)}. What was skipped may hold a change, so the gate "

@@ -5,6 +5,7 @@ from functools import partial
 from math import ceil, log
 from operator import sub
 
+from bakeoff.analysis.timing import timed_apart
 from bakeoff.core.metrics import OVER_P95
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
@@ -94,6 +95,19 @@ def requirements_sentences(results: ResultsFolder) -> str:
     elif not _in_doubt(results):
         sentences.append("Every design is shown to meet that.")
     return " ".join(filter(None, [*sentences, *_doubts(results)]))
+
+
+def unlike_loads(results: ResultsFolder) -> Iterator[str]:
+    """Only where time has a part in the pick."""
+    if results.cost != "seconds" and not any(name.startswith("seconds") for name in results.plan.get("require", ())):
+        return
+    design, outcomes = results.recommendation["design"], results.outcomes.filter(**results.headline).collect()
+    own, rivals = outcomes.filter(design=design), (name for name in results.contenders if name != design)
+    if apart := [name for name in rivals if timed_apart(own, outcomes.filter(design=name))]:
+        yield (
+            f"The pick minds time, but {design} was timed in another run than {say.listed(apart, _MOST_NAMES)}. "
+            "A gap in time may be one in the load of the machine or the service."
+        )
 
 
 def requirements_table(results: ResultsFolder) -> list[Table]:

@@ -12,7 +12,7 @@ from bakeoff.report.health import health_alarms, why_not_robust
 from bakeoff.report.judge import judge_sentences, more_labels
 from bakeoff.report.pairs import conditions_sentence
 from bakeoff.report.preregistration import UNKNOWN, changes_after_a_look, preregistration_status
-from bakeoff.report.requirements import requirements_sentences, ruled_out, unmet_headline
+from bakeoff.report.requirements import requirements_sentences, ruled_out, unlike_loads, unmet_headline
 from bakeoff.report.results import ResultsFolder, on_shared, shared_means, turned_by_precise
 from bakeoff.report.waves import waves_sentence
 from bakeoff.study.config import BASE
@@ -152,6 +152,7 @@ def verdict(results: ResultsFolder) -> Verdict:
         *changes_after_a_look(results),
         *health_alarms(results),
         *unknown_costs(results),
+        *unlike_loads(results),
         *_pilot(results),
         *(floor.sentence for floor in floors if floor.headline),
         *_rankings(results),

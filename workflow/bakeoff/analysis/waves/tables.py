@@ -151,7 +151,7 @@ def tables_in_waves(
         stops.course.evidence.measure if is_base else rank(panels[min(ends)], designs, unmetered, plan.cost).measure
     )
     costs: dict[str, float] = {}
-    summary = []
+    summary: list[Row] = []
     for design, look in looks.items():
         if measure and design in designs and design not in unmetered:
             costs |= mean_costs(panels[look.number], measure, [design])
