@@ -5,6 +5,7 @@ import matplotlib.style
 import pytest
 from matplotlib.backends.backend_agg import RendererAgg
 
+from bakeoff.core.tables import FACTORS
 from bakeoff.report.canvas import style
 from bakeoff.report.figures import FIGURES, draw_all, pareto_front
 from bakeoff.report.results import FLOOR_COLOUR, PALETTE, ResultsFolder
@@ -70,7 +71,7 @@ def faults(figure):
     ]
 
 
-@pytest.mark.parametrize("name", [name for name in FIGURES if name not in ("bounds", "judge")])
+@pytest.mark.parametrize("name", [name for name in FIGURES if name not in ("bounds", "judge", "factors")])
 def test_labels_neither_collide_nor_leave_the_figure(crowded, styled, name):
     assert faults(FIGURES[name](crowded).figure) == []
 
@@ -78,7 +79,7 @@ def test_labels_neither_collide_nor_leave_the_figure(crowded, styled, name):
 def test_short_labels_beside_their_rows_do_not_collide_either(made, styled):
     designs = {"react": (1, 1_250_000), "draft_and_verify_2": (0.1, 30), "検証": (0.5, 800)}
     results = ResultsFolder(made(designs, 12, [("test", "base", 2), ("test", "tight", 1)], varied))
-    drawings = {name: draw(results) for name, draw in FIGURES.items() if name not in ("bounds", "judge")}
+    drawings = {name: draw(results) for name, draw in FIGURES.items() if name not in ("bounds", "judge", "factors")}
     assert [(name, fault) for name, drawing in drawings.items() for fault in faults(drawing.figure)] == []
 
 
@@ -90,6 +91,17 @@ def test_the_bounds_of_many_designs_do_not_overlap(made, styled, names):
     for axes in figure.axes:
         marked = [items for line in axes.lines if line.get_marker() == "o" for items in line.get_xdata()]
         assert len(marked) == len(set(marked)) > 0
+
+
+@pytest.mark.parametrize("models", [SHORT[:3], [*LONG, NAMES[1]]])
+def test_the_levels_of_factors_do_not_collide(made, styled, models):
+    folder = made({"a": (0.5, 1000), "b": (0.7, 2000)}, 10)
+    change = {"split": "test", "condition": "base", "pairs": 1, "difference_low": -0.1, "difference_high": 0.3}
+    change |= {"difference": 0.1, "money_ratio": 2.0, "seconds_ratio": 1.5}
+    steps = [("model", *pair) for pair in combinations(models, 2)] + [("options.turns", "6", "3")]
+    rows = (change | {"factor": factor, "level": level, "against": other} for factor, level, other in steps)
+    FACTORS.write(FACTORS.from_rows(rows), folder)
+    assert faults(FIGURES["factors"](ResultsFolder(folder)).figure) == []
 
 
 def look(mark):
