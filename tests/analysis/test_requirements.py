@@ -17,7 +17,7 @@ from bakeoff.cli import app
 from bakeoff.core import tables
 from bakeoff.core.errors import BakeoffError
 from bakeoff.provenance.setup import Setup
-from bakeoff.study.analysis_plan import DECIDE_LOOKS, AnalysisPlan
+from bakeoff.study.analysis_plan import DECIDE_LOOKS, AnalysisPlan, wave_order
 from bakeoff.study.folder import load_study
 
 cost_gate = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "cost_gate.py")))
@@ -111,6 +111,16 @@ def test_waves_stop_a_design_that_misses_and_run_the_last_until_it_is_shown_to_m
     # 72 items show it at a fixed size, and a look is stricter.
     assert stops["fast"][0] == "picked" and 72 < stops["fast"][1] < 200
     assert results.verdict.startswith("Pick fast.")
+
+
+def test_a_pick_of_the_waves_with_a_missing_episode_is_not_established():
+    first = wave_order([f"q{n}" for n in range(200)], 0)[0]
+    cheap = [row for row in design("cheap") if row["question_id"] != first]
+    results = bakeoff.compare(
+        frame(cheap, design("dear", tokens=200.0)), require={"tokens_mean": 900}, stopping="waves"
+    )
+    assert not results.recommendation["established"][0]
+    assert "Pick" not in results.verdict
 
 
 def test_requirements_enter_the_plans_hashes_only_when_set():

@@ -61,7 +61,8 @@ def _price(results: ResultsFolder) -> str:
     leads = {name: sub(*shared_means(results, name, design)) for name in missed}
     best = max(leads, key=leads.__getitem__)
     if round(leads[best], 9) <= 0:
-        return f"As scored, that costs no {results.measure}: none that is ruled out is ahead of {design}."
+        where = " on the items that both ran" * results.items_differ
+        return f"As scored, that costs no {results.measure}: none that is ruled out is ahead of {design}{where}."
     pair = results.pair(best, design)
     low, high = sorted(
         pair[end] * (1 if pair["design_b"] == best else -1) for end in ("difference_low", "difference_high")

@@ -20,6 +20,8 @@ def stop_reason(results: ResultsFolder, row: Row) -> tuple[str, str]:
     margin, most = say.margin(results.plan), say.count(row["max_items"], "item")
     design, pick = row["design"], results.recommendation["design"]
     meet = "meet the requirements and " * bool(results.plan.get("require"))
+    if row["reason"] in ("picked", "costlier") and meet and not results.recommendation["established"]:
+        return "passed over", "a look had a pick, which in the end is not shown to meet the requirements"
     if row["reason"] != "costlier":
         return row["reason"].replace("_", " "), {
             "picked": f"shown to be within {margin} of, or better than, every rival",
