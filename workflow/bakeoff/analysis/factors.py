@@ -119,7 +119,7 @@ def _costs(evidence: _Evidence, pairs: Sequence[_Pair], alpha: float) -> Row:
         if (known := ~np.isnan(above + below)).mean() >= 0.5 and below[known].any():
             name, (above, below, sizes) = COST_RATIOS[measure], panel.known_items(known, above, below)
             row[name], tail = above.sum() / below.sum(), evidence.per_look(alpha) / 2
-            row[f"{name}_low"], row[f"{name}_high"] = log_t_ratio_interval(above, below, sizes, tail)
+            row[f"{name}_low"], row[f"{name}_high"] = log_t_ratio_interval(above, below, sizes, tail=tail)
     return row
 
 

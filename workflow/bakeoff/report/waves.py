@@ -24,7 +24,7 @@ def stop_reason(results: ResultsFolder, row: Row) -> tuple[str, str]:
         return "passed over", "a look had a pick, which in the end is not shown to meet the requirements"
     if row["reason"] != "costlier":
         return row["reason"].replace("_", " "), {
-            "picked": f"shown to be within {margin} of, or better than, every rival",
+            "picked": f"shown to be within {margin} of, or better than, every rival{' that is left' * bool(meet)}",
             "hopeless": f"unlikely to be shown within {margin} of every rival by {most}",
             "nothing_right": "it got no question right",
             "maximum": f"not shown to {meet}be within {margin} of every rival by {most}",
