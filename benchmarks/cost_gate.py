@@ -1,10 +1,11 @@
-"""How often the gate's margin on cost passes a change that is just a margin dearer, and one that costs the same.
+"""How often the gate's margin on cost passes a change that is just a margin dearer, as dear, or half as dear.
 
     python benchmarks/cost_gate.py [--studies 5000] [--outcomes outcomes.csv]
 
 With a table of outcomes, items are also drawn from it, for every pair of its designs scaled to the same mean tokens.
 It fails if a change that is a margin dearer passes, or fails, in more than alpha of the studies of any case,
-by over two standard errors of the simulation.
+by over two standard errors of the simulation. The runaways show a limit, and are not held to that: a sample that
+has none of them looks like a change that is no dearer.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import polars as pl
 from bakeoff.analysis.intervals import Floats
 from bakeoff.analysis.requirements import cost_bounds
 
-SIZES = (30, 60, 120)
+SIZES = (30, 45, 60, 120)
 MARGIN, ALPHA = 0.2, 0.05
 
 Draw = Callable[[np.random.Generator, int], tuple[Floats, Floats]]
@@ -70,8 +71,9 @@ def main() -> int:
         for items in SIZES:
             passes, fails = np.max([rates(d, items, 1 + MARGIN, options.studies, random) for d in draws], axis=0)
             equal = min(rates(d, items, 1, options.studies // 5, random)[0] for d in draws)
-            print(f"{name}, {items} items: passes {passes:.1%}, fails {fails:.1%}; an equal one passes {equal:.0%}")
-            worst = max(worst, passes, fails)
+            half = min(rates(d, items, 0.5, options.studies // 25, random)[0] for d in draws)
+            print(f"{name}, {items} items: passes {passes:.1%}, fails {fails:.1%}; equal {equal:.0%}, half {half:.0%}")
+            worst = max(worst, passes * (name != "runaways"), fails)
     return int(worst > ALPHA + 2 * np.sqrt(ALPHA * (1 - ALPHA) / options.studies))
 
 

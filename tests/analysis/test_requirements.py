@@ -59,6 +59,11 @@ def test_a_slow_design_is_ruled_out_and_the_verdict_gives_the_price(tmp_path):
     assert "| slow | 12: missed |" in (tmp_path / "out/report.md").read_text()
 
 
+def test_a_requirement_that_seems_to_cost_nothing_has_an_interval_too(tmp_path):
+    bakeoff.compare(frame(design("slow", seconds=12.0), design("fast")), tmp_path, require={"seconds_mean": 8})
+    assert "costs no accuracy: the lead of slow over fast is 0.0 points (" in (tmp_path / "report.md").read_text()
+
+
 def test_a_design_in_doubt_is_no_pick_and_stays_a_rival():
     borderline = design("best", 0.9, seconds=lambda n: 9.0 if n % 20 == 0 else 2.0)
     pick, summary = analysed(borderline, design("fast"), seconds_p95=8)
@@ -192,8 +197,13 @@ def test_a_baseline_that_was_priced_otherwise_decides_no_cost(tmp_path):
     assert gate["designs"][0]["causes"] == ["cost_priced_otherwise"]
 
 
-def test_times_from_two_runs_are_said_to_be(tmp_path):
+@pytest.mark.parametrize("in_two_files", [False, True])
+def test_times_from_two_runs_are_said_to_be(in_two_files, tmp_path_factory, tmp_path):
     outcomes = frame(design("main", timed_in="monday"), design("new", timed_in="friday"))
+    if in_two_files:
+        outcomes = [tmp_path_factory.mktemp(name) / "a.csv" for name in ("main", "new")]
+        for name, file in zip(("main", "new"), outcomes, strict=True):
+            frame(design(name)).write_csv(file)
     results = bakeoff.compare(outcomes, tmp_path, baseline="main", gate=True, require={"seconds_mean": 8})
     assert "was timed in another run" in results.verdict
     assert "were not timed in one run" in (tmp_path / "gate.md").read_text()
@@ -209,7 +219,30 @@ def test_a_requirement_on_money_without_prices_is_refused_before_anything_runs(t
         Setup(load_study(tmp_path))
 
 
-@pytest.mark.parametrize("items", cost_gate.SIZES)
-def test_a_change_that_is_a_margin_dearer_seldom_passes(items):
-    passes, fails = cost_gate.rates(cost_gate.runaways, items, 1.2, 2000, np.random.default_rng(0))
+@pytest.mark.parametrize(("world", "items"), [("long_tails", 60), ("runaways", 30), ("runaways", 120)])
+def test_a_change_that_is_a_margin_dearer_seldom_passes(world, items):
+    passes, fails = cost_gate.rates(getattr(cost_gate, world), items, 1.2, 2000, np.random.default_rng(0))
     assert max(passes, fails) <= 0.05
+
+
+def test_a_change_that_is_no_dearer_can_pass():
+    random = np.random.default_rng(0)
+    costs = cost_gate.long_tails(random, 30)[0]
+    assert cost_gate.cost_bounds(costs, costs, np.ones(30), 0.05)[1] < 1.2
+    assert cost_gate.rates(cost_gate.long_tails, 120, 1.0, 500, random)[0] > 0.47
+
+
+@pytest.mark.parametrize(
+    ("seconds", "code", "words"),
+    [
+        (3.0, 0, "and meet the requirements"),
+        (20.0, 3, "new is shown to miss a requirement"),
+        (lambda n: 9.0 if n % 20 == 0 else 2.0, 4, "new may be over the limit on seconds_p95. More items"),
+    ],
+    ids=["met", "missed", "in doubt"],
+)
+def test_a_change_passes_the_gate_only_if_it_meets_the_requirements(seconds, code, words, tmp_path):
+    outcomes = frame(design("main"), design("new", seconds=seconds))
+    gate = bakeoff.compare(outcomes, tmp_path, baseline="main", gate=True, require={"seconds_p95": 8}).gate
+    assert gate["exit_code"] == code
+    assert words in (tmp_path / "gate.md").read_text().replace("\\", "")

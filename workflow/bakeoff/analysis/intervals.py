@@ -105,7 +105,7 @@ def difference_interval(sums: Floats, sizes: Floats, level: float = 0.95) -> Int
 
 
 def log_t_ratio_interval(
-    above: Floats, below: Floats, sizes: Floats, *, tail: float = 0.025
+    above: Floats, below: Floats, sizes: Floats, *, tail: float = 0.025, least_move: float = 0.0
 ) -> tuple[float | None, float | None]:
     """Of the ratio of two totals over the same items: a t interval on the log scale, by the delta method.
 
@@ -120,7 +120,7 @@ def log_t_ratio_interval(
     moves = (above / above.sum() - below / below.sum()) / (1 - sizes / sizes.sum())
     error = np.sqrt(moves @ moves * (items - 1) / items)
     quantile = special.stdtrit(max(items / pseudo_item(sizes) - 1, 1), 1 - tail)
-    factor = np.exp(min(quantile * error + np.abs(moves).max(), _WIDEST_LOG))
+    factor = np.exp(min(quantile * error + max(np.abs(moves).max(), least_move), _WIDEST_LOG))
     ratio = above.sum() / below.sum()
     return float(ratio / factor), float(ratio * factor)
 

@@ -24,14 +24,12 @@ _UNSEEN = 5.0
 def cost_bounds(above: Floats, below: Floats, sizes: Floats, tail: float) -> Interval:
     """Of the ratio of two totals over the same items. Each end errs with a chance of `tail`.
 
-    A small sample often lacks the rare episode that runs away, and its spread then gives no sign of it. So each end
-    allows for one such item more.
+    A small sample often lacks the rare episode that runs away, and its spread then gives no sign of it. So the most
+    that one item moves the estimate is taken to be at least what such an item would.
     """
-    low, high = log_t_ratio_interval(above, below, sizes, tail=tail)
-    if low is None or high is None:
-        return 0.0, np.inf
-    unseen = 1 + _UNSEEN / len(sizes)
-    return low / unseen, high * unseen
+    unseen = np.log1p(_UNSEEN / max(len(sizes), 1))
+    low, high = log_t_ratio_interval(above, below, sizes, tail=tail, least_move=unseen)
+    return (0.0, np.inf) if low is None or high is None else (low, high)
 
 
 def _cost(measure: str) -> pl.Expr:
@@ -106,7 +104,9 @@ def _standing(own: pl.DataFrame, require: Mapping[str, float], tail: float) -> S
             value, limit = (value > limit).cast(pl.Float64), OVER_P95
         most = value.fill_null(1.0) if is_share else value
         is_whole = not own.select(value).to_series().has_nulls()
-        low, high = _mean_bounds(own.filter("analysed"), value.fill_null(0.0), is_share, tail)[0], np.inf
+        # Each requirement is one more chance to be ruled out by luck.
+        low = _mean_bounds(own.filter("analysed"), value.fill_null(0.0), is_share, tail / len(require))[0]
+        high = np.inf
         if is_whole or is_share:
             high = max(_mean_bounds(part, most, is_share, tail)[1] for part in (own, own.filter(~_CRASHED)))
         if low > limit:
@@ -127,6 +127,19 @@ def standings(examined: pl.DataFrame, require: Mapping[str, float], tails: Mappi
     if not require:
         return NO_REQUIREMENTS
     return Standings({name: _standing(examined.filter(design=name), require, tail) for name, tail in tails.items()})
+
+
+def against_requirements(
+    examined: pl.DataFrame, design: str, require: Mapping[str, float], alpha: float, tests: int
+) -> Row:
+    """The gate's outcome, with the requirements that are `unmet`. A failure is one of `tests`."""
+    own = examined.filter(design=design)
+    if misses := _standing(own, require, alpha / tests).misses:
+        return {"outcome": FAILED, "unmet": misses}
+    found = _standing(own, require, alpha)
+    if not (unmet := [*found.misses, *found.may_miss]):
+        return {"outcome": PASSED, "unmet": []}
+    return {"outcome": UNDECIDED, "unmet": unmet, "cause": "unknown" if found.unmeasured else "items"}
 
 
 def against_margin(

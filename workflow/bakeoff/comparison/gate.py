@@ -12,7 +12,7 @@ import polars as pl
 from bakeoff.analysis.correction import whole_labels, with_stand_ins
 from bakeoff.analysis.gate import judge, overall
 from bakeoff.analysis.panel import Panel, lacks_prices, priced, rank
-from bakeoff.analysis.requirements import against_margin
+from bakeoff.analysis.requirements import against_margin, against_requirements
 from bakeoff.analysis.summary import examine
 from bakeoff.analysis.tables import Settings
 from bakeoff.analysis.timing import timed_apart
@@ -137,8 +137,8 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings, margins: Map
     for name, columns in (("cost", ["money", "tokens"] if plan.cost == "auto" else [plan.cost]), ("time", ["seconds"])):
         if name in margins and not any(table[column].count() for column in columns):
             raise BakeoffError(f"--{name}-margin needs a column {' or '.join(columns)}, which no episode has")
-    # Each measure that has a margin is one more chance to fail by luck.
-    tests, rows = changes * (1 + len(margins)), []
+    # Each measure that has a margin is one more chance to fail by luck, and so are the requirements.
+    tests, rows = changes * (1 + len(margins) + bool(plan.require)), []
     for pair in pairing.pairs:
         measure, no_price = _measure_of_cost(panel, pair, unmetered, plan)
         found = {
@@ -149,8 +149,11 @@ def run_gate(outcomes: Outcomes, baseline: str, settings: Settings, margins: Map
             no_price = "priced_otherwise"
         if no_price and "cost" in margins:
             found["cost"] |= {"outcome": UNDECIDED, "cause": no_price}
+        if plan.require:
+            found["require"] = against_requirements(examined, pair[1], plan.require, plan.alpha, tests)
         row = _on_all_measures(judge(examined, *pair, plan, tests, grading), found)
-        rows.append(row | {"cost": measure, "timed_apart": _timed_apart(outcomes, panel, pair)})
+        apart = timed_apart(*(panel.outcomes.filter(design=name) for name in pair))
+        rows.append(row | {"cost": measure, "timed_apart": apart})
     rows = [_on_one_model(row, panel.outcomes) for row in rows]
     rows += [
         {"design": name, "baseline": own, "outcome": UNDECIDED, "causes": ["absent"]} for own, name in pairing.absent
@@ -168,12 +171,6 @@ def _on_one_model(row: Row, outcomes: pl.DataFrame) -> Row:
         return row
     outcome = UNDECIDED if row["outcome"] == PASSED else row["outcome"]
     return row | {"outcome": outcome, "causes": [*row["causes"], "model_changed"]}
-
-
-def _timed_apart(outcomes: Outcomes, panel: Panel, pair: Pair) -> bool:
-    """Two files are taken to be two runs."""
-    files = {part.file for part in outcomes.parts if any(record["design"] in pair for record in part.records)}
-    return len(files) > 1 or timed_apart(*(panel.outcomes.filter(design=name) for name in pair))
 
 
 def _measure_of_cost(

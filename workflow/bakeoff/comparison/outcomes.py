@@ -163,6 +163,7 @@ def _pair_up(parts: Sequence[Part]) -> list[str]:
     refuse_other_questions(rows, records)
     _number_repeats(records)
     _label_failures(parts)
+    _time_by_file(parts)
     return warnings
 
 
@@ -174,6 +175,15 @@ def _label_failures(parts: Sequence[Part]) -> None:
     for record in records:
         if record.get("status") in FAILURES and item(record) in labelled:
             record["human"] = 0.0
+
+
+def _time_by_file(parts: Sequence[Part]) -> None:
+    """Two files are taken to be two runs, unless they say when they were timed."""
+    files = {file: number for number, file in enumerate(dict.fromkeys(part.file for part in parts), 1)}
+    for part in parts if len(files) > 1 else ():
+        for record in part.records:
+            if record.get("seconds") is not None and not record.get("timed_in"):
+                record["timed_in"] = f"file {files[part.file]}"
 
 
 def _set_runs_apart(parts: Sequence[Part]) -> None:

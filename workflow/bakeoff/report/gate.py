@@ -19,7 +19,7 @@ _BESIDE_THE_VERDICT = (
 _WORST_FIRST = (FAILED, UNDECIDED, UNGATED, PASSED)
 _MORE = {"cost": "dearer", "time": "slower"}
 _WHY_OPEN = {
-    "items": "More items would settle that, unless the change is very near the margin.",
+    "items": "More items would settle that, unless the change is very near the {edge}.",
     "unknown": "Some episodes are missing, or have no known {name}. Run them, or fill it in.",
     "crashes": "It is within the margin only with the episodes that crashed. Mend those, and run them again.",
     "no_prices": "Tokens of different models are no price. Give both a column money, or prices in their configs.",
@@ -91,13 +91,25 @@ def _finding_with_margins(rows: Sequence[Row], limits: dict[str, str], margin: s
     outcome, names = rows[0]["outcome"], [row["design"] for row in rows]
     than = "more than" if outcome == FAILED else "less than"
     claims = {"score": f"lose {than} {margin}", **{name: f"be {than} {limit}" for name, limit in limits.items()}}
+    if any(row["require_outcome"] for row in rows):
+        claims["require"] = "miss a requirement" if outcome == FAILED else "meet the requirements"
     decisive = [claim for name, claim in claims.items() if any(row[f"{name}_outcome"] == outcome for row in rows)]
     joined = " or ".join(decisive) if outcome != PASSED and len(rows) > 1 else say.listed(decisive)
     subject = f"{say.listed(names, 3)} {'is' if len(names) == 1 else 'are'}{' not' * (outcome == UNDECIDED)}"
     return f"against {baseline}, {subject} shown to {joined or say.listed(list(claims.values()))}"
 
 
+def _has_requirements(gate: Row) -> bool:
+    return any(row["require_outcome"] for row in gate["designs"])
+
+
 def _on_margins(row: Row, gate: Row) -> Iterator[str]:
+    if row["require_outcome"] == FAILED:
+        yield f"{row['design']} is over the limit on {say.listed(row['require_unmet'])}."
+    for cause, why in _WHY_OPEN.items():
+        if f"require_{cause}" in row["causes"]:
+            yield f"{row['design']} may be over the limit on {say.listed(row['require_unmet'])}."
+            yield why.format(name="cost or time", edge="limit")
     for name, limit in _margins(gate).items():
         if row[f"{name}_outcome"] == FAILED:
             low = row[f"{name}_low"]
@@ -105,7 +117,8 @@ def _on_margins(row: Row, gate: Row) -> Iterator[str]:
             yield f"{row['design']} is {amount}{_MORE[name]} than {row['baseline']}."
         for cause, why in _WHY_OPEN.items():
             if f"{name}_{cause}" in row["causes"]:
-                yield f"{row['design']} may be over {limit} than {row['baseline']}. {why.format(name=name)}"
+                yield f"{row['design']} may be over {limit} than {row['baseline']}."
+                yield why.format(name=name, edge="margin")
 
 
 def _headline(gate: Row, margin: str) -> str:
@@ -118,7 +131,7 @@ def _headline(gate: Row, margin: str) -> str:
         UNDECIDED: f"{subject} not shown to lose less than {margin} to {baseline}, nor more",
     }[outcome]
     named = [row for row in gate["designs"] if row["outcome"] == outcome]
-    if limits := _margins(gate):
+    if (limits := _margins(gate)) or _has_requirements(gate):
         finding = _finding_with_margins(named, limits, margin, baseline) if named else ""
     if names and all("nothing_right" in row["causes"] for row in gate["designs"] if row["design"] in names):
         finding = f"{subject} right on no question"
@@ -235,7 +248,7 @@ def _broke(row: Row) -> str:
 
 def _scope(gate: Row, results: ResultsFolder) -> str:
     measure = _measure(gate["designs"], results)
-    measure = say.listed([measure, *_margins(gate)])
+    measure = say.listed([measure, *_margins(gate), *["the requirements"] * _has_requirements(gate)])
     covered = f"The gate covers {measure} on the {say.place(gate)} condition, at alpha {results.plan['alpha']:g}."
     others = [f"{group['split']}/{group['condition']}" for group in gate["not_covered"]]
     return f"{covered} It does not cover {say.listed(others)}." if others else covered

@@ -60,17 +60,16 @@ def _price(results: ResultsFolder) -> str:
         return ""
     leads = {name: sub(*shared_means(results, name, design)) for name in missed}
     best = max(leads, key=leads.__getitem__)
-    if round(leads[best], 9) <= 0:
-        where = " on the items that both ran" * results.items_differ
-        return f"As scored, that costs no {results.measure}: none that is ruled out is ahead of {design}{where}."
     pair = results.pair(best, design)
     low, high = sorted(
         pair[end] * (1 if pair["design_b"] == best else -1) for end in ("difference_low", "difference_high")
     )
-    return (
-        f"That costs {say.points(leads[best])} points of {results.measure}, the lead of {best} over {design}"
-        f"{on_shared(results, best, design)} ({results.interval} {say.span(say.points(low), say.points(high))})."
-    )
+    lead = f"{best} over {design}{on_shared(results, best, design)}"
+    bounds = f"({results.interval} {say.span(say.points(low), say.points(high))})"
+    if round(leads[best], 9) <= 0:
+        gap = f"{say.points(leads[best])} points"
+        return f"As scored, that costs no {results.measure}: the lead of {lead} is {gap} {bounds}."
+    return f"That costs {say.points(leads[best])} points of {results.measure}, the lead of {lead} {bounds}."
 
 
 def _doubts(results: ResultsFolder) -> Iterator[str]:
@@ -84,6 +83,8 @@ def _doubts(results: ResultsFolder) -> Iterator[str]:
     fewest = ceil(log(results.plan["alpha"] / len(results.contenders)) / log(1 - OVER_P95))
     if any("seconds_p95" in results.summary[name]["may_miss"] and results.items(name) < fewest for name in open_):
         yield f"It takes at least {fewest:,} items to show that a p95 is met."
+    elif blank != open_:
+        yield "More items would settle that, unless a value is very near its limit, or under it only by crashing."
 
 
 def requirements_sentences(results: ResultsFolder) -> str:

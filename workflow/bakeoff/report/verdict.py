@@ -231,14 +231,12 @@ def _advice(results: ResultsFolder) -> str:
         rank = "likeliest"
     else:
         rank = f"{rank_of(results, design)} that is {'likely' if own >= _LIKELY else 'nearly as likely as any'}"
-    if any(row["may_miss"] for row in results.summary.values()):
-        rank = "best bet, given the requirements,"
     among = " that is not ruled out" * (len(results.chances) < len(results.contenders))
     rivals = [f"{say.chance(results.chances[name])} for {name}" for name in likeliest if name != design]
-    return (
-        f"If you must choose now, {design} is the {rank} to be within {margin} of the best{among}: its chance is "
-        f"{say.chance(own)}, against {say.listed(rivals, 4)}."
-    )
+    claim = f"the {rank} to be within {margin} of the best{among}: its chance"
+    if any(results.summary[name]["may_miss"] for name in results.chances):
+        claim = f"the best bet, given the requirements. Its chance to be within {margin} of the best{among}"
+    return f"If you must choose now, {design} is {claim} is {say.chance(own)}, against {say.listed(rivals, 4)}."
 
 
 def _more_items(results: ResultsFolder) -> str:
