@@ -142,3 +142,17 @@ def test_the_verdict_of_18_designs_names_the_factor_and_fits_one_screen(tmp_path
     assert "Factor model matters (big over" in text and "at 6 times the cost" in text and text.count(" matters") == 1
     assert sum(-(-len(line) // 100) or 1 for line in text.splitlines()) <= 30
     assert (tmp_path / "out/figures/factors.svg").exists()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("accuracy", "stopping"), [(by_model, "waves"), (by_model, "fixed"), (lambda *_: 0, "fixed")])
+def test_a_sweep_with_no_pick_stays_brief_and_none_that_is_ruled_out_leads(
+    tmp_path, capsys, monkeypatch, accuracy, stopping
+):
+    frame = table(accuracy, THREE, items=100).with_columns(tokens=100, seconds=pl.col("money") * 2000)
+    bakeoff.compare(frame, tmp_path / "out", factors=list(THREE), stopping=stopping, require={"seconds_p95": 8})
+    monkeypatch.setattr("bakeoff.report.terminal._LOG_WIDTH", 100)
+    print_summary(tmp_path / "out")
+    text = capsys.readouterr().out
+    assert "Ruled out: big" in text and "big" not in text.split("4 leading designs of 18")[1].split("Report:")[0]
+    assert sum(-(-len(line) // 100) or 1 for line in text.splitlines()) <= 30

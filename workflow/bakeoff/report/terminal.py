@@ -12,16 +12,18 @@ from bakeoff.report import wording as say
 from bakeoff.report.about import about, what_was_read
 from bakeoff.report.blocks import Table
 from bakeoff.report.designs import brief_summary
+from bakeoff.report.factors import by_factor
 from bakeoff.report.gate import gate_summary
 from bakeoff.report.health import shortened
 from bakeoff.report.pairs import brief_pairs
+from bakeoff.report.requirements import ruled_out
 from bakeoff.report.results import ResultsFolder, one_line
 from bakeoff.report.verdict import verdict
 from bakeoff.report.waves import stops_table
 
 _LOG_WIDTH = 200
 _LEADERS = 4
-_OF_PAIRS = ("Besides their graphs", "Settled", "Still open", "The test")
+_LEFT_TO_THE_REPORT = ("Result and cost", "Besides their graphs", "Settled", "Still open", "The test")
 
 
 def _grid(table: Table) -> Grid:
@@ -34,15 +36,17 @@ def _grid(table: Table) -> Grid:
 
 
 def _leaders(results: ResultsFolder) -> list[Table]:
-    """The pick, and the most accurate of the designs that ran longest."""
+    """The pick, and the most accurate of the designs that ran longest. One that is ruled out does not lead."""
     (table,), pick = brief_summary(results), results.recommendation["design"]
     rows = dict(zip(results.summary, table.rows, strict=True))
-    ranked = sorted(results.contenders, key=lambda n: (n != pick, -results.items(n), -results.summary[n]["accuracy"]))
+    missed = ruled_out(results)
+    left = [name for name in results.contenders if name not in missed]
+    ranked = sorted(left or missed, key=lambda n: (n != pick, -results.items(n), -results.summary[n]["accuracy"]))
     # The columns up to the first of cost, so that a long name has room on its line.
     costs = (n for n, heading in enumerate(table.headings, 1) if heading.startswith(("Cost", "Seconds", "Tokens")))
     width = next(costs, len(table.headings))
     shown = [rows[name][:width] for name in ranked[:_LEADERS]]
-    title = f"{len(shown)} leading designs of {len(rows)}"
+    title = f"{say.count(len(shown), 'leading design')} of {len(rows)}"
     return [replace(table, title=title, headings=table.headings[:width], rows=shown)]
 
 
@@ -56,7 +60,7 @@ def print_summary(out: Path) -> None:
 
     found = verdict(results)
     # A sweep has too many designs and pairs for a screen, and its factors say more.
-    is_brief = "Factors" in found.points and len(results.summary) > _LEADERS
+    is_brief = bool(by_factor(results)) and len(results.summary) > _LEADERS
     for paragraph in about(results)[: 1 if is_brief else None]:
         line(paragraph, "dim")
     for table in () if is_brief else what_was_read(results):
@@ -72,7 +76,7 @@ def print_summary(out: Path) -> None:
     for alarm in found.alarms:
         line(alarm, "bold yellow")
     for label, point in found.points.items():
-        if not (is_brief and label in _OF_PAIRS):
+        if not (is_brief and label in _LEFT_TO_THE_REPORT):
             line(f"- {point}")
     for table in (
         _leaders(results) if is_brief else (*brief_pairs(results), *brief_summary(results), *stops_table(results))
