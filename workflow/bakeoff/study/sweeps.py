@@ -18,8 +18,8 @@ from bakeoff.study.config import KINDS, Config, Design, default_name
 from bakeoff.study.models import ModelChoice
 from bakeoff.study.privacy import may_be_secret
 
-MOST_DESIGNS, MOST_IN_WAVES = 50, 200
-"""That a study's sweeps may stand for."""
+MOST_DESIGNS, MOST_IN_WAVES = 50, 100
+"""That a study's sweeps may stand for. `compare` reads no more than the second."""
 _LONGEST_NAME, _LONGEST_LABEL = 60, 40
 _NEEDS_ITS_KEY = re.compile(r"-?\d[\d.e+-]*|true|false|null|none|default|text_[\da-f]{6}")
 
