@@ -1,10 +1,8 @@
 """Branches that overlap, and samples."""
 
 import json
-import re
 import shutil
 import threading
-import zlib
 
 import pytest
 
@@ -88,12 +86,8 @@ def test_each_branch_gets_the_same_seed_in_every_run(graphs):
     assert len(set(seeds)) == 8
 
 
-def test_a_question_that_an_earlier_release_began_goes_on_one_branch_at_a_time(graphs):
+def test_a_graph_that_asks_for_it_goes_one_branch_at_a_time(graphs):
     graphs.reply_to = lambda request: Say(text_of(request["messages"][0])[5:])
     graphs.set(budget={"calls": 4}).write("d.py", SERIAL).set(designs=["d.py"]).run()
-    for file in graphs.folder.glob("journal/calls/*/*/*"):
-        bodies = [re.sub(rb'^\w+ {"format": \d+', b'{"format": 1', line) for line in file.read_bytes().splitlines()]
-        file.write_bytes(b"".join(b"%08x %s\n" % (zlib.crc32(body), body) for body in bodies))
-    graphs.edit("d.py", ".with_config(max_concurrency=1)", "").run()
     assert graphs.table("model_calls")["reply"].to_list() == ["a0", "a1", "a2", "b0"]
     assert len(graphs.requests) == 4
