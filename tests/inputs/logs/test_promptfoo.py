@@ -80,6 +80,9 @@ def test_variables_that_come_from_replies_are_no_part_of_a_question(tmp_path):
         ({"gradingResult": {"componentResults": [{"componentResults": [{"metadata": {"graderError": True}}]}]}}, None),
         ({"gradingResult": {"reason": "API error: 503 Service Unavailable"}}, None),
         ({"gradingResult": {"componentResults": [{"reason": "API error: 503"}, {"reason": "Expected 4"}]}}, 0),
+        ({"gradingResult": {"reason": "llm-rubric produced malformed response: {"}}, None),
+        ({"gradingResult": {"reason": "No output"}}, None),
+        ({"gradingResult": {"reason": "API error handling is not explained"}}, 0),
         ({"failureReason": 2, "error": "context_length_exceeded", "gradingResult": None}, 0),
     ],
 )
@@ -99,6 +102,17 @@ def test_a_failed_assertion_is_wrong_and_an_error_is_missing(tmp_path, more, sco
 def test_tokens_and_money_are_the_providers_alone_and_never_a_false_zero(tmp_path, response, expected):
     [e] = episodes_of(tmp_path, row(0, response=response, latencyMs=250, tokenUsage={"total": 999}))
     assert (e.tokens_in, e.tokens_out, e.tokens, e.money, e.seconds) == expected
+
+
+def test_a_graders_error_is_missing_wherever_its_verdict_could_have_counted(tmp_path):
+    grading = {"componentResults": [{"reason": "API error: 503"}, {"reason": "Expected 4"}]}
+    either = {
+        "assert": [{"type": "assert-set", "threshold": 0.5, "assert": [{"type": "llm-rubric"}, {"type": "equals"}]}]
+    }
+    rows = [row(0, success=False, gradingResult=grading), row(1, success=False, gradingResult=grading, testCase=either)]
+    rows.append(row(2, gradingResult=grading, testCase=either, score=0.5))
+    assert [e.score for e in episodes_of(tmp_path, *rows)] == [0, None, 1]
+    assert [e.score for e in episodes_of(tmp_path, *rows, metric="score")] == [None] * 3
 
 
 def test_a_named_score_covers_only_the_tests_that_have_it(tmp_path):
@@ -124,10 +138,13 @@ def test_providers_that_promptfoo_ran_together_are_refused(tmp_path):
         logs_of(tmp_path, [row(0), row(0)])
 
 
-def test_its_own_total_is_passed_on_and_lost_rows_are_told(tmp_path):
+def test_its_own_total_is_passed_on_and_lost_rows_are_refused(tmp_path):
     heads = [{"provider": "big", "metrics": {"testPassCount": 1, "testFailCount": 2, "testErrorCount": 1}}]
-    [log] = logs_of(tmp_path, [row(0)], prompts=heads)
-    assert (log.stated, log.warnings) == (0.25, ["out.json: it counts 4 results of big, but holds 1"])
+    assert logs_of(tmp_path, [row(n, success=not n) for n in range(4)], prompts=heads)[0].stated == 0.25
+    with pytest.raises(BakeoffError, match="4 results of big, but its entries give 1"):
+        logs_of(tmp_path, [row(0)], prompts=heads)
+    with pytest.raises(BakeoffError, match="2 passes, but its entries give 1"):
+        logs_of(tmp_path, [row(0)], stats={"successes": 2})
     with pytest.raises(NothingToCompareError):
         logs_of(tmp_path, [], prompts=heads)
 

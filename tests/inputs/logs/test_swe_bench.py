@@ -4,6 +4,7 @@ import pytest
 
 from bakeoff.comparison.logs import swe_bench
 from bakeoff.comparison.logs.log import Choice, NothingToCompareError, Source
+from bakeoff.comparison.outcomes import read_outcomes
 from bakeoff.core.errors import BakeoffError
 
 OUTCOMES = {"resolved_ids": ["a"], "unresolved_ids": ["b"], "error_ids": ["c"], "empty_patch_ids": ["d"]}
@@ -39,14 +40,17 @@ def test_the_submitted_instances_are_the_questions(tmp_path):
     [
         (OUTCOMES, {"a": 1, "b": 0, "c": 0, "d": 0}),
         (REPORT | {"infra_failure_ids": ["b"]}, {"a": 1, "b": 0, "c": 0, "d": 0}),
-        (REPORT | {"submitted_ids": list("abcde")}, {"a": 1, "b": 0, "c": 0, "d": 0, "e": None}),
+        (
+            REPORT | {"submitted_ids": list("abcde"), "submitted_instances": 5},
+            {"a": 1, "b": 0, "c": 0, "d": 0, "e": None},
+        ),
         (
             {"submitted_ids": list("abc"), "resolved_ids": ["a"], "failed_ids": ["b"], "pending_ids": ["c"]},
             {"a": 1, "b": 0, "c": None},
         ),
         (
             {"generated": list("abc"), "no_generation": ["d"], "install_fail": ["c"], "resolved": ["a"]},
-            {"a": 1, "b": 0, "c": None, "d": 0},
+            {"a": 1, "b": 0, "c": 0, "d": 0},
         ),
     ],
     ids=["first schema", "failed environment", "some instances tested", "sb-cli", "early leaderboard"],
@@ -61,9 +65,28 @@ def test_a_report_without_its_questions_gives_no_share(tmp_path, report):
         log_of(tmp_path, report)
 
 
-def test_a_report_that_contradicts_itself_is_refused(tmp_path):
-    with pytest.raises(BakeoffError, match="z is resolved but was not submitted"):
-        log_of(tmp_path, REPORT | {"resolved_ids": ["z"]})
+@pytest.mark.parametrize(
+    ("report", "cause"),
+    [
+        (REPORT | {"resolved_ids": ["z"]}, "z is resolved but was not submitted"),
+        (REPORT | {"resolved_instances": 2}, "2 resolved instances, but its entries give 1"),
+        ({"resolved_ids": ["a"], "unresolved_ids": ["a", "b"]}, "a has several outcomes"),
+        ({"resolved_ids": ["a", "a"], "unresolved_ids": ["b"]}, "a has several outcomes"),
+    ],
+)
+def test_a_report_that_contradicts_itself_is_refused(tmp_path, report, cause):
+    with pytest.raises(BakeoffError, match=cause):
+        log_of(tmp_path, report)
+
+
+def test_details_give_outcomes_and_money_unless_the_leaderboards_figure_differs(tmp_path):
+    details = {name: {"cost": 0.5, "api_calls": 3, "resolved": name == "a"} for name in "ab"}
+    (tmp_path / "metadata.yaml").write_text("info:\n  resolved: 50.0\n")
+    assert [(e.score, e.money) for e in log_of(tmp_path, details).episodes] == [(1, 0.5), (0, 0.5)]
+    assert read_outcomes([tmp_path], {}, []).table["correct"].to_list() == [True, False]
+    (tmp_path / "metadata.yaml").write_text("info:\n  resolved: 69.6\n")
+    with pytest.raises(BakeoffError, match=r"69\.6% for resolved, but its entries give 50\.0%"):
+        read_outcomes([tmp_path], {}, [])
 
 
 def test_a_users_table_of_columns_is_not_claimed(tmp_path):

@@ -1,6 +1,17 @@
 import json
 
+import pytest
+
 from bakeoff.comparison.outcomes import read_outcomes
+from bakeoff.core.errors import BakeoffError
+
+
+@pytest.mark.parametrize("totals", [{"accuracy": 1.0}, {"n_resolved": 2}, {"n_unresolved": 3}])
+def test_attempts_that_do_not_give_the_runs_own_totals_are_refused(tmp_path, totals):
+    results = [{"task_id": "t", "trial_name": "t", "failure_mode": "unset", "is_resolved": ok} for ok in (True, False)]
+    (file := tmp_path / "results.json").write_text(json.dumps({"results": results} | totals))
+    with pytest.raises(BakeoffError, match="its own totals give"):
+        read_outcomes([file], {}, [])
 
 
 def test_each_attempt_is_a_repeat_and_one_success_does_not_stand_for_all(tmp_path):

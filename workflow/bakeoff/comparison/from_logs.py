@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from bakeoff.comparison.checks import same_question
-from bakeoff.comparison.logs.log import Log, LoggedEpisode, NothingToCompareError
+from bakeoff.comparison.logs.log import Log, LoggedEpisode, NothingToCompareError, mismatch
 from bakeoff.comparison.parts import CREDIT, DOUBTFUL, IDENTITY, MISSING, Given, Part, mishap_of
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.files import read_json
@@ -106,7 +106,12 @@ def log_part(given: Given, log: Log) -> Part:
     if not scores:
         raise NothingToCompareError(f"{log.path}: no episode has a score ({cause}), so there is nothing to compare")
     warnings = list(log.warnings)
-    stated_counts_errors = log.stated is not None and abs(log.stated - sum(scores) / len(log.episodes)) <= _ROUNDING
+    # Whatever the harness made of the missing episodes, its mean lies between these.
+    least, most = (sum(scores) / len(log.episodes), (sum(scores) + errors.total()) / len(log.episodes))
+    if log.stated is not None and not log.partial and not least - _ROUNDING <= log.stated <= most + _ROUNDING:
+        whose = " ".join([*log.design.values()][:1])
+        raise mismatch(log.path, f"{whose} {log.stated:.1%} for {log.metric}".strip(), f"{fmean(scores):.1%}")
+    stated_counts_errors = log.stated is not None and abs(log.stated - least) <= _ROUNDING
     if errors:
         warnings.append(
             f"{log.path.name}: {errors.total()} of {len(log.episodes)} episodes have no outcome, and count as missing, "

@@ -10,6 +10,7 @@ from typing import Protocol
 from bakeoff.comparison.from_logs import log_part
 from bakeoff.comparison.from_tables import results_in, study_part, table_part
 from bakeoff.comparison.logs import (
+    bfcl,
     harbor,
     inspect_ai,
     lm_eval,
@@ -45,8 +46,9 @@ READERS: list[Reader] = [
     tau2,
     terminal_bench,
     swe_bench,
+    bfcl,
 ]
-HARNESSES = "Inspect AI, lm-evaluation-harness, promptfoo, tau-bench, tau2, SWE-bench, Terminal-Bench or Harbor"
+HARNESSES = "Inspect AI, lm-evaluation-harness, promptfoo, tau-bench, tau2, SWE-bench, Terminal-Bench, Harbor or BFCL"
 
 
 def _is_our_table(source: Source) -> bool:

@@ -162,6 +162,7 @@ def read(source: Source, choice: Choice) -> list[Log]:
                 warnings=[] if logs else [f"{path.absolute().name}: {each}" for each in warnings],
                 times=[trial.get("started_at") for trial, _ in group],
                 model=model,
+                partial=planned > len(trials),
                 dataset=", ".join(sorted({str(trial["source"]) for trial, _ in group if trial.get("source")})),
             )
             logs.append(log)

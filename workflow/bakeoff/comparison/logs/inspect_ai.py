@@ -381,6 +381,7 @@ def _log(source: Source, choice: Choice, header: Any, samples: Any) -> Log:
         warnings=[f"{source.path.name}: {warning}" for warning in warnings],
         times=[spec.get("created"), (header.get("stats") or {}).get("completed_at")],
         judge=metric if metric in judges else None,
+        partial=status != "success",
     )
 
 

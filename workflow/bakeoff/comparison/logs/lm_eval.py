@@ -90,9 +90,12 @@ class Run:
         plain = self._declared(task, metric).get("aggregation", "mean") in ("mean", "nanmean")
         return float(figure) if plain and isinstance(figure, int | float) and figure == figure else None
 
+    def counted(self, task: str, otherwise: int) -> int:
+        return int(self._of("n-samples", task).get("effective", otherwise))
+
     def gaps(self, samples: Path, task: str, documents: int) -> list[str]:
         warnings = []
-        if (ran := self._of("n-samples", task).get("effective", documents)) != documents:
+        if (ran := self.counted(task, documents)) != documents:
             warnings.append(f"{samples.name}: it holds {documents:,} documents, but the results file counts {ran:,}")
         if absent := [name for name in self.tasks if name not in (self.results.get("samples") or self.files)]:
             warnings.append(f"{self.path.name}: there are no samples beside it for {', '.join(absent):.200}")
@@ -194,6 +197,7 @@ def _log(path: Path, lines: list[Any], run: Run, task: str, choice: Choice) -> L
         run=run.time,
         other_metrics=sorted(every - {_label(metric, filter_)}),
         stated=run.stated(task, metric, filter_),
+        partial=run.counted(task, len(episodes)) > len(episodes),
         warnings=run.gaps(path, task, len(episodes)),
         times=[run.time],
     )

@@ -121,7 +121,7 @@ class Log:
     other_metrics: Collection[str] = ()
     """What `metric` could have been, by another `Choice`."""
     stated: float | None = None
-    """The mean score as the log itself gives it."""
+    """The mean score as the log itself gives it. A log whose episodes cannot give it is refused."""
     warnings: Sequence[str] = ()
     """They go into the report, so they name no folder."""
     times: Sequence[Any] = ()
@@ -133,6 +133,8 @@ class Log:
     """Where the harness retries a run into a new log: the id that the tries share, and when this one began."""
     judge: str | None = None
     """Where the log says that a model had a part in `metric`: the name of that scorer."""
+    partial: bool = False
+    """Whether `stated` is known to be of more episodes than these. A warning must say so."""
 
 
 def choose(path: Path, flag: str, found: Collection[str], wanted: str | None, usual: Sequence[str] = ()) -> str:
@@ -148,6 +150,18 @@ def choose(path: Path, flag: str, found: Collection[str], wanted: str | None, us
     if clear := next((name for name in usual if name in found), None):
         return clear
     raise BakeoffError(f"{path}: it has several {flag}s; choose one with --{flag}: {', '.join(sorted(found))}")
+
+
+def mismatch(path: Path, stated: str, found: str) -> BakeoffError:
+    return BakeoffError(
+        f"{path}: its own totals give {stated}, but its entries give {found}, so one of the two is wrong. Give the log "
+        "as its harness wrote it or, if you trust the entries, give them as a table of design, question_id and correct"
+    )
+
+
+def check_total(path: Path, what: str, stated: Any, found: int) -> None:
+    if stated is not None and float(stated) != found:
+        raise mismatch(path, f"{stated} {what}", str(found))
 
 
 def share(value: Any, where: str) -> float:

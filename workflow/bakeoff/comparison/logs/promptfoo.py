@@ -17,6 +17,7 @@ from bakeoff.comparison.logs.log import (
     LoggedEpisode,
     NothingToCompareError,
     Source,
+    check_total,
     choose,
     conversation,
     distinguishing_settings,
@@ -105,7 +106,12 @@ def _question(name: str, row: Result, variables: dict[str, str]) -> LoggedEpisod
 ERROR = 2
 """The `failureReason` of an error. That of a failed assertion is 1."""
 _LONGEST_LABEL = 40
-_GRADER_ERROR = re.compile(r"API (call |response )?error\b|Could not extract JSON from|Rate limit exceeded")
+_GRADER_ERROR = re.compile(
+    r"API (call |response )?error(:| \d{3})|Rate limit exceeded|Request (failed after|timed out)|No output$"
+    r"|Could not (extract JSON from|perform remote grading)|Error parsing output:"
+    r"|[\w -]{1,30} produced (a )?malformed response|Factuality checker output did not match"
+)
+"""How the reason starts where a grader could not be reached or understood. Only newer versions mark it otherwise."""
 _BY_A_MODEL = re.compile(
     r"rubric$|model-graded|factuality|g-eval|relevance$|context-|goal-success|select-best|^(not-)?(pi|similar|classifier)\b"
 )
@@ -144,7 +150,7 @@ def logs_of(
                 where = f"{path}, test {row['testIdx'] + 1} of {column.provider}"
                 episodes.append(_episode(row, replace(asked, repeat=repeats[asked.question_id]), metric, where))
                 repeats[asked.question_id] += 1
-        stated, warnings = _stated(column, metric)
+        stated, warnings = _stated(column, metric, path)
         warnings = [f"{path.name}: {each}" for each in warnings]
         if episodes:
             log = Log(harness, path, metric, episodes, design, "", run, sorted(found - {metric}), stated, warnings)
@@ -193,35 +199,54 @@ def _short(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL and not re.search(r"[{\n]", label) else ""
 
 
-def _stated(column: Column, metric: str) -> tuple[float | None, list[str]]:
+def _is_ranked(rows: Sequence[Result]) -> bool:
+    """These assertions fail a result after it was counted, and not every version corrects its totals."""
+    return any(kind in ("select-best", "max-score") for row in rows for kind, *_ in _assertions(_test(row)))
+
+
+def _stated(column: Column, metric: str, path: Path) -> tuple[float | None, list[str]]:
     warnings = []
     count = sum(column.totals.get(f"test{kind}Count") or 0 for kind in ("Pass", "Fail", "Error"))
-    if count and count != len(column.rows):
-        warnings.append(f"it counts {count} results of {column.provider}, but holds {len(column.rows)}")
+    if count > len(column.rows):
+        check_total(path, f"results of {column.provider}", count, len(column.rows))
     if free := sum((row.get("gradingResult") or {}).get("reason") == "No assertions" for row in column.rows):
         warnings.append(f"{free} results of {column.provider} have no assertions, so promptfoo passes any output")
     total = column.totals.get({"pass": "testPassCount", "score": "score"}.get(metric, ""))
-    return total / count if count and total is not None else None, warnings
+    is_known = count and column.rows and not _is_ranked(column.rows)
+    return total / len(column.rows) if is_known and total is not None else None, warnings
 
 
-def _grader_failed(grading: Result) -> bool:
-    """Whether nothing else failed. Sets of assertions nest, and some graders tell of it only in their reason."""
-    if failed := [part for part in grading.get("componentResults") or () if part and not part.get("pass")]:
-        return all(map(_grader_failed, failed))
-    return bool((grading.get("metadata") or {}).get("graderError") or _GRADER_ERROR.match(str(grading.get("reason"))))
+def _failures(grading: Result) -> list[Result]:
+    """The assertions that failed, within their sets."""
+    failed = [part for part in grading.get("componentResults") or () if part and not part.get("pass")]
+    return [each for part in failed for each in _failures(part)] or [grading]
 
 
-def _error(row: Result) -> str | None:
+def _is_graders(failure: Result) -> bool:
+    return bool((failure.get("metadata") or {}).get("graderError") or _GRADER_ERROR.match(str(failure.get("reason"))))
+
+
+def _has_threshold(test: dict[str, Any]) -> bool:
+    """Whether the test, or a set in it, may pass although an assertion fails."""
+    return bool(test.get("assert")) and (test.get("threshold") is not None or any(map(_has_threshold, test["assert"])))
+
+
+def _error(row: Result, metric: str) -> str | None:
     """`error` is also filled for a failed assertion, and older versions have no `failureReason`."""
     grading, reason = row.get("gradingResult") or {}, row.get("failureReason")
-    grader_failed = _grader_failed(grading)
-    if not row["success"] and (reason == ERROR or grader_failed or not (reason or grading)):
-        return text_of((grader_failed and grading.get("reason")) or row.get("error")) or "an error with no message"
+    failures = _failures(grading)
+    if graders := list(filter(_is_graders, failures)):
+        # The outcome stands only where the grader's verdict could not have changed it.
+        fails_anyway = len(graders) < len(failures) and not _has_threshold(_test(row))
+        if metric != "pass" or not (row["success"] or fails_anyway):
+            return text_of(graders[0].get("reason") or row.get("error")) or "the grader failed"
+    if not row["success"] and (reason == ERROR or not (reason or grading)):
+        return text_of(row.get("error")) or "an error with no message"
     return None
 
 
 def _episode(row: Result, asked: LoggedEpisode, metric: str, where: str) -> LoggedEpisode:
-    response, error, score = row.get("response") or {}, _error(row), _scores(row).get(metric)
+    response, error, score = row.get("response") or {}, _error(row, metric), _scores(row).get(metric)
     mishaps = ["cut_short"] if response.get("finishReason") == "length" else []
     if error and not row.get("gradingResult") and overflowed(error):
         score, mishaps = 0, ["context_overflow"]
@@ -290,6 +315,10 @@ def read(source: Source, choice: Choice) -> list[Log]:
         columns = _of_table(summary["table"])
     else:
         columns = _unnumbered(summary["results"])
+    rows = [row for column in columns for row in column.rows]
+    if rows and not _is_ranked(rows):
+        passed = sum(bool(row["success"]) for row in rows)
+        check_total(source.path, "passes", (summary.get("stats") or {}).get("successes"), passed)
     providers = (source.first.get("config") or {}).get("providers")
     run = str(source.first.get("evalId") or "")
     logs = logs_of(FORMAT, source.path, columns, choice, providers if isinstance(providers, list) else (), run)

@@ -1,21 +1,27 @@
-"""SWE-bench's reports: that of its harness, that of sb-cli, and the leaderboard's `results.json`."""
+"""SWE-bench's reports: that of its harness, that of sb-cli, and the leaderboard's results and per-instance details."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from bakeoff.comparison.logs.log import Choice, Log, LoggedEpisode, NothingToCompareError, Source, choose
+from bakeoff.comparison.logs.log import (
+    Choice,
+    Log,
+    LoggedEpisode,
+    NothingToCompareError,
+    Source,
+    check_total,
+    choose,
+    share,
+)
 from bakeoff.core.errors import BakeoffError
+from bakeoff.core.sections import parse_yaml
 
 FORMAT = "SWE-bench"
 
 _OUTCOMES = ("resolved_ids", "unresolved_ids", "completed_ids", "error_ids", "empty_patch_ids", "failed_ids")
 # A patch can make the tests hang or run out of memory, which SWE-bench reports as the infrastructure's failure.
-_DOUBTFUL = ("error_ids", "failed_ids", "infra_failure_ids", "ambiguous_failure_ids")
-_NO_OUTCOME = {
-    "pending_ids": "the evaluation has not finished",
-    "install_fail": "the test environment could not be installed",
-    "reset_failed": "the test environment could not be reset",
-}
+_DOUBTFUL = ("error_ids", "failed_ids", "infra_failure_ids", "ambiguous_failure_ids", "install_fail", "reset_failed")
 
 
 def recognises(source: Source) -> bool:
@@ -24,16 +30,60 @@ def recognises(source: Source) -> bool:
             return len(source.documents) == 1
         case {"resolved": list(), **others}:
             return any(isinstance(others.get(key), list) for key in ("no_generation", "no_logs", "with_logs"))
-    return False
+    return len(source.documents) == 1 and _is_details(source.first)
+
+
+def _is_details(report: Any) -> bool:
+    entries = list(report.values()) if isinstance(report, dict) else []
+    keys = [each.keys() if isinstance(each, dict) else set() for each in entries]
+    return any({"resolved", "api_calls"} <= own for own in keys) and all(
+        own <= {"resolved", "api_calls", "cost"} for own in keys
+    )
+
+
+def _of_details(report: dict[str, Any], path: Path, metric: str) -> Log:
+    episodes = [
+        LoggedEpisode(
+            question_id=name,
+            score=None if entry.get("resolved") is None else share(entry["resolved"], f"{path}, {name}"),
+            money=entry.get("cost"),
+        )
+        for name, entry in report.items()
+    ]
+    return Log(FORMAT, path, metric, episodes, stated=_on_the_leaderboard(path.with_name("metadata.yaml")))
+
+
+def _on_the_leaderboard(file: Path) -> float | None:
+    """Some published details call every instance unresolved, and only the figure beside them shows it."""
+    try:
+        return float(parse_yaml(Source(file).text, file.name)["info"]["resolved"]) / 100 if file.is_file() else None
+    except (BakeoffError, LookupError, TypeError, ValueError):
+        return None
+
+
+def _check(report: dict[str, Any], path: Path) -> None:
+    """Other harnesses borrow these lists, and put an id in them once for each attempt."""
+    listed = Counter(str(name) for key in ("resolved_ids", "unresolved_ids") for name in report.get(key) or ())
+    if again := [name for name, count in listed.items() if count > 1]:
+        raise BakeoffError(
+            f"{path}: {min(again):.80} has several outcomes, so this is no report of one SWE-bench run; give the file "
+            "that has a result for each attempt"
+        )
+    for kind in ("submitted", "resolved", "unresolved"):
+        if f"{kind}_ids" in report:
+            check_total(path, f"{kind} instances", report.get(f"{kind}_instances"), len(_ids(report, f"{kind}_ids")))
 
 
 def read(source: Source, choice: Choice) -> list[Log]:
     report, path = source.first, source.path
     metric = choose(path, "metric", ["resolved"], choice.metric)
+    if _is_details(report):
+        return [_of_details(report, path, metric)]
     submitted, resolved = _submitted(report, path), _ids(report, "resolved_ids", "resolved")
     if stray := resolved - submitted:
         raise BakeoffError(f"{path}: {min(stray)} is resolved but was not submitted; write the report again")
-    errors = {name: why for key, why in _NO_OUTCOME.items() for name in _ids(report, key) - resolved}
+    _check(report, path)
+    errors = dict.fromkeys(_ids(report, "pending_ids") - resolved, "the evaluation has not finished")
     if {"empty_patch_ids", "unresolved_ids", "error_ids"} <= report.keys():
         # With --instance_ids, the harness lists every prediction as submitted and tests only some.
         errors |= dict.fromkeys(submitted - _ids(report, *_OUTCOMES, *_DOUBTFUL), "submitted but not evaluated")
