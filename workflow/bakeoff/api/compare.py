@@ -20,6 +20,7 @@ from bakeoff.comparison.logs.log import Choice
 from bakeoff.comparison.money import settle_money
 from bakeoff.comparison.outcomes import Outcomes, read_outcomes, title_of, what_was_read, write_traces
 from bakeoff.comparison.parts import Given
+from bakeoff.comparison.scores import Scale
 from bakeoff.comparison.waves import replay
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import hash_file, write_json
@@ -52,6 +53,7 @@ def compare(
     seed: int = 0,
     metric: str | None = None,
     filter: str | None = None,
+    scale: str | tuple[float, float] | None = None,
     gate: bool = False,
     cost_margin: float | None = None,
     time_margin: float | None = None,
@@ -69,6 +71,7 @@ def compare(
     and to be less than `cost_margin` dearer and `time_margin` slower, where those shares are given.
     `title` and `note` head the report. `currency` names the unit of `prices`, or of money whose files do not name it.
     `encoding` is that of the files that are not Unicode. `factors` are the columns that hold each design's levels.
+    `scale` is the lowest and the highest rating, such as `(1, 5)`, where a table's scores are not from 0 to 1.
     """
     folder, paths = Path(out) if out else _scratch(), _paths(outcomes)
     with writing(folder, "compare", [given.path for given in paths or ()]) as draft:
@@ -84,7 +87,8 @@ def compare(
         named = [chosen.metric, *chosen.secondary, *(check.measure for check in chosen.checks)]
         by = [by] if isinstance(by, str) else by
         factors = [factors] if isinstance(factors, str) else factors
-        read = read_outcomes(paths or [_saved(outcomes)], renamed, by, Choice(metric, filter), named, encoding, factors)
+        given, rated = paths or [_saved(outcomes)], None if scale is None else Scale.parse(scale)
+        read = read_outcomes(given, renamed, by, Choice(metric, filter), named, encoding, factors, rated)
         if factors and (log := next((part for part in read.parts if part.log), None)):
             raise BakeoffError(f"{log.file}: --factor names a column of a table, and this is a log; leave it out")
         if metric or chosen.metric == "correct":

@@ -153,6 +153,7 @@ def compare(
     note: Annotated[str | None, typer.Option(help="Shown under the title, such as what ran and when.")] = None,
     metric: Annotated[str | None, typer.Option(help="The scorer, metric or column to go by.")] = None,
     filter: Annotated[str | None, typer.Option(help="Of lm-evaluation-harness, such as strict-match.")] = None,
+    scale: Annotated[str | None, typer.Option(help="Of a table's ratings, such as 1:5.", metavar="LOW:HIGH")] = None,
     design: Column = None,
     question_id: Column = None,
     correct: Column = None,
@@ -196,7 +197,7 @@ def compare(
     changes: dict[str, Any] = {"margin": margin, "alpha": alpha, "correction": correction, "test": test, "cost": cost}
     changes |= {"stopping": "waves" if waves else None, "max_items": max_items, "metric": metric, "filter": filter}
     changes |= {"plan": plan, "baseline": baseline, "gate": gate, "title": title, "note": note, "currency": currency}
-    changes["factors"] = factor or ()
+    changes |= {"factors": factor or (), "scale": scale}
     changes |= {"cost_margin": cost_margin, "time_margin": time_margin, "require": _requirements(require or [])}
     results = compare(files, out, columns=columns, by=by or (), prices=prices, seed=seed, encoding=encoding, **changes)
     print_summary(out)

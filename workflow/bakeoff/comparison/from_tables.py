@@ -14,28 +14,30 @@ from typing import Any
 
 from bakeoff.analysis.factors import sweeps_of
 from bakeoff.comparison.factors import LEVELS, SWEEP, take_levels
-from bakeoff.comparison.logs.log import Source, redacted, share
+from bakeoff.comparison.flattening import DESIGNS, IDS_OR_TEXTS, flat_rows, names_in
+from bakeoff.comparison.logs.log import Source, redacted
 from bakeoff.comparison.parts import CREDIT, ERRORS, MISSING, Given, Part, Wanted, error_columns, error_in, mishap_of
+from bakeoff.comparison.scores import (
+    METRIC_NAMES,
+    SCORE_NAMES,
+    holds_numbers,
+    holds_scores,
+    holds_verdicts,
+    read_share,
+    refuse_p_for_pass,
+)
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.files import read_json
 from bakeoff.core.health import FAILURES, KINDS
 from bakeoff.core.metrics import DOLLARS, DUST, MEASURES
 from bakeoff.core.tables import BOOL, OUTCOMES, QUESTIONS, TEXT, Row
 from bakeoff.inputs.rows import FileRow, NoColumnsError, blank, column_name, no_columns
-from bakeoff.inputs.table import table_in
 from bakeoff.inputs.text import check_count
 from bakeoff.study.config import BASE
 
 MONEY = ("money", "cost", "cost_usd")
-# Each list is tried in order, and only where the table has no column of our name.
-IDS = ("question_id", "sample_id", "instance_id", "task_id", "doc_id", "example_id", "qid", "id", "question")
-DESIGNS = ("agent", "system", "solver", "scaffold", "variant", "method", "model")
 _REPEATS = ("epoch", "trial")
-_SCORES = re.compile(r"is_correct|pass(ed)?|success|(re)?solved|reward|acc(uracy)?|exact_match|em|f1|score([_.].+)?")
-
-
-def _names_in(rows: Sequence[FileRow]) -> list[str]:
-    return list(dict.fromkeys(name for row in rows for name in row.cells))
+_VERDICTS = ("verdict", "grade", "result", "outcome", "judgment", "judgement", "evaluation")
 
 
 def _find_columns(rows: Sequence[FileRow], wanted: Wanted, alone: bool) -> dict[str, str]:
@@ -43,7 +45,7 @@ def _find_columns(rows: Sequence[FileRow], wanted: Wanted, alone: bool) -> dict[
 
     A table that is not `alone` may take its design from its file's name.
     """
-    present, named = _names_in(rows), wanted.columns
+    present, named = names_in(rows), wanted.columns
     filled = {name for row in rows for name, cell in row.cells.items() if not blank(cell)}
     # With `--design condition`, that column holds designs and no longer conditions.
     claimed = {name for name in named.values() if OUTCOMES.columns.get(name) == TEXT} - {"item_id", "model"}
@@ -75,11 +77,11 @@ def _may_be_money(rows: Sequence[FileRow], name: str, by: Collection[str]) -> bo
 def _id(names: Sequence[str]) -> str:
     # In Inspect's samples_df, sample_id is new in each log and epoch.
     is_inspects = {"eval_id", "id"} <= set(names)
-    return "id" if is_inspects else next((name for name in IDS if name in names), "question_id")
+    return "id" if is_inspects else next((name for name in IDS_OR_TEXTS if name in names), "question_id")
 
 
 def _score(rows: Sequence[FileRow], free: Sequence[str], wanted: Wanted) -> str | None:
-    scores = [name for name in free if _SCORES.fullmatch(name)]
+    scores = [name for name in free if SCORE_NAMES.fullmatch(name)]
     metric = wanted.choice.metric and column_name(wanted.choice.metric)
     if not metric and wanted.metrics and wanted.metrics[0] in free:
         return wanted.metrics[0]
@@ -87,6 +89,7 @@ def _score(rows: Sequence[FileRow], free: Sequence[str], wanted: Wanted) -> str 
         if metric not in free:
             raise BakeoffError(f'{rows[0].file}: --metric "{metric}" is no column of it; {suggest(metric, free)}')
         return metric
+    scores = scores or [name for name in _VERDICTS if name in free and holds_verdicts(rows, name)]
     if len(scores) > 1:
         raise BakeoffError(f"{rows[0].file}: it has several metrics; choose one with --metric: {', '.join(scores)}")
     return scores[0] if scores else None
@@ -105,7 +108,7 @@ def _has_twins(rows: Sequence[FileRow], found: Mapping[str, str]) -> bool:
 
 
 def _no_design(rows: Sequence[FileRow]) -> NoColumnsError:
-    fault = no_columns(rows[0].file, _names_in(rows), [["design"]])
+    fault = no_columns(rows[0].file, names_in(rows), [["design"]])
     return NoColumnsError(f"{fault}; name one with --design, or give a file for each design")
 
 
@@ -131,26 +134,6 @@ _ESSENTIAL = {*_IDS, "condition", "tokens", "human"}
 # How servers say that a reply met the limit on its length.
 _CUT = {"length", "max_tokens"}
 _STOP_REASONS = ("finish_reason", "stop_reason", "done_reason")
-# Inspect's correct, incorrect and partial. Its N, for no answer, is read as a no.
-_LETTERS = {"C": 1.0, "I": 0.0, "P": 0.5}
-
-
-def _read_share(row: FileRow, column: str) -> float | None:
-    """True or false in any spelling, one of Inspect's letters, or a number from 0 to 1."""
-    if (text := row.text(column)).upper() in _LETTERS:
-        return _LETTERS[text.upper()]
-    with suppress(BakeoffError):
-        return None if (flag := row.flag(column)) is None else float(flag)
-    with suppress(BakeoffError):
-        if (amount := row.amount(column)) is not None and amount <= 1 + DUST:
-            return share(amount, column)
-    raise row.fault(f'{column} is "{text:.40}"; write true or false, yes or no, C or I, or a share from 0 to 1')
-
-
-def _refuse_p_for_pass(rows: Sequence[FileRow], column: str) -> None:
-    words = {row.text(column).upper(): row for row in reversed(rows)}
-    if "P" in words and words.keys().isdisjoint("CI"):
-        raise words["P"].fault(f'{column} is "P", which may be a pass or partial credit; write 1 or 0.5')
 
 
 def _read_record(
@@ -173,9 +156,9 @@ def _read_record(
             if ours in _ESSENTIAL:
                 raise
             unusable.setdefault(ours, fault)
-    record |= {name: _read_share(row, name) for name in metrics}
+    record |= {name: read_share(row, name) for name in metrics}
     mishaps = [*(record.get("mishaps") or "").split(), *_mishaps(row, extras)]
-    credit = _read_share(row, columns["correct"])
+    credit = read_share(row, columns["correct"])
     # A bare timeout may be the server's. A study says more of its own.
     own = FAILURES.keys() - (() if record.get("error_kind") or record.get("mishaps") else ("timeout",))
     if failure := FAILURES.get(record.get("status") or ""):
@@ -183,11 +166,6 @@ def _read_record(
         credit, record["error_kind"] = 0.0, record.get("error_kind") or failure
         zeroed = [name for name in metrics if name in ("score", columns["correct"]) or record[name] is None]
         record |= dict.fromkeys(zeroed, 0.0)
-    if credit is None and not error and MISSING not in mishaps and not record.get("graded_by"):
-        raise row.fault(
-            f"{columns['correct']} is empty; write false for an episode that failed, or for one that is missing "
-            "give the cause in a column called error"
-        )
     if error and credit != 1:
         is_own = not own.isdisjoint([record.get("status") or "", *mishaps])
         mishaps += filter(None, [kind := MISSING if credit is None else mishap_of(error, is_own)])
@@ -216,7 +194,7 @@ def _cell(row: FileRow, ours: str, theirs: str) -> Any:
     if ours in _IDS:
         return unpadded(row.required(theirs)) if ours == "repeat" else row.required(theirs)
     if ours == "human":
-        return _read_share(row, theirs)
+        return read_share(row, theirs)
     if ours == "status":
         return row.text(theirs).lower() or None
     if OUTCOMES.columns[ours] == TEXT:
@@ -237,7 +215,8 @@ def unpadded(label: str) -> str:
 
 
 _OF_A_DESIGN = ("answer", "tokens", "tokens_in", "tokens_out", "seconds", "error", "status", *MONEY)
-_ERRORS = ("error", "err")
+# One design's answers, beside which the columns of scores are its metrics.
+_ONE_ANSWER = re.compile(r"(model_|actual_|generated_)(answer|output|response)|response|prediction|outputs(\..+)?")
 # A cost, or a row's mean, may lie between 0 and 1 too.
 _NO_DESIGN = re.compile(
     r"(.*_)?(answer|tokens?|seconds|latency|time|money|cost|usd|price|mean|average|avg|diff(erence|iculty)?|delta)(_.*)?"
@@ -246,33 +225,63 @@ _NO_DESIGN = re.compile(
 )
 
 
-def _is_score(row: FileRow, name: str) -> bool:
-    try:
-        _read_share(row, name)
-    except BakeoffError:
-        return row.text(name).lower() in _ERRORS if isinstance(row.cells[name], str) else False
-    return True
-
-
-def _holds_scores(rows: Sequence[FileRow], name: str) -> bool:
-    """By most of its cells, so that a mistyped one is an error and does not hide the design."""
-    fits = [_is_score(row, name) for row in rows if not blank(row.cells.get(name))]
-    return sum(fits) > len(fits) / 2
-
-
 def _free(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
-    taken = {*OUTCOMES.columns, *columns.values(), *IDS, *by}
-    return [name for name in _names_in(rows) if name not in taken - {"model", "human"}]
+    taken = {*OUTCOMES.columns, *columns.values(), *IDS_OR_TEXTS, *by}
+    return [name for name in names_in(rows) if name not in taken - {"model", "human"}]
 
 
 def _design_columns(rows: Sequence[FileRow], columns: Mapping[str, str], by: Collection[str]) -> list[str]:
     """None unless two hold scores. An empty column is a design that did not run."""
     free = [name for name in _free(rows, columns, by) if not _NO_DESIGN.fullmatch(name)]
-    scored = [name for name in free if _holds_scores(rows, name)]
-    # Where each row names its model, the columns are metrics.
-    if len(scored) < 2 or any(name in free and name not in scored for name in DESIGNS):
+    scored = [name for name in free if holds_scores(rows, name)]
+    if len(scored) < 2 or _has_metrics(rows, scored):
         return []
     return [name for name in free if name in scored or all(blank(row.cells.get(name)) for row in rows)]
+
+
+def _has_metrics(rows: Sequence[FileRow], scored: Collection[str]) -> bool:
+    """Whether the columns of scores are metrics: by their names, or since each row has one model or one answer."""
+    others = set(names_in(rows)).difference(scored)
+    has_answer = "answer" in others and not others.isdisjoint(("ground_truth", "ground_truths", "reference"))
+    is_one_designs = has_answer or not others.isdisjoint(DESIGNS) or any(map(_ONE_ANSWER.fullmatch, others))
+    return is_one_designs or any(map(METRIC_NAMES.fullmatch, scored))
+
+
+def _no_scores(rows: Sequence[FileRow], free: Sequence[str], alone: bool) -> NoColumnsError:
+    fault = no_columns(rows[0].file, names_in(rows), [["correct"], *[["design"]] * alone])
+    shares = [name for name in free if holds_scores(rows, name)]
+    advice = f", such as {', '.join(shares):.200}" * bool(shares)
+    if any(holds_numbers(rows, name) for name in free if name not in shares and not _NO_DESIGN.fullmatch(name)):
+        advice += ". For ratings, state their scale, as in --scale 1:5"
+    return NoColumnsError(f"{fault}; name the column of scores with --metric{advice}")
+
+
+def _on_scale(rows: list[FileRow], columns: Mapping[str, str], wanted: Wanted) -> list[FileRow]:
+    """The score and a person's grade of it are ratings. With no column of scores, each design's column is."""
+    if wanted.scale is None:
+        return rows
+    if "correct" in columns:
+        rated = [columns[name] for name in ("correct", "human") if name in columns]
+    else:
+        free = [name for name in _free(rows, columns, wanted.by) if not _NO_DESIGN.fullmatch(name)]
+        rated = [name for name in free if holds_numbers(rows, name)]
+        rated = [] if _has_metrics(rows, rated) else rated
+    for name in dict.fromkeys(rated):
+        rows = wanted.scale.as_shares(rows, name)
+    return rows
+
+
+def _refuse_blank_for_wrong(
+    rows: Sequence[FileRow], records: Sequence[Row], errors: Sequence[str], column: str
+) -> None:
+    """A sheet in which only the right answers are ticked would give every design 100%."""
+    if all(record[CREDIT] in (1, None) for record in records):
+        for row, record, error in zip(rows, records, errors, strict=True):
+            if record[CREDIT] is None and not (error or row.text(column) or record.get("graded_by")):
+                raise row.fault(
+                    f"{column} is empty, and no episode is marked wrong; write false for one that failed, or error "
+                    "for one that is missing"
+                )
 
 
 def _skipped_column_warnings(
@@ -280,7 +289,7 @@ def _skipped_column_warnings(
 ) -> list[str]:
     """A warning for the columns of scores whose names alone say that they are no design's."""
     known = _of_designs(designs)
-    names = [name for name in _free(rows, columns, by) if name not in (*known, "error") and _holds_scores(rows, name)]
+    names = [name for name in _free(rows, columns, by) if name not in (*known, "error") and holds_scores(rows, name)]
     warning = f"{rows[0].file.name}: not taken for designs, by their names: {', '.join(names):.200}"
     return [f"{warning}; rename any that is one"] if names else []
 
@@ -296,10 +305,10 @@ def _lengthen(rows: Sequence[FileRow], columns: Mapping[str, str], designs: Sequ
     check_count(rows[0].file, len(rows) * len(designs), "rows")
     long = []
     for column in designs:
-        _refuse_p_for_pass(rows, column)
+        refuse_p_for_pass(rows, column)
         design = column.removesuffix("_correct")
         for row in rows:
-            score = None if row.text(column).lower() in _ERRORS else _read_share(row, column)
+            score = read_share(row, column)
             if score is not None or row.text(columns["question_id"]):
                 shared = {name: cell for name, cell in row.cells.items() if name not in unshared}
                 measures = {name: row.cells[key] for name in _OF_A_DESIGN if (key := f"{design}_{name}") in row.cells}
@@ -308,42 +317,30 @@ def _lengthen(rows: Sequence[FileRow], columns: Mapping[str, str], designs: Sequ
     return long
 
 
-def _rows(source: Source, named: dict[str, str], alone: bool) -> list[FileRow]:
-    """A header is found by the columns that it must have, so our own names are tried first."""
-    ours = dict.fromkeys(["question_id", "correct", *["design"] * alone, *named])
-    try:
-        return table_in(source.path, source.content, source.text, [[named.get(name, name)] for name in ours])
-    except NoColumnsError as fault:
-        needs = [*([name] for name in named.values()), *[IDS] * ("question_id" not in named)]
-        try:
-            return table_in(source.path, source.content, source.text, needs)
-        except NoColumnsError:
-            raise fault from None
-
-
 def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_study: bool = False) -> Part:
     """A table that is `alone` must say which design each row is of."""
     named, metric = dict(wanted.columns), wanted.choice.metric and column_name(wanted.choice.metric)
-    rows, layout = _rows(source, named | {name: name for name in wanted.factors}, alone), "table"
+    rows, layout = flat_rows(source, named | {name: name for name in wanted.factors}, alone, metric), "table"
     rows, levels = take_levels(rows, wanted.factors, named)
     columns, warnings = _find_columns(rows, wanted, alone), []
+    if wanted.scale and not is_study:
+        rows = _on_scale(rows, columns, wanted)
     if "correct" not in columns:
         may_be_wide = "design" not in columns and (alone or given.name)
         if not (designs := may_be_wide and _design_columns(rows, columns, wanted.by)):
-            fault = no_columns(source.path, _names_in(rows), [["correct"], *[["design"]] * alone])
-            raise NoColumnsError(f"{fault}; name the column of scores with --metric")
+            raise _no_scores(rows, _free(rows, columns, wanted.by), alone)
         warnings = _skipped_column_warnings(rows, columns, designs, wanted.by)
         kept = {ours: theirs for ours, theirs in columns.items() if ours in ("question_id", "repeat")}
         rows, layout = _lengthen(rows, columns, designs), "table with a column for each design"
         columns = _find_columns(rows, replace(wanted, columns=named | kept), alone)
-    present = _names_in(rows)
+    present = names_in(rows)
     asked = dict.fromkeys(filter(None, [metric, *wanted.metrics]))
     own = [name for name in asked if name in present and name not in (*OUTCOMES.columns, *MEASURES)]
-    if "human" in columns and "human" not in named and not _holds_scores(rows, "human"):
+    if "human" in columns and "human" not in named and not holds_scores(rows, "human"):
         warnings.append(f"{source.path.name}: the column human holds no grades, so it corrects nothing")
         del columns["human"]
     for name in (columns["correct"], *own, *filter(None, [columns.get("human")])):
-        _refuse_p_for_pass(rows, name)
+        refuse_p_for_pass(rows, name)
     taken = {*OUTCOMES.columns, *columns.values(), *own, "no_tool"}
     # polars would take these for patterns.
     extras = [name for name in present if name not in taken and name != "*" and not name.startswith("^")]
@@ -356,6 +353,8 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_stu
     records = [
         _read_record(row, columns, own, extras, error, unusable) for row, error in zip(rows, errors, strict=True)
     ]
+    if not is_study and "mishaps" not in columns:
+        _refuse_blank_for_wrong(rows, records, errors, columns["correct"])
     if levels:
         records = [record | {LEVELS: own} for record, own in zip(records, levels, strict=True)]
     # An empty column for labels says that the scores are a judge's. Our own outcomes always have one.
@@ -365,13 +364,14 @@ def table_part(given: Given, source: Source, wanted: Wanted, alone: bool, is_stu
     warnings += _not_as_scored(rows, records, errors, columns["correct"])
     read = metric if metric in present and metric != "correct" else columns["correct"]
     currency = DOLLARS if "money" in columns and _in_dollars(rows, columns["money"]) else None
+    layout += f", on the scale {wanted.scale}" if wanted.scale and not is_study else ""
     part = Part(given, source.path, layout, str(read), rows, records, extras=extras, unusable=unusable)
     return _without_unscored(replace(part, warnings=warnings, currency=currency))
 
 
 def _not_as_scored(rows: Sequence[FileRow], records: Sequence[Row], errors: Sequence[str], column: str) -> list[str]:
     """Warnings for the episodes whose error or status overrules their score."""
-    scores = [(_read_share(row, column), record[CREDIT]) for row, record in zip(rows, records, strict=True)]
+    scores = [(read_share(row, column), record[CREDIT]) for row, record in zip(rows, records, strict=True)]
     name, warnings = rows[0].file.name, []
     if void := Counter(e for e, (own, read) in zip(errors, scores, strict=True) if own is not None and read is None):
         warnings.append(

@@ -30,6 +30,7 @@ from bakeoff.comparison.from_tables import unlike_scores
 from bakeoff.comparison.logs.log import Choice, Message, call_text
 from bakeoff.comparison.names import name_designs
 from bakeoff.comparison.parts import CREDIT, Given, Part, Wanted
+from bakeoff.comparison.scores import Scale
 from bakeoff.comparison.sources import find_parts
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.health import FAILURES
@@ -103,6 +104,7 @@ def read_outcomes(
     metrics: Sequence[str] = (),
     encoding: str | None = None,
     factors: Sequence[str] = (),
+    scale: Scale | None = None,
 ) -> Outcomes:
     """`renamed` gives a table's name for a column of ours, and `metrics` are its own that the analysis plan names.
 
@@ -113,9 +115,11 @@ def read_outcomes(
     if column_name(choice.metric or "") == "human":
         # To go by the person's grades is to take them for the score.
         names, choice = {"correct": "human", **names}, replace(choice, metric=None)
-    wanted = Wanted(names, [column_name(name) for name in by], choice, metrics, encoding, [*map(column_name, factors)])
+    wanted = Wanted(names, [*map(column_name, by)], choice, metrics, encoding, [*map(column_name, factors)], scale)
     found = find_parts([path if isinstance(path, Given) else Given(path) for path in paths], wanted)
     parts, warnings = found.parts, [f"{name} is left out: {cause}" for name, cause in found.skipped.items()]
+    if scale and all(part.log or part.is_study for part in parts):
+        raise BakeoffError("--scale is for the ratings in a table, and no path is one; leave it out")
     warnings += found.warnings + [warning for part in parts for warning in part.warnings] + _pair_up(parts)
 
     records = [record for part in parts for record in part.records]

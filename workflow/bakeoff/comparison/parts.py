@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from bakeoff.comparison.logs.log import Choice, Log, overflowed
+from bakeoff.comparison.scores import Scale
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import Row
 from bakeoff.inputs.rows import FileRow, blank, unpacked
@@ -51,6 +52,7 @@ class Wanted:
     encoding: str | None = None
     factors: Sequence[str] = ()
     """The columns that hold each design's levels."""
+    scale: Scale | None = None
 
 
 @dataclass

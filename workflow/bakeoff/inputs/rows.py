@@ -51,7 +51,9 @@ class NoColumnsError(BakeoffError):
 def no_columns(path: Path, names: Sequence[str], needs: Needs) -> NoColumnsError:
     found = ", ".join(filter(None, names)) or "nothing"
     missing = lacking(names, [need if set(need) & set(names) else need[:_NAMES_SHOWN] for need in needs])
-    return NoColumnsError(f"{path}: no column {'; '.join(missing)} (found: {found:.200})")
+    is_data = any(re.fullmatch(r"[\d.,]+%?|true|false|yes|no|pass|fail", name) for name in names)
+    advice = "; if that is a row of data, put a header above it" * is_data
+    return NoColumnsError(f"{path}: no column {'; '.join(missing)} (found: {found:.200}){advice}")
 
 
 def refuse_twins(path: Path, number: int, names: Iterable[str]) -> None:

@@ -189,14 +189,14 @@ def _read_parquet(path: Path, content: bytes, needs: Needs, nesting: Nesting | N
 
     records = records_in(path, content)
     numbered = list(enumerate(records, 1))
-    return _rows(path, (nesting and nesting.flatten(numbered)) or numbered, needs)
+    return rows_of(path, (nesting and nesting.flatten(numbered)) or numbered, needs)
 
 
 def _read_json(path: Path, text: str, needs: Needs, nesting: Nesting | None = None) -> list[FileRow]:
     documents = json_documents(path, text)
     if nesting and (flat := nesting.flatten(documents)):
-        return _rows(path, flat, needs)
-    return _whole(path, documents[0][1], needs) if len(documents) == 1 else _rows(path, documents, needs)
+        return rows_of(path, flat, needs)
+    return _whole(path, documents[0][1], needs) if len(documents) == 1 else rows_of(path, documents, needs)
 
 
 def _whole(path: Path, document: Any, needs: Needs) -> list[FileRow]:
@@ -204,11 +204,13 @@ def _whole(path: Path, document: Any, needs: Needs) -> list[FileRow]:
     if isinstance(document, list):
         check_count(path, len(document), "rows")
         lines = list(enumerate(document, 1))
-        if _all(document, list) and not lacking(find_header(lines, needs)[1], needs):
+        if _all(document, list):
+            if lacking(header := find_header(lines, needs)[1], needs):
+                raise no_columns(path, header, needs)
             if ragged := next((number for number, cells in lines if len(cells) != len(document[0])), None):
                 raise BakeoffError(f"{path}, row {ragged}: not as many values as there are columns")
             return read_grid(path, lines, needs)
-        return _rows(path, lines, needs)
+        return rows_of(path, lines, needs)
     values = list(document.values())
     if not lacking(column_names(document), needs):
         if _all(values, dict):
@@ -229,7 +231,7 @@ def _whole(path: Path, document: Any, needs: Needs) -> list[FileRow]:
         if len(fitting) > 1:
             raise BakeoffError(f"{path}: {' and '.join(fitting)} both hold such a table; make them one list")
         return _whole(path, document[(fitting or lists)[0]], needs)
-    return _rows(path, [(1, document)], needs)
+    return rows_of(path, [(1, document)], needs)
 
 
 def _all(values: Any, kind: type) -> bool:
@@ -291,7 +293,7 @@ def _depth(value: Any) -> int:
     return depth
 
 
-def _rows(path: Path, records: Sequence[tuple[int, Any]], needs: Needs) -> list[FileRow]:
+def rows_of(path: Path, records: Sequence[tuple[int, Any]], needs: Needs) -> list[FileRow]:
     check_count(path, len(records), "rows")
     rows = []
     for number, record in records:
