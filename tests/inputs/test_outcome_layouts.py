@@ -102,6 +102,12 @@ def test_every_layout_gives_the_same_scores(name, tmp_path):
     assert {design.replace("_", "-"): mean for design, mean in found.items()} == {"m-1": 0.75, "m-2": 0.25}
 
 
+def test_a_rare_nested_error_of_the_infrastructure_is_missing_and_not_wrong(tmp_path):
+    rows = [{"design": "a", "id": id_, "result": {"passed": id_ > 10}} for id_ in range(21)]
+    rows[0]["result"]["error"] = "HTTP 429"
+    assert means(read(saved(tmp_path, {"all": rows}))) == {"a": 0.5}
+
+
 def test_ratings_count_from_the_lowest_of_their_scale(tmp_path):
     assert means(read([CASES / "ratings_1_to_5.csv"], scale="1:5")) == {"react": 0.75, "rewoo": 0.375}
     wide = saved(tmp_path, {"all": "id,a,b\n1,100,50\n2,50,0\n3,,20"})

@@ -26,6 +26,7 @@ DESIGNS = ("agent", "system", "solver", "scaffold", "variant", "method", "model"
 # What a nested field means depends on what holds it: `judge.model` is no design, and `output.success` no score.
 _OF_THE_QUESTION = ("input", "inputs", "example", "sample", "item", "doc", "task", "meta", "metadata")
 _OF_THE_DESIGN = ("config", "run", "meta", "metadata")
+_OF_THE_EPISODE = ("response", "run", "info", "meta", "metadata")
 _OF_THE_GRADER = re.compile(r"(score|metric|result|grade|eval|evaluation)s?|feedback|grading|judge|judge?ment|verdict")
 _USAGE = {
     "tokens": ("tokens", "total_tokens"),
@@ -113,14 +114,15 @@ def _flattened(rows: list[FileRow], named: Collection[str]) -> list[FileRow]:
         objects = [(own, value) for own in cells if isinstance(value := unpacked(own.get(outer)), dict)]
         fields = [{f"{outer}.{column_name(str(key))}": cell for key, cell in value.items()} for _, value in objects]
         counts = Counter(name for own in fields for name in own if name not in taken)
-        kept = [name for name, count in counts.items() if 10 * count >= len(objects)]
+        errors = {name for name in counts if ERRORS.fullmatch(name.rpartition(".")[2])}
+        kept = [name for name, count in counts.items() if 10 * count >= len(objects) or name in errors]
         taken.update(kept)
         if kept:
             check_count(rows[0].file, len(rows) * len(taken), "values")
         pending += [name for name in kept if name not in whole and name.count(".") < 3]
         for (own, _), found in zip(objects, fields, strict=True):
             own |= {name: found.get(name) for name in kept}
-            # The object may be all that tells which question this is, and a status may tell of a failure.
+            # Or a `score` of several fields would be taken for the score.
             if _OF_THE_GRADER.fullmatch(outer):
                 del own[outer]
     return [replace(row, cells=own) for row, own in zip(rows, cells, strict=True)]
@@ -129,7 +131,8 @@ def _flattened(rows: list[FileRow], named: Collection[str]) -> list[FileRow]:
 def _short_names(present: Sequence[str], named: Mapping[str, str], metric: str | None) -> dict[str, str]:
     """A nested column goes by its last name, if that is one we look for and no plain column does its job."""
     nested = [(name, *name.rsplit(".", 1)) for name in present if "." in name and name not in (*named.values(), metric)]
-    short = {}
+    of_the_episode = [pair for pair in nested if pair[1] in _OF_THE_EPISODE or _OF_THE_GRADER.fullmatch(pair[1])]
+    short = {name: last for name, _, last in of_the_episode if ERRORS.fullmatch(last)}
     if "question_id" not in named and set(present).isdisjoint(IDS):
         short |= {name: last for name, outer, last in nested if outer in _OF_THE_QUESTION and last in IDS_OR_TEXTS}
     if "design" not in named and set(present).isdisjoint(designs := ("design", *DESIGNS)):
