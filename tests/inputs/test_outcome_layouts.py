@@ -67,6 +67,7 @@ LAYOUTS = {
     "records by design": ({"all": each(lambda own: {id_: {"passed": s} for id_, s in own.items()})}, {}),
     "by id": (SCORES, {}),
     "by id, beside a summary": (SCORES | {"summary": {"accuracy": 0.5, "f1": 0.5, "recall": 1}}, {}),
+    "by id, fenced": (each(lambda own: f"```json\n{json.dumps(own)}\n```"), {}),
     "by id, wrapped": (each(lambda own: {"seed": 1, "results": own}), {}),
     "by id, nested": (each(lambda own: {id_: {"metrics": {"em": s}} for id_, s in own.items()}), {}),
     "pandas' columns": (each(lambda own: {"correct": own, "tokens": dict.fromkeys(own, 9)}), {}),
@@ -106,6 +107,11 @@ def test_a_rare_nested_error_of_the_infrastructure_is_missing_and_not_wrong(tmp_
     rows = [{"design": "a", "id": id_, "result": {"passed": id_ > 10}} for id_ in range(21)]
     rows[0]["result"]["error"] = "HTTP 429"
     assert means(read(saved(tmp_path, {"all": rows}))) == {"a": 0.5}
+
+
+def test_a_column_that_groups_questions_does_not_make_metrics_of_designs(tmp_path):
+    wide = saved(tmp_path, {"all": "id,method,a,b\n1,sum,1,0\n2,count,1,1"})
+    assert means(read_outcomes(wide, {}, ["method"])) == {"a": 1, "b": 0.5}
 
 
 def test_ratings_count_from_the_lowest_of_their_scale(tmp_path):

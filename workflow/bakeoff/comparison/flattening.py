@@ -15,7 +15,7 @@ from bakeoff.comparison.parts import ERRORS
 from bakeoff.comparison.scores import METRIC_NAMES, SCORE_NAMES
 from bakeoff.core.tables import OUTCOMES
 from bakeoff.inputs.rows import FileRow, NoColumnsError, column_name, column_names, lacking, no_columns, unpacked
-from bakeoff.inputs.table import rows_of, table_in
+from bakeoff.inputs.table import is_json, json_documents, rows_of, table_in, unfenced
 from bakeoff.inputs.text import check_count
 
 # Each list is tried in order, and only where the table has no column of our name.
@@ -61,7 +61,8 @@ def _rows(source: Source, named: Mapping[str, str], alone: bool) -> list[FileRow
         nested = [name for outer in _OF_THE_QUESTION for name in (outer, *(f"{outer}.{id_}" for id_ in IDS_OR_TEXTS))]
         with suppress(NoColumnsError):
             return table_in(source.path, source.content, source.text, [*needs, *[IDS] * ("question_id" not in named)])
-        if len(source.documents) == 1 and (records := _keyed(source, source.first)):
+        documents = json_documents(source.path, text) if is_json(text := unfenced(source.text)) else []
+        if len(documents) == 1 and (records := _keyed(source, documents[0][1])):
             return rows_of(source.path, list(enumerate(records, 1)), [])
         with suppress(NoColumnsError):
             return table_in(source.path, source.content, source.text, [*needs, [*IDS_OR_TEXTS, *nested]])

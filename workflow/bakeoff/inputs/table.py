@@ -110,14 +110,14 @@ def table_in(path: Path, content: bytes, text: str, needs: Needs, nesting: Nesti
 
         rows = read_workbook(path, content, needs)
     else:
-        text = _unfenced(text)
+        text = unfenced(text)
         rows = _read_json(path, text, needs, nesting) if is_json(text) else _read_delimited(path, text, needs)
     if not rows:
         raise NoRowsError(f"{path}: it has no rows")
     return rows
 
 
-def _unfenced(text: str) -> str:
+def unfenced(text: str) -> str:
     """Without the Markdown fence of a table copied from a chat, or the comments above one. Rows keep their numbers."""
     if fenced := re.fullmatch(r"(\s*)```\w*(\n.*\n)```\s*", text, re.DOTALL):
         text = fenced[1] + fenced[2]
