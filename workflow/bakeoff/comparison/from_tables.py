@@ -234,14 +234,14 @@ def _design_columns(rows: Sequence[FileRow], columns: Mapping[str, str], by: Col
     """None unless two hold scores. An empty column is a design that did not run."""
     free = [name for name in _free(rows, columns, by) if not _NO_DESIGN.fullmatch(name)]
     scored = [name for name in free if holds_scores(rows, name)]
-    if len(scored) < 2 or _has_metrics(rows, scored, [*by, *columns.values()]):
+    if len(scored) < 2 or _has_metrics(rows, scored, by):
         return []
     return [name for name in free if name in scored or all(blank(row.cells.get(name)) for row in rows)]
 
 
-def _has_metrics(rows: Sequence[FileRow], scored: Collection[str], used: Collection[str]) -> bool:
+def _has_metrics(rows: Sequence[FileRow], scored: Collection[str], by: Collection[str]) -> bool:
     """Whether the columns of scores are metrics: by their names, or since each row has one model or one answer."""
-    others = set(names_in(rows)).difference(scored, used)
+    others = set(names_in(rows)).difference(scored, by)
     has_answer = "answer" in others and not others.isdisjoint(("ground_truth", "ground_truths", "reference"))
     is_one_designs = has_answer or not others.isdisjoint(DESIGNS) or any(map(_ONE_ANSWER.fullmatch, others))
     return is_one_designs or any(map(METRIC_NAMES.fullmatch, scored))
@@ -265,7 +265,7 @@ def _on_scale(rows: list[FileRow], columns: Mapping[str, str], wanted: Wanted) -
     else:
         free = [name for name in _free(rows, columns, wanted.by) if not _NO_DESIGN.fullmatch(name)]
         rated = [name for name in free if holds_numbers(rows, name)]
-        rated = [] if _has_metrics(rows, rated, [*wanted.by, *columns.values()]) else rated
+        rated = [] if _has_metrics(rows, rated, wanted.by) else rated
     for name in dict.fromkeys(rated):
         rows = wanted.scale.as_shares(rows, name)
     return rows
