@@ -80,7 +80,7 @@ def test_a_report_that_contradicts_itself_is_refused(tmp_path, report, cause):
 
 
 def test_details_give_outcomes_and_money_unless_the_leaderboards_figure_differs(tmp_path):
-    details = {name: {"cost": 0.5, "api_calls": 3, "resolved": name == "a"} for name in "ab"}
+    details = {"a": {"cost": 0.5, "api_calls": 3, "resolved": True}, "b": {"cost": "0.5", "resolved": False}}
     (tmp_path / "metadata.yaml").write_text("info:\n  resolved: 50.0\n")
     assert [(e.score, e.money) for e in log_of(tmp_path, details).episodes] == [(1, 0.5), (0, 0.5)]
     assert read_outcomes([tmp_path], {}, []).table["correct"].to_list() == [True, False]

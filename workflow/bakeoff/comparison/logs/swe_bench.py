@@ -46,11 +46,19 @@ def _of_details(report: dict[str, Any], path: Path, metric: str) -> Log:
         LoggedEpisode(
             question_id=name,
             score=None if entry.get("resolved") is None else share(entry["resolved"], f"{path}, {name}"),
-            money=entry.get("cost"),
+            money=_cost(entry.get("cost")),
         )
         for name, entry in report.items()
     ]
     return Log(FORMAT, path, metric, episodes, stated=_on_the_leaderboard(path.with_name("metadata.yaml")))
+
+
+def _cost(value: Any) -> Any:
+    """What is no number is left out later, with a warning."""
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 def _on_the_leaderboard(file: Path) -> float | None:
