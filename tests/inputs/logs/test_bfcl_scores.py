@@ -47,3 +47,12 @@ def test_a_file_that_lost_a_failure_is_refused(tmp_path):
     score(tmp_path, "a", "", "simple", [0], correct_count=1)
     with pytest.raises(BakeoffError, match="2 failures, but its entries give 1"):
         read_outcomes([tmp_path], {}, [])
+
+
+def test_failures_are_never_taken_for_a_whole_table(tmp_path):
+    failure = {"id": "simple_0", "model_name": "a", "test_category": "simple", "valid": False, "error_type": "type"}
+    write(file := tmp_path / "a.jsonl", [failure])
+    with pytest.raises(BakeoffError, match="lacks 'total_count'"):
+        read_outcomes([file], {}, [])
+    file.write_text(f'```json\n{{"correct_count": 1, "total_count": 2}}\n{file.read_text()}\n```\n')
+    assert read_outcomes([file], {}, []).table["correct"].to_list() == [False, True]

@@ -3,6 +3,7 @@
 The questions that passed are those of the run's result file or, without it, the other numbers of the category.
 """
 
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,9 @@ def recognises(source: Source) -> bool:
             return True
         case [{"correct_count": _, "total_count": _}, *_]:
             return bool(_NAME.match(source.path.name))
+        case [{"test_category": _, "error_type": _, "valid": False}, *others]:
+            # Without its totals, it would pass for a table in which nothing is right.
+            return not any(isinstance(entry, dict) and entry.get("valid") for entry in others)
     return False
 
 
@@ -54,7 +58,7 @@ def read(source: Source, choice: Choice) -> list[Log]:
     home = folder.parent if folder.name in _GROUPS else path
     model = (folder if home == path else home).name if named else entries[0].get("model_name")
     design = {"model": str(model)} if model else {}
-    stated = float(totals["accuracy"]) if "accuracy" in totals else None
+    stated = figure if isinstance(figure := totals.get("accuracy"), int | float) and math.isfinite(figure) else None
     return [Log(FORMAT, home, metric, episodes, design, category, stated=stated)]
 
 

@@ -17,7 +17,7 @@ from typing import Any, Literal, TypeVar
 from bakeoff.core.errors import BakeoffError, suggest
 from bakeoff.core.metrics import DUST
 from bakeoff.core.secrets import KEY, scrub_error
-from bakeoff.inputs.table import is_json, json_documents, text_in
+from bakeoff.inputs.table import is_json, json_documents, text_in, unfenced
 from bakeoff.inputs.text import check_size, read_bytes
 
 
@@ -41,7 +41,7 @@ class Source:
     @cached_property
     def text(self) -> str:
         """Empty for a folder, an archive or Parquet."""
-        return text_in(self.path, self.content, self.encoding)
+        return unfenced(text_in(self.path, self.content, self.encoding))
 
     @cached_property
     def documents(self) -> list[Any]:
