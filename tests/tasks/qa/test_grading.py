@@ -38,7 +38,6 @@ MISSED = {
     "Answer: No, but he wrote a lot.",
     "Answer: Yes, although cooks call it a vegetable.",
     "Answer: Ghent, Belgium",
-    "Antwort: 25.000",
     "Un hexagone a 6 côtés.",
     "Result: Rhône",
     "Conclusion: Rhône",
@@ -59,17 +58,82 @@ def credited(reply, gold, question="What is it?", rule="auto"):
     return grade_reply(reply, [gold], question, Scoring(correct=rule)).correct
 
 
-def test_replies_that_the_release_misjudged_are_judged_as_labelled():
+@pytest.mark.parametrize("name", ["answers.jsonl", "forms.jsonl"])
+def test_replies_that_the_release_misjudged_are_judged_as_labelled(name):
     def verdict(row):
         return credited(row["reply"], row["gold"], row["question"], "f1" if row["kind"] == "f1_cjk" else "auto")
 
-    assert [row for row in rows("answers.jsonl") if verdict(row) != row["should_be_correct"]] == []
+    assert [row for row in rows(name) if verdict(row) != row["should_be_correct"]] == []
 
 
 @pytest.mark.parametrize("row", rows("habits.jsonl"), ids=lambda row: row["kind"])
 def test_a_models_habits_neither_cost_a_right_answer_nor_excuse_a_wrong_one(row):
     given = [reply for reply in row["right"] + row["wrong"] if credited(reply, row["gold"], row["question"])]
     assert given == [reply for reply in row["right"] if reply not in MISSED]
+
+
+MILLIONS, OPENED = "What was the capex (in USD millions)?", "When did it open?"
+
+
+@pytest.mark.parametrize(
+    ("question", "gold", "right", "wrong"),
+    [
+        (
+            MILLIONS,
+            "$1577.00",
+            "1,577|$1,577M|$1577m|1,577 MM|$1.577B|USD 1,577 million|1,577 million USD|1577 USD millions"
+            "|$1,577 (in millions)|1,577 (USD millions)|$1,577,000,000|**$1,577 million**|1577 millions of dollars",
+            "1,577 thousand|1.577 thousand|$1,577B|€1,577 million|1,577 (in billions)|1,577,000|1.577|-1,577 million"
+            "|about $1,577 million|1,577 million or more|1577%",
+        ),
+        (MILLIONS, "$1,577 million", "1577|$1.577bn", "1.577|1577 billion"),
+        (MILLIONS, "1577000000", "$1,577 million|1577000000", "1577 billion"),
+        (MILLIONS, "2", "two million dollars", "two billion"),
+        ("What were sales, in thousands of euros?", "5000", "€5 million|5,000 thousand", "5 thousand|$5 million"),
+        ("How many million people live there?", "8.4", "8.4 million|8,400,000 people", "8.4 billion"),
+        ("What is the debt ($bn)?", "4.2", "$4.2 billion|4,200 million", "4.2 million"),
+        ("Sales are in millions.\n\nHow many shops are there?", "12", "12", "12 million"),
+        ("Sales, in thousands, were 5. What is that in dollars?", "5000", "5 thousand", "5,000,000"),
+        ("What is 5,000,000 in millions?", "5", "5 million", "5,000,000"),
+        ("What does it cost?", "5", "$5", "$5m|$5B"),
+        ("How long is it? (Unit: m)", "5", "5 m|5 metres", "5 km|5 kg"),
+        ("What is the margin? Round to one decimal place.", "1.9%", "1.94%|1.85%|1.9", "1.95%|2%|-1.94%"),
+        ("Round 3.14159 to two decimal places.", "3.14", "3.14", "3.14159"),
+        ("What is the ratio?", "0.67", "0.670", "0.6667"),
+        ("¿Cuántas cajas hay?", "45000", "45.000|45.000 cajas", "45"),
+        ("Wie viele Kisten sind es?", "45.000", "45000|45.000 Kisten", "45"),
+        ("¿Cuánto es 9 entre 8?", "1.125", "9/8|1.125 litros", "1125"),
+        (MILLIONS, "1577", "1577 ($1.577 billion)", "1577 (in millions of euros)"),
+        ("Combien de caisses reste-t-il ?", "45", "45", "45.000"),
+        ("How many crates are there?", "45", "45.0|45.00", "45.000"),
+        ("How many litres are left?", "1.125", "1.125 litres", "1125"),
+        (
+            OPENED,
+            "1987-03-14",
+            "14/03/1987|3/14/1987|14.03.1987|14-Mar-1987|Saturday, March 14, 1987|It opened on 03/14/1987.",
+            "March 1987|1987|14 March|Monday, March 14, 1987|14/03/1987 or 15/03/1987|before 14/03/1987|14/03/87",
+        ),
+        (OPENED, "1987-03-04 00:00:00", "4 March 1987", "03/04/1987|04/03/1987|3 April 1987"),
+        (OPENED, "03/04/1987", "3/4/1987", "4 March 1987|3 April 1987|04/03/1987"),
+        ("When did it open (DD/MM/YYYY)?", "03/04/1987", "1987-04-03", "1987-03-04"),
+        (OPENED, "March 1987", "Mar. 1987", "1 March 1987|March 1988"),
+        ("In which season?", "2003-04", "2003-04", "April 2003"),
+        (
+            "Which towns does the ferry serve?",
+            "Skerry, Holm, Voe",
+            "Voe; Holm; Skerry|Holm, Voe, and Skerry.|\n- Voe\n- Holm\n- Skerry",
+            "Voe, Holm, Holm|Voe, Holm, Skerry, Wick|Voe, Holm or Skerry|Voe, Holm, not Skerry",
+        ),
+        ("Who were the founders?", "Ada Voss and Bo Holm", "Bo Holm, Ada Voss", "Bo Voss and Ada Holm"),
+        ("Which are the two largest towns, from north to south?", "Holm, Voe", "Holm and Voe", "Voe, Holm"),
+        ("What are x and y?", "2, 3", "2, 3", "3, 2"),
+        ("What is the play called?", "Romeo and Juliet", "Romeo & Juliet", "Juliet and Romeo"),
+        ("Give the years as a list.", "[2011, 2013]", "2011, 2013|[2011,2013]", "2013, 2011|2011 or 2013"),
+    ],
+)
+def test_an_answer_is_read_as_its_question_says(question, gold, right, wrong):
+    given = [one for one in f"{right}|{wrong}".split("|") if credited(f"Answer: {one}", gold, question)]
+    assert given == right.split("|")
 
 
 RETURNS, SSO = "How long do I have to return an item?", "Which plan includes SSO?"
@@ -122,7 +186,7 @@ def test_in_prose_a_gold_counts_where_the_answering_sentence_states_it(question,
 
 
 def test_prose_credits_no_reply_that_is_labelled_wrong():
-    wrong = [(row["reply"], row) for row in rows("answers.jsonl") if not row["should_be_correct"]]
+    wrong = [(row["reply"], row) for row in rows("answers.jsonl") + rows("forms.jsonl") if not row["should_be_correct"]]
     wrong += [(reply, row) for row in rows("habits.jsonl") for reply in row["wrong"]]
     rule = Scoring(prose=True)
     assert [reply for reply, row in wrong if grade_reply(reply, [row["gold"]], row["question"], rule).correct] == []

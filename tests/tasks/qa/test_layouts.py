@@ -164,6 +164,7 @@ def test_musiques_twins_are_one_item_and_each_is_asked_with_its_paragraphs(read)
         ({"choices": [None, "Ada", "Bo"]}, {}, "1 of 2 questions have an empty option"),
         ({"answer": []}, {"ignore": "body"}, '1 of 2 questions list no answer, so their gold is "unanswerable"'),
         ({"answer_1": "Ada", "answer_2": "Voss"}, {}, "never sees answer_1, answer_2."),
+        ({"file_name": "a.xlsx"}, {}, "1 of 2 questions name a file in file_name (first: row 2)"),
         ({"reference": "Bo"}, {}, "reference is not taken for the right answer"),
         ({"rationale": "Ada does."}, {"columns": {"passage": "rationale"}}, "shown rationale, which may give"),
     ],

@@ -4,6 +4,7 @@ import pytest
 
 from bakeoff.core.errors import BakeoffError
 from bakeoff.core.tables import QUESTIONS
+from bakeoff.report.results import ResultsFolder
 from bakeoff.study.designs import BUILT_IN
 from bakeoff.study.folder import load_study
 from scripted import Say, call, in_turn
@@ -55,6 +56,16 @@ def test_correct_follows_the_studys_rule_over_the_alternatives(study, model, rep
     model.script = in_turn(Say(reply))
     episode = one_episode(study, scoring={"correct": rule})
     assert (episode["correct"], episode["error_kind"], episode["grounded"]) == (correct, kind, None)
+
+
+def test_many_wrong_answers_that_hold_the_gold_point_to_the_judge(study, model):
+    golds = ["Ghent"] * 3 + ["1577"] * 2 + ["Bruges", "A"]
+    as_qa(study.write("q.csv", "input,target\n" + "".join(f"Q{n}?,{gold}\n" for n, gold in enumerate(golds))), "q.csv")
+    model.script = lambda request: Say("Answer: Ghent, a town of 1.577 million")
+    study.set(designs=["direct"]).run("analyse_scores")
+    results = ResultsFolder(study.folder / "results")
+    (told,) = results.panels.warnings(results)
+    assert "hold the gold's words or digits: 5 of 7 of direct" in told
 
 
 @pytest.mark.parametrize("design", [*BUILT_IN, "retrieval"])

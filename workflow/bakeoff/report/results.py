@@ -57,6 +57,9 @@ class Panels:
         """Further mishaps to count for each design: a table, and by heading what to add up in it."""
         return []
 
+    def warnings(self, results: "ResultsFolder") -> list[str]:
+        return []
+
     def sections(self, results: "ResultsFolder") -> list[Section]:
         return []
 
@@ -174,10 +177,11 @@ class ResultsFolder:
         """A caution to append wherever labels correct the verdict, but not `what`."""
         return f" {what} go by the {self.grader}'s grades, which the labels do not correct here." * bool(self.labelled)
 
-    @property
+    @cached_property
     def warnings(self) -> list[str]:
         """Those of guessed encodings stand apart in the manifest: they quote a file, and so are never published."""
-        return [*(self.manifest.get("warnings") or ()), *(self.manifest.get("encodings") or ()), *self._idle_roles()]
+        recorded = [*(self.manifest.get("warnings") or ()), *(self.manifest.get("encodings") or ())]
+        return [*recorded, *self._idle_roles(), *self.panels.warnings(self)]
 
     @cached_property
     def as_shipped(self) -> list[str]:

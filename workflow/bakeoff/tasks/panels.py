@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import polars as pl
 
 from bakeoff.core.records import by_episode
-from bakeoff.core.tables import EPISODES, KEY, SCORES, Row
+from bakeoff.core.tables import EPISODES, KEY, QUESTIONS, SCORES, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, cell, places, tabulate
 from bakeoff.report.results import MEANINGS, Panels, ResultsFolder, SummaryColumn
@@ -55,9 +55,43 @@ class QAPanels(CorpusPanels):
     always_counted = {"Failed extractions": "no_extraction"}
     shows_relative_gap = True
 
+    def warnings(self, results: ResultsFolder) -> list[str]:
+        """Where many of a design's wrong answers hold the gold, the rules may be what fails."""
+        if results.judges:
+            return []
+        # Beside a user's own scorer there is no exact match.
+        wrong = results.scan(_SCORES).filter(~pl.col("correct"), pl.col("f1").is_not_null(), **results.headline)
+        golds = results.scan(QUESTIONS).select("split", "question_id", "gold").explode("gold")
+        episodes = wrong.join(golds, on=["split", "question_id"]).group_by(KEY).agg(holds=_holds_gold().any())
+        counts = episodes.group_by("design").agg(pl.col("holds").sum(), pl.len()).sort("design").collect()
+        many = [
+            f"{holding:,} of {total:,} of {design}"
+            for design, holding, total in counts.rows()
+            if holding >= max(_FEWEST_HOLDING, _SHARE_HOLDING * total)
+        ]
+        told = (
+            f"Many wrong answers hold the gold's words or digits: {say.listed(many, 4)}. They may be right in a form "
+            "that no rule credits. Read some, and add alternatives to the gold or grade with a judge "
+            "(docs/free-text.md)."
+        )
+        return [told] if many else []
+
 
 _SCORES = SCORES.plus(SCORE_COLUMNS)
 _LISTED = 500
+_FEWEST_HOLDING, _SHARE_HOLDING = 5, 0.2
+
+
+def _holds_gold() -> pl.Expr:
+    """All its words, or its digits whatever the scale. An option's letter, a yes or one digit is met by chance."""
+    sides = [pl.col(name).str.to_lowercase() for name in ("gold", "extracted")]
+    words, said = (
+        side.str.extract_all(r"[\p{Han}\p{Hiragana}\p{Katakana}]|\d+(?:[.,]\d+)*|[\p{L}--\p{Han}]+") for side in sides
+    )
+    digits, given = (side.str.replace_all(r"\D", "").str.strip_chars("0") for side in sides)
+    has_words = (words.list.len() > 0) & (words.list.set_difference(said).list.len() == 0)
+    has_digits = (digits.str.len_chars() > 1) & (digits == given) & ~sides[0].str.contains(r"\p{L}")
+    return (has_words | has_digits) & ~sides[0].str.contains(r"^\W*(?:[a-z\d]|yes|no|true|false)\W*$")
 
 
 def _support(results: ResultsFolder) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from bakeoff.core.tables import BOOL, FLOAT, KEY, TEXT, Row
 from bakeoff.tasks.qa import prose
 from bakeoff.tasks.qa.documents import SOURCE
 from bakeoff.tasks.qa.extraction import Answer, extract, first_sentence, labelled, marks_an_answer, spoken, unmarked
-from bakeoff.tasks.qa.kinds import UNSPACED, choice, expression, number, text, yes_no
+from bakeoff.tasks.qa.kinds import UNSPACED, choice, expression, lists, number, text, yes_no
 from bakeoff.tasks.qa.kinds.algebra import UndecidedError
 from bakeoff.tasks.settings import Scoring
 
@@ -65,7 +65,8 @@ def _judge(said: str, golds: Sequence[str], question: str, scoring: Scoring) -> 
     verdicts = set()
     for gold in golds:
         kind = _KINDS[_kind(gold, question, scoring)]
-        verdicts.add(said == gold or kind.judge(said, gold, question))
+        is_listed = kind in (text, expression) and lists.same(said, gold, question)
+        verdicts.add(said == gold or is_listed or kind.judge(said, gold, question))
     return True if True in verdicts else False if False in verdicts else None
 
 

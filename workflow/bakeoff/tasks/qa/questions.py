@@ -157,6 +157,9 @@ _TELLING = re.compile(
     r"|answers?|truths?|response|output|source|url|notes?|comments?|concat|ctx|description)(_|$)|解説|備考"
 )
 _WORKING = re.compile(r"(^|_)(rationale|solution|equation|explanation|cot)(_|$)")
+_ATTACHMENT = re.compile(
+    r"(attach(ments?|ed)(_\w+)?|files?|(input_)?file_?(name|path)s?|input_files?|(image|img|audio|video)_(file|path|url)s?)"
+)
 _NEEDED = re.compile(
     r"(input|instructions?|table|images?|picture|figure|diagram|audio|code|hypothesis|passages?|contexts)(_?\d+)?"
     r"|.*_ctxs|(.*_)?(choice|option).*"
@@ -171,6 +174,15 @@ def _column_warnings(roles: Roles, perhaps_options: Sequence[str]) -> list[str]:
         for name in (*roles.in_template, *roles.named.get("passage", ()), *roles.named.get("question", ()))
         if _WORKING.search(name)
     ]
+    for name in filter(_ATTACHMENT.fullmatch, unused):
+        rows = [row for row in roles.rows if is_filled(row.cell(name))]
+        found.append(
+            f"{roles.file.name}: {len(rows)} of {len(roles.rows)} questions name a file in {name} (first: row "
+            f"{rows[0].number}), and no design is given it with the question. Leave those questions out, or show the "
+            "name with questions.template and add a tool that opens the file; if they do not need it, list the "
+            "column under questions.ignore."
+        )
+    unused = [name for name in unused if not _ATTACHMENT.fullmatch(name)]
     if names := [name for name in unused if name in perhaps_options or _may_be_needed(roles, name)]:
         found.append(
             f"{roles.file.name}: the model never sees {', '.join(names)}. If the questions need that, name it under "

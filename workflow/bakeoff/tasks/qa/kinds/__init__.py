@@ -1,7 +1,7 @@
 """The kinds of gold, a module each, and the plain form of text in which they all compare.
 
 Each has `fits(gold, question)`, and `judge(answer, gold, question)`, which is None where the answer cannot be read as
-one of that kind. An answer that hedges, or names two, is never right.
+one of that kind. An answer that hedges, or names two, is never right. `dates`, `lists` and `stated` serve the kinds.
 """
 
 import re
@@ -65,6 +65,11 @@ def without_echo(text: str, question: str) -> str:
     found = re.fullmatch(r"(.+?) (?:is equal to|equals|(?:simplifies|expands|evaluates) to|is) (.+)", text)
     is_echo = found and re.search(r"[\d+^]", found[1]) and plain(found[1]).casefold() in plain(question).casefold()
     return found[2] if found and is_echo else text
+
+
+def asking_part(question: str) -> str:
+    """From the last paragraph with a question mark on, so that a passage before it states nothing of the answer."""
+    return question[max(0, question.rfind("\n\n", 0, max(0, question.rfind("?")))) :]
 
 
 def is_english(question: str) -> bool:

@@ -1,5 +1,6 @@
 """A gold that is one number, with or without a unit. Values are compared exactly, and no unit is converted."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -7,7 +8,7 @@ from fractions import Fraction
 from kanjize import kanji2number
 
 from bakeoff.tasks.qa.extraction import HEDGES, without_aside
-from bakeoff.tasks.qa.kinds import SCALES, expression, is_english, plain, with_digits, without_echo
+from bakeoff.tasks.qa.kinds import SCALES, asking_part, expression, is_english, plain, stated, with_digits, without_echo
 
 _LONGEST = 400
 _KANJI = "〇一二三四五六七八九十百千万億兆"
@@ -76,6 +77,8 @@ class Quantity:
     unit: str
     lead: str
     """The words before it."""
+    has_scale: bool
+    """It was written with a word such as million, which `value` includes."""
 
 
 def _kanji(found: re.Match[str]) -> str:
@@ -101,9 +104,16 @@ def _in_digits(text: str) -> str:
     return " ".join(re.sub(r"(\d+)分[の之](\d+)", r"\2/\1", text).split())
 
 
-def read(text: str, question: str) -> Quantity | None:
-    """The one number in a phrase such as "There are 36 crates left", where nothing around it changes it."""
-    text = _in_digits(text).rstrip(". ") if len(text) <= _LONGEST else ""
+def read(text: str, question: str, *, dots_group: bool | None = False) -> Quantity | None:
+    """The one number in a phrase such as "There are 36 crates left", where nothing around it changes it.
+
+    `dots_group` is whether 45.000 is 45,000, or None where that is not known.
+    """
+    if len(text) > _LONGEST:
+        return None
+    # Before number words become digits, after which "two million" would show no scale.
+    has_scale = bool(re.search(rf"(?i)\b(?:{_SCALE_WORDS})\b|[万億亿]", text))
+    text = stated.with_scale_in_words(_in_digits(text), question).rstrip(". ")
     text = re.sub(r"(?<=[^\W\d])!$|(?:です|でした|である|になります|입니다)$", "", text)
     if not (found := _NUMBER.search(text)) or HEDGES.search(text):
         return None
@@ -117,7 +127,11 @@ def read(text: str, question: str) -> Quantity | None:
         return None
     if any(re.search(words, f"{lead} {unit}") and not re.search(words, question) for words in _IF_ASKED):
         return None
-    if found["european"] and is_english(question):
+    if found["european"] and is_english(question) and not dots_group:
+        return None
+    # In 1.577 billion the dot is a point.
+    is_dotted = re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", found["decimal"] or "") and not (found["scales"] or found["power"])
+    if is_dotted and dots_group is None and found["decimal"].endswith("000"):
         return None
     if found["above"]:
         if not int(found["below"]):
@@ -126,18 +140,22 @@ def read(text: str, question: str) -> Quantity | None:
     else:
         european = re.sub("[. ]", "", found["european"] or "").replace(",", ".")
         digits = european or re.sub("[, ']", "", found["grouped"] or found["decimal"])
+        digits = digits.replace(".", "") if is_dotted and dots_group else digits
         value = Fraction(digits)
     value *= Fraction(10) ** int(found["power"] or 0)
     for scale in re.findall(r"\w+", found["scales"].casefold()):
         value *= _SCALES.get(scale, 0)
     negative = ((found["sign"] or "+").strip() != "+") != bool(found["inner"])
     places = len(digits.partition(".")[2])
-    return Quantity(-value if negative else value, places, f"{found['currency'] or ''} {unit}".strip(), lead.strip())
+    unit = f"{found['currency'] or ''} {unit}".strip()
+    return Quantity(-value if negative else value, places, unit, lead.strip(), has_scale or bool(found["scales"]))
 
 
 def _gold(gold: str, question: str) -> Quantity | None:
     """Not "Apollo 11", "12 Angry Men", 007 or the 3m of algebra."""
-    found = read(re.sub(r" \(([a-z ]+)\)$", r" \1", gold), question)
+    # In any language, a file holds the fraction 9/8 as 1.125. It does not hold 45 as 45.000.
+    dots_group = bool(stated.dots_group(question)) and not re.search(r"(?<![\d.])\d+\.\d\d[1-9](?![\d.,])", gold)
+    found = read(re.sub(r" \(([a-z ]+)\)$", r" \1", gold), question, dots_group=dots_group)
     if not found or found.lead or re.match(rf"0\d|[\d.]+[a-zA-Z]$|[{_KANJI}]+[^{_KANJI}人個年円歳回日]", gold):
         return None
     is_unit = re.fullmatch(r"[a-z]+|[kmμMG]?(?:[WVJNB]|Hz|Pa|Wh)|[^\x00-\u2fff]{0,2}", found.unit) or _is_known_unit(
@@ -150,7 +168,27 @@ def fits(gold: str, question: str) -> bool:
     return _gold(gold, question) is not None
 
 
+def _as_asked(given: Quantity, wanted: Quantity, question: str) -> tuple[Quantity, Quantity]:
+    """Both in the scale that the question states, and the answer to its decimal places."""
+    # Asked to round 3.14159, or for 5,000,000 in millions, a model has not done so by copying it.
+    figures = re.findall(r"(?<![\d.])\d{1,30}(?:\.\d{1,30})?", re.sub(r",(?=\d{3})", "", asking_part(question)))
+    if not given.has_scale and abs(given.value) in map(Fraction, figures) and not wanted.has_scale:
+        return given, wanted
+    if (scale := stated.scale(question)) > 1 and "%" not in _unit_of(f"{given.unit} {wanted.unit}"):
+        # Nobody counts a million millions, so such a gold is written in full.
+        if wanted.has_scale or abs(wanted.value) >= scale >= 10**6:
+            wanted = replace(wanted, value=wanted.value / scale)
+        if given.has_scale or given.value == wanted.value * scale:
+            given = replace(given, value=given.value / scale)
+    places = stated.places(question)
+    if places is None or not given.places or given.value == wanted.value:
+        return given, wanted
+    rounded = Fraction(math.floor(abs(given.value) * 10**places + Fraction(1, 2)), 10**places)
+    return replace(given, value=rounded if given.value > 0 else -rounded), wanted
+
+
 def _same(given: Quantity, wanted: Quantity, question: str) -> bool:
+    given, wanted = _as_asked(given, wanted, question)
     said = _unit_of(given.unit)
     if said and _is_known_unit(said[0]) and not wanted.unit:
         wanted = replace(wanted, unit=_closing_unit(question))
@@ -186,13 +224,14 @@ def _without_working(text: str, question: str) -> str:
 def judge(answer: str, gold: str, question: str) -> bool | None:
     if (wanted := _gold(gold, question)) is None or len(answer) > _LONGEST:
         return None
-    head, aside = without_aside(answer)
+    head, aside = without_aside(stated.with_scale_in_words(answer, question))
     head = _without_working(without_echo(head, question), question)
     if wanted.value.denominator > 1:
         # Of "5/36 ≈ 0.139", the side that is written as the gold is.
         sides = [side for side in re.split(r"≈|\\approx", head) if re.search(r"\d", side)] or [head]
         head = _ABOUT.sub("", sides[-1] if wanted.places else sides[0]).strip()
-    if (given := read(head, question)) is None:
+    has_thousandths = (wanted.value * 100).denominator > 1
+    if (given := read(head, question, dots_group=not has_thousandths and stated.dots_group(question))) is None:
         is_formula = re.search(r"[\\^√²³]", head) and expression.fits(head, question) and not wanted.unit
         if is_formula:
             return expression.judge(head, rf"\frac{{{wanted.value.numerator}}}{{{wanted.value.denominator}}}", question)
@@ -256,8 +295,12 @@ def _unit_of(text: str) -> tuple[str, ...]:
 
 
 def _closing_unit(question: str) -> str:
-    """The unit of a question that ends as "…, in km?" does. Pounds may be money, and "18 degrees" any scale."""
-    found = re.search(r"(?i)\bin (?!pounds|celsius|fahrenheit|kelvin|degrees)([a-z]{2,})[?.]\Z", question)
+    """The unit of a question that ends as "…, in km?" does, or says "(Unit: km)".
+
+    Pounds may be money, and "18 degrees" any scale.
+    """
+    found = re.search(r"(?i)\(units?: ?(?!pounds|degrees|°)([^\s().,-][^()]{0,19})\)", question)
+    found = found or re.search(r"(?i)\bin (?!pounds|celsius|fahrenheit|kelvin|degrees)([a-z]{2,})[?.]\Z", question)
     return found[1] if found and _is_known_unit(_unit_of(found[1])[0]) else ""
 
 
@@ -273,6 +316,7 @@ def _units_agree(given: tuple[str, ...], wanted: tuple[str, ...], question: str)
         return not given or is_same or given == wanted[: len(given)] == tuple(filter(_is_known_unit, wanted))
     if not given or not (unit := _known_unit(given[0])):
         return True
-    named = re.findall(r"(?:\bin|how many(?: more)?) (?:square |cubic )?(°?[^\W\d]+)", question, re.IGNORECASE)
+    asks = rf"(?:\bin|how many(?: more)?|\bunits?:) (?:(?:{_SCALE_WORDS})s? (?:of )?)?(?:square |cubic |US )?"
+    named = re.findall(rf"{asks}([$€£¥₹]|°?[^\W\d]+)", question, re.IGNORECASE)
     asked = {found for word in named if (found := _known_unit(word)) and found[0] == unit[0]}
     return unit in asked if asked else unit[1] != "¢" or "cent" in question

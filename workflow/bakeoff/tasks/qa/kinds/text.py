@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from bakeoff.tasks.qa.answers import UNANSWERABLE
 from bakeoff.tasks.qa.extraction import HEDGES, without_aside
-from bakeoff.tasks.qa.kinds import UNSPACED, is_english, plain, with_digits
+from bakeoff.tasks.qa.kinds import UNSPACED, dates, is_english, plain, with_digits
 
 _LONGEST, _MOST_WORDS = 2000, 40
 _MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november"]
@@ -88,7 +88,7 @@ def _unaccented(text: str) -> str:
     return re.sub("(?<=[A-Za-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
 
 
-def _claims(answer: str, question: str) -> list[str]:
+def _without_repeated(answer: str, question: str) -> list[str]:
     """Ada, of "The mill was built by Ada" and of "Ada built the mill", where the rest only repeats the question."""
     stems = {word[:4] for word in _WORD.findall(question.casefold())} - {"not", "no", "t", "or", "and", "than"}
     words = list(_WORD.finditer(answer))[:_MOST_WORDS]
@@ -139,14 +139,21 @@ def judge(answer: str, gold: str, question: str) -> bool | None:
         return same(answer, gold) or None
     if gold == UNANSWERABLE:
         return _declines(plain(answer).casefold().strip("\"'<>[]()")) or None
+    said = claims(answer, gold, question)
+    if is_english(question) and gold[:1].isupper():
+        said, gold = list(map(_unaccented, said)), _unaccented(gold)
+    return any(same(claim, gold) or dates.same(claim, gold, question) for claim in said) or None
+
+
+def claims(answer: str, gold: str, question: str) -> list[str]:
+    """The answer without its remark, and without the words that only repeat the question."""
+    if len(answer) > _LONGEST:
+        return []
     head, aside = without_aside(answer)
     if re.match(r" ?[(（]", answer.removeprefix(head)) and not _is_remark(aside, head, gold):
-        return None
-    claims = [head]
+        return []
+    if HEDGES.search(head):
+        return [head]
     # Where the question names the gold, as in "A or B?", a sentence of its words can say either.
-    if not HEDGES.search(head):
-        is_named = gold.casefold() in question.casefold()
-        claims += _claims(plain(head), "" if is_named else question)
-    if is_english(question) and gold[:1].isupper():
-        claims, gold = list(map(_unaccented, claims)), _unaccented(gold)
-    return any(same(claim, gold) for claim in claims) or None
+    is_named = gold.casefold() in question.casefold()
+    return [head, *_without_repeated(plain(head), "" if is_named else question)]
