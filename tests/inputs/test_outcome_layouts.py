@@ -91,6 +91,19 @@ LAYOUTS = {
         {"metric": "fit"},
     ),
     "words": ({"all": long("grade", lambda s: "CORRECT" if s else "NOT_ATTEMPTED")}, {}),
+    "ticks": ({"all": long("result", lambda s: "✓" if s else "✗")}, {}),
+    "a score with its reason": (
+        each(lambda own: [{"test_id": q, "score": {"value": s, "reason": "As asked"}} for q, s in own.items()]),
+        {},
+    ),
+    "a nested score beside a run's success": (
+        each(lambda own: [{"id": q, "success": True, "scores": {"correct": s}} for q, s in own.items()]),
+        {},
+    ),
+    "MLflow": (
+        each(lambda own: {"columns": ["inputs", "fit/v1/score"], "data": [*own.items()]}),
+        {"metric": "fit/v1/score"},
+    ),
     "1 to 5": ({"all": long("score", lambda s: 1 + 4 * s)}, {"scale": "1:5"}),
     "-1 to 1": ({"all": long("rating", lambda s: 2 * s - 1)}, {"scale": "-1:1", "metric": "rating"}),
 }
@@ -133,6 +146,10 @@ def test_ratings_count_from_the_lowest_of_their_scale(tmp_path):
         ("id,a,b\n1,5,3\n2,4,2", {}, "--scale"),
         ("id,faithfulness,tone\n1,1,0\n2,0,1", {}, "--metric"),
         ("id,outputs,polite,short\n1,Hello,1,0\n2,Bye,0,1", {}, "--metric"),
+        ("user_input,retrieved_contexts,polite,short\nWho?,[],1,0\nWhy?,[a],0,1", {}, "--metric"),
+        (long("success,verdict", lambda s: "true,pass" if s else "true,fail"), {}, "--metric: success, verdict"),
+        ({design: dict.fromkeys("abcdefghij", 0.5) for design in SCORES}, {}, "question_id"),
+        ({design: {s: {"correct": 1, "total": 4} for s in "abcdefghij"} for design in SCORES}, {}, "question_id"),
         ([list(row) for row in ROWS], {}, "header"),
     ],
 )

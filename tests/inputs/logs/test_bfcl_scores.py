@@ -23,7 +23,9 @@ def test_a_models_categories_are_joined_and_what_is_not_listed_passed(tmp_path, 
     for model, live, simple in (("a", ["1-0-1"], [0, 2]), ("b", [], [2])):
         score(tmp_path, model, groups[0], "live_simple", live)
         score(tmp_path, model, groups[1], "simple", simple)
-    table = read_outcomes([tmp_path], {}, []).table
+    outcomes = read_outcomes([tmp_path], {}, [])
+    assert sum("numbered from 0" in warning for warning in outcomes.warnings) == 1
+    table = outcomes.table
     assert (table.height, table["question_id"].n_unique()) == (12, 6)
     assert sorted(table.filter(~table["correct"]).select("design", "question_id").rows()) == [
         ("a", "live_simple/live_simple_1"),

@@ -12,7 +12,7 @@ from typing import Any
 
 from bakeoff.comparison.logs.log import Source
 from bakeoff.comparison.parts import ERRORS
-from bakeoff.comparison.scores import METRIC_NAMES, SCORE_NAMES
+from bakeoff.comparison.scores import MAY_MEAN_RAN, METRIC_NAMES, SCORE_NAMES
 from bakeoff.core.tables import OUTCOMES
 from bakeoff.inputs.rows import FileRow, NoColumnsError, column_name, column_names, lacking, no_columns, unpacked
 from bakeoff.inputs.table import is_json, json_documents, rows_of, table_in, unfenced
@@ -20,7 +20,7 @@ from bakeoff.inputs.text import check_count
 
 # Each list is tried in order, and only where the table has no column of our name.
 IDS = ("question_id", "sample_id", "instance_id", "task_id", "doc_id", "example_id", "qid", "id", "question")
-IDS_OR_TEXTS = (*IDS, "user_input", "input", "query")
+IDS_OR_TEXTS = (*IDS, "user_input", "input", "query", "test_id", "case_id", "problem_id", "inputs", "request")
 DESIGNS = ("agent", "system", "solver", "scaffold", "variant", "method", "model")
 
 # What a nested field means depends on what holds it: `judge.model` is no design, and `output.success` no score.
@@ -33,6 +33,7 @@ _USAGE = {
     "tokens_in": ("tokens_in", "prompt_tokens"),
     "tokens_out": ("tokens_out", "completion_tokens"),
 }
+_COUNTS = ("n", "count", "total", "num_samples")
 _FEWEST_IDS, _FEWEST_WORDS = 3, 10
 
 
@@ -75,7 +76,16 @@ def _has_ids(value: Any) -> bool:
         return False
     if any(SCORE_NAMES.fullmatch(name) or METRIC_NAMES.fullmatch(name) for name in column_names(value)):
         return False
-    return len(value) >= _FEWEST_WORDS or all(re.search(r"[\d\s]", key) for key in value)
+    if all(re.search(r"[\d\s]", key) for key in value):
+        return True
+    return len(value) >= _FEWEST_WORDS and not any(map(_is_of_a_group, value.values()))
+
+
+def _is_of_a_group(entry: Any) -> bool:
+    """A share or a count under a word is a subject's, and not one question's."""
+    if isinstance(entry, dict):
+        return any(key in _COUNTS or (SCORE_NAMES.match(key) and _is_of_a_group(own)) for key, own in entry.items())
+    return isinstance(entry, float) and 0 < entry < 1
 
 
 def _keyed(source: Source, document: Any) -> list[dict[str, Any]]:
@@ -138,9 +148,10 @@ def _short_names(present: Sequence[str], named: Mapping[str, str], metric: str |
         short |= {name: last for name, outer, last in nested if outer in _OF_THE_QUESTION and last in IDS_OR_TEXTS}
     if "design" not in named and set(present).isdisjoint(designs := ("design", *DESIGNS)):
         short |= {name: last for name, outer, last in nested if outer in _OF_THE_DESIGN and last in designs}
+    plain = [name for name in present if "." not in name and name != MAY_MEAN_RAN]
     if metric:
         short |= {name: last for name, _, last in nested if last == metric}
-    elif "correct" not in named and not any(SCORE_NAMES.fullmatch(name) for name in present if "." not in name):
+    elif "correct" not in named and not any(map(SCORE_NAMES.fullmatch, plain)):
         graded = [(name, last) for name, outer, last in nested if _OF_THE_GRADER.fullmatch(outer)]
         short |= {name: last for name, last in graded if SCORE_NAMES.fullmatch(last) or last == "verdict"}
     if set(present).isdisjoint(_USAGE) and "tokens" not in named:

@@ -18,6 +18,7 @@ from bakeoff.comparison.flattening import DESIGNS, IDS_OR_TEXTS, flat_rows, name
 from bakeoff.comparison.logs.log import Source, redacted
 from bakeoff.comparison.parts import CREDIT, ERRORS, MISSING, Given, Part, Wanted, error_columns, error_in, mishap_of
 from bakeoff.comparison.scores import (
+    MAY_MEAN_RAN,
     METRIC_NAMES,
     SCORE_NAMES,
     holds_numbers,
@@ -89,7 +90,10 @@ def _score(rows: Sequence[FileRow], free: Sequence[str], wanted: Wanted) -> str 
         if metric not in free:
             raise BakeoffError(f'{rows[0].file}: --metric "{metric}" is no column of it; {suggest(metric, free)}')
         return metric
-    scores = scores or [name for name in _VERDICTS if name in free and holds_verdicts(rows, name)]
+    # A grader's reason stands beside its score, as score.reason.
+    scores = [name for name in scores if "." not in name or holds_scores(rows, name) or holds_numbers(rows, name)]
+    if scores in ([], [MAY_MEAN_RAN]):
+        scores += [name for name in _VERDICTS if name in free and holds_verdicts(rows, name)]
     if len(scores) > 1:
         raise BakeoffError(f"{rows[0].file}: it has several metrics; choose one with --metric: {', '.join(scores)}")
     return scores[0] if scores else None
@@ -215,8 +219,11 @@ def unpadded(label: str) -> str:
 
 
 _OF_A_DESIGN = ("answer", "tokens", "tokens_in", "tokens_out", "seconds", "error", "status", *MONEY)
-# One design's answers, beside which the columns of scores are its metrics.
-_ONE_ANSWER = re.compile(r"(model_|actual_|generated_)(answer|output|response)|response|prediction|outputs(\..+)?")
+# One design's answers or passages, beside which the columns of scores are its metrics.
+_ONE_ANSWER = re.compile(
+    r"(model_|actual_|generated_)(answer|output|response)|response|prediction|outputs(\..+)?"
+    r"|(retrieved_)?contexts|retrieval_context"
+)
 # A cost, or a row's mean, may lie between 0 and 1 too.
 _NO_DESIGN = re.compile(
     r"(.*_)?(answer|tokens?|seconds|latency|time|money|cost|usd|price|mean|average|avg|diff(erence|iculty)?|delta)(_.*)?"

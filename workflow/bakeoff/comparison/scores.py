@@ -16,21 +16,25 @@ SCORE_NAMES = re.compile(
     r"(is_)?correct|pass(ed)?|success|(re)?solved|reward|acc(uracy)?|exact_match|em|f1|score([_.].+)?"
 )
 """The columns that are taken for the score unasked."""
+MAY_MEAN_RAN = "success"
+"""It may only say that the run ended, so it does not outrank a verdict or a nested score."""
 METRIC_NAMES = re.compile(
     r"(feedback|scores?|metrics?)\..+|pass(@|_at_)\d+|rouge.*|bleu.*|(precision|recall|ndcg|mrr)(@\d+)?"
     r"|(.+_)?(faithfulness|relevanc[ey]|correctness|similarity|groundedness|helpfulness|conciseness|coherence|fluency"
     r"|harmfulness|toxicity|hallucination)(_score)?|(.+_)?context(ual)?_(.+_)?(precision|recall)(_.+)?"
+    r"|noise_sensitivity.*|.+/(score|value)"
 )
 """Metrics of Ragas, LangSmith and the like, which are no design's names. For some, lower is better."""
 
 # Inspect's correct, incorrect and partial. Its N, for no answer, is read as a no.
 _LETTERS = {"C": 1.0, "I": 0.0, "P": 0.5}
 _GOOD = "correct|right|pass(ed)?|success(ful)?|succeeded|(re)?solved"
-_RIGHT = re.compile(rf"({_GOOD})( answer)?|✅|合格")
+_RIGHT = re.compile(rf"({_GOOD})( answer)?|[✅✓✔]|合格")
 _WRONG = re.compile(
-    rf"(incorrect|wrong|(not |un)({_GOOD}))( answer)?|fail(ed|ure)?|refus(al|ed)|not attempted|no answer|❌|不合格"
+    rf"(incorrect|wrong|(not |un)({_GOOD}))( answer)?|fail(ed|ure)?|refus(al|ed)|not attempted|no answer"
+    r"|[❌✗✘]|不合格"
 )
-_NO_SCORE = ("error", "err")
+_NO_SCORE = ("error", "err", "skipped")
 
 
 def verdict_in(row: FileRow, column: str) -> float | None:

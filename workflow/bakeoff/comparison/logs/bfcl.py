@@ -46,7 +46,12 @@ def read(source: Source, choice: Choice) -> list[Log]:
     failures = {_id(entry, category): entry for entry in entries if entry.get("valid") is not True}
     check_total(path, "failures", total - int(totals["correct_count"]), len(failures))
     results = {_id(entry, category): entry for entry in _results(path)}
+    warnings = []
     if len(results) != total or failures.keys() - results.keys():
+        warnings.append(
+            "BFCL lists only failures, so each category's questions are taken to be numbered from 0; if a run took "
+            "only some of them, keep its result folder beside its score folder, or the pairs will be wrong"
+        )
         results = {f"{category}_{number}": {} for number in range(total)}
     if stray := failures.keys() - results.keys():
         raise BakeoffError(
@@ -59,7 +64,7 @@ def read(source: Source, choice: Choice) -> list[Log]:
     model = (folder if home == path else home).name if named else entries[0].get("model_name")
     design = {"model": str(model)} if model else {}
     stated = figure if isinstance(figure := totals.get("accuracy"), int | float) and math.isfinite(figure) else None
-    return [Log(FORMAT, home, metric, episodes, design, category, stated=stated)]
+    return [Log(FORMAT, home, metric, episodes, design, category, stated=stated, warnings=warnings)]
 
 
 def _id(entry: Entry, category: str) -> str:

@@ -110,6 +110,7 @@ _GRADER_ERROR = re.compile(
     r"API (call |response )?error(:| \d{3})|Rate limit exceeded|Request (failed after|timed out)|No output$"
     r"|Could not (extract JSON from|perform remote grading)|Error parsing output:"
     r"|[\w -]{1,30} produced (a )?malformed response|Factuality checker output did not match"
+    r"|Invalid category value:|LLM(-proposed| does not propose any) evaluation"
 )
 """How the reason starts where a grader could not be reached or understood. Only newer versions mark it otherwise."""
 _BY_A_MODEL = re.compile(
