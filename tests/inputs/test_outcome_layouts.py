@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from bakeoff.analysis.tables import Settings, analyse
+from bakeoff.cli.commands import power
 from bakeoff.comparison.logs.log import Choice
 from bakeoff.comparison.outcomes import read_outcomes
 from bakeoff.comparison.parts import Given
@@ -131,6 +132,15 @@ def test_ratings_count_from_the_lowest_of_their_scale(tmp_path):
     assert means(read([CASES / "ratings_1_to_5.csv"], scale="1:5")) == {"react": 0.75, "rewoo": 0.375}
     wide = saved(tmp_path, {"all": "id,a,b\n1,100,50\n2,50,0\n3,,20"})
     assert means(read(wide, scale=(0, 100))) == {"a": 0.75, "b": 0.25}
+
+
+def test_a_pilot_of_ratings_is_planned_as_its_shares(tmp_path, capsys):
+    saved(tmp_path, {"rated": long("score", lambda s: 1 + 4 * s), "shares": long("score", lambda s: s)})
+    power(tmp_path / "shares.json")
+    expected = capsys.readouterr().out
+    power(tmp_path / "rated.json", scale="1:5")
+    assert "80% power" in expected
+    assert capsys.readouterr().out == expected
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,7 @@ def test_variables_that_come_from_replies_are_no_part_of_a_question(tmp_path):
         ({"gradingResult": {"componentResults": [{"reason": "API error: 503"}, {"reason": "Expected 4"}]}}, 0),
         ({"gradingResult": {"reason": "llm-rubric produced malformed response: {"}}, None),
         ({"gradingResult": {"reason": "No output"}}, None),
+        ({"gradingResult": {"reason": "LLM-proposed evaluation result is not in JSON format: Sure"}}, None),
         ({"gradingResult": {"reason": "API error handling is not explained"}}, 0),
         ({"failureReason": 2, "error": "context_length_exceeded", "gradingResult": None}, 0),
     ],

@@ -244,23 +244,28 @@ def power(
     cost_ratio: Annotated[
         float | None, typer.Option(help="With --waves and a rate: the dearer design's cost; default 2.", max=10**6)
     ] = None,
+    scale: Annotated[str | None, typer.Option(help="Of a pilot's ratings, such as 1:5.", metavar="LOW:HIGH")] = None,
 ) -> None:
     """The items needed for a gap, the gap that a size can detect, or given both, the power; or what waves save."""
     from bakeoff.analysis.paired import Rates
     from bakeoff.cli.power import Goal, forecast, from_pilot, from_rates
+    from bakeoff.comparison.scores import Scale
 
     goal = Goal(gap, items, alpha, power, pairs)
     source = pilot if disagreement is None else Rates(disagreement, questions_per_item, correlation)
     if source is None or (pilot and disagreement is not None):
         raise BakeoffError("give either a pilot, such as results/dev, or a rate, such as --disagreement 0.2")
+    if scale is not None and not pilot:
+        raise BakeoffError("--scale is for the ratings in a pilot's table; with a rate, leave it out")
+    rated = None if scale is None else Scale.parse(scale)
     if waves:
-        print(*forecast(source, goal, margin, cost, cost_ratio), sep="\n")
+        print(*forecast(source, goal, margin, cost, cost_ratio, rated), sep="\n")
     elif (margin, cost, cost_ratio) != (None, None, None):
         raise BakeoffError("--margin, --cost and --cost-ratio go with --waves")
     elif isinstance(source, Rates):
         print(from_rates(source, goal))
     else:
-        print(*from_pilot(source, goal), sep="\n")
+        print(*from_pilot(source, goal, rated), sep="\n")
 
 
 @app.command()

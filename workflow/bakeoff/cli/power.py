@@ -15,6 +15,7 @@ from bakeoff.analysis.panel import Panel, panels
 from bakeoff.analysis.waves.rule import Rule
 from bakeoff.analysis.waves.simulation import Draw, pilot_sample, simulate, two_designs
 from bakeoff.comparison.outcomes import read_outcomes
+from bakeoff.comparison.scores import Scale
 from bakeoff.core.errors import BakeoffError
 from bakeoff.study.analysis_plan import FLOOR, AnalysisPlan
 from bakeoff.study.config import BASE
@@ -57,9 +58,9 @@ def from_rates(rates: Rates, goal: Goal) -> str:
     return _answer(rates, rates.questions_per_item, goal, goal.pairs or 1)
 
 
-def _read_pilot(path: Path) -> tuple[Panel, str, list[str]]:
+def _read_pilot(path: Path, scale: Scale | None) -> tuple[Panel, str, list[str]]:
     """With its metric, as `compare` chooses it, and the lines that open an answer."""
-    outcomes = read_outcomes([path], {}, ())
+    outcomes = read_outcomes([path], {}, (), scale=scale)
     table = outcomes.table.filter(~pl.col("design").is_in(list(outcomes.floors(FLOOR))), condition=BASE)
     _, panel = next(panels(table, ["split"], "design", 0), ({}, None))
     if panel is None or len(panel.arms) < 2:
@@ -74,8 +75,8 @@ def _read_pilot(path: Path) -> tuple[Panel, str, list[str]]:
     return panel, metric, [*(f"Warning: {warning}" for warning in outcomes.warnings), heading]
 
 
-def from_pilot(path: Path, goal: Goal) -> Iterator[str]:
-    panel, metric, opening = _read_pilot(path)
+def from_pilot(path: Path, goal: Goal, scale: Scale | None = None) -> Iterator[str]:
+    panel, metric, opening = _read_pilot(path, scale)
     yield from opening
     pairs = list(combinations(range(len(panel.arms)), 2))
     for a, b in pairs:
@@ -94,7 +95,12 @@ _AMOUNTS = {"tokens": "{:,.0f} tokens", "seconds": "{:,.0f} seconds", "money": "
 
 
 def forecast(
-    source: Path | Rates, goal: Goal, margin: float | None, cost: str | None, cost_ratio: float | None
+    source: Path | Rates,
+    goal: Goal,
+    margin: float | None,
+    cost: str | None,
+    cost_ratio: float | None,
+    scale: Scale | None = None,
 ) -> Iterator[str]:
     if not goal.items or not 2 <= goal.items <= _MOST_ITEMS:
         raise BakeoffError(f"--waves needs --items, the most that the study may run, from 2 to {_MOST_ITEMS:,}")
@@ -109,7 +115,7 @@ def forecast(
         return _from_rates(source, rule, goal.gap or 0, 2 if cost_ratio is None else cost_ratio)
     if goal.gap or cost_ratio is not None:
         raise BakeoffError("--waves takes the gaps and the costs from the pilot; leave out --gap and --cost-ratio")
-    return _from_pilot(source, rule, cost or "auto")
+    return _from_pilot(source, rule, cost or "auto", scale)
 
 
 def _from_rates(rates: Rates, rule: Rule, gap: float, cost_ratio: float) -> Iterator[str]:
@@ -124,10 +130,10 @@ def _from_rates(rates: Rates, rule: Rule, gap: float, cost_ratio: float) -> Iter
     yield from _side_by_side(rule, two_designs((cheaper, dearer), rates, gap, cost_ratio), None)
 
 
-def _from_pilot(path: Path, rule: Rule, cost: str) -> Iterator[str]:
+def _from_pilot(path: Path, rule: Rule, cost: str, scale: Scale | None) -> Iterator[str]:
     if cost not in ("auto", *_AMOUNTS):
         raise BakeoffError(f"--cost is auto, tokens, money or seconds, and not {cost!r}")
-    panel, metric, opening = _read_pilot(path)
+    panel, metric, opening = _read_pilot(path, scale)
     if len(panel.arms) > _MOST_DESIGNS:
         raise BakeoffError(f"{path}: --waves simulates at most {_MOST_DESIGNS} designs; leave some out of the table")
     sample, measure = pilot_sample(panel, metric, cost)
