@@ -34,11 +34,16 @@ def _shape(part: str) -> str:
     return "n" if re.fullmatch("0?[1-9]|[12][0-9]|3[01]", part) else "m" if _NAMES.month(part) else "?"
 
 
-def same(answer: str, gold: str, question: str) -> bool:
+def is_copied(answer: str, gold: str, question: str) -> bool:
     """Asked to rewrite a date, a model has not done so by copying it."""
+    asked = asking_part(question)
+    is_given = answer.rstrip(".") in asked and gold not in asked
+    return bool(is_given and re.search(r"(?i)\b(?:convert|rewrite|write|reformat)\b", asked) and _read(gold, False))
+
+
+def same(answer: str, gold: str, question: str) -> bool:
     if not _read(gold, False):
         return False
     asked = asking_part(question)
     orders = [day_first for day_first, stated in _ORDERS.items() if re.search(stated, asked)] or list(_ORDERS)
-    is_copied = answer.rstrip(".") in asked and re.search(r"(?i)\b(?:convert|rewrite|write|reformat)\b", asked)
-    return not is_copied and all((day := _read(gold, order)) and day == _read(answer, order) for order in orders)
+    return all((day := _read(gold, order)) and day == _read(answer, order) for order in orders)

@@ -176,12 +176,13 @@ def _as_asked(given: Quantity, wanted: Quantity, question: str) -> tuple[Quantit
         return given, wanted
     if (scale := stated.scale(question)) > 1 and "%" not in _unit_of(f"{given.unit} {wanted.unit}"):
         # Nobody counts a million millions, so such a gold is written in full.
-        if wanted.has_scale or abs(wanted.value) >= scale >= 10**6:
+        if is_full := wanted.has_scale or abs(wanted.value) >= scale >= 10**6:
             wanted = replace(wanted, value=wanted.value / scale)
-        if given.has_scale or given.value == wanted.value * scale:
+        # To "How many thousand hours?", 17,000 hours is 17, but a bare 17000 is not.
+        if given.has_scale or (given.value == wanted.value * scale and (given.unit or is_full)):
             given = replace(given, value=given.value / scale)
     places = stated.places(question)
-    if places is None or not given.places or given.value == wanted.value:
+    if places is None or not given.places or given.value in (wanted.value, wanted.value * 100):
         return given, wanted
     rounded = Fraction(math.floor(abs(given.value) * 10**places + Fraction(1, 2)), 10**places)
     return replace(given, value=rounded if given.value > 0 else -rounded), wanted
@@ -230,7 +231,7 @@ def judge(answer: str, gold: str, question: str) -> bool | None:
         # Of "5/36 ≈ 0.139", the side that is written as the gold is.
         sides = [side for side in re.split(r"≈|\\approx", head) if re.search(r"\d", side)] or [head]
         head = _ABOUT.sub("", sides[-1] if wanted.places else sides[0]).strip()
-    has_thousandths = (wanted.value * 100).denominator > 1
+    has_thousandths = wanted.places > 2 or (wanted.value * 100).denominator > 1
     if (given := read(head, question, dots_group=not has_thousandths and stated.dots_group(question))) is None:
         is_formula = re.search(r"[\\^√²³]", head) and expression.fits(head, question) and not wanted.unit
         if is_formula:

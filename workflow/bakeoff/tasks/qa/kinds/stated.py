@@ -20,16 +20,22 @@ _DOTTED_LANGUAGE = re.compile(
     r"(?i)\b(?:wie ?viele?|wie (?:hoch|groß)|welche\w?|cu[aá]nt[oa]s?|quant(?:[oie]|[oa]s)|hoeveel|berapa)\b"
 )
 _DOTTED_NUMBER = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:(?:\.\d{3}){2}(?!\.?\d)|\.\d{3},\d\d?(?![\d.]\d))")
+_INSTRUCTS = re.compile(r"\b(?:answer|respon[ds]e?|round|express|give|provide|write|calculate|compute|find|runde)\b")
+
+
+def _request(question: str) -> str:
+    """Without its premises: "Sales are in thousands." and "If sales are 5 (in thousands)," speak of other figures."""
+    sentences = re.split(r"(?<=[.?!])\s", asking_part(question).lower())
+    first = next((place for place, one in enumerate(sentences) if "?" in one), len(sentences) - 1)
+    leading = [one for one in sentences[:first] if _INSTRUCTS.search(one)]
+    premise = r"\b(?:if|given|suppose)\b[^?]{0,300}?, (?=what|how)"
+    return re.sub(premise, "", " ".join(leading + sentences[first:]))
 
 
 @lru_cache(maxsize=1024)
 def scale(question: str) -> int:
     """A million for "in USD millions"; 1 where it states none, or several."""
-    sentences = re.split(r"(?<=[.?!])\s", asking_part(question).lower())
-    first = next((place for place, one in enumerate(sentences) if "?" in one), 0)
-    # "Sales, in thousands, were 5." gives the scale of its own figure.
-    asked = " ".join(one for place, one in enumerate(sentences) if place >= first or not re.search(r"\d", one))
-    named = {word or _SHORT[short] for word, short in _SCALE.findall(asked)}
+    named = {word or _SHORT[short] for word, short in _SCALE.findall(_request(question))}
     return SCALES[named.pop()] if len(named) == 1 else 1
 
 
@@ -46,7 +52,7 @@ def with_scale_in_words(text: str, question: str) -> str:
 
 @lru_cache(maxsize=1024)
 def places(question: str) -> int | None:
-    asked = with_digits(asking_part(question)).lower()
+    asked = with_digits(_request(question))
     named = {int(count) if count else _NEAREST[word] for count, word in _PLACES.findall(asked)}
     return named.pop() if len(named) == 1 else None
 
@@ -58,5 +64,6 @@ def dots_group(question: str) -> bool | None:
         return False
     if _DOTTED_NUMBER.search(question) or _DOTTED_LANGUAGE.search(question):
         return True
+    has_points = re.search(r"(?i)\d\.(?!\d{3}\b)\d|\b0\.\d|decimal|significant", question)
     is_foreign = not is_english(question) and len(re.findall(r"[A-Za-zÀ-ӿ]{3,}", question)) > 2
-    return None if is_foreign or re.search(r"(?i)[1-9]0*\.000\b|how many", question) else False
+    return None if is_foreign or re.search(r"(?i)[1-9]0*\.000\b|how many", question) or not has_points else False

@@ -135,11 +135,13 @@ def fits(gold: str, question: str) -> bool:
 
 
 def judge(answer: str, gold: str, question: str) -> bool | None:
+    if dates.is_copied(answer, gold, question):
+        return False
     if same(answer, gold) or len(answer) > _LONGEST:
         return same(answer, gold) or None
     if gold == UNANSWERABLE:
         return _declines(plain(answer).casefold().strip("\"'<>[]()")) or None
-    said = claims(answer, gold, question)
+    said = [claim for claim in claims(answer, gold, question) if not dates.is_copied(claim, gold, question)]
     if is_english(question) and gold[:1].isupper():
         said, gold = list(map(_unaccented, said)), _unaccented(gold)
     return any(same(claim, gold) or dates.same(claim, gold, question) for claim in said) or None
