@@ -45,7 +45,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, ScriptedModel(script) as model:
         study = StudyFolder(Path(scratch), model.url).set(task="qa", questions=None, designs=["react", "rewoo"])
         study.write("q.csv", "id,question,answer\n" + "".join(f"{n},Look up {n} topics.,done\n" for n in range(1, 9)))
-        study.set(questions={"path": "q.csv"}, corpus={"path": str(ROOT / "docs/models.md")}, budget={"tokens": 10**6})
+        study.set(
+            questions={"path": "q.csv"}, corpus={"path": str(ROOT / "docs/reference.md")}, budget={"tokens": 10**6}
+        )
         episodes = study.run("gather_records").table("episodes")
     assert (episodes["tool_calls"] == episodes["question_id"].cast(int)).all()
     print("| tool steps | react | rewoo | ratio |\n|---|---|---|---|")

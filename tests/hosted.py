@@ -1,4 +1,4 @@
-"""Loopback stand-ins for the services of docs/services.md. Each enforces the rules that its users report."""
+"""Loopback stand-ins for the services of docs/reference.md. Each enforces the rules that its users report."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Each config of docs/services.md, against a loopback server that enforces the service's rules."""
+"""Each config of docs/reference.md, against a loopback server that enforces the service's rules."""
 
 import json
 import re
@@ -20,10 +20,9 @@ from quiz_model import failed, number, questions
 from scripted import Say, call, in_turn, refusal, text_of
 from study_folder import ROOT, StudyFolder
 
-DOC = (ROOT / "docs/services.md").read_text(encoding="utf-8")
-DOCUMENTED = {
-    name: yaml.safe_load(text)["model"] for name, text in re.findall(r"(?s)### ([^\n]+)\n\n```yaml(.*?)```", DOC)
-}
+DOC = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+SECTION = DOC.partition("### Services")[2].partition("\n## ")[0]
+DOCUMENTED = {name: yaml.safe_load(text) for name, text in re.findall(r"(?m)^\| (.+?) \| `(\{.+?\})` \|", SECTION)}
 # The docs' own configs for these two speak other APIs, which have their own tests.
 CONFIGS = DOCUMENTED | {
     "OpenAI": DOCUMENTED["OpenAI"]
@@ -88,7 +87,8 @@ def manifest(study):
 
 def test_the_docs_have_a_config_for_each_service_and_say_what_was_not_tried():
     assert DOCUMENTED.keys() == SERVICES.keys()
-    assert "were not tried live" in DOC
+    untried = re.search(r"\*\*(.+) were not tried live", SECTION)[1]
+    assert set(re.split(", | and ", untried)) == SERVICES.keys() - {"Ollama", "llama.cpp"}
 
 
 @every_service

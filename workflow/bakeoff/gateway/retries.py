@@ -118,7 +118,7 @@ class ServerUnavailable(BakeoffError):
         said = str(fault).rstrip(".")
         super().__init__(
             f'{server_name(model)} refuses the request for "{model.name}": {said}. If that is about a field, '
-            "model.extra_body can set it, or remove it with null; see docs/services.md."
+            "model.extra_body can set it, or remove it with null; see docs/reference.md#services."
             if isinstance(fault, Refused) and not isinstance(fault, Billed)
             else f"{server_name(model)} is unreachable or failing: {said}. Gave up after retrying. {RESUME}"
         )
