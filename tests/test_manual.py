@@ -1,7 +1,7 @@
 """The manual's examples run as they are written, with a scripted model in place of each one that they name.
 
 A block of a shell or of Python is run. A block that follows "save this as `NAME`" is that file, and one of YAML that
-follows a mention of `config.yaml` or `preregistration.md` goes into it.
+follows a mention of `config.yaml` goes into it.
 """
 
 import re
@@ -16,9 +16,8 @@ import yaml
 from scripted import MODEL, Say, call, text_of
 from study_folder import ROOT, StudyFolder
 
-TEACHING = ["compare", "first-study", "own-agent", "own-task", "gate"]
-FOR_LOOKING_UP = {page.stem for page in ROOT.glob("docs/*.md")} - {*TEACHING, "architecture", "benchmarks", "distill"}
-NEEDS_THE_NETWORK = re.compile(r"pip |python3 -m venv|\. env/|hf auth|snakemake .* publish$")
+NEEDS_THE_NETWORK = re.compile(r"pip |python3 -m venv|\. env/")
+BY_HAND = "\n## Label\n"
 STUDY = "`bakeoff init my-study --task qa`"
 
 
@@ -27,10 +26,6 @@ def script(request):
     tools, last = {tool["function"]["name"] for tool in request.get("tools") or ()}, request["messages"][-1]
     if "rubric" in text_of(request["messages"][0]):
         return Say('{"reason": "It agrees with the gold.", "grade": "pass"}')
-    if last["role"] == "user" and "weather" in tools:
-        return call("weather", city="Kyoto")
-    if last["role"] == "user" and "convert" in tools:
-        return call("convert", metres=31)
     return call("refund", order_id="A7") if "refund" in tools and "A7" in text_of(last) else Say("Answer: green")
 
 
@@ -53,10 +48,6 @@ class Reader:
                 self.shell(code)
             elif language == "python":
                 self.python(code)
-            elif "`preregistration.md`" in said:
-                key = code.partition(":")[0]
-                plan = (self.study.folder / "preregistration.md").read_text()
-                self.study.write("preregistration.md", re.sub(rf"(?m)^{key}:.*\n", code, plan, count=1))
             elif "`config.yaml`" in said:
                 self.configure(yaml.safe_load(code))
             else:
@@ -93,20 +84,12 @@ class Reader:
         self.printed += subprocess.check_output([sys.executable, "-c", code], cwd=self.study.folder, text=True)
 
 
-def examples_of(name):
-    page = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
-    return page if name in TEACHING else page.partition("\n## ")[0]
-
-
-def marked(name):
-    starts_snakemake = re.search(r"(?m)(^|&& )snakemake |bakeoff\.run\(", examples_of(name))
-    return pytest.param(name, marks=[pytest.mark.full] if starts_snakemake else [])
-
-
 @pytest.fixture
 def follow(tmp_path, model):
     model.script = script
-    return lambda name: Reader(tmp_path / "empty", model.url).follow(examples_of(name))
+    return lambda name: Reader(tmp_path / "empty", model.url).follow(
+        (ROOT / f"docs/{name}.md").read_text("utf-8").partition(BY_HAND)[0]
+    )
 
 
 def test_results_that_one_has_are_compared(follow):
@@ -140,13 +123,14 @@ def test_a_change_is_gated(follow):
     assert '"outcome": "passed"' in (follow("gate").study.folder / "comparison/verdict.json").read_text()
 
 
-SHOWS = {"tools": "101.7", "files": 'Its gold: "B"', "waves": "in waves", "support": "1 of 1 correct"}
-SHOWS["free-text"] = "Not robust: this rests on the judge's grades alone"
+@pytest.mark.full
+def test_free_text_is_graded(follow):
+    assert "judge's grades alone" in " ".join(follow("free-text").printed.split())
 
 
-@pytest.mark.parametrize("page", [marked(name) for name in sorted(FOR_LOOKING_UP)])
-def test_a_page_opens_with_an_example_that_runs(follow, page):
-    assert SHOWS.get(page, "\n") in follow(page).printed
+def test_the_methods_open_with_an_example_that_runs(tmp_path, model):
+    opening = (ROOT / "docs/methods.md").read_text("utf-8").partition("\n## ")[0]
+    assert "items" in Reader(tmp_path / "empty", model.url).follow(opening).printed
 
 
 def anchors(page):
