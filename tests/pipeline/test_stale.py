@@ -72,7 +72,7 @@ def edit(study, name, word):
 
 def tables(results, split):
     found = {name: pl.read_parquet(results / f"{name}.parquet").filter(split=split) for name in TABLES}
-    return {name: table.drop("^seconds.*$").to_dicts() for name, table in found.items()}
+    return {name: table.drop("^(seconds.*|date|timed_in)$").to_dicts() for name, table in found.items()}
 
 
 def from_nothing(study, folder):
