@@ -1,6 +1,6 @@
 PYTHON ?= python3
-# `make env EXTRAS=dev,support` also scores English summaries; see docs/support.md.
-# `make env EXTRAS=dev,distill` adds PyTorch, and TORCH_BUILD=+cpu asks for its CPU build; see docs/distill.md.
+# `make env EXTRAS=dev,support` also scores English summaries; see docs/methods.md#support.
+# `make env EXTRAS=dev,distill` adds PyTorch, and TORCH_BUILD=+cpu asks for its CPU build; see docs/reference.md#distilling.
 EXTRAS ?= dev
 TORCH_BUILD ?=
 TORCH = $(shell grep -o '^torch==[0-9.]*' envs/requirements.txt)$(TORCH_BUILD)

@@ -1,7 +1,9 @@
 """One episode's account: what it has spent, and every call that it made.
 
 Parts of an episode may run side by side. Each has a `Lane`, which gives its records a fixed place and keeps its clock,
-so that the tables, the budget and the journal's keys do not depend on which part is the faster.
+so that the tables, the budget and the journal's keys do not depend on which part is the faster. Two limits remain:
+between branches of several calls, timing can decide which gets the last of the budget, and gathered coroutines have no
+order beyond their first calls.
 """
 
 import asyncio

@@ -1,4 +1,8 @@
-"""From a file's bytes to its text."""
+"""From a file's bytes to its text.
+
+A guess can be wrong, and so it is shown: a short Windows-1252 file may pass for Shift_JIS, and English with a few
+Japanese words for Windows-1252. A word or two of EUC-JP can be valid UTF-8, and is then read so with no warning.
+"""
 
 import codecs
 import logging

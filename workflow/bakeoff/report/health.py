@@ -43,7 +43,7 @@ ADVICE = {
     ),
     "ignored_setting": (
         "A setting did not take effect",
-        "The episodes' findings name it. Set decoding in the design's `model`; docs/graphs.md has the rest.",
+        "The episodes' findings name it. Set decoding in the design's `model`; see docs/reference.md#graphs.",
         "The episodes' findings name it.",
     ),
     "condition_missed": (
@@ -104,7 +104,7 @@ ADVICE = {
     "cut_short": ("A reply was cut short", "Raise model.max_output.", "Raise the limit on output tokens."),
     "no_extraction": (
         "No answer could be extracted from the reply",
-        "Ask for the answer's form in the prompt, or change how it is extracted (docs/scoring.md).",
+        "Ask for the answer's form in the prompt, or change how it is extracted (docs/reference.md#scoring).",
         "Ask for the answer's form in the prompt, or change how it is extracted.",
     ),
     "fallback": (

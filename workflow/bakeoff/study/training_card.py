@@ -1,4 +1,7 @@
-"""The card that lies in a tuned model's folder, and the hash by which it names the texts that were trained on."""
+"""The card that lies in a tuned model's folder, and the hash by which it names the texts that were trained on.
+
+It is looked for in the folder that a model's `name` gives, or beside a GGUF file. A copy without it goes unchecked.
+"""
 
 import hashlib
 import unicodedata

@@ -1,4 +1,8 @@
-"""The MCP servers that config.yaml names: one process and one session for each, until the job ends."""
+"""The MCP servers that config.yaml names: one process and one session for each, until the job ends.
+
+The episodes of a job share that session in no fixed order, and a call from the journal never reaches it. So a server
+with state belongs in an environment, whose async `tools()` opens a session and whose `close()` ends it.
+"""
 
 import asyncio
 import atexit

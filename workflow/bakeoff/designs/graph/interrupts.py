@@ -1,4 +1,7 @@
-"""`interrupt()` as a question to the user, whose next message resumes the graph."""
+"""`interrupt()` as a question to the user, whose next message resumes the graph.
+
+LangGraph resumes by running the whole node again, with any calls that it had already made.
+"""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Reading statutes in e-Gov's XML format into a table of articles."""
+"""Reading statutes in e-Gov's XML format into a table of articles: the main provisions, without ruby readings."""
 
 import re
 import unicodedata
