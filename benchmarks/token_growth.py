@@ -2,6 +2,7 @@
 
 A scripted model takes the same steps in both designs, so only the designs differ. Each prompt that they send is
 counted by SmolLM2's real tokenizer, in its ChatML template, with tools and their calls written as JSON.
+The corpus is made here, so that the figures move only with the designs. Every search fills its list of hits.
 """
 
 import json
@@ -11,10 +12,16 @@ from typing import Any
 
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
-from workload import ROOT, Say, ScriptedModel, StudyFolder, call
+from workload import Say, ScriptedModel, StudyFolder, call
 
 TOKENIZER = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json"))
 QUERIES = ["journal", "slots", "tool calling", "Slurm", "timeout", "digest", "server", "model name"]
+NOTE = (
+    "Note {number} on {topic}. The team went through last week's runs and wrote down what had changed since the "
+    "spring. Most of the work went as planned, but two jobs had to be started again after a machine ran out of disk "
+    "space. Nobody lost any results. The next step is to try the same settings on a larger set of questions, and to "
+    "compare the time and the cost with those of the first attempt."
+)
 
 
 def prompt_tokens(request: dict[str, Any]) -> int:
@@ -45,9 +52,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, ScriptedModel(script) as model:
         study = StudyFolder(Path(scratch), model.url).set(task="qa", questions=None, designs=["react", "rewoo"])
         study.write("q.csv", "id,question,answer\n" + "".join(f"{n},Look up {n} topics.,done\n" for n in range(1, 9)))
-        study.set(
-            questions={"path": "q.csv"}, corpus={"path": str(ROOT / "docs/reference.md")}, budget={"tokens": 10**6}
-        )
+        for index, topic in enumerate(QUERIES * 10):
+            study.write(f"notes/{index}.txt", NOTE.format(number=index, topic=topic))
+        study.set(questions={"path": "q.csv"}, corpus={"path": "notes"}, budget={"tokens": 10**6})
         episodes = study.run("gather_records").table("episodes")
     assert (episodes["tool_calls"] == episodes["question_id"].cast(int)).all()
     print("| tool steps | react | rewoo | ratio |\n|---|---|---|---|")

@@ -76,7 +76,7 @@ def test_one_sided_disagreement_at_the_margin_is_seldom_called_equivalent_at_any
 
 
 def test_the_bound_on_ten_losses_two_gains_and_288_ties():
-    """Worked by hand from the formula in docs/statistics.md."""
+    """Worked by hand from the formula in docs/methods.md."""
     losses = Moments.of(np.repeat([1.0, -1.0, 0.0], [10, 2, 288]), np.ones(300))
     assert upper_bound(losses, stats.norm.sf(2.5)) == pytest.approx(0.06503, abs=5e-6)
 

@@ -2,7 +2,7 @@
 
 A design is a *candidate* while it may still become the pick. It *runs* while it is one, or a candidate has yet to be
 *cleared* against it: shown to be better, or to lose less than the margin. The critical values of the looks come from
-the alpha spending of Lan and DeMets (1983). docs/statistics.md has the method.
+the alpha spending of Lan and DeMets (1983). docs/methods.md has the method.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
