@@ -34,7 +34,7 @@ class Results:
 
     @property
     def verdict(self) -> str:
-        """The headline and its reason, with each warning on a line of its own."""
+        """What to pick, what that gains and costs, how sure it is and what to do next; then a line for each warning."""
         return "\n".join([f"{self._verdict.headline} {self._verdict.reason}", *self._warnings])
 
     @property
@@ -66,15 +66,20 @@ class Results:
         return known.get(stem, Table(stem, {})).read(found[stem])
 
     def __repr__(self) -> str:
-        return "\n".join([*self._gate_lines, self.verdict])
+        found = self._verdict
+        answer = (f"{label}: {text}" for label, text in found.answer.items())
+        return "\n".join([*self._gate_lines, *(f"Warning: {text}" for text in self._warnings), found.headline, *answer])
 
     def _repr_html_(self) -> str:
+        def listed(points: dict[str, str]) -> str:
+            items = (f"<li><b>{html.escape(name)}:</b> {html.escape(text)}</li>" for name, text in points.items())
+            return f"<ul>{''.join(items)}</ul>"
+
         found = self._verdict
-        lines = [f"<p>{html.escape(text)}</p>" for text in (found.reason, *self._warnings)]
-        points = [f"<li><b>{html.escape(name)}:</b> {html.escape(text)}</li>" for name, text in found.points.items()]
-        gate = "".join(f"<p><b>{html.escape(text)}</b></p>" for text in self._gate_lines)
-        top = "".join(f"<p><small>{html.escape(text)}</small></p>" for text in self._about)
-        return f"{top}{gate}<h3>{html.escape(found.headline)}</h3>{''.join(lines)}<ul>{''.join(points)}</ul>"
+        first = "".join(f"<p><b>{html.escape(text)}</b></p>" for text in (*self._gate_lines, *self._warnings))
+        about = "".join(f"<p><small>{html.escape(text)}</small></p>" for text in self._about)
+        more = f"<details><summary>Behind the verdict</summary>{about}{listed(found.details)}</details>"
+        return f"{first}<h3>{html.escape(found.headline)}</h3>{listed(found.answer | found.notes)}{more}"
 
 
 def load(folder: str | PathLike[str] = ".") -> Results:

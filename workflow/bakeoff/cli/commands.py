@@ -187,6 +187,7 @@ def compare(
     waves: Annotated[bool, typer.Option("--waves", help="Replay the table as a study that stops early.")] = False,
     max_items: Annotated[int | None, typer.Option(help="With --waves: the most items; default all.", min=2)] = None,
     encoding: Encoding = None,
+    details: Annotated[bool, typer.Option("--details", help="Print every design and pair, and what was read.")] = False,
 ) -> None:
     """Statistics, a verdict and a report for another harness's logs, a table of outcomes, or studies' results."""
     from bakeoff.api.compare import compare
@@ -200,7 +201,7 @@ def compare(
     changes |= {"factors": factor or (), "scale": scale}
     changes |= {"cost_margin": cost_margin, "time_margin": time_margin, "require": _requirements(require or [])}
     results = compare(files, out, columns=columns, by=by or (), prices=prices, seed=seed, encoding=encoding, **changes)
-    print_summary(out)
+    print_summary(out, details)
     if results.gate:
         raise typer.Exit(results.gate["exit_code"])
 

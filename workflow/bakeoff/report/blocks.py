@@ -72,6 +72,27 @@ def tabulate(
     return [Table(title, list(filled), lines, frozenset(words), note, folded)]
 
 
+@dataclass(frozen=True)
+class Part:
+    """A piece of a text of limited length. The lowest rank gets room first, and rank 0 is never left out."""
+
+    text: str
+    rank: int = 0
+    name: str = ""
+    """What to call it, should it be left out."""
+    style: str = ""
+
+
+def fit(parts: Sequence[Part], room: int, size: Callable[[str], int]) -> tuple[list[Part], list[Part]]:
+    """Those that fit and those that do not, each in their order."""
+    kept = set()
+    for n, part in sorted(enumerate(parts), key=lambda entry: entry[1].rank):
+        if (needed := size(part.text)) <= room or not part.rank:
+            kept.add(n)
+            room -= needed
+    return [p for n, p in enumerate(parts) if n in kept], [p for n, p in enumerate(parts) if n not in kept]
+
+
 def text(column: str) -> Callable[[Row], str]:
     return lambda row: row[column] or ""
 

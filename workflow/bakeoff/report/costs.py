@@ -13,11 +13,7 @@ from bakeoff.report.results import ResultsFolder, on_shared, shared_means
 from bakeoff.study.prices import WRITE_FACTOR
 
 _TIMES = {"tokens": ("use", "as many tokens"), "money": ("cost", "as much"), "seconds": ("take", "as long")}
-_MORE = {
-    "tokens": ("more tokens", "fewer tokens"),
-    "money": ("more money", "less money"),
-    "seconds": ("more time", "less time"),
-}
+NOUNS = {"money": "cost", "tokens": "tokens", "seconds": "time"}
 
 
 def rank_of(results: ResultsFolder, design: str) -> str:
@@ -48,17 +44,40 @@ def cheaper_rivals(results: ResultsFolder) -> list[str]:
     return [name for name, ratio in ratios.items() if ratio is not None and ratio < 1]
 
 
-def price_of_the_lead(results: ResultsFolder, cheaper: Sequence[str]) -> str:
-    """What the pick gains over the best of the cheaper designs, and what that costs."""
+def runner_up(results: ResultsFolder) -> str | None:
+    """The rival that is likeliest to be within the margin of the best. One that is ruled out is no rival."""
     design = results.recommendation["design"]
-    leads = {name: sub(*shared_means(results, design, name)) for name in cheaper}
-    rival = min(leads, key=leads.__getitem__, default=None)
-    if rival is None or leads[rival] <= 0 or not (ratio := cost_ratio(results, design, rival)):
+    rivals = [name for name in results.contenders if name != design and not results.summary[name]["misses"]]
+
+    def merit(name: str) -> tuple[float, float]:
+        return results.chances.get(name, 0), sub(*shared_means(results, name, design))
+
+    return results.recommendation["runner_up"] or max(rivals, key=merit, default=None)
+
+
+def dearer(results: ResultsFolder, one: str, other: str) -> tuple[str, str] | None:
+    """Which of the two costs more, and how many times as much. It is never told the other way round."""
+    if not (ratio := cost_ratio(results, one, other)):
+        return None
+    return (one, say.times(ratio)) if ratio > 1 else (other, say.times(1 / ratio))
+
+
+def gain_and_cost(results: ResultsFolder) -> str:
+    design = results.recommendation["design"]
+    if (second := runner_up(results)) is None:
         return ""
-    return (
-        f"It scored {say.points(leads[rival])} points higher than {rival}{on_shared(results, design, rival)}, at "
-        f"{say.times(ratio)} times the {results.cost}."
-    )
+    lead = sub(*shared_means(results, design, second))
+    gap = f"{say.points(abs(lead))} points {'higher' if lead > 0 else 'lower'} than"
+    text = f"{design} scored {gap if say.points(lead) != '0.0' else 'as high as'} the runner-up, {second}"
+    text += f",{where}" if (where := on_shared(results, design, second)) else ""
+    if not (results.cost and (found := dearer(results, design, second))):
+        return f"{text}. Their costs cannot be compared."
+    (name, times), noun = found, NOUNS[results.cost]
+    if times == "1":
+        return f"{text}, at about the same {noun}."
+    if name == design:
+        return f"{text}, at {times} times the {noun}."
+    return f"{text}, {'but' if lead < 0 else 'and'} {second} takes {times} times the {noun}."
 
 
 def unit_note(results: ResultsFolder) -> str:
@@ -85,12 +104,6 @@ def _origin_of_prices(results: ResultsFolder) -> Iterator[str]:
 
 def _source_of_money(results: ResultsFolder) -> str:
     return "the given prices" if results.is_study or results.manifest.get("prices") else "the files that were read"
-
-
-def extra_cost(ratio: float) -> str:
-    """In percent, and without a sign."""
-    change = 100 * abs(ratio - 1)
-    return f"{say.number(change, int(change < 1))}%"
 
 
 def result_and_cost(results: ResultsFolder) -> str:
@@ -138,20 +151,6 @@ def _cheapest_by_money(results: ResultsFolder) -> str:
         f" Designs are ranked by money: {cheapest['design']} is the cheapest, although it takes more tokens than "
         f"{leanest['design']}."
     )
-
-
-def runner_up(results: ResultsFolder) -> str:
-    design, second = results.recommendation["design"], results.recommendation["runner_up"]
-    if second is None:
-        return ""
-    theirs, ours = shared_means(results, second, design)
-    lead = theirs - ours
-    gap = f"{say.points(abs(lead))} points {'higher' if lead > 0 else 'lower'}" if round(lead, 9) else "as high"
-    text = f"The runner-up is {second}, which scored {gap}"
-    if results.cost and (ratio := cost_ratio(results, second, design)) is not None and ratio != 1:
-        more, less = _MORE[results.cost]
-        text += f" and took {extra_cost(ratio)} {more if ratio > 1 else less}"
-    return f"{text}{on_shared(results, second, design)}."
 
 
 def unknown_costs(results: ResultsFolder) -> Iterator[str]:

@@ -9,8 +9,9 @@ from bakeoff.core.metrics import GOLD_READ
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, ITEMS, Columns, Section, Table, cell, interval, places, tabulate, text
-from bakeoff.report.costs import cost_ratio, extra_cost, unit_note
+from bakeoff.report.costs import cost_ratio, dearer, runner_up, unit_note
 from bakeoff.report.results import ResultsFolder, shared_means, turned_by_precise
+from bakeoff.study.analysis_plan import FEWEST_LABELLED
 
 _TENTHS = partial(say.number, digits=1)
 _HUNDREDTHS = partial(say.number, digits=2)
@@ -59,15 +60,43 @@ def _has_labels(results: ResultsFolder) -> bool:
     return bool(results.outcomes.filter(**results.headline).select("human").count().collect().item())
 
 
-def brief_summary(results: ResultsFolder) -> list[Table]:
-    columns = {name: write for name, write in _overview(results, results.headline).items() if name != "Grounded"}
-    return tabulate("Designs", results.summary.values(), DESIGN, columns)
+def ranked(results: ResultsFolder) -> list[str]:
+    """The named design, its runner-up, and the others by their chance. Floors and those ruled out come last."""
+    first = (results.recommendation["design"], runner_up(results))
+
+    def rank(name: str) -> tuple[float, ...]:
+        row = results.summary[name]
+        last = name in results.floors, bool(row["misses"])
+        return *last, name != first[0], name != first[1], -results.chances.get(name, 0), -row["accuracy"]
+
+    return sorted(results.summary, key=rank)
 
 
 def summary(results: ResultsFolder) -> list[Table]:
+    """The verdict's one table."""
+    has_money = any(results.summary[name]["money_mean"] is not None for name in results.contenders)
+    columns = {
+        **(ITEMS if results.in_waves else {}),
+        **_accuracy(results, results.headline),
+        **(_of_a_thousand(results) if has_money else {}),
+        **({} if has_money and results.cost != "tokens" else {"Tokens": cell("tokens_mean", say.number)}),
+        "Seconds": cell("seconds_mean", _HUNDREDTHS),
+        "Chance": cell("chance", say.chance),
+    }
+    floors = [name for name in results.floors if name in results.summary]
+    notes = {
+        f"Chance is that of being within {say.margin(results.plan)} of the best.": results.chances,
+        "Tokens and seconds are the means of an episode.": results.has_tokens,
+        results.own_items.strip(): results.items_differ,
+        f"The floor, which calls no model and is never recommended: {say.listed(floors)}.": floors,
+    }
+    note = " ".join(sentence for sentence, applies in notes.items() if applies)
+    return tabulate("Designs", map(results.summary.__getitem__, ranked(results)), DESIGN, columns, note, folded=False)
+
+
+def _every_measure(results: ResultsFolder) -> list[Table]:
     added = results.panels.summary_columns(results)
     rows = [row | {c.heading: c.shares.get(design) for c in added} for design, row in results.summary.items()]
-    floors = [name for name in results.floors if name in results.summary]
     notes = {
         f"Intervals are by item.{results.own_items}": True,
         "Labels correct only whether an answer is right, and no other measure.": results.labelled
@@ -83,12 +112,11 @@ def summary(results: ResultsFolder) -> list[Table]:
         ),
         unit_note(results): results.cost == "money" and not results.currency,
         **{text: rows[0].get(f"{name}_mean") is not None for name, text in results.panels.meanings.items()},
-        f"The floor, which calls no model and is never recommended: {say.listed(floors)}.": floors,
         **{column.footnote: True for column in added},
     }
     note = " ".join(sentence for sentence, applies in notes.items() if applies)
     columns = _overview(results, results.headline, {c.heading: cell(c.heading, say.percent) for c in added})
-    return tabulate("Designs", rows, DESIGN, columns, note, folded=False)
+    return tabulate("Every measure", rows, DESIGN, columns, note)
 
 
 def accuracy_section(results: ResultsFolder) -> Section:
@@ -130,6 +158,7 @@ def accuracy_section(results: ResultsFolder) -> Section:
     started = " An agent that is a command has its start-up in its seconds; imports count for no other design."
     started *= bool(results.as_shipped)
     found = [
+        *_every_measure(results),
         *tabulate("Accuracy in full", rows, DESIGN, intervals, why),
         *tabulate("Tokens and calls", rows, DESIGN, costs, methods + few),
         *tabulate("Money and latency", rows, DESIGN, bills, (unit_note(results) + few + started).strip()),
@@ -282,14 +311,18 @@ def _figures(results: ResultsFolder) -> Iterator[tuple[str, str]]:
         )
     if results.labelled is not None:
         yield "Labelled items", say.number(results.labelled)
-    if needed := pick["labels_needed"]:
+    if 0 < (results.labelled or 0) < FEWEST_LABELLED:
+        yield "Labelled items that a pick needs", say.number(FEWEST_LABELLED)
+        yield "More items to label, at least", say.number(FEWEST_LABELLED - pick["labelled"])
+    elif needed := pick["labels_needed"]:
         yield "More items to label", say.number(needed - pick["labelled"])
     if results.labelled:
         yield (
             "Batches of labels among which alpha is shared",
             say.number(max(pick["batches_planned"], pick["batches_taken"])),
         )
-    if pick["items_needed"] is not None:
+    # A gate counts the items for its own question, and two counts would read as one at odds with itself.
+    if pick["items_needed"] is not None and not results.manifest.get("gate"):
         yield "Items so far", say.number(results.items(design))
         more = pick["items_needed"] - results.items(design)
         chance = ", with all labelled, for an 80%" if results.labelled else " for a 90%"
@@ -317,13 +350,9 @@ def _beside_the_pick(results: ResultsFolder) -> list[Table]:
         items, ratio = min(map(results.items, (design, pick))), cost_ratio(results, design, pick)
         return {"design": design, "items": items, "theirs": theirs, "ours": ours, "lead": theirs - ours, "ratio": ratio}
 
-    def extra(row: Row) -> str:
-        return (
-            "" if row["ratio"] in (None, 1) else f"{extra_cost(row['ratio'])} {'more' if row['ratio'] > 1 else 'less'}"
-        )
-
-    def dearer(row: Row) -> str:
-        return f"{say.times(1 / row['ratio'])} times as much" if row["ratio"] and row["ratio"] < 1 else ""
+    def which(row: Row) -> str:
+        found = dearer(results, pick, row["design"])
+        return "{}, {} times".format(*found) if found and found[1] != "1" else ""
 
     numbers: Columns = {
         "Shared items": cell("items", say.number),
@@ -331,8 +360,7 @@ def _beside_the_pick(results: ResultsFolder) -> list[Table]:
         f"Score of {pick}": cell("ours", say.percent),
         "Its lead, points": cell("lead", say.gap),
         f"Times the {results.cost}": cell("ratio", say.ratio),
-        "That is": extra,
-        f"{pick} takes": dearer,
+        "The dearer": which,
     }
     rows = [beside(design) for design in results.summary if design != pick]
     note = f"Scores are {results.measure}, on the items that both ran."

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from bakeoff.report import designs, health, pairs, preregistration, waves
 from bakeoff.report import wording as say
 from bakeoff.report.about import about, setups_section, sources_section
-from bakeoff.report.blocks import Figure, Section, Table
+from bakeoff.report.blocks import Figure, Part, Section, Table, fit
 from bakeoff.report.factors import factors_section
 from bakeoff.report.gate import GateSummary, gate_summary
 from bakeoff.report.judge import judge_section
@@ -120,29 +120,47 @@ def gate_as_markdown(gate: GateSummary, alarms: Sequence[str]) -> str:
     return _LINKED.sub(rf"\g<0>{_WORD_JOINER}", "\n\n".join(parts)) + "\n"
 
 
-def _parts(document: Document) -> Iterator[str]:
+_MOST_WORDS = 2400
+_WARNING, _TOP, _OPEN, _CAPTION, _FOLDED = range(1, 6)
+
+
+def _points(points: dict[str, str]) -> str:
+    return "\n".join(f"- **{label}:** {escape(text)}" for label, text in points.items())
+
+
+def _table_part(table: Table, under: str = "") -> Part:
+    """Among tables of one kind the short go first, so that one of all pairs does not crowd out ten others."""
+    text = "\n\n".join(filter(None, _tables([table], under)))
+    return Part(text, _FOLDED + len(text) if table.folded else _OPEN, table.title)
+
+
+def _parts(document: Document) -> Iterator[Part]:
     verdict = document.verdict
-    yield f"# {escape(document.name)}"
-    yield escape(" · ".join(document.facts))
-    yield escape(document.note)
-    yield from map(escape, document.about)
+    yield from map(Part, (f"# {escape(document.name)}", escape(" · ".join(document.facts)), escape(document.note)))
     if document.gate:
-        yield from ("## Gate", *_gate(document.gate), escape(document.gate.beside_the_verdict))
-    yield "## Verdict"
-    yield f"**{escape(verdict.headline)}** {escape(verdict.reason)}"
-    yield from (f"> **Warning:** {escape(warning)}" for warning in document.warnings)
-    yield "\n".join(f"- **{label}:** {escape(text)}" for label, text in verdict.points.items())
-    yield from _tables([*document.summary, *document.grounds], "")
+        yield from map(Part, ("## Gate", *_gate(document.gate), escape(document.gate.beside_the_verdict)))
+    yield Part("## Verdict")
+    yield from (Part(f"> **Warning:** {escape(text)}", _WARNING, "Further warnings") for text in document.warnings)
+    yield from map(Part, (f"**{escape(verdict.headline)}**", _points(verdict.answer), *_tables(document.summary, "")))
+    yield Part(_points(verdict.notes), _TOP, "Notes on the verdict")
+    yield from map(Part, ("## Behind the verdict", *map(escape, document.about)))
+    yield Part(_points(verdict.details), _TOP, "Details of the verdict")
+    yield from map(_table_part, document.grounds)
     for section in document.sections:
-        yield f"## {escape(section.title)}"
-        yield from map(escape, section.paragraphs)
+        yield Part(f"## {escape(section.title)}")
+        yield from (Part(escape(paragraph), _OPEN, section.title) for paragraph in section.paragraphs)
         for figure in section.figures:
-            yield f"![{escape(figure.title)}](figures/{figure.name}.png)"
-            yield escape(figure.caption)
-        yield from _tables(section.tables, section.title)
-    yield "The episodes and the manifest are in [report.html](report.html)."
-    yield escape(document.credit)
+            image = f"![{escape(figure.title)}](figures/{figure.name}.png)"
+            yield Part(f"{image}\n\n{escape(figure.caption)}", _CAPTION, figure.title)
+        yield from (_table_part(table, section.title) for table in section.tables)
 
 
 def as_markdown(document: Document) -> str:
-    return "\n\n".join(filter(None, _parts(document))) + "\n"
+    """The verdict, and as much of the rest as fits in some 2,500 words. report.html has it all."""
+    kept, left_out = fit(list(_parts(document)), _MOST_WORDS, lambda text: len(text.split()))
+    texts = [part.text for part in kept if part.text]
+    texts = [a for a, b in zip(texts, [*texts[1:], "## "], strict=True) if not a[:3] == b[:3] == "## "]
+    names = [f"“{escape(name)}”" for name in dict.fromkeys(part.name for part in left_out)]
+    more = f" So are {say.listed(names, 10)}." if len(names) > 1 else "".join(f" So is {name}." for name in names)
+    texts += [f"The episodes and the manifest are in [report.html](report.html).{more}", escape(document.credit)]
+    return "\n\n".join(filter(None, texts)) + "\n"

@@ -7,9 +7,9 @@ from bakeoff.core.metrics import COST_RATIOS
 from bakeoff.core.tables import FACTORS, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import ITEMS, Section, cell, interval, places, tabulate, text
+from bakeoff.report.costs import NOUNS
 from bakeoff.report.results import ResultsFolder
 
-NOUNS = {"money": "cost", "tokens": "tokens", "seconds": "time"}
 _VERDICTS = {"equivalent": "within the margin", "inconclusive": "cannot tell"}
 
 

@@ -51,7 +51,8 @@ from bakeoff.report.canvas import (
     wrap,
     write,
 )
-from bakeoff.report.factors import NOUNS, by_factor, timing_caution
+from bakeoff.report.costs import NOUNS
+from bakeoff.report.factors import by_factor, timing_caution
 from bakeoff.report.results import CAPTIONS, ResultsFolder
 from bakeoff.report.waves import stop_reason
 

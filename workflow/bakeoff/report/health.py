@@ -241,12 +241,14 @@ def _doubt(results: ResultsFolder) -> tuple[str, str] | None:
     pick = results.recommendation
     design, other = pick["design"], pick["alternative"]
     if pick["doubt"] == "model_changed":
-        remedy = "Name a fixed version of it in the config, and run again."
-        return "the episodes were not all measured on the same model", " ".join([*model_changes(results), remedy])
+        return "the episodes were not all measured on the same model", " ".join(model_changes(results))
     if pick["doubt"] == "spoiled":
         met = {row["kind"] for row in results.health}
         what = "are missing" if met & set(MAY_COST_A_RIGHT_ANSWER) <= {"missing"} else "the set-up spoiled"
         result = "no design would be established" if other == design else f"the choice would be {other}"
+        if results.in_waves:
+            # The designs would have stopped elsewhere, and items that were never run would have decided.
+            result = "the waves might have ended otherwise"
         return (
             f"the choice of {design} rests on episodes that {what}",
             f"Had they gone against {design}, {result}.",

@@ -125,14 +125,13 @@ def more_labels(results: ResultsFolder) -> str:
     if not have:
         return f"Label {say.count(needed, 'item')} to check the judge; more may be needed. {how}"
     if have < FEWEST_LABELLED:
-        guess = f" At a rough guess, {needed - have:,} more would settle the pick." if needed else ""
-        return f"Label at least {say.count(FEWEST_LABELLED - have, 'more item')}.{guess} {how}"
+        return f"Label at least {say.count(FEWEST_LABELLED - have, 'more item')}. {how}"
     if pick["doubt"] == "labels_not_random" or not (needed or pick["items_needed"]):
         return ""
     if needed:
         text = f"About {say.count(needed - have, 'more labelled item')}, on top of these {have:,}, {settles}"
     else:
-        text = f"There are {items:,} items. About {pick['items_needed']:,} in all, each labelled, {settles}"
+        text = f"About {say.count(pick['items_needed'] - items, 'more item')}, with all labelled, {settles}"
     if not results.is_study:
         text += " That is a further batch, so count it in the plan's label_batches."
     elif pick["batches_taken"] >= pick["batches_planned"]:

@@ -75,8 +75,6 @@ def _method(results: ResultsFolder) -> str:
         return f"{text} Alpha is also shared among the batches of labels."
     if any(pair["p_bound"] for pair in results.pairs):
         text += " Where repeats or items are too unequal for that test alone, p is at least that of a t test with skew."
-    if not results.recommendation["established"]:
-        text += " More items: for 80% power in that pair, at a gap equal to the margin."
     return text
 
 
@@ -120,8 +118,6 @@ def pairs_section(results: ResultsFolder) -> Section:
     rows = sorted(results.pairs, key=lambda pair: pair not in results.main_pairs)
     relative = _RELATIVE if results.panels.shows_relative_gap or results.plan["metric"] != "correct" else {}
     verdicts = {**_gap_columns(results.in_waves), **relative, **ADJUSTED_P}
-    if not results.recommendation["established"]:
-        verdicts["More items"] = lambda pair: say.number(say.more_items(pair))
     tests = {
         "Won": cell("only_b", say.number),
         "Lost": cell("only_a", say.number),

@@ -1,29 +1,32 @@
-"""What the terminal shows at the end."""
+"""What the terminal shows at the end: the verdict on one screen, or with `details` all that is behind it."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
 from bakeoff.report import wording as say
 from bakeoff.report.about import about, what_was_read
-from bakeoff.report.blocks import Table
-from bakeoff.report.designs import brief_summary
-from bakeoff.report.factors import by_factor
+from bakeoff.report.blocks import Part, Table, fit
+from bakeoff.report.designs import summary
 from bakeoff.report.gate import gate_summary
 from bakeoff.report.health import shortened
 from bakeoff.report.pairs import brief_pairs
-from bakeoff.report.requirements import ruled_out
 from bakeoff.report.results import ResultsFolder, one_line
-from bakeoff.report.verdict import verdict
+from bakeoff.report.verdict import Verdict, verdict
 from bakeoff.report.waves import stops_table
 
-_LOG_WIDTH = 200
-_LEADERS = 4
-_LEFT_TO_THE_REPORT = ("Result and cost", "Besides their graphs", "Settled", "Still open", "The test")
+_LINES, _COLUMNS, _LOG_WIDTH = 30, 100, 200
+_LONGEST, _WIDEST_NAME = 5, 48
+"""The lines of a paragraph, and the columns to which a table pads a name."""
+_FIRST_WARNINGS, _GATE, _LEADERS, _WARNINGS, _NOTES, _REST = range(1, 7)
+_FEW = 3
 
 
 def _grid(table: Table) -> Grid:
@@ -35,60 +38,89 @@ def _grid(table: Table) -> Grid:
     return grid
 
 
-def _leaders(results: ResultsFolder) -> list[Table]:
-    """The pick, and the most accurate of the designs that ran longest. One that is ruled out does not lead."""
-    (table,), pick = brief_summary(results), results.recommendation["design"]
-    rows = dict(zip(results.summary, table.rows, strict=True))
-    missed = ruled_out(results)
-    left = [name for name in results.contenders if name not in missed]
-    ranked = sorted(left or missed, key=lambda n: (n != pick, -results.items(n), -results.summary[n]["accuracy"]))
-    # The columns up to the first of cost, so that a long name has room on its line.
-    costs = (n for n, heading in enumerate(table.headings, 1) if heading.startswith(("Cost", "Seconds", "Tokens")))
-    width = next(costs, len(table.headings))
-    shown = [rows[name][:width] for name in ranked[:_LEADERS]]
-    title = f"{say.count(len(shown), 'leading design')} of {len(rows)}"
-    return [replace(table, title=title, headings=table.headings[:width], rows=shown)]
+def _wrapped(text: str) -> list[str]:
+    return [line.plain for line in Text(text).wrap(Console(), _COLUMNS)]
 
 
-def print_summary(out: Path) -> None:
+def _height(text: str) -> int:
+    return len(_wrapped(text))
+
+
+def _paragraph(text: str) -> str:
+    lines = _wrapped(text := one_line(text))
+    return text if len(lines) <= _LONGEST else f"{''.join(lines[: _LONGEST - 1]).rstrip()} …"
+
+
+def _lines(table: Table) -> list[str]:
+    """The headings, and then the rows. No cell is cut or folded, so a number stays whole."""
+    rows = [list(map(one_line, row)) for row in (table.headings, *table.rows)]
+    widths = [min(max(map(cell_len, column)), _WIDEST_NAME) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, heading: str, width: int) -> str:
+        space = " " * (width - cell_len(cell))
+        return cell + space if heading in table.words else space + cell
+
+    return ["  ".join(map(padded, row, table.headings, widths)).rstrip() for row in rows]
+
+
+def _rows(table: Table, rank: int, noun: str) -> Iterator[Part]:
+    headings, *rows = _lines(table)
+    yield Part(f"\n{headings}", style="bold")
+    for n, row in enumerate(rows):
+        yield Part(row, 0 if not n else rank if n <= _FEW else _REST, noun)
+
+
+def _verdict(results: ResultsFolder, found: Verdict) -> Iterator[Part]:
+    for n, warning in enumerate([*found.alarms, *map(shortened, results.warnings)]):
+        yield Part(f"Warning: {warning}", _FIRST_WARNINGS if n < _FEW else _WARNINGS, "warning", "yellow")
+    if note := results.manifest.get("note"):
+        yield Part(note, _FIRST_WARNINGS, "note", "dim")
+    yield Part(found.headline, style="bold")
+    yield from (Part(f"{label}: {text}") for label, text in found.answer.items())
+
+
+def _table(results: ResultsFolder) -> Iterator[Part]:
+    (table,) = summary(results)
+    yield from _rows(table, _LEADERS, "design")
+    items = (
+        "each design's own items" if results.items_differ else say.count(results.items(results.contenders[0]), "item")
+    )
+    chance = f" Chance is that of being within {say.margin(results.plan)} of the best." * bool(results.chances)
+    yield Part(f"On {items} ({one_line(say.place(results.headline))}).{chance}", style="dim")
+
+
+def _gate(results: ResultsFolder) -> Iterator[Part]:
+    """It comes last, where the log of a CI job ends."""
+    if gate := gate_summary(results):
+        yield from _rows(gate.table, _GATE, "gated design")
+        yield from (Part(f"- {one_line(sentence)}", _NOTES, "note") for sentence in (gate.scope, *gate.broke))
+        for n, sentence in enumerate(gate.reasons):
+            yield Part(f"- {one_line(sentence)}", _GATE if n < _FEW else _NOTES, "note")
+        yield Part(one_line(gate.headline), style="bold")
+
+
+def print_summary(out: Path, details: bool = False) -> None:
     results, console = ResultsFolder(out), Console()
-    if not console.is_terminal:
-        console.width = _LOG_WIDTH
+    console.width = min(console.width, _COLUMNS) if console.is_terminal else _LOG_WIDTH
 
-    def line(text: str = "", style: str = "") -> None:
-        console.print(Text(one_line(text), style), soft_wrap=True)
+    def show(part: Part) -> None:
+        console.print(Text(part.text, part.style), soft_wrap=not console.is_terminal)
+
+    def prose(parts: Iterator[Part]) -> list[Part]:
+        return [replace(part, text=(one_line if details else _paragraph)(part.text)) for part in parts]
 
     found = verdict(results)
-    # A sweep has too many designs and pairs for a screen, and its factors say more.
-    is_brief = bool(by_factor(results)) and len(results.summary) > _LEADERS
-    for paragraph in about(results)[: 1 if is_brief else None]:
-        line(paragraph, "dim")
-    for table in () if is_brief else what_was_read(results):
-        line(table.title, "bold")
-        console.print(_grid(table))
-    line()
-    for warning in results.warnings:
-        line(f"Warning: {shortened(warning)}", "yellow")
-    if note := results.manifest.get("note"):
-        line(note, "dim")
-    line(found.headline, "bold")
-    line(found.reason)
-    for alarm in found.alarms:
-        line(alarm, "bold yellow")
-    for label, point in found.points.items():
-        if not (is_brief and label in _LEFT_TO_THE_REPORT):
-            line(f"- {point}")
-    for table in (
-        _leaders(results) if is_brief else (*brief_pairs(results), *brief_summary(results), *stops_table(results))
-    ):
-        line()
-        line(f"{table.title} ({say.place(results.headline)})", "bold")
-        console.print(_grid(table))
-    line()
-    line(f"Report: {out / 'report.html'}")
-    if gate := gate_summary(results):
-        line()
-        console.print(_grid(gate.table))
-        for sentence in (gate.scope, *gate.broke, *gate.reasons):
-            line(f"- {sentence}")
-        line(gate.headline, "bold")
+    notes = (Part(f"- {text}", _NOTES, "note") for text in (found.points if details else found.notes).values())
+    report = Part(f"Report: {one_line(str(out / 'report.html'))}")
+    parts = [*prose(_verdict(results, found)), *_table(results), *prose(notes), report, *_gate(results)]
+    kept, left_out = (parts, []) if details else fit(parts, _LINES - 1, _height)
+    for part in kept:
+        if part is report and left_out:
+            counts = [say.count(n, f"more {name}") for name, n in Counter(part.name for part in left_out).items()]
+            show(Part(f"The report has {say.listed(counts)}.", style="yellow" if "warning" in counts[0] else "dim"))
+        if part is report and details:
+            for table in (*brief_pairs(results), *stops_table(results), *what_was_read(results)):
+                show(Part(f"\n{table.title}", style="bold"))
+                console.print(_grid(table))
+            show(Part("\n".join(["", *map(one_line, about(results))]), style="dim"))
+        show(part)

@@ -1,12 +1,13 @@
-"""The verdict in plain sentences: what to pick, how it stands to the floor and its rivals, and what is still open."""
+"""The verdict in plain sentences: what to pick, what that gains and costs, how sure it is, and what to do next."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bakeoff.core.metrics import PASSED
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 from bakeoff.report.about import what_differs
-from bakeoff.report.costs import cheaper_rivals, price_of_the_lead, rank_of, result_and_cost, runner_up, unknown_costs
+from bakeoff.report.costs import cheaper_rivals, gain_and_cost, rank_of, result_and_cost, runner_up, unknown_costs
 from bakeoff.report.factors import factors_sentence
 from bakeoff.report.health import health_alarms, why_not_robust
 from bakeoff.report.judge import judge_sentences, more_labels
@@ -81,6 +82,8 @@ def _settled_pairs(results: ResultsFolder) -> str:
         sentences.append(f"In all, {sum(map(len, beaten.values())):,} pairs have a winner.")
     if equivalent := [say.pair_name(pair) for pair in results.main_pairs if pair["verdict"] == "equivalent"]:
         sentences.append(f"Equivalent within {say.margin(results.plan)}: {_listed(equivalent)}.")
+        if not results.recommendation["established"]:
+            sentences.append("That is each pair by itself; a pick must pass a stricter test, against all its rivals.")
     text = " ".join(sentences)
     return f"By the judge's grades alone: {text}" if text and results.labelled == 0 else text
 
@@ -119,14 +122,31 @@ _FEW_ITEMS, _LIKELY = 30, 0.8
 _UNCHECKED = "An earlier bakeoff made these results, and did not check whether the pick is robust. Run or rescore them."
 
 
+_IN_VIEW = ("Requirements", "Factors", "The judge", "The scorer", "Other conditions", "Waves", "Health")
+
+
 @dataclass(frozen=True)
 class Verdict:
-    """`alarms` are what the reader must see before acting on the headline."""
+    """`alarms` come first, then the headline and the `answer`. `points` add to that, after the table."""
 
     headline: str
-    reason: str
+    answer: dict[str, str]
     alarms: list[str]
     points: dict[str, str]
+
+    @property
+    def reason(self) -> str:
+        return " ".join(self.answer.values())
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """The points that stay in view."""
+        return {label: text for label, text in self.points.items() if label in _IN_VIEW}
+
+    @property
+    def details(self) -> dict[str, str]:
+        """The points that are a click or a flag away."""
+        return {label: text for label, text in self.points.items() if label not in _IN_VIEW}
 
 
 def verdict(results: ResultsFolder) -> Verdict:
@@ -142,8 +162,8 @@ def verdict(results: ResultsFolder) -> Verdict:
         "Against the floor": " ".join(floor.sentence for floor in floors if not floor.headline),
         "Settled": "" if is_void else _settled_pairs(results),
         "Still open": _open_pairs(results),
-        "To settle it": _more_items(results) if results.labelled is None else more_labels(results),
         "Other conditions": conditions_sentence(results),
+        "Waves": waves_sentence(results),
         "The test": _cautious_test(results),
         "Health": "" if results.has_health else _UNCHECKED,
         "Preregistration": _standing(results),
@@ -157,8 +177,14 @@ def verdict(results: ResultsFolder) -> Verdict:
         *(floor.sentence for floor in floors if floor.headline),
         *_rankings(results),
     ]
-    headline = _headline(results, next((floor.headline for floor in floors if floor.headline), ""))
-    return Verdict(headline, _reason(results), alarms, {label: text for label, text in points.items() if text})
+    floor = next((floor.headline for floor in floors if floor.headline), "")
+    answer = {
+        "Gain and cost": "" if has_no_pick else gain_and_cost(results),
+        "How sure": "So there is no pick." if has_no_pick else _how_sure(results),
+        "Next": _next_step(results, bool(floor), bool(alarms or results.warnings)),
+    }
+    answer, points = ({label: text for label, text in part.items() if text} for part in (answer, points))
+    return Verdict(_headline(results, floor), answer, alarms, points)
 
 
 def _headline(results: ResultsFolder, floor: str) -> str:
@@ -172,7 +198,8 @@ def _headline(results: ResultsFolder, floor: str) -> str:
     elif results.nothing_right:
         finding = f"No design{' that calls a model' if results.floors else ''} got a question right{also}."
     elif not pick["established"]:
-        finding = f"On these data, no design is established{also}."
+        bet = f"{pick['design']} is the best bet, but no" if results.chances else "On these data, no"
+        finding = f"{bet} design is established{also}."
     elif why_not_robust(results):
         finding = f"Besides, {floor}." if floor else ""
     else:
@@ -180,75 +207,103 @@ def _headline(results: ResultsFolder, floor: str) -> str:
     return f"Not robust: {why[0]}. {finding}".strip() if (why := why_not_robust(results)) else finding
 
 
-def _reason(results: ResultsFolder) -> str:
+def _how_sure(results: ResultsFolder) -> str:
     pick, why = results.recommendation, why_not_robust(results)
     design, sentences = pick["design"], [why[1]] if why else []
     if len(results.contenders) == 1:
         kind = "design here" if len(results.summary) == 1 else "design here that calls a model"
-        return " ".join([*sentences, f"{design} is the only {kind}, so this report describes it and makes no choice."])
-    if results.nothing_right:
-        sentences.append("So there is no pick. Read the episodes, and check the scorer and the gold answers.")
-        return " ".join(filter(None, [*sentences, waves_sentence(results)]))
-    margin, left = say.margin(results.plan), len(results.contenders) - len(ruled_out(results))
-    meet = "meet the requirements and " * bool(results.plan.get("require"))
-    if not left:
-        return " ".join(filter(None, [*sentences, "So there is no pick.", waves_sentence(results)]))
-    if left == 1:
+        sentences.append(f"{design} is the only {kind}, so this report describes it and makes no choice.")
+    elif len(results.contenders) - len(ruled_out(results)) == 1:
         sentences.append(f"{design} is the only design that the requirements do not rule out.")
-        sentences.append("It is shown to meet them." * (not results.summary[design]["may_miss"]))
+        sentences.append(f"It is {'not yet ' * bool(results.summary[design]['may_miss'])}shown to meet them.")
         sentences.append("It got no question right." * (pick["doubt"] == "nothing_right"))
-    elif not pick["established"]:
-        # In waves a design may be clear of its rivals, and still wait for a cheaper one to be decided.
-        if not why and not results.in_waves:
-            sentences.append(
-                f"No design is shown to {meet}be better than, or within {margin} of, all its rivals at once."
-            )
-        sentences.append(_advice(results))
+    elif pick["established"]:
+        basis = "By the judge's grades, " if results.labelled == 0 else "As scored, "
+        sentences.append(basis * bool(why) + _what_is_shown(results))
     else:
-        others = "every other that calls a model" if results.floors else "every other"
-        others = "every other that is not ruled out" if ruled_out(results) else others
-        shown = f"shown to {meet}be within {margin} of, or better than, {others}"
-        if len(cheaper := cheaper_rivals(results)) == len(results.contenders) - 1:
-            claim = f"{design} is {shown}, and no {'faster' if results.cost == 'seconds' else 'cheaper'} design is."
-        else:
-            claim = f"{design} is the {rank_of(results, design)} {shown}."
-        basis = "By the judge's grades" if results.labelled == 0 else "As scored"
-        sentences += [f"{basis}, {claim}" if why else claim, price_of_the_lead(results, cheaper)]
+        sentences.append(_advice(results))
     if loss := pick["max_loss"]:
-        sentences.append(
-            f"It may lose up to {say.points(loss)} points of {results.measure}, against {pick['loss_against']}."
-        )
-    return " ".join(filter(None, [*sentences, runner_up(results), waves_sentence(results)]))
+        sentences.append(f"It may be up to {say.points(loss)} points behind {pick['loss_against']}.")
+    return " ".join(filter(None, sentences))
+
+
+def _what_is_shown(results: ResultsFolder) -> str:
+    design = results.recommendation["design"]
+    meet = "meet the requirements and " * bool(results.plan.get("require"))
+    others = "that is not ruled out" if ruled_out(results) else "that calls a model" * bool(results.floors)
+    shown = f"shown to {meet}lose less than {say.margin(results.plan)} to any other design {others}".strip()
+    if not cheaper_rivals(results):
+        return f"{design} is {shown}."
+    cheaper = {"seconds": "faster design", "tokens": "design with fewer tokens"}.get(
+        results.cost or "", "cheaper design"
+    )
+    return f"{design} is {shown}, and no {cheaper} is."
 
 
 def _advice(results: ResultsFolder) -> str:
-    design, margin = results.recommendation["design"], say.margin(results.plan)
-    if not results.chances:
+    design, margin, chances = results.recommendation["design"], say.margin(results.plan), results.chances
+    if not chances:
         return f"An earlier bakeoff named {design}, by a rule that is no longer used: run or rescore for advice."
-    own = results.chances[design]
-    likeliest = sorted(results.chances, key=lambda name: -results.chances[name])
-    if own < _LIKELY and design == likeliest[0]:
-        rank = "likeliest"
-    else:
-        rank = f"{rank_of(results, design)} that is {'likely' if own >= _LIKELY else 'nearly as likely as any'}"
-    among = " that is not ruled out" * (len(results.chances) < len(results.contenders))
-    rivals = [f"{say.chance(results.chances[name])} for {name}" for name in likeliest if name != design]
-    claim = f"the {rank} to be within {margin} of the best{among}: its chance"
-    if any(results.summary[name]["may_miss"] for name in results.chances):
-        claim = f"the best bet, given the requirements. Its chance to be within {margin} of the best{among}"
-    return f"If you must choose now, {design} is {claim} is {say.chance(own)}, against {say.listed(rivals, 4)}."
+    own, best = chances[design], f"within {margin} of the best"
+    best += " that is not ruled out" * (len(chances) < len(results.contenders))
+    second = runner_up(results)
+    chance = say.chance(own) + (f", against {say.chance(chances[second])} for {second}" if second in chances else "")
+    if any(results.summary[name]["may_miss"] for name in chances):
+        return f"{design} is the best bet, given the requirements. Its chance to be {best} is {chance}."
+    if own == max(chances.values()):
+        return f"{design} is the likeliest to be {best}: its chance is {chance}."
+    likely = "likely" if own >= _LIKELY else "nearly as likely as any"
+    return f"{design} is the {rank_of(results, design)} that is {likely} to be {best}: its chance is {chance}."
+
+
+_REMEDIES = {
+    "model_changed": "Name a fixed version of the model in the config, and run again.",
+    "spoiled": "Mend what the warnings name, and run those episodes again.",
+    "replay_mismatch": "Make the tools repeatable, and run again.",
+    "nothing_right": "Read the episodes, and check the scorer and the gold answers.",
+    "unknown_cost": "Meter or fill in the missing cost, and run again.",
+    "no_prices": "Give every model's prices, and run again.",
+    "labels_not_random": "Draw the items by lot, and label all their answers.",
+    "extra_batches": "Confirm the result on new items, with the batches of labels planned beforehand.",
+}
+
+
+def _next_step(results: ResultsFolder, floor_holds: bool, has_warnings: bool) -> str:
+    """One thing: first what makes the scores unsound, then what leaves the pick open."""
+    pick, design = results.recommendation, results.recommendation["design"]
+    if remedy := _REMEDIES.get("nothing_right" if results.nothing_right else pick["doubt"]):
+        return remedy
+    if gate := results.manifest.get("gate"):
+        if gate["outcome"] == PASSED:
+            return "The gate passed, so the change may go in."
+        return "Hold the change back until the gate passes."
+    if len(ruled_out(results)) == len(results.contenders):
+        return "Relax a requirement, or try a design that is cheaper or faster."
+    if results.labelled is not None and (labels := more_labels(results)):
+        return labels
+    if results.summary[design]["may_miss"]:
+        return f"Measure {design} on more items, with none missing, to see whether it meets the requirements."
+    if len(results.contenders) == 1:
+        return "Add a second design, to have something to compare."
+    if not pick["established"]:
+        return _more_items(results)
+    if floor_holds:
+        return "Check whether you need a model at all."
+    if results.headline["split"] != "test":
+        return "Confirm it on the test split."
+    return f"Read the warnings, and if none stands in the way, ship {design}." if has_warnings else f"Ship {design}."
 
 
 def _more_items(results: ResultsFolder) -> str:
     pick = results.recommendation
     if pick["items_needed"] is None:
-        return ""
-    have = results.summary[pick["design"]]["items"]
+        return "Run a larger study, or take the best bet if you can bear what it may lose."
+    have = results.items(pick["design"])
     text = (
-        f"About {say.count(pick['items_needed'] - have, 'more item')}, on top of these {have:,}, would give a 90% "
-        "chance of establishing a design, if the gaps are as they look now."
+        f"Run about {say.count(pick['items_needed'] - have, 'more item')}, on top of these {have:,}, for a 90% "
+        "chance of a pick if the gaps stay."
     )
-    return text + (" So few items make this a rough guess." if have < _FEW_ITEMS else "")
+    return text + " So few items make this a rough guess." * (have < _FEW_ITEMS)
 
 
 def _standing(results: ResultsFolder) -> str:

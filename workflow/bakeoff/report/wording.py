@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import date
+from decimal import Decimal
 from math import isfinite
 from typing import TypeGuard
 
@@ -36,9 +37,11 @@ def _known(value: float | None) -> TypeGuard[float]:
 
 
 def number(value: float | None, digits: int = 0, sign: str = "") -> str:
+    """A half goes to the even digit. Float dust goes first, or 1.25 would round by how it had been worked out."""
     if not _known(value):
         return ""
-    return f"{value:{sign},.{digits}f}".replace("-", "−") if round(value, digits) else f"{0:.{digits}f}"
+    text = f"{Decimal(f'{value:.9f}'):{sign},.{digits}f}"
+    return text.replace("-", "−") if text.strip("+-0.") else f"{0:.{digits}f}"
 
 
 def points(share: float | None, sign: str = "") -> str:
@@ -126,7 +129,3 @@ def winner(pair: Row) -> str | None:
 
 def pair_verdict(pair: Row, word: str = "better") -> str:
     return str(pair["verdict"] or "") if (better := winner(pair)) is None else f"{better} is {word}"
-
-
-def more_items(pair: Row) -> int | None:
-    return None if pair["items_needed"] is None else max(int(pair["items_needed"] - pair["items"]), 0)
