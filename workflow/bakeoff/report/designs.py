@@ -10,6 +10,7 @@ from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, ITEMS, Columns, Section, Table, cell, interval, places, tabulate, text
 from bakeoff.report.costs import cost_ratio, dearer, runner_up, unit_note
+from bakeoff.report.judge import agreement
 from bakeoff.report.results import ResultsFolder, shared_means, turned_by_precise
 from bakeoff.study.analysis_plan import FEWEST_LABELLED
 
@@ -317,6 +318,7 @@ def _figures(results: ResultsFolder) -> Iterator[tuple[str, str]]:
     elif needed := pick["labels_needed"]:
         yield "More items to label", say.number(needed - pick["labelled"])
     if results.labelled:
+        yield f"Labels that the {results.grader} agrees with", "{:,} of {:,}".format(*agreement(results))
         yield (
             "Batches of labels among which alpha is shared",
             say.number(max(pick["batches_planned"], pick["batches_taken"])),

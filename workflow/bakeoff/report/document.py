@@ -145,7 +145,7 @@ def _parts(document: Document) -> Iterator[Part]:
     yield Part(_points(verdict.notes), _TOP, "Notes on the verdict")
     yield from map(Part, ("## Behind the verdict", *map(escape, document.about)))
     yield Part(_points(verdict.details), _TOP, "Details of the verdict")
-    yield from map(_table_part, document.grounds)
+    yield from (_table_part(replace(table, folded=False)) for table in document.grounds)
     for section in document.sections:
         yield Part(f"## {escape(section.title)}")
         yield from (Part(escape(paragraph), _OPEN, section.title) for paragraph in section.paragraphs)

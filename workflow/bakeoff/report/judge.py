@@ -100,11 +100,17 @@ def judge_sentences(results: ResultsFolder) -> str:
     return " ".join(filter(None, [_correction(results), _ungraded(results), _grading_cost(results)]))
 
 
+def agreement(results: ResultsFolder) -> tuple[int, int]:
+    """The labels that the judge agrees with, and all labels."""
+    rows = _labelled(results)
+    answers = sum(row["answers"] for row in rows)
+    return answers - sum(row["false_passes"] + row["false_fails"] for row in rows), answers
+
+
 def _correction(results: ResultsFolder) -> str:
-    if not (rows := _labelled(results)):
+    if not _labelled(results):
         return ""
-    pick, answers = results.recommendation, sum(row["answers"] for row in rows)
-    agreed = answers - sum(row["false_passes"] + row["false_fails"] for row in rows)
+    pick, (agreed, answers) = results.recommendation, agreement(results)
     sample = "" if results.is_study or pick["doubt"] == "labels_not_random" else ", taken to be a random sample"
     sentences = [
         f"Scores are corrected by a person's labels on {say.count(results.labelled or 0, 'item')}{sample}.",

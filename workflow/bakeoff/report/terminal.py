@@ -81,6 +81,11 @@ def _verdict(results: ResultsFolder, found: Verdict) -> Iterator[Part]:
 
 def _table(results: ResultsFolder) -> Iterator[Part]:
     (table,) = summary(results)
+    if cell_len(_lines(table)[0]) > _COLUMNS:
+        # Long names leave no room for the interval, and a row that wraps cannot be read.
+        kept = [n for n, heading in enumerate(table.headings) if not heading.endswith("interval")]
+        headings, *rows = ([row[n] for n in kept] for row in (table.headings, *table.rows))
+        table = replace(table, headings=headings, rows=rows)
     yield from _rows(table, _LEADERS, "design")
     items = (
         "each design's own items" if results.items_differ else say.count(results.items(results.contenders[0]), "item")
