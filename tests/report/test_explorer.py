@@ -36,6 +36,36 @@ def test_past_its_size_the_explorer_holds_disagreements_first_and_says_so(made, 
     assert "60.0%" in text
 
 
+def test_a_cut_down_explorer_keeps_each_type_in_natural_order_and_names_recorded_causes(made, monkeypatch, browser):
+    """The designs disagree only on q1 to q12, which are of one type. All are wrong from q13 on."""
+
+    def edit(row):
+        number = int(row["question_id"][1:]) + 1
+        own = {"question_id": f"q{number}", "type": "common" if number < 18 else "rare"}
+        own["gold_json"] = '{"orders": {"A7": "refunded", "B2": "sent"}}'
+        kinds = {18: "no_tool", 19: "unexplained", 20: "no_tool"}
+        return own | {"error_kind": kinds.get(number, row["error_kind"]), "mishaps": "cut_short" * (number == 18)}
+
+    folder = made({"a": (0, 100), "b": (0.6, 900)}, edit=edit, manifest={"task": "shop.py:Shop"})
+    keys, state = explorer_pages.keys(folder), '{"orders": {"A7": "sent", "B2": "sent", "C4": 1}}'
+    calls = [key | {"step": 1, "tool": "refund", "origin": "failure"} for key in keys if key["question_id"] == "q19"]
+    turns = [key | {"turn": 0, "state": state} for key in keys]
+    explorer_pages.write(folder, {tables.TOOL_CALLS: calls, tables.TURNS: turns})
+    tables.OUTCOMES.write(tables.OUTCOMES.read(folder).sort("question_id"), folder)
+    monkeypatch.setattr(explorer, "MOST_EPISODES", 20)
+    write_report(folder, folder)
+    with explorer_pages.watched(browser) as page:
+        page.goto((folder / "report.html").as_uri())
+        listed = [text.split()[0] for text in page.locator("#questions .small").all_text_contents()]
+        assert listed == [f"q{number}" for number in (1, 2, 3, 4, 10, 11, 12, 18, 19, 20)]
+        for question, kind in {"q18": "cut_short", "q19": "tool_failure", "q20": "no_tool"}.items():
+            page.goto(f"{(folder / 'report.html').as_uri()}#episode=test/base/a/{question}/0")
+            expect(page.locator("[aria-current]")).to_contain_text(f"{kind}: wrong, ")
+        expect(page.locator("[aria-current] .difference")).to_have_text(
+            ['orders.A7 is "sent"; the gold has "refunded"', "orders.C4 is 1; the gold has nothing"]
+        )
+
+
 def test_texts_are_cut_before_any_episode_is_left_out(made, monkeypatch):
     monkeypatch.setattr(explorer, "MOST_BYTES", 200_000)
     text, data = written(made(TWO, length=8000))

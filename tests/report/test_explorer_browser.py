@@ -11,6 +11,8 @@ from bakeoff.report import explorer
 from bakeoff.report.blocks import episodes_link
 from explorer_pages import HOSTILE, ODD
 
+WHOLE = ["360", "is 360.", "360.0", "[12, 360, 7]", "360円", "360,12"]
+PARTS = ["3600", "1360", "1,360", "0.360", "360.5", "360.05", "360,000"]
 ALL = "120 episodes on 40 questions"
 
 
@@ -71,6 +73,8 @@ def test_filters_narrow_the_list_and_the_text_filter_searches_all_that_a_card_sh
         "unreadable_route": 3,
         "STRASSE 777": 3,
         "３６０": 3,
+        "36": 3,  # "Article 36", and neither 360 nor q0036.
+        "60": 0,
         "jottings: 120": 2,
         "how many": 80,
         "unused_tool": 0,
@@ -178,6 +182,21 @@ def test_two_designs_get_the_full_width_and_show_whether_a_result_reached_the_sy
     page.fill("#find", "120")
     expect(cards.last.locator(".found").first).to_have_text("request not known")
     expect(cards.last).to_contain_text("This call's request was not recorded.")
+
+
+def test_find_takes_a_number_whole_and_expanding_keeps_the_readers_place(page):
+    page.set_viewport_size({"width": 390, "height": 500})
+    page.open("#episode=test/base/twin/q0021/0")
+    found = page.evaluate("texts => texts.filter(text => marked(text, '360').length > 1)", [*WHOLE, *PARTS])
+    assert found == WHOLE
+    page.fill("#find", "60")
+    expect(page.locator("#question :is(mark, .found.yes)")).to_have_count(0)
+    call = page.locator("[aria-current] > details").first
+    call.evaluate("call => (call.scrollIntoView(), call.closest('#question-body').scrollTop -= 45)")
+    place = call.bounding_box()["y"]
+    for button in ("Expand all", "Collapse all"):
+        press(page, button)
+        assert call.bounding_box()["y"] == pytest.approx(place, abs=2)
 
 
 def test_a_health_link_lists_its_episodes_and_an_empty_list_says_why(page):

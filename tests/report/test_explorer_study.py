@@ -14,12 +14,15 @@ def test_the_explorer_shows_each_request_as_the_server_got_it(study, model, brow
     model.script = support_agent
     shutil.copy(ROOT / "examples/shop.py", study.folder)
     study.edit("shop.py", "enumerate(CASES, 1)", "enumerate(CASES[2:3], 1)")
-    study.own_task("shop.py:Shop", designs=["react", "rewoo"]).run("write_report")
+    study.own_task("shop.py:Shop", designs=["react", "rewoo"], prices={"input": 0.25, "output": 2}, currency="USD")
+    study.run("write_report")
     with explorer_pages.watched(browser) as page:
         page.goto((study.folder / "results/report.html").as_uri())
         for tool, episodes in {"list_orders": 0, "refund": 2}.items():
             page.fill("#filter-text", tool)
             expect(page.locator("#count")).to_contain_text(f"{episodes} episodes")
+        expect(page.locator("#setups tbody tr").first).to_contain_text("refund")
+        expect(page.locator("#setups tbody tr").last).to_contain_text("$0.25")
         page.locator("#questions a").first.click()
         page.get_by_role("button", name="Expand all").click()
         expect(page.locator(".turn")).to_have_count(4)

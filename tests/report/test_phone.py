@@ -24,27 +24,10 @@ TANGLE = {
 }
 UNFOLD = "document.querySelectorAll('details').forEach(details => details.open = true)"
 TEXT_SIZES = """texts => texts.map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)"""
-# For each row: is each name uncovered and inside the table's window, and so is the last cell, once scrolled to the end?
-AT_THE_END = """scroll => {
-  scroll.scrollLeft = scroll.scrollWidth;
-  return [...scroll.querySelectorAll("tbody tr")].map(row => {
-    row.scrollIntoView({block: "center", inline: "nearest"});
-    scroll.scrollLeft = scroll.scrollWidth;
-    const seen = element => {
-      const box = element.getBoundingClientRect(), y = box.top + box.height / 2;
-      const onTop = x => element.contains(document.elementFromPoint(x, y));
-      return box.width > 0 && onTop(box.left + 1) && onTop(box.right - 1);
-    };
-    const names = [...row.querySelectorAll(".name")].filter(seen);
-    return {
-      names: names.map(name => name.textContent),
-      share: (Math.max(...names.map(name => name.getBoundingClientRect().right)) - scroll.getBoundingClientRect().left)
-        / scroll.clientWidth,
-      last: seen(row.lastElementChild),
-      scrolled: scroll.scrollLeft > 0,
-    };
-  });
-}"""
+# The cells that reach past their table's place, or whose text reaches past them.
+CLIPPED = """cells => cells.filter(cell => cell.checkVisibility() && (cell.scrollWidth > cell.clientWidth + 1
+  || cell.getBoundingClientRect().right > cell.closest(".scroll").getBoundingClientRect().right + 1)
+).map(cell => cell.textContent)"""
 
 
 class Judges(Panels):
@@ -54,6 +37,8 @@ class Judges(Panels):
 
 
 def varied(row):
+    if row["condition"] == "tight":
+        return {"correct": False, "grounded": False, "error_kind": "token_excess"}
     if row["question_id"] == "q0000":
         return {"grounded": False}
     return row["repeat"] and row["question_id"] == "q0001" and {"correct": False, "grounded": False, "answer": "no"}
@@ -139,10 +124,8 @@ def test_chart_text_is_11_px_on_a_phone_and_no_larger_than_the_prose_on_a_desk(v
 
 @pytest.mark.parametrize("name", ["full", "waves"])
 def test_in_the_browsers_font_no_label_meets_another_or_leaves_its_figure(visit, name):
-    found = (
-        visit(name)
-        .locator(".plot svg, .graphs svg")
-        .evaluate_all("""figures => figures.flatMap(svg => {
+    (page := visit(name)).evaluate(UNFOLD)
+    found = page.locator(".plot svg, .graphs svg").evaluate_all("""figures => figures.flatMap(svg => {
       const frame = svg.getBoundingClientRect();
       const boxes = [...svg.querySelectorAll("text")].map(text => [text.textContent, text.getBoundingClientRect()]);
       const middle = box => box.y + box.height / 2;
@@ -150,27 +133,34 @@ def test_in_the_browsers_font_no_label_meets_another_or_leaves_its_figure(visit,
       const outside = box => box.left < frame.left || box.right > frame.right;
       return boxes.filter(([, a], n) => outside(a) || boxes.slice(0, n).some(([, b]) => meet(a, b)));
     })""")
-    )
     assert found == []
 
 
-def test_a_name_stays_in_view_with_its_cost(visit):
-    page = visit("full")
-    rows = page.get_by_role("group", name="Designs", exact=True).evaluate(AT_THE_END)
-    assert [row["names"] for row in rows] == [[name] for name in DESIGNS]
-    assert all(row["scrolled"] and row["last"] and row["share"] < 0.5 for row in rows)
-
-
-@pytest.mark.parametrize("width", [390, 700])
-def test_both_names_of_a_pair_stay_in_view_and_leave_room_for_the_numbers(visit, width):
-    page = visit("full", width)
+@pytest.mark.parametrize(("name", "width"), [("full", 390), ("full", 700), ("wide", 1280)])
+def test_no_edge_cuts_a_number_since_a_table_that_is_too_wide_becomes_cards(visit, name, width):
+    page = visit(name, width)
     page.evaluate(UNFOLD)
-    rows = page.get_by_role("group", name="Cost ratios").evaluate(AT_THE_END)
-    assert {frozenset(row["names"]) for row in rows} == {frozenset(DESIGNS) - {name} for name in DESIGNS}
-    assert all(row["scrolled"] and row["last"] and row["share"] <= 0.5 for row in rows)
+    assert page.locator("td").evaluate_all(CLIPPED) == []
+    cell = page.locator(".cards td:not([class])").first
+    assert cell.get_attribute("data-heading") in cell.evaluate("cell => getComputedStyle(cell, '::before').content")
+    if name == "full":
+        pairs = page.get_by_role("group", name="Cost ratios").locator("tbody tr").all()
+        named = {frozenset(row.locator(".name:visible").all_text_contents()) for row in pairs}
+        assert named == {frozenset(DESIGNS) - {one} for one in DESIGNS}
 
 
-def test_a_pinned_name_keeps_the_group_that_tells_its_rows_apart(visit):
+def test_details_are_one_click_away_and_every_axis_has_a_scale(visit):
+    page = visit("full")
+    assert not page.locator("#pairs table").first.is_visible()
+    page.locator("nav a[href='#pairs']").click()
+    assert page.locator("#pairs table").first.is_visible()
+    page.goto(page.url.replace("#pairs", "#conditions"))
+    page.reload()
+    assert page.locator("#conditions .plot").is_visible()
+    assert {"\u221250", "50"} <= set(page.locator("#conditions .plot text").all_text_contents())
+
+
+def test_a_name_keeps_the_group_that_tells_its_rows_apart(visit):
     page = visit("full")
     page.evaluate(UNFOLD)
     pinned = page.get_by_role("group", name="Every group").locator("td:first-child").all_inner_texts()
@@ -182,12 +172,13 @@ def test_an_all_zero_figure_is_left_out_and_leaves_no_empty_section_or_dead_link
     assert (page.locator("#noise table").count(), page.locator("#noise figure").count()) == (1, 0)
     assert not list(reports.glob("waves/figures/noise.*"))
     assert "noise.png" not in (reports / "waves/report.md").read_text()
-    assert page.locator("section:not(:has(> :not(h2)))").count() == 0
+    assert page.locator(".part:not(:has(> :not(summary)))").count() == 0
     assert page.locator("nav a").evaluate_all("links => links.filter(a => !document.querySelector(a.hash))") == []
 
 
 def test_every_link_of_the_contents_and_all_of_a_tangled_graph_are_on_a_phones_screen(visit):
-    boxes = [element.bounding_box() for element in visit("full").locator("nav a, .graphs svg").all()]
+    (page := visit("full")).evaluate(UNFOLD)
+    boxes = [element.bounding_box() for element in page.locator("nav a, .graphs svg").all()]
     assert len(boxes) > 10
     assert all(box["x"] >= 0 and box["x"] + box["width"] <= 390 and box["height"] >= 24 for box in boxes)
 
@@ -198,7 +189,7 @@ def test_the_pdf_holds_every_folded_table_and_no_control(visit):
     # A table that is too wide for the sheet is set with each cell after its heading.
     rows = page.locator("table.numbers tr").evaluate_all(
         """rows => rows.map(row => [...row.querySelectorAll('td:not([class])')]
-            .map(cell => (cell.dataset.heading ? cell.dataset.heading + ':' : '') + cell.textContent).join(''))"""
+            .map(cell => (cell.closest('.records') ? cell.dataset.heading + ':' : '') + cell.textContent).join(''))"""
     )
     assert folded >= 10
     assert [row for row in rows if squeezed(row) not in text] == []

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from bakeoff.core.tables import EPISODES, Row
+from bakeoff.core.tables import EPISODES, TOOL_CALLS, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, ITEMS, Section, Table, cell, tabulate, text
 from bakeoff.report.results import ResultsFolder
@@ -92,9 +92,9 @@ def model_changes(before: Row, after: Row) -> list[str]:
 
 
 def _tools(results: ResultsFolder, design: str) -> str:
-    listed, names = results.manifest["designs"][design].get("tools"), ["the study's"]
-    if listed is not None and listed != results.manifest["tools"]["offered"]:
-        names = [tool if isinstance(tool, str) else str(tool[0]) for tool in listed]
+    listed = results.manifest["designs"][design].get("tools")
+    listed = results.manifest["tools"]["offered"] if listed is None else listed
+    names = ["the task's"] if listed is None else [tool if isinstance(tool, str) else str(tool[0]) for tool in listed]
     return ", ".join(["its own"] * (design in results.as_shipped) + names) or "none"
 
 
@@ -138,22 +138,28 @@ def what_differs(results: ResultsFolder) -> str:
 
 def setups_section(results: ResultsFolder) -> Section:
     rows, columns = _differences(results)
-    if not columns and not any(row["roles"] for row in rows):
-        return Section("setups", "")
+    calls = results.scan(TOOL_CALLS).filter(**results.headline, origin="tool").select("design", "tool").unique()
+    called = calls.drop_nulls().sort("tool").collect(engine="streaming")
     shown = {
-        name.title(): text(name)
-        for name in ("model", "decoding", "roles", "tools")
-        if name in (*columns, "model", "roles")
+        **DESIGN,
+        "Model": text("model"),
+        **({"Decoding": text("decoding")} if "decoding" in columns else {}),
+        "Roles": text("roles"),
+        "Tools allowed": text("tools"),
+        "Tools called": lambda row: ", ".join(called.filter(design=row["design"])["tool"]),
     }
-    note = "Decoding and tools are given only where they differ."
-    found = tabulate("Each design's models and tools", rows, {**DESIGN, **shown}, {}, note, folded=False)
+    note = "Decoding is given only where it differs." * ("decoding" in columns)
+    found = tabulate("Each design's models and tools", rows, shown, {}, note, folded=False)
     prices = [{"key": key, "name": model_name(one), **(one["prices"] or {})} for key, one in _models(results).items()]
+    if not prices and (given := results.manifest.get("prices")):
+        prices = [{"key": "", "name": "any", **given}]
     amounts = {
         name.replace("_", " ").capitalize(): cell(name, results.money)
         for name in ("input", "cached_input", "cache_write", "cache_write_long", "output")
     }
-    found += tabulate("Prices, for a million tokens", prices, {"Model": text("name"), "Set by": text("key")}, amounts)
-    return Section("setups", "What differs besides the graphs", [*filter(None, [what_differs(results)])], found)
+    words = {"Model": text("name"), "Set by": text("key")}
+    found += tabulate("Prices, for a million tokens", prices, words, amounts, folded=False)
+    return Section("setups", "Models, tools and prices", [*filter(None, [what_differs(results)])], found)
 
 
 _UNKNOWN = {"tasks": "the task", "models": "the model", "days": "the date"}

@@ -168,12 +168,18 @@ def span(axes: Axes, low: float, high: float, *, whole: bool = False, spare: flo
     """Sets the x axis, with as many round ticks as have room. `spare` inches stay free to the right of `high`."""
     width = axes.get_position().width * WIDTH
     per_inch = (high - low) / (width - spare)
+    ends: list[float] = []
     for bins in range(6, 0, -1):
         values = MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1).tick_values(low, high)
         inside = [(value, (value - low) / per_inch, inches(tick(value)) / 2) for value in values]
         ticks = [v for v, x, half in inside if low <= v <= high and half - OVERHANG <= x <= width + OVERHANG - half]
+        # One tick is no scale. The outer two of a finer set are.
+        if len(ticks) < 2 and ends:
+            ticks = ends
+            break
         if (values[1] - values[0]) / per_inch >= 2 * max(half for _, _, half in inside) + 0.1:
             break
+        ends = ticks[:1] + ticks[1:][-1:]
     axes.set(xticks=ticks, xlim=(low, low + per_inch * width))
     axes.xaxis.set_major_formatter(FuncFormatter(tick))
 

@@ -118,19 +118,24 @@ def _examples(results: ResultsFolder, numbered: pl.LazyFrame) -> pl.LazyFrame:
 def _select(results: ResultsFolder, most: int) -> pl.DataFrame:
     """The outcomes of whole questions, up to `most` episodes, in the table's order.
 
-    Examples of mishaps come first, then questions on which designs disagree, and the headline's first among those.
+    Examples of mishaps come first, then a few questions of each type and language in each split and condition, then
+    the rest, with the types taking turns. At each step, questions on which designs disagree lead, the headline's first.
     Floors are left out of that, as one may disagree with every design on every question.
     """
     numbered = _with_health(results).with_row_index("row")
     score = pl.col("score").filter(~pl.col("design").is_in(results.floors))
     headline = pl.all_horizontal(pl.col(name) == value for name, value in results.headline.items())
+    turn = pl.col("turn")
     chosen = (
         numbered.group_by(*QUESTION, "design")
         .agg(pl.len(), pl.col("row").min(), score=pl.col(results.plan["metric"]).mean().round(9))
         .group_by(QUESTION)
         .agg(pl.col("len").sum(), pl.col("row").min(), disputed=score.n_unique() > 1)
         .join(_examples(results, numbered), on=QUESTION, how="left")
-        .sort("place", ~pl.col("disputed"), ~headline, "row", nulls_last=True)
+        .join(numbered.select("row", "type", "language"), on="row")
+        .sort(~pl.col("disputed"), "row")
+        .with_columns(turn=pl.int_range(pl.len()).over("split", "condition", "type", "language"))
+        .sort("place", turn.clip(upper_bound=_EXAMPLES), ~pl.col("disputed"), ~headline, turn, "row", nulls_last=True)
         .filter((pl.col("len").cum_sum() <= most) | (pl.int_range(pl.len()) == 0))
         .select(QUESTION)
         .collect()
@@ -151,6 +156,43 @@ _TOOL_NAME = re.compile(r'"name": ?"([^"\\]+)"')
 
 def _filled(row: Row) -> Row:
     return {name: round(v, 9) if isinstance(v, float) else v for name, v in row.items() if v is not None and v != []}
+
+
+def _natural(name: str) -> str:
+    """A key by which q2 comes before q10."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
+
+
+_ABSENT = object()
+_MOST_DIFFERENCES = 20
+
+
+def _differences(state: Any, gold: Any, path: str = "") -> Iterator[Row]:
+    """Each place in which two JSON values differ, those that the gold has first."""
+    if isinstance(state, list) and isinstance(gold, list):
+        state, gold = dict(enumerate(state)), dict(enumerate(gold))
+    if isinstance(state, dict) and isinstance(gold, dict):
+        for key in gold | state:
+            place = f"{path}[{key}]" if isinstance(key, int) else f"{path}.{key}" if path else key
+            yield from _differences(state.get(key, _ABSENT), gold.get(key, _ABSENT), place)
+    elif state != gold:
+        found, wanted = ("nothing" if v is _ABSENT else json.dumps(v, ensure_ascii=False) for v in (state, gold))
+        found, wanted = (text if len(text) <= _SHORT else f"{text[:_SHORT]}…" for text in (found, wanted))
+        yield {"name": path or "state", "detail": f"is {found}; the gold has {wanted}"}
+
+
+def _against_the_gold(state: str | None, asked: Row) -> list[Row]:
+    """Empty where the gold is not shaped like the state, since a task's gold may be anything."""
+    if not state or len(state) > LONGEST:
+        return []
+    found, gold = json.loads(state), json.loads(asked.get("gold_json") or "null")
+    if gold is None or type(found) is not type(gold):
+        return []
+    if isinstance(gold, dict) and found and gold and gold.keys().isdisjoint(found):
+        return []
+    rows = list(_differences(found, gold))
+    rest = len(rows) - _MOST_DIFFERENCES
+    return rows[:_MOST_DIFFERENCES] + [{"name": f"and {rest:,} more", "detail": ""}] * (rest > 0)
 
 
 class Cards:
@@ -208,7 +250,9 @@ class Cards:
         episode = {name: outcome[name] for name in _OUTCOME.split()}
         for table in (self.episodes, self.scores):
             episode |= table.get(key, [{}])[0]
-        numbers = self.results.further_numbers
+        numbers, turns = self.results.further_numbers, self.turns.get(key, ())
+        if turns and outcome["correct"] is False:
+            episode["differences"] = _against_the_gold(turns[-1]["state"], self.asked.get(outcome["question_id"], {}))
         episode |= {
             "score": None if outcome[metric] is None else float(outcome[metric]),
             "reason": self.texts.add(outcome["grade_reason"], _ANSWER),
@@ -217,7 +261,7 @@ class Cards:
             "stderr": self.texts.add(episode.get("stderr")),
             "calls": self._calls(key),
             "metrics": [[name, outcome[name]] for name in numbers if outcome[name] is not None],
-            "turns": [self._numbered(turn, "user", "answer", "state") for turn in self.turns.get(key, ())],
+            "turns": [self._numbered(turn, "user", "answer", "state") for turn in turns],
             "sources": [
                 [heading, [self._numbered(source, "text") for source in sources]]
                 for heading, sources in self.sources(key).items()
@@ -235,9 +279,10 @@ class Cards:
             question = {name: outcomes[0][name] for name in (*QUESTION, "type", "language")}
             gold = asked.get("gold") if self.results.panels.shows_gold else None
             question |= {"text": self.texts.add(asked.get("question"), _ANSWER), "gold": gold}
+            question["gold_json"] = self.texts.add(asked.get("gold_json"))
             questions.append(_filled(question | {"episodes": list(map(self._episode, outcomes))}))
         order = [(group["split"], group["condition"]) for group in self.results.groups]
-        return sorted(questions, key=lambda question: order.index((question["split"], question["condition"])))
+        return sorted(questions, key=lambda q: (order.index((q["split"], q["condition"])), _natural(q["question_id"])))
 
 
 MOST_EPISODES = 2000
@@ -299,8 +344,8 @@ def _notes(cards: Cards, total: int, cut_at: int | None) -> Iterator[str]:
     if (held := cards.chosen.height) < total:
         yield (
             f"The explorer holds {held:,} of the {total:,} episodes: whole questions, up to {MOST_EPISODES:,} episodes "
-            f"or {MOST_BYTES / 1e6:g} MB. Examples of each health warning come first, then questions on which designs "
-            "disagree. The statistics use every episode."
+            f"or {MOST_BYTES / 1e6:g} MB. Examples of each health warning come first, then a few of each type, "
+            "then questions on which designs disagree. The statistics use every episode."
         )
     if cards.results.labelled:
         yield (

@@ -1,4 +1,7 @@
-"""The figures. Each `_draw_NAME(results)` gives a drawing, or None where it has no data, and `draw_all` saves them."""
+"""The figures. Each `_draw_NAME(results)` gives a drawing, or None where it has no data, and `draw_all` saves them.
+
+A new one needs a line in `FIGURES`. Keep to canvas.py's width and its one font size, which suit a phone.
+"""
 
 import warnings
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""How the page fits a phone and paper: the columns that a table pins, and the drawing of a design's graph."""
+"""How the page fits a phone and paper: the columns that name a table's rows, and the drawing of a design's graph."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -19,7 +19,6 @@ class Pins:
 
     names: list[int]
     key: range
-    first_name_ems: float
     paper_ems: float
 
     @property
@@ -56,7 +55,7 @@ def pins(table: Table, designs: Collection[str]) -> Pins:
             else max(_ems(w) for cell in columns[n] for w in cell.split(" to "))
         )
         paper += max([cell, *map(_ems, table.headings[n].split())]) + _PADDING_EMS
-    return Pins(names, key, round(widths[names[0]] + 1.2, 1) if names else 0, round(paper, 1))
+    return Pins(names, key, round(paper, 1))
 
 
 START, END = "__start__", "__end__"

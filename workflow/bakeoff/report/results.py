@@ -76,6 +76,7 @@ class ForeignPanels(Panels):
     meanings = MEANINGS
 
 
+_SYMPTOMS = ["no_tool", "search_miss", "search_partial", "unexplained"]
 _OPPOSITE = {"a_better": "b_better", "b_better": "a_better"}
 
 
@@ -352,19 +353,25 @@ class ResultsFolder:
 
     @cached_property
     def outcomes(self) -> pl.LazyFrame:
-        """Where a table brings no `error_kind`, its `invented` gives what it can of one."""
-        kind = (
-            pl.when(pl.col("error_kind").is_not_null() | pl.col("correct").fill_null(True))
-            .then("error_kind")
-            .when("invented")
+        """With the report's `error_kind`: a recorded cause replaces a kind that names only a symptom, or none."""
+        outcomes, kind = self.scan(tables.OUTCOMES), pl.col("error_kind")
+        calls = self.scan(tables.TOOL_CALLS, self.folder / tables.TRACES if "sources" in self.manifest else None)
+        failed = calls.filter(origin="failure").select(tables.KEY).unique().collect(engine="streaming")
+        mishaps = pl.col("mishaps").str.split(" ").list
+        cause = (
+            pl.when(pl.col("correct").fill_null(True) | (kind.is_not_null() & ~kind.is_in(_SYMPTOMS)))
+            .then(kind)
+            .when(kind.is_null() & pl.col("invented"))
             .then(pl.lit("invented"))
-            .otherwise(pl.lit("unexplained"))
         )
-        return (
-            self.scan(tables.OUTCOMES)
-            .select(*tables.OUTCOMES.columns, *self.further_numbers)
-            .with_columns(error_kind=kind)
-        )
+        for name in ("cut_short", "call_as_text"):
+            cause = cause.when(mishaps.contains(name)).then(pl.lit(name))
+        if failed.height:
+            marked = failed.lazy().with_columns(_injected=True)
+            outcomes = outcomes.join(marked, on=tables.KEY, how="left", maintain_order="left")
+            cause = cause.when("_injected").then(pl.lit("tool_failure"))
+        found = outcomes.with_columns(error_kind=cause.otherwise(kind.fill_null("unexplained")))
+        return found.select(*tables.OUTCOMES.columns, *self.further_numbers)
 
     @cached_property
     def errors(self) -> dict[str, dict[str, int]]:

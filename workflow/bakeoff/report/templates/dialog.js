@@ -43,10 +43,27 @@ function showQuestion({ question, episode }, view) {
   if (card.getBoundingClientRect().top > innerHeight * 0.7) card.scrollIntoView();
 }
 
+// The first block in sight stays where it is. Cards side by side grow unevenly, so the linked one decides.
+function keepingPlace(change) {
+  const body = byId("question-body");
+  const { top, bottom } = body.getBoundingClientRect();
+  const edge = top + dialog.querySelector(".episode h4").offsetHeight;
+  const box = (block) => block.getBoundingClientRect();
+  const blocks = [...body.querySelectorAll(":is(.episode, .turn) > :not(h4, .turn)")].filter(
+    (block) => block.checkVisibility() && box(block).bottom > edge && box(block).top < bottom,
+  );
+  const anchor = blocks.find((block) => block.closest("[aria-current]")) ?? blocks[0];
+  const was = anchor && box(anchor).top;
+  change();
+  if (!anchor) return;
+  // A block that was read in its middle, and is now folded, would end above the edge.
+  body.scrollTop += box(anchor).top - (was + box(anchor).height > edge ? was : edge);
+}
+
 byId("find").addEventListener("input", redrawQuestion);
 byId("expand").addEventListener("click", () => {
   const open = !folds().every((fold) => fold.open);
-  for (const fold of folds()) fold.open = open;
+  keepingPlace(() => folds().forEach((fold) => (fold.open = open)));
   labelExpand();
 });
 // This event does not bubble, so it is caught on its way down. Many folds may turn at once.

@@ -47,6 +47,7 @@ function episodeView(question, episode, view, search) {
     make("h4", link, make(`span.chip.${outcome}`, dotted(outcome, scoreOf(episode)))),
     make("p.small", facts),
     kindOf(episode) && explained(kindOf(episode)),
+    ...part("The last state against the gold", episode.differences?.map((one) => make("p.difference", make("b", one.name), ` ${one.detail}`))),
     ...part("Health", episode.health?.map((kind) => explained([kind, mishaps.get(kind)]))),
     ...part("Answer", textAt(episode.answer) && [textView("p.said.answer", episode.answer, search)]),
     ...part(dotted(`The ${data.grader}'s reason`, episode.graded_by), textAt(episode.reason) && [textView("p.said", episode.reason, search)]),
@@ -71,6 +72,7 @@ function questionView(question, linked, view, search) {
   const asked = [
     textView("p.said", question.text, search),
     question.gold && make("p.said", make("b", "Gold: "), question.gold.join(" or ")),
+    "gold_json" in question && folded("Gold", preview(question.gold_json), textView("pre", question.gold_json, search)),
   ];
   if (view.a === view.b || !pair.every(ran)) {
     return make("div", ...asked, make("div.sides", ...question.episodes.map(card)));

@@ -18,7 +18,7 @@ const CHOICES = {
   outcome: ["correct", ...ifAny("partial"), "wrong", ...ifAny("ungraded"), ...(everyEpisode.some(isOverruled) ? ["overruled"] : [])],
   kind: distinct(everyEpisode.map((episode) => episode.error_kind)).sort(),
   health: [...mishaps.keys()].filter((kind) => met.has(kind)),
-  type: distinct(data.questions.map((question) => question.type)).sort(),
+  type: distinct(data.questions.map((question) => question.type)).sort(new Intl.Collator("en", { numeric: true }).compare),
   language: distinct(data.questions.map((question) => question.language)).sort(),
   a: designs,
   b: designs,

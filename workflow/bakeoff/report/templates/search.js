@@ -7,6 +7,13 @@ function remembered(compute) {
   return (key) => (known.has(key) ? known : known.set(key, compute(key))).get(key);
 }
 
+// A number is found only whole: 360 is not in 3600, 1,360, 0.360 or 360.5, but it is in 360.0.
+function patternOf(needle) {
+  const before = /^\d{3}(?!\d)/.test(needle) ? "(?<!\\d[.,]?)" : /^\d/.test(needle) ? "(?<!\\d\\.?)" : "";
+  const after = /\d$/.test(needle) ? "(?!\\d|\\.0*[1-9]|,\\d{3}(?!\\d))" : "";
+  return new RegExp(before + needle.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") + after, "g");
+}
+
 const foldedAt = remembered((number) => fold(textAt(number)));
 
 // What a card shows, less its counts of tokens and seconds: words, and the numbers of texts.
@@ -19,7 +26,7 @@ const contentsOf = remembered((episode) => {
     ...findings,
     ...health.flatMap((kind) => [kind, mishaps.get(kind)]),
     ...calls.flatMap((call) => [call.tool, call.node, call.model, ...troublesOf(call)]),
-    ...sources.flatMap((source) => [source.name, source.detail]),
+    ...[...sources, ...(episode.differences ?? [])].flatMap((source) => [source.name, source.detail]),
   ];
   return {
     words: fold(words.filter(Boolean).join("\n")),
@@ -36,20 +43,22 @@ const contentsOf = remembered((episode) => {
 
 const askedOf = remembered((question) => {
   const { question_id, type, language, text, gold = [] } = question;
-  return fold([question_id, type, language, textAt(text), ...gold].join("\n"));
+  return fold([question_id, type, language, textAt(text), textAt(question.gold_json), ...gold].join("\n"));
 });
 
 // Each distinct text is searched once, however many episodes show it.
 function searchFor(text) {
   const needle = fold(text).trim();
-  const inText = remembered((number) => foldedAt(number).includes(needle));
+  const pattern = patternOf(needle);
+  const holds = (folded) => folded.includes(needle) && folded.search(pattern) >= 0;
+  const inText = remembered((number) => holds(foldedAt(number)));
   // A request names every tool on offer, which says nothing of what the design did.
   const names = toolNames.filter((name) => name.includes(needle));
   const withoutNames = (number) => names.reduce((rest, name) => rest.replaceAll(name, "\n"), foldedAt(number));
-  const inRequest = remembered((number) => inText(number) && withoutNames(number).includes(needle));
+  const inRequest = remembered((number) => inText(number) && holds(withoutNames(number)));
   function inEpisode(question, episode) {
     const { words, texts, sent } = contentsOf(episode);
-    return askedOf(question).includes(needle) || words.includes(needle) || texts.some(inText) || sent.some(inRequest);
+    return holds(askedOf(question)) || holds(words) || texts.some(inText) || sent.some(inRequest);
   }
   return { needle, inText, inEpisode, isTool: names.includes(needle) };
 }
@@ -66,7 +75,7 @@ function marked(text, needle) {
       ends.push(index + character.length);
     }
   }
-  for (let at = folded.indexOf(needle); at >= 0; at = folded.indexOf(needle, at + needle.length)) {
+  for (const { index: at } of folded.matchAll(patternOf(needle))) {
     const [start, end] = [Math.max(starts[at], done), ends[at + needle.length - 1]];
     nodes.push(text.slice(done, start), make("mark", text.slice(start, end)));
     done = end;
