@@ -10,6 +10,7 @@ import pytest
 from pypdf import PdfReader
 
 from bakeoff.core.files import write_json
+from bakeoff.report import canvas
 from bakeoff.report.blocks import Section, Table
 from bakeoff.report.figures import draw_all
 from bakeoff.report.page import write_report
@@ -37,8 +38,6 @@ class Judges(Panels):
 
 
 def varied(row):
-    if row["condition"] == "tight":
-        return {"correct": False, "grounded": False, "error_kind": "token_excess"}
     if row["question_id"] == "q0000":
         return {"grounded": False}
     return row["repeat"] and row["question_id"] == "q0001" and {"correct": False, "grounded": False, "answer": "no"}
@@ -149,7 +148,7 @@ def test_no_edge_cuts_a_number_since_a_table_that_is_too_wide_becomes_cards(visi
         assert named == {frozenset(DESIGNS) - {one} for one in DESIGNS}
 
 
-def test_details_are_one_click_away_and_every_axis_has_a_scale(visit):
+def test_details_are_one_click_away(visit):
     page = visit("full")
     assert not page.locator("#pairs table").first.is_visible()
     page.locator("nav a[href='#pairs']").click()
@@ -157,7 +156,13 @@ def test_details_are_one_click_away_and_every_axis_has_a_scale(visit):
     page.goto(page.url.replace("#pairs", "#conditions"))
     page.reload()
     assert page.locator("#conditions .plot").is_visible()
-    assert {"\u221250", "50"} <= set(page.locator("#conditions .plot text").all_text_contents())
+
+
+@pytest.mark.parametrize("reach", [0.05, 0.09, 0.18, 0.45, 0.8, 1])
+def test_a_narrow_panel_of_changes_has_a_scale(reach):
+    _, (change, _) = canvas.rows(["plan_and_execute"], [("down", "points"), ("", "tokens")], 2)
+    canvas.margin_band(change, 0.05, reach)
+    assert len(change.get_xticks()) >= 2
 
 
 def test_a_name_keeps_the_group_that_tells_its_rows_apart(visit):

@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+import polars as pl
+
 from bakeoff.core.tables import EPISODES, TOOL_CALLS, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, ITEMS, Section, Table, cell, tabulate, text
@@ -138,8 +140,8 @@ def what_differs(results: ResultsFolder) -> str:
 
 def setups_section(results: ResultsFolder) -> Section:
     rows, columns = _differences(results)
-    calls = results.scan(TOOL_CALLS).filter(**results.headline, origin="tool").select("design", "tool").unique()
-    called = calls.drop_nulls().sort("tool").collect(engine="streaming")
+    calls = results.scan(TOOL_CALLS).filter(pl.col("origin").ne_missing("unknown"), **results.headline)
+    called = calls.select("design", "tool").drop_nulls().unique().collect(engine="streaming").sort("tool")
     shown = {
         **DESIGN,
         "Model": text("model"),
