@@ -133,10 +133,9 @@ def test_columns_that_are_not_the_designs_factors_are_refused(factors, error):
 
 
 @pytest.mark.full
-def test_the_verdict_of_18_designs_names_the_factor_and_fits_one_screen(tmp_path, capsys, monkeypatch):
+def test_the_verdict_of_18_designs_names_the_factor_and_fits_one_screen(tmp_path, capsys):
     frame = table(by_model, THREE, items=300).with_columns(tokens=100, seconds=1.0)
     bakeoff.compare(frame, tmp_path / "out", factors=list(THREE), stopping="waves")
-    monkeypatch.setattr("bakeoff.report.terminal._LOG_WIDTH", 100)
     print_summary(tmp_path / "out")
     text = capsys.readouterr().out
     assert "Factor model matters (big over" in text and "at 6 times the cost" in text and text.count(" matters") == 1
@@ -146,13 +145,10 @@ def test_the_verdict_of_18_designs_names_the_factor_and_fits_one_screen(tmp_path
 
 @pytest.mark.full
 @pytest.mark.parametrize(("accuracy", "stopping"), [(by_model, "waves"), (by_model, "fixed"), (lambda *_: 0, "fixed")])
-def test_a_sweep_with_no_pick_stays_brief_and_none_that_is_ruled_out_leads(
-    tmp_path, capsys, monkeypatch, accuracy, stopping
-):
+def test_a_sweep_with_no_pick_stays_brief_and_none_that_is_ruled_out_leads(tmp_path, capsys, accuracy, stopping):
     frame = table(accuracy, THREE, items=100).with_columns(tokens=100, seconds=pl.col("money") * 2000)
     bakeoff.compare(frame, tmp_path / "out", factors=list(THREE), stopping=stopping, require={"seconds_p95": 8})
-    monkeypatch.setattr("bakeoff.report.terminal._LOG_WIDTH", 100)
     print_summary(tmp_path / "out")
     text = capsys.readouterr().out
-    assert "Ruled out: big" in text and "big" not in text.split("4 leading designs of 18")[1].split("Report:")[0]
+    assert "Ruled out: big" in text and "big" not in "".join(text.split("\nDesign ")[1].splitlines()[:5])
     assert sum(-(-len(line) // 100) or 1 for line in text.splitlines()) <= 30

@@ -40,9 +40,9 @@ def explorer(folder):
 def test_the_command_needs_no_flags_and_says_what_it_read(tmp_path):
     tau_bench(tmp_path / "react.json", [1, 1, 0, None])
     tau_bench(tmp_path / "act.json", [1, 0, 0, 1])
-    for _ in range(2):
-        printed = CliRunner().invoke(app, ["compare", "."], catch_exceptions=False).output
-        assert re.search(r"react +tau-bench +reward +4 +1 +2 of 3 +1\n", printed)
+    assert "Scores were read from reward of tau-bench." in CliRunner().invoke(app, ["compare", "."]).output
+    printed = CliRunner().invoke(app, ["compare", ".", "--details"], catch_exceptions=False).output
+    assert re.search(r"react +tau-bench +reward +4 +1 +2 of 3 +1\n", printed)
     assert "| act | tau-bench | reward | 4 | 1 | 2 of 4 |" in (tmp_path / "comparison/report.md").read_text()
     health = bakeoff.load("comparison").table("health")
     assert health.select("design", "kind", "episodes", "share").rows() == [("react", "missing", 1, 0.25)]

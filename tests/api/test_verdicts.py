@@ -1,6 +1,7 @@
 """Tables that invite a wrong pick or wrong advice. Those in outcomes/ were written for this project."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -55,8 +56,9 @@ def test_a_pick_that_lacks_questions_which_its_rival_solves_is_not_robust_wherev
     assert results.table("health").row(0) == ("test", "base", "cheap", "missing", 30, 30 / 130)
     assert results.verdict.startswith("Not robust")
     texts = [written(results, name) for name in ("report.md", "report.html", "verdict.json")]
-    for text in (shown, results.verdict, results._repr_html_(), *texts):
-        assert text.index("Not robust") < text.index("30 of 130 episodes of cheap")
+    for text in (shown, repr(results), results._repr_html_(), *texts[:2]):
+        assert text.index("30 of 130 episodes of cheap") < text.index("Not robust")
+    for text in (shown, results.verdict, *texts):
         assert "Pick cheap" not in text
     found = json.loads(texts[-1])
     assert found["recommendation"] == results.recommendation.row(0, named=True)
@@ -143,7 +145,7 @@ def test_a_column_of_money_outranks_tokens(compare, column):
 
 def test_money_alone_is_a_cost_and_is_drawn():
     results = bakeoff.compare(table(design("a", cost=0.36), design("b", cost=0.23)))
-    assert results.verdict.startswith("Pick b. b is the cheapest")
+    assert results.verdict.startswith("Pick b. b scored as high as the runner-up, a, and a takes 1.57 times the cost.")
     assert "Accuracy against money" in written(results)
 
 
@@ -155,7 +157,7 @@ def test_money_that_only_some_designs_have_gives_way_to_tokens_and_is_told(compa
 
 def test_the_plan_may_rank_by_seconds_but_not_by_what_the_table_lacks(compare):
     given = table(design("a", tokens=1, seconds=9), design("b", tokens=9, seconds=1))
-    assert compare(given, cost="seconds").verdict.startswith("Pick b. b is the fastest")
+    assert "and a takes 9 times the time. b is shown" in compare(given, cost="seconds").verdict
     with pytest.raises(bakeoff.BakeoffError, match="the plan's cost is money, which no episode has"):
         compare(given, cost="money")
 
@@ -182,7 +184,10 @@ def test_a_design_of_unknown_cost_is_never_called_cheapest(compare, tokens):
 @pytest.mark.parametrize(
     ("case", "headline"),
     [
-        ("floor_beats_open", "On these data, no design is established, and the floor is better."),
+        (
+            "floor_beats_open",
+            "a is the best bet that calls a model, but no design is established, and the floor is better.",
+        ),
         ("floor_ties", "Pick a only if you need a model: the floor ties with a."),
         ("floor_with_tokens", "Pick retrieval."),
     ],
@@ -194,7 +199,8 @@ def test_the_headline_says_where_the_floor_stands_and_one_that_uses_a_model_is_n
 def test_the_items_needed_are_the_fewest_that_settle_the_pick(compare):
     results = compare("all_equivalent_none_established")
     (needed,) = pick(results, "items_needed")
-    assert f"About {needed - 85} more items" in written(results)
+    assert re.findall(r"(\d+) more items", written(results)) == [str(needed - 85)]
+    assert "That is each pair by itself; a pick must pass a stricter test" in written(results)
     for items in (needed - 1, needed):
         again = compare(table(*(design(name, 50, items, tokens=1) for name in "abc")))
         assert pick(again, "established") == (items == needed,)
@@ -218,7 +224,7 @@ def test_the_advice_goes_by_the_chances_and_not_by_what_a_small_study_cannot_sho
     results = compare("advice_far_behind", stopping=stopping)
     assert pick(results, "design", "established", "runner_up") == ("team", False, "verify")
     assert "team is the likeliest to be within 5 points of the best: its chance is 78%, against 44%" in results.verdict
-    assert "The runner-up is verify, which scored 5.0 points lower and took 40% fewer tokens." in results.verdict
+    assert "team scored 5.0 points higher than the runner-up, verify, at 1.67 times the tokens." in results.verdict
 
 
 def test_the_chance_of_one_of_two_designs_is_a_normal_tail(compare):
@@ -261,7 +267,7 @@ def test_nothing_right_is_no_pick(compare, stopping):
     results = compare("nothing_right", stopping=stopping)
     assert pick(results, "established", "robust", "doubt", "items_needed") == (False, False, "nothing_right", None)
     assert results.verdict.startswith("No design got a question right. So there is no pick.")
-    assert "must choose" not in written(results)
+    assert "best bet" not in written(results)
 
 
 @in_both_ways
@@ -318,7 +324,7 @@ def test_money_of_zero_beside_tokens_is_unknown_where_others_paid(compare, money
 
 def test_a_pick_that_is_the_dearest_says_what_its_lead_costs(compare):
     text = compare("dearest_is_best").verdict
-    assert "It scored 30.0 points higher than small, at 20 times the tokens." in text
+    assert "large scored 30.0 points higher than the runner-up, small, at 20 times the tokens." in text
     assert "cheapest" not in text
 
 

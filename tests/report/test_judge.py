@@ -86,14 +86,14 @@ def test_the_judge_alone_names_the_verbose_design_but_never_says_pick(story):
     assert found.headline == "Not robust: this rests on the judge's grades alone."
     assert "By the judge's grades, verbose is" in found.reason
     assert found.points["Result and cost"].startswith("verbose reaches 100.0% judged accuracy")
-    assert re.match(r"Label \d+ items .* Run bakeoff label", found.points["To settle it"])
+    assert re.match(r"Label \d+ items .* Run bakeoff label", found.answer["Next"])
     assert "orrected accuracy" not in as_markdown(compose(ResultsFolder(story[0])))
 
 
 def test_ten_labels_establish_nothing(story):
     found = told(story[10])
-    assert found.headline == "Not robust: only 10 items are labelled. On these data, no design is established."
-    assert found.points["To settle it"].startswith("Label at least 20 more items.")
+    assert found.headline.startswith("Not robust: only 10 items are labelled. terse is the best bet, but no design")
+    assert found.answer["Next"].startswith("Label at least 20 more items.")
 
 
 def test_with_labels_the_verdict_picks_the_better_design_and_says_whom_the_judge_favours(story):
@@ -170,7 +170,7 @@ def test_another_doubt_does_not_hide_that_the_judge_stands_alone(made):
 def test_a_metric_that_follows_from_the_judges_grade_rests_on_the_judge_too(made):
     found = told(made({"a": (0.9, 100), "b": (0.2, 100)}, 40, edit=judged, metric="grounded"))
     assert found.headline == "Not robust: this rests on the judge's grades alone."
-    assert "Labels do not correct grounded accuracy" in found.points["To settle it"]
+    assert "Labels do not correct grounded accuracy" in found.answer["Next"]
 
 
 @pytest.mark.parametrize(

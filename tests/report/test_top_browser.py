@@ -163,7 +163,7 @@ def rows_of(page, title):
     ("state", "headline"),
     [
         ("established", "Pick cheap."),
-        ("open", "On these data, no design is established."),
+        ("open", "dear is the best bet, but no design is established."),
         ("waves", "Pick fair."),
         ("frozen", "no design is established."),
         ("not_robust", "Not robust: the choice of cheap rests on episodes that the set-up spoiled."),
@@ -171,16 +171,15 @@ def rows_of(page, title):
         ("single", "job reaches 50.0% accuracy."),
     ],
 )
-def test_each_state_fits_a_phone_defines_its_words_first_and_has_every_figure_in_a_table(show, state, headline):
+def test_each_state_fits_a_phone_defines_its_words_a_click_away_and_has_every_figure_in_a_table(show, state, headline):
     page = show(state)
     expect(page.locator(".verdict h2")).to_contain_text(headline)
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    blocks = page.locator("main :is(h1, h2, p, dd, table)").all_text_contents()
-    for word, definition in (("item", "An item is"), ("episode", "An episode is")):
-        assert definition in next(block for block in blocks if word in block.lower())
+    assert page.locator(".answer dt").all_text_contents()[-2:] == ["How sure", "Next"]
+    expect(page.locator(".verdict details .about").last).to_contain_text(re.compile("An item is.*An episode is"))
 
-    said = page.locator(".verdict :is(h2, .reason, .warning:not(:has([href='#warnings'])), dd)").all_text_contents()
+    said = page.locator(".verdict :is(h2, .warning:not(:has([href='#warnings'])), dd)").all_text_contents()
     figures = set(NUMBER.findall(" ".join(said)))
     tabled = {n for cell in page.locator("main :is(th, td)").all_text_contents() for n in NUMBER.findall(cell)}
     # A column of intervals leaves out the percent sign.
@@ -197,8 +196,8 @@ def test_the_bound_on_the_loss_and_the_items_needed_stand_in_rows_that_name_them
         f"{pick['items_needed'] - 40:,}"
     )
     cheap, fair = rows_of(page, "Each other design beside dear")
-    assert (fair["Its lead, points"], fair["That is"]) == ("\u22125.0", "85% less")
-    assert (cheap["Times the tokens"], cheap["dear takes"]) == ("0.11\u00d7", "8.78 times as much")
+    assert (fair["Its lead, points"], fair["Times the tokens"]) == ("\u22125.0", "0.15\u00d7")
+    assert (cheap["Times the tokens"], cheap["The dearer"]) == ("0.11\u00d7", "dear, 8.78 times")
 
 
 def test_a_study_says_its_task_model_and_day_and_names_its_currency(show):
@@ -207,13 +206,13 @@ def test_a_study_says_its_task_model_and_day_and_names_its_currency(show):
         "The task was statutes: find the article of a Japanese law that deals with something, and cite it. "
         f"The model was {MODEL}. It ran on 29 February 2024 (UTC)."
     )
-    expect(page.locator(".verdict dl")).to_contain_text(re.compile(r"1,000 questions would cost [\d.]+ EUR\."))
+    expect(page.locator(".verdict")).to_contain_text(re.compile(r"1,000 questions would cost [\d.]+ EUR\."))
 
 
 def test_a_frozen_study_shows_its_hypotheses_and_its_deviation(show):
     page = show("frozen")
     expect(page.locator(".facts")).to_contain_text("Preregistered")
-    expect(page.locator(".verdict dl")).to_contain_text("The report lists 1 deviation.")
+    expect(page.locator(".verdict")).to_contain_text("The report lists 1 deviation.")
     assert [row["Hypothesis"] for row in rows_of(page, "Hypotheses") if row["Result"] == "not held"][-1] == "H2"
     expect(page.locator("#deviations").get_by_text("Twelve calls are all that we will ship with.")).to_be_visible()
 
@@ -232,7 +231,7 @@ def test_each_condition_is_described_and_has_scores_before_and_after_with_the_te
         before, after = (own.filter(condition=name)["correct"].mean() for name in ("base", row["Condition"]))
         assert (row["Before"], row["After"]) == (f"{before:.1%}", f"{after:.1%}")
     assert any(row["Before"] != row["After"] for row in rows)
-    expect(page.locator(".verdict dl")).to_contain_text("Under down (100% of tool calls are made to fail), react goes")
+    expect(page.locator(".verdict")).to_contain_text("Under down (100% of tool calls are made to fail), react goes")
 
 
 def test_no_claim_is_made_for_verifying_and_the_support_scores_calibration_stays_out_of_the_summary(show):
@@ -246,7 +245,7 @@ def test_compare_takes_a_title_and_a_note_and_claims_nothing_of_a_plan(show):
     page = show("not_robust")
     expect(page.locator("h1")).to_have_text("Spring <b>trial</b>")
     expect(page.locator(".note")).to_have_text("Run by hand in March.")
-    expect(page.locator(".verdict dl")).to_contain_text("1,000 questions would cost $0.18.")
+    expect(page.locator(".verdict")).to_contain_text("1,000 questions would cost $0.18.")
     assert not re.findall("(?i)exploratory|frozen|not preregistered", page.locator("main").text_content())
 
 
@@ -278,7 +277,7 @@ def test_one_job_of_another_harness_is_described_in_its_own_terms_and_is_no_cont
         "They ran between 1 March 2025 and 4 March 2025."
     )
     expect(page.locator(".warning")).to_contain_text("A limit on tokens, calls, time or money was reached in 1 of 4")
-    expect(page.locator(".verdict dl")).to_contain_text("would cost $250.00.")
+    expect(page.locator(".verdict")).to_contain_text("would cost $250.00.")
     assert not re.findall("(?i)established|rival|pick|cheapest|runner-up|margin", page.locator(".verdict").inner_text())
 
 
@@ -298,7 +297,7 @@ def test_no_pair_is_named_in_two_orders(show):
     titles = ("Verdict on each pair", "The tests in full", "Cost ratios")
     named = {(row["This design"], row["Against"]) for title in titles for row in rows_of(page, title)}
     drawn = re.findall(r"(\w+) \u2212 (\w+)", " | ".join(page.locator("#pairs .plot text").all_text_contents()))
-    told = re.findall(r"points: (\w+) against (\w+)", page.locator(".verdict dl").inner_text())
+    told = re.findall(r"points: (\w+) against (\w+)", page.locator(".verdict").text_content())
     assert drawn
     assert told
     assert sorted(map(sorted, {*named, *drawn, *told})) == list(map(list, combinations(sorted(CLEAR), 2)))
@@ -306,5 +305,5 @@ def test_no_pair_is_named_in_two_orders(show):
 
 def test_waves_say_where_the_study_stopped(show):
     page = show("waves")
-    expect(page.locator(".reason")).to_contain_text(re.compile(r"In waves, the study .* saved an estimated"))
+    expect(page.locator(".notes")).to_contain_text(re.compile(r"In waves, the study .* saved an estimated"))
     expect(page.locator("#waves").get_by_text("hopeless: unlikely")).to_be_visible()

@@ -33,16 +33,14 @@ def test_inconclusive_is_never_worded_as_the_same_and_says_how_many_more_items_w
     folder = made({"dear": (0.6, 900), "cheap": (0.5, 100)})
     text, needed = told(folder), tables.RECOMMENDATION.read(folder)["items_needed"].item()
     assert "no design is established" in text
-    assert (
-        "If you must choose now, dear is the cheapest design that is likely to be within 5 points of the best" in text
-    )
-    assert f"About {needed - 20:,} more items, on top of these 20" in text
+    assert "dear is the likeliest to be within 5 points of the best" in text and "cheapest" not in text
+    assert f"Run about {needed - 20:,} more items, on top of these 20" in text
     assert not re.search("same|equal|no difference|quivalent", text)
 
 
 def test_without_tokens_nothing_is_called_cheapest(made):
     text = told(made({"a": (0.5, None), "b": (0.6, None)}))
-    assert "b is the most accurate design that is likely" in text
+    assert "b is the likeliest" in text
     assert "cheapest" not in text
 
 
@@ -86,12 +84,12 @@ def test_the_terminal_ends_with_the_table_and_the_path_and_obeys_no_markup(made,
     folder = made({"a": (0.5, 100), name: (0.6, 900)}, manifest={"warnings": ["[/b] q7 is missing\x9b"]})
     print_summary(folder)
     shown = capsys.readouterr().out
-    *_, last_row, _, path = shown.splitlines()
-    assert last_row.startswith("[red]x[/red]:smile:")
-    assert "60.0%" in last_row
+    *_, first_row, _, _, path = shown.splitlines()
+    assert first_row.startswith("[red]x[/red]:smile:")
+    assert "60.0%" in first_row
     assert path == f"Report: {folder / 'report.html'}"
     assert "Warning: [/b] q7 is missing" in shown
-    assert "inconclusive" in shown
+    assert "no design is established" in shown
     assert not set(shown) & {"\x1b", "\x9b"}
 
 
@@ -102,7 +100,7 @@ def test_advice_that_was_stored_without_chances_is_not_repeated(made):
     write_report(folder, folder)
     text = (folder / "report.md").read_text()
     assert "by a rule that is no longer used: run or rescore" in text
-    assert "If you must choose" not in text
+    assert "best bet" not in text
 
 
 def test_results_of_an_earlier_release_are_told_as_unchecked(made):
@@ -110,6 +108,6 @@ def test_results_of_an_earlier_release_are_told_as_unchecked(made):
     tables.HEALTH.path(folder).unlink()
     for table, added in ((tables.RECOMMENDATION, ["robust", "doubt", "cost"]), (tables.SUMMARY, ["cost_known"])):
         table.read(folder).drop(added).write_parquet(table.path(folder))
-    assert told(folder).startswith("Pick good. good is shown to be")
+    assert told(folder).startswith("Pick good. good scored 70.0 points higher")
     assert "did not check whether the pick is robust" in told(folder)
     assert bakeoff.load(folder).recommendation["robust"].to_list() == [None]

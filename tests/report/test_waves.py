@@ -70,9 +70,9 @@ def test_each_design_has_its_stop_and_the_saving_is_an_estimate(study, capsys):
     saved = 1 - sum(bill.sum() for bill in bills) / sum(600 * bill.mean() for bill in bills)
     sentence = f"saved an estimated {saved:.1%} of the money."
     assert table_of(document, "What was saved, an estimate")["all together"]["Money saved"] == f"{saved:.1%}"
-    print_summary(study)
+    print_summary(study, details=True)
     printed, written = capsys.readouterr().out, read_json(study / "verdict.json")
-    for text in (printed, written["reason"], bakeoff.load(study).verdict, (study / "report.md").read_text()):
+    for text in (printed, bakeoff.load(study)._repr_html_(), (study / "report.md").read_text()):
         assert sentence in text
     assert "hopeless: unlikely" in printed
     assert {row["design"]: row["items"] for row in written["stopping"]} == {d: ran(study, d).height for d in stops}
@@ -110,17 +110,17 @@ def test_with_no_pick_the_chances_name_a_design(made):
         return row["design"] == "dear" and {"correct": row["question_id"] >= "q0009"}
 
     found = verdict(ResultsFolder(made({"cheap": (0.5, 100), "dear": (0, 900)}, edit=apart, stopping="waves")))
-    assert found.headline == "On these data, no design is established."
+    assert found.headline == "dear is the best bet, but no design is established."
     assert "dear is the likeliest to be within 5 points of the best" in found.reason
-    assert "The runner-up is cheap, which scored 5.0 points lower" in found.reason
-    assert found.reason.endswith("In waves, the study ran to its maximum of 20 items and saved nothing.")
+    assert "dear scored 5.0 points higher than the runner-up, cheap" in found.reason
+    assert found.notes["Waves"] == "In waves, the study ran to its maximum of 20 items and saved nothing."
 
 
 def test_without_costs_the_saving_is_in_episodes_and_nothing_is_called_cheaper(made):
     folder = made({"a": (0.6, None), "b": (0.59, None)}, 600, stopping="waves")
     document = compose(ResultsFolder(folder))
     saved = 1 - tables.OUTCOMES.read(folder).height / 1200
-    assert document.verdict.reason.endswith(f"saved an estimated {saved:.1%} of the episodes.")
+    assert document.verdict.notes["Waves"].endswith(f"saved an estimated {saved:.1%} of the episodes.")
     assert "no more accurate than the pick" in table_of(document, "Where each design stopped")["b"]["Why"]
     assert not re.findall("cheap|costlier", as_markdown(document))
 

@@ -92,6 +92,10 @@ def _table(results: ResultsFolder) -> Iterator[Part]:
     )
     chance = f" Chance is that of being within {say.margin(results.plan)} of the best." * bool(results.chances)
     yield Part(f"On {items} ({one_line(say.place(results.headline))}).{chance}", style="dim")
+    # Which of a log's scores was taken is bakeoff's own choice, so the reader should see it.
+    logs = [row for row in results.manifest.get("read") or () if row["format"] != "table"]
+    if read := list(dict.fromkeys(f"{row['metric']} of {row['format']}" for row in logs)):
+        yield Part(one_line(f"Scores were read from {say.listed(read, _FEW)}."), _WARNINGS, "note", "dim")
 
 
 def _gate(results: ResultsFolder) -> Iterator[Part]:

@@ -198,8 +198,8 @@ def _headline(results: ResultsFolder, floor: str) -> str:
     elif results.nothing_right:
         finding = f"No design{' that calls a model' if results.floors else ''} got a question right{also}."
     elif not pick["established"]:
-        bet = f"{pick['design']} is the best bet, but no" if results.chances else "On these data, no"
-        finding = f"{bet} design is established{also}."
+        bet = f"{pick['design']} is the best bet{' that calls a model' * bool(floor)}, but"
+        finding = f"{bet if results.chances else 'On these data,'} no design is established{also}."
     elif why_not_robust(results):
         finding = f"Besides, {floor}." if floor else ""
     else:
