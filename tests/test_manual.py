@@ -99,11 +99,15 @@ def test_results_that_one_has_are_compared(follow):
 
 @pytest.mark.full
 def test_designs_are_tried_on_ones_own_questions(follow):
-    study = follow("first-study").study
+    reader = follow("first-study")
+    study = reader.study
     assert study.table("summary").select("design", "accuracy").rows() == [
         (design, 0.5) for design in ("direct", "rewoo", "react-turns_3", "react-turns_8")
     ]
     assert "frozen" in (study.folder / "results/manifest.json").read_text()
+    reader.printed = ""
+    reader.python(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/reference.md").read_text("utf-8"))[1])
+    assert "rewoo" in reader.printed
 
 
 @pytest.mark.full
