@@ -94,10 +94,13 @@ def model_changes(before: Row, after: Row) -> list[str]:
 
 
 def _tools(results: ResultsFolder, design: str) -> str:
-    listed = results.manifest["designs"][design].get("tools")
-    listed = results.manifest["tools"]["offered"] if listed is None else listed
-    names = ["the task's"] if listed is None else [tool if isinstance(tool, str) else str(tool[0]) for tool in listed]
-    return ", ".join(["its own"] * (design in results.as_shipped) + names) or "none"
+    own, shared = results.manifest["designs"][design].get("tools"), results.manifest["tools"]["offered"]
+    if (listed := shared if own is None else own) is None:
+        names = "any that the task has"
+    else:
+        names = ", ".join(tool if isinstance(tool, str) else str(tool[0]) for tool in listed)
+        names += " (the study's)" * bool(listed and listed == shared)
+    return ", ".join(filter(None, ["its own" * (design in results.as_shipped), names])) or "none"
 
 
 def _differences(results: ResultsFolder) -> tuple[list[Row], list[str]]:
@@ -148,10 +151,11 @@ def setups_section(results: ResultsFolder) -> Section:
         **({"Decoding": text("decoding")} if "decoding" in columns else {}),
         "Roles": text("roles"),
         "Tools allowed": text("tools"),
-        "Tools called": lambda row: ", ".join(called.filter(design=row["design"])["tool"]),
+        "Tools called": lambda row: ", ".join(called.filter(design=row["design"])["tool"]) or "none",
     }
-    note = "Decoding is given only where it differs." * ("decoding" in columns)
-    found = tabulate("Each design's models and tools", rows, shown, {}, note, folded=False)
+    notes = ["Decoding is given only where it differs."] * ("decoding" in columns)
+    notes += ["An agent as shipped may call tools of its own that are not recorded."] * bool(results.as_shipped)
+    found = tabulate("Each design's models and tools", rows, shown, {}, " ".join(notes), folded=False)
     prices = [{"key": key, "name": model_name(one), **(one["prices"] or {})} for key, one in _models(results).items()]
     if not prices and (given := results.manifest.get("prices")):
         prices = [{"key": "", "name": "any", **given}]

@@ -279,7 +279,6 @@ class Cards:
             question = {name: outcomes[0][name] for name in (*QUESTION, "type", "language")}
             gold = asked.get("gold") if self.results.panels.shows_gold else None
             question |= {"text": self.texts.add(asked.get("question"), _ANSWER), "gold": gold}
-            question["gold_json"] = self.texts.add(asked.get("gold_json"))
             questions.append(_filled(question | {"episodes": list(map(self._episode, outcomes))}))
         order = [(group["split"], group["condition"]) for group in self.results.groups]
         return sorted(questions, key=lambda q: (order.index((q["split"], q["condition"])), _natural(q["question_id"])))

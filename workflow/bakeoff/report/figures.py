@@ -326,7 +326,7 @@ def _draw_nodes(results: ResultsFolder) -> Drawing | None:
     boxes(axes, [(0, end, y) for y, end in enumerate(read)], [(colour, _INPUT_ALPHA) for colour in colours])
     boxes(axes, [(read[y], end, y) for y, end in enumerate(totals)], colours)
     for y, total in enumerate(totals):
-        beside(axes, total, y, f"{total:,.0f}")
+        beside(axes, total, y, say.number(total))
     span(axes, 0, max(totals), spare=inches(f"{max(totals):,.0f}"))
     return Drawing(
         figure, "nodes", "Tokens by node", f"A design's nodes add up to its mean.{results.of_nodes}{results.own_items}"
@@ -362,7 +362,8 @@ def _draw_errors(results: ResultsFolder) -> Drawing | None:
         tints = [(results.colours[d], s and 0.08 + 0.52 * s / most) for d, s in zip(designs, shares[kind], strict=True)]
         boxes(axes, [(x - 0.47, x + 0.47, y) for y in range(len(designs))], tints, 0.19)
         for y, share in enumerate(shares[kind]):
-            axes.text(x, y, "·" if not share else "<1%" if share < 0.005 else f"{share:.0%}", ha="center", va="center")
+            shown = "·" if not share else "<1%" if share < 0.005 else f"{say.number(100 * share)}%"
+            axes.text(x, y, shown, ha="center", va="center")
     caption = "The share of each design's episodes. An episode counts once, under the first kind that applies."
     if "unread" in results.errors:
         caption += " Unread answers are correct, but not grounded."
@@ -390,7 +391,7 @@ def _draw_grounded(results: ResultsFolder) -> Drawing | None:
         axes.plot(high, y, "o", color=colour, mfc=PAPER, markersize=9, clip_on=False, zorder=3)
         axes.plot(low, y, "o", color=colour, markersize=5.5, clip_on=False, zorder=4)
         if high - low >= 0.05:
-            beside(axes, high, y, f"−{high - low:.1f}", gap=7)
+            beside(axes, high, y, f"−{say.points((high - low) / 100)}", gap=7)
     span(axes, 0, 100, spare=inches("−100.0"))
     caption = "The gap, in points, is answers that were right although the tools did not return all of the gold text."
     caption += results.own_items + results.not_corrected("Both")

@@ -72,7 +72,6 @@ function questionView(question, linked, view, search) {
   const asked = [
     textView("p.said", question.text, search),
     question.gold && make("p.said", make("b", "Gold: "), question.gold.join(" or ")),
-    "gold_json" in question && folded("Gold", preview(question.gold_json), textView("pre", question.gold_json, search)),
   ];
   if (view.a === view.b || !pair.every(ran)) {
     return make("div", ...asked, make("div.sides", ...question.episodes.map(card)));

@@ -43,7 +43,7 @@ const contentsOf = remembered((episode) => {
 
 const askedOf = remembered((question) => {
   const { question_id, type, language, text, gold = [] } = question;
-  return fold([question_id, type, language, textAt(text), textAt(question.gold_json), ...gold].join("\n"));
+  return fold([question_id, type, language, textAt(text), ...gold].join("\n"));
 });
 
 // Each distinct text is searched once, however many episodes show it.
