@@ -160,6 +160,17 @@ def test_18_designs_with_all_that_adds_words_fit_one_screen_and_a_short_report(t
         assert f"\n{name} " in whole
 
 
+@pytest.mark.parametrize("designs", [2, 12])
+def test_a_gate_has_the_screen_to_itself(tmp_path, designs):
+    frame = random_table([(0.6, 100 + 90 * n) for n in range(designs)], 40, {"crashes", "money"}, 0)
+    margins = {"cost_margin": 0.2, "time_margin": 0.2}
+    shown = screen(bakeoff.compare(frame, tmp_path / "out", baseline="d0", gate=True, **margins).folder)
+    assert shown.splitlines()[-1].startswith("Gate failed")
+    assert "best bet" not in shown and "Pick" not in shown
+    assert max(len(line) for line in shown.splitlines() if line.startswith("d1 ")) <= 100
+    assert height(shown) <= 30
+
+
 @pytest.mark.parametrize("share", [0.0125, 0.65 - 0.6375, 3 / 240, 156 / 240 - 153 / 240])
 def test_a_half_is_rounded_one_way_however_it_was_worked_out(share):
     assert (say.points(share), say.gap(-share)) == ("1.2", "\u22121.2")

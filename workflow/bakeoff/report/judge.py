@@ -43,6 +43,8 @@ def how_to_label(results: ResultsFolder) -> str:
         return f"Labels do not correct {results.measure_of(None)}, so first set the plan's metric to correct."
     if results.is_study:
         return "Run bakeoff label, and then the study again."
+    if (read := results.manifest.get("read")) and all(row["format"].startswith("bakeoff") for row in read):
+        return "Run bakeoff label in each study, run each again, and compare them again."
     return "Draw the items by lot, and grade all their answers in the column human."
 
 

@@ -63,6 +63,12 @@ def _lines(table: Table) -> list[str]:
     return ["  ".join(map(padded, row, table.headings, widths)).rstrip() for row in rows]
 
 
+def _with_columns(table: Table, headings: list[str]) -> Table:
+    return replace(
+        table, headings=headings, rows=[[row[table.headings.index(h)] for h in headings] for row in table.rows]
+    )
+
+
 def _rows(table: Table, rank: int, noun: str) -> Iterator[Part]:
     headings, *rows = _lines(table)
     yield Part(f"\n{headings}", style="bold")
@@ -70,11 +76,14 @@ def _rows(table: Table, rank: int, noun: str) -> Iterator[Part]:
         yield Part(row, 0 if not n else rank if n <= _FEW else _REST, noun)
 
 
-def _verdict(results: ResultsFolder, found: Verdict) -> Iterator[Part]:
+def _warnings(results: ResultsFolder, found: Verdict) -> Iterator[Part]:
     for n, warning in enumerate([*found.alarms, *map(shortened, results.warnings)]):
         yield Part(f"Warning: {warning}", _FIRST_WARNINGS if n < _FEW else _WARNINGS, "warning", "yellow")
     if note := results.manifest.get("note"):
         yield Part(note, _FIRST_WARNINGS, "note", "dim")
+
+
+def _answer(found: Verdict) -> Iterator[Part]:
     yield Part(found.headline, style="bold")
     yield from (Part(f"{label}: {text}") for label, text in found.answer.items())
 
@@ -83,9 +92,7 @@ def _table(results: ResultsFolder) -> Iterator[Part]:
     (table,) = summary(results)
     if cell_len(_lines(table)[0]) > _COLUMNS:
         # Long names leave no room for the interval, and a row that wraps cannot be read.
-        kept = [n for n, heading in enumerate(table.headings) if not heading.endswith("interval")]
-        headings, *rows = ([row[n] for n in kept] for row in (table.headings, *table.rows))
-        table = replace(table, headings=headings, rows=rows)
+        table = _with_columns(table, [heading for heading in table.headings if not heading.endswith("interval")])
     yield from _rows(table, _LEADERS, "design")
     items = (
         "each design's own items" if results.items_differ else say.count(results.items(results.contenders[0]), "item")
@@ -101,7 +108,14 @@ def _table(results: ResultsFolder) -> Iterator[Part]:
 def _gate(results: ResultsFolder) -> Iterator[Part]:
     """It comes last, where the log of a CI job ends."""
     if gate := gate_summary(results):
-        yield from _rows(gate.table, _GATE, "gated design")
+        table = gate.table
+        cells = dict(zip(table.headings, zip(*table.rows, strict=True), strict=True))
+        shown = [heading for heading in table.headings if not set(cells[heading]) <= {"0", "–"}]
+        costs = [heading for heading in shown if heading in ("Cost", "Time")]
+        if costs and cell_len(_lines(_with_columns(table, shown))[0]) > _COLUMNS:
+            yield from _rows(_with_columns(table, [h for h in shown if h not in costs]), _GATE, "row")
+            shown = [shown[0], *costs]
+        yield from _rows(_with_columns(table, shown), _GATE, "row")
         yield from (Part(f"- {one_line(sentence)}", _NOTES, "note") for sentence in (gate.scope, *gate.broke))
         for n, sentence in enumerate(gate.reasons):
             yield Part(f"- {one_line(sentence)}", _GATE if n < _FEW else _NOTES, "note")
@@ -121,7 +135,10 @@ def print_summary(out: Path, details: bool = False) -> None:
     found = verdict(results)
     notes = (Part(f"- {text}", _NOTES, "note") for text in (found.points if details else found.notes).values())
     report = Part(f"Report: {one_line(str(out / 'report.html'))}")
-    parts = [*prose(_verdict(results, found)), *_table(results), *prose(notes), report, *_gate(results)]
+    gate = list(_gate(results))
+    # Whoever gates a change did not ask which design to pick.
+    pick = [*prose(_answer(found)), *_table(results), *prose(notes)] if details or not gate else []
+    parts = [*prose(_warnings(results, found)), *pick, report, *gate]
     kept, left_out = (parts, []) if details else fit(parts, _LINES - 1, _height)
     for part in kept:
         if part is report and left_out:
