@@ -145,7 +145,7 @@ def test_a_column_of_money_outranks_tokens(compare, column):
 
 def test_money_alone_is_a_cost_and_is_drawn():
     results = bakeoff.compare(table(design("a", cost=0.36), design("b", cost=0.23)))
-    assert results.verdict.startswith("Pick b. b scored as high as the runner-up, a, and a takes 1.57 times the cost.")
+    assert results.verdict.startswith("Pick b. b scored as high as the runner-up, a, and a costs 1.57 times as much.")
     assert "Accuracy against money" in written(results)
 
 
@@ -157,7 +157,7 @@ def test_money_that_only_some_designs_have_gives_way_to_tokens_and_is_told(compa
 
 def test_the_plan_may_rank_by_seconds_but_not_by_what_the_table_lacks(compare):
     given = table(design("a", tokens=1, seconds=9), design("b", tokens=9, seconds=1))
-    assert "and a takes 9 times the time. b is shown" in compare(given, cost="seconds").verdict
+    assert "and a takes 9 times as long. b is shown" in compare(given, cost="seconds").verdict
     with pytest.raises(bakeoff.BakeoffError, match="the plan's cost is money, which no episode has"):
         compare(given, cost="money")
 

@@ -122,7 +122,7 @@ def test_no_two_statements_contradict_each_other_and_each_figure_is_in_a_table(t
         assert told == pytest.approx(100 * (ours["accuracy"] - theirs["accuracy"]), abs=0.051)
         assert list(rows)[:2] == [design, second]
         assert not theirs["misses"]
-        if times := re.search(r"(at|takes) ([\d.]+) times", gain):
+        if times := re.search(r"(at|takes|uses|costs) ([\d.]+) times", gain):
             dear, cheap = (ours, theirs) if times[1] == "at" else (theirs, ours)
             assert float(times[2]) == pytest.approx(dear["tokens_mean"] / cheap["tokens_mean"], abs=0.011)
         if lead:

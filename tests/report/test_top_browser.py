@@ -214,6 +214,7 @@ def test_a_frozen_study_shows_its_hypotheses_and_its_deviation(show):
     expect(page.locator(".facts")).to_contain_text("Preregistered")
     expect(page.locator(".verdict")).to_contain_text("The report lists 1 deviation.")
     assert [row["Hypothesis"] for row in rows_of(page, "Hypotheses") if row["Result"] == "not held"][-1] == "H2"
+    page.locator("nav a[href='#deviations']").click()
     expect(page.locator("#deviations").get_by_text("Twelve calls are all that we will ship with.")).to_be_visible()
 
 
@@ -223,7 +224,7 @@ def test_each_condition_is_described_and_has_scores_before_and_after_with_the_te
         ["down", "100% of tool calls are made to fail"],
         ["tight", "an episode may use 1 model call instead of 12"],
     ]
-    titles = page.locator("#conditions summary").all_text_contents()
+    titles = page.locator("#conditions details details > summary").all_text_contents()
     assert titles[1:] == ["What each condition did: test split", "What each condition did: dev split"]
     rows = rows_of(page, titles[1])
     for row in rows:
@@ -236,8 +237,8 @@ def test_each_condition_is_described_and_has_scores_before_and_after_with_the_te
 
 def test_no_claim_is_made_for_verifying_and_the_support_scores_calibration_stays_out_of_the_summary(show):
     page = show("frozen")
-    expect(page.locator(".verdict")).to_contain_text("*Unsupported")
-    expect(page.locator(".verdict")).not_to_contain_text(re.compile("AUC|model-labelled|by construction"))
+    expect(page.locator("#accuracy")).to_contain_text("*Unsupported")
+    expect(page.locator("#accuracy")).not_to_contain_text(re.compile("AUC|model-labelled|by construction"))
     expect(page.locator("#support")).to_contain_text("AUC")
 
 
@@ -263,6 +264,7 @@ def test_a_health_warning_and_its_row_link_to_their_episodes(show, site):
     link = page.locator(".warning").get_by_role("link", name="20 of 400 episodes of thorough")
     expect(link).to_have_attribute("href", address)
     expect(page.locator("#health").get_by_role("link", name="cut_short")).to_have_attribute("href", address)
+    page.locator("nav a[href='#health']").click()
     assert page.locator("#health tbody tr").count() == page.locator("#health tbody a:visible").count() == 2
     link.click()
     expect(page.locator("#count")).to_contain_text("20 ")
@@ -306,4 +308,5 @@ def test_no_pair_is_named_in_two_orders(show):
 def test_waves_say_where_the_study_stopped(show):
     page = show("waves")
     expect(page.locator(".notes")).to_contain_text(re.compile(r"In waves, the study .* saved an estimated"))
+    page.locator("nav a[href='#waves']").click()
     expect(page.locator("#waves").get_by_text("hopeless: unlikely")).to_be_visible()

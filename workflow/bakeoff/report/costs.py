@@ -77,7 +77,8 @@ def gain_and_cost(results: ResultsFolder) -> str:
         return f"{text}, at about the same {noun}."
     if name == design:
         return f"{text}, at {times} times the {noun}."
-    return f"{text}, {'but' if lead < 0 else 'and'} {second} takes {times} times the {noun}."
+    verb, amount = _TIMES[results.cost]
+    return f"{text}, {'but' if lead < 0 else 'and'} {second} {verb}s {times} times {amount}."
 
 
 def unit_note(results: ResultsFolder) -> str:

@@ -87,7 +87,7 @@ def summary(results: ResultsFolder) -> list[Table]:
     floors = [name for name in results.floors if name in results.summary]
     notes = {
         f"Chance is that of being within {say.margin(results.plan)} of the best.": results.chances,
-        "Tokens and seconds are the means of an episode.": results.has_tokens,
+        "Tokens are the mean of an episode.": results.has_tokens and "Tokens" in columns,
         results.own_items.strip(): results.items_differ,
         f"The floor, which calls no model and is never recommended: {say.listed(floors)}.": floors,
     }

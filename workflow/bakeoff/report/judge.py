@@ -18,7 +18,7 @@ def doubt_on_labels(results: ResultsFolder) -> tuple[str, str] | None:
     if not labelled:
         return (
             "this rests on the judge's grades alone",
-            "A judge may favour one design's style, and more questions would only make a wrong pick surer.",
+            "A judge may favour one design's style, and only a person's labels can show that.",
         )
     if pick["doubt"] == "labels_not_random":
         return (

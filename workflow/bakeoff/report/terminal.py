@@ -116,7 +116,8 @@ def _gate(results: ResultsFolder) -> Iterator[Part]:
             yield from _rows(_with_columns(table, [h for h in shown if h not in costs]), _GATE, "row")
             shown = [shown[0], *costs]
         yield from _rows(_with_columns(table, shown), _GATE, "row")
-        yield from (Part(f"- {one_line(sentence)}", _NOTES, "note") for sentence in (gate.scope, *gate.broke))
+        for n, sentence in enumerate([gate.scope, *gate.broke]):
+            yield Part(f"- {one_line(sentence)}", _NOTES if n <= _FEW else _REST, "note")
         for n, sentence in enumerate(gate.reasons):
             yield Part(f"- {one_line(sentence)}", _GATE if n < _FEW else _NOTES, "note")
         yield Part(one_line(gate.headline), style="bold")

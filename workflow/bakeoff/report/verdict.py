@@ -237,7 +237,7 @@ def _what_is_shown(results: ResultsFolder) -> str:
     cheaper = {"seconds": "faster design", "tokens": "design with fewer tokens"}.get(
         results.cost or "", "cheaper design"
     )
-    return f"{design} is {shown}, and no {cheaper} is."
+    return f"{design} is {shown}. That is not shown for any {cheaper}."
 
 
 def _advice(results: ResultsFolder) -> str:
