@@ -25,7 +25,7 @@ def test_compare_takes_a_data_frame_or_paths(form, tmp_path):
 def test_what_compare_wrote_can_be_loaded(tmp_path):
     bakeoff.compare(pl.DataFrame(ROWS).rename({"design": "agent"}), tmp_path, columns={"design": "agent"}, margin=0.1)
     results = bakeoff.load(tmp_path)
-    assert (results.table("outcomes").height, "within 10 points" in repr(results)) == (200, True)
+    assert (results.table("outcomes").height, "less than 10 points" in repr(results)) == (200, True)
     with pytest.raises(bakeoff.BakeoffError, match='did you mean "summary"'):
         results.table("sumary")
 

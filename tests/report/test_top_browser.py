@@ -263,8 +263,8 @@ def test_a_health_warning_and_its_row_link_to_their_episodes(show, site):
     page, address = show("not_robust"), "#episodes?health=cut_short&design=thorough&group=test%20/%20base"
     link = page.locator(".warning").get_by_role("link", name="20 of 400 episodes of thorough")
     expect(link).to_have_attribute("href", address)
-    expect(page.locator("#health").get_by_role("link", name="cut_short")).to_have_attribute("href", address)
     page.locator("nav a[href='#health']").click()
+    expect(page.locator("#health").get_by_role("link", name="cut_short")).to_have_attribute("href", address)
     assert page.locator("#health tbody tr").count() == page.locator("#health tbody a:visible").count() == 2
     link.click()
     expect(page.locator("#count")).to_contain_text("20 ")
