@@ -94,7 +94,8 @@ def model_changes(before: Row, after: Row) -> list[str]:
 
 
 def _tools(results: ResultsFolder, design: str) -> str:
-    own, shared = results.manifest["designs"][design].get("tools"), results.manifest["tools"]["offered"]
+    own = results.manifest["designs"][design].get("tools")
+    shared = (results.manifest.get("tools") or {}).get("offered")
     if (listed := shared if own is None else own) is None:
         names = "any that the task has"
     else:
