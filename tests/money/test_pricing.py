@@ -128,7 +128,7 @@ def test_the_report_shows_tools_and_fields_that_differ_without_their_texts(pair,
     designs = [effort("low"), effort("high") | {"tools": ["calculator"]}]
     pair.set(model={"provider": "openai", "url": f"{model.url}/v1"}, designs=designs)
     text = report(pair.run("analyse_scores").stages("write_report"))
-    assert f"| low | {MODEL} | extra_body.effort value 1 | the study's |" in text
+    assert f"| low | {MODEL} | extra_body.effort value 1 | any that the task has |" in text
     assert f"| high | {MODEL} | extra_body.effort value 2 | calculator |" in text
     assert "secret" not in text
     # The episodes have a column of that name too.
