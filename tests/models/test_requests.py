@@ -356,3 +356,10 @@ def test_check_says_that_a_model_runs_on_the_cpu(study, model):
     pages(model, loaded={"size": 100, "size_vram": 0})
     loaded = load_study(study.folder)
     assert "runs on the CPU" in try_model(loaded, loaded.config.model, ModelCard(MODEL, "ollama", "", "", "native"))
+
+
+@pytest.mark.parametrize("page", [Raw(404, "{}"), Raw(200, '{"object": "list", "data": []}')])
+def test_another_server_taken_for_ollama_names_the_provider(model, page):
+    model.page_fault = lambda: page
+    with pytest.raises(BakeoffError, match=r"model\.provider, which must be openai"):
+        client(model, "ollama").digest()

@@ -35,8 +35,9 @@ def label_warnings(table: pl.DataFrame, settings: Settings) -> Iterator[str]:
         .to_list()
     ):
         yield (
-            f"{len(partial):,} items have human for only some of their episodes (first: {partial[0]}), so those labels "
-            "are not used; an item counts once every design's answer to it is labelled"
+            f"{len(partial):,} items have a person's label (`human`) for only some of their episodes "
+            f"(first: {partial[0]}), so those labels are not used; "
+            "an item counts once every design's answer to it is labelled"
         )
     table = with_stand_ins(table, metric, grading).with_columns(human=whole_labels())
     groups = panels(table, ["split", "condition"], "design", settings.seed, grading)

@@ -68,16 +68,21 @@ class OllamaClient:
         try:
             return dict(response.raise_for_status().json())
         except (httpx.HTTPError, ValueError, TypeError):
-            raise BakeoffError(
-                f"config.yaml: model.url: {address(self._url)} does not answer {path} as Ollama does "
-                f"(HTTP {response.status_code}); check the address and model.provider"
-            ) from None
+            raise self._not_ollama(path, f"HTTP {response.status_code}") from None
+
+    def _not_ollama(self, path: str, sign: str) -> BakeoffError:
+        return BakeoffError(
+            f"config.yaml: model.url: {address(self._url)} does not answer {path} as Ollama does ({sign}); "
+            "check the address and model.provider, which must be openai for an OpenAI-compatible server"
+        )
 
     def _is_ours(self, entry: Fields) -> bool:
         return str(entry["name"]).lower() in (self._name.lower(), f"{self._name.lower()}:latest")
 
     def digest(self) -> str:
-        entries = self._ask("/api/tags").get("models") or []
+        if "models" not in (tags := self._ask("/api/tags")):
+            raise self._not_ollama("/api/tags", "no list of models")
+        entries = tags["models"] or []
         if entry := next(filter(self._is_ours, entries), None):
             return str(entry["digest"])
         raise BakeoffError(

@@ -69,7 +69,7 @@ class Sample:
         if later := len((self.answers.keys() & grades.keys()) - counted):
             return (
                 f"{later:,} of the grades in {LABELS} do not count yet, because item {done + 1:,} of the order has an "
-                "answer without one; `bakeoff label` asks for it first"
+                "answer without one, such as a changed answer; `bakeoff label`, or a new sheet, asks for it first"
             )
         return None
 

@@ -9,6 +9,7 @@ model:                     # it serves every call of your agent, whatever model 
   name: qwen3.5:9b         # an Ollama name; without a `url`, bakeoff starts an Ollama and fetches the model
   # url: http://127.0.0.1:11434
 # model: {provider: openai, name: gpt-6-luna}   # reads OPENAI_API_KEY; or provider: anthropic
+# model: {provider: openai, name: my-model, url: "http://127.0.0.1:8000/v1"}   # any OpenAI-compatible server
 
 designs:
   - {$design}
