@@ -266,7 +266,7 @@ def test_rounding_dust_is_a_tie(compare, stopping, dust):
 def test_nothing_right_is_no_pick(compare, stopping):
     results = compare("nothing_right", stopping=stopping)
     assert pick(results, "established", "robust", "doubt", "items_needed") == (False, False, "nothing_right", None)
-    assert results.verdict.startswith("No design got a question right. So there is no pick.")
+    assert results.verdict.startswith("No design got a question right. On these data there is no pick.")
     assert "best bet" not in written(results)
 
 

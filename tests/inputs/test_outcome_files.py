@@ -72,7 +72,7 @@ def test_a_failure_may_have_a_status_of_its_own(read):
 def test_a_missing_question_is_named(read):
     found = read(f"{HEAD}\nx,q1,1\nx,q2,1\ny,q1,0\n")
     assert found.table["question_id"].to_list() == ["q1", "q1"]
-    assert found.warnings == ["y is missing 1 of 2 questions, which are left out for every design: q2"]
+    assert found.warnings == ["y is missing 1 of 2 questions, which the verdict leaves out for every design: q2"]
 
 
 def test_007_and_7_are_two_questions_where_a_design_has_both(read):

@@ -16,7 +16,7 @@ import bakeoff
 from bakeoff.report import wording as say
 from bakeoff.report.document import compose
 from bakeoff.report.results import ResultsFolder
-from bakeoff.report.terminal import print_summary
+from bakeoff.report.terminal import _paragraph, print_summary
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 NUMBER = re.compile(r"(?<![\w.])\d+(?:[.,]\d+)*")
@@ -109,6 +109,8 @@ def test_no_two_statements_contradict_each_other_and_each_figure_is_in_a_table(t
     assert len(set(re.findall(r"([\d,]+) more (?:labelled )?item", text))) <= 1
     if bound := re.search(r"up to ([\d.]+) points behind", text):
         assert float(bound[1]) <= 5 or not pick["established"]
+    if results.chances:
+        assert ("not ruled out" in table.note) == any(results.summary[name]["misses"] for name in results.contenders)
     if "is the likeliest" in text:
         assert results.chances[design] == max(results.chances.values())
     if "is the cheapest" in found.reason and not results.items_differ:
@@ -166,9 +168,23 @@ def test_a_gate_has_the_screen_to_itself(tmp_path, designs):
     margins = {"cost_margin": 0.2, "time_margin": 0.2}
     shown = screen(bakeoff.compare(frame, tmp_path / "out", baseline="d0", gate=True, **margins).folder)
     assert shown.splitlines()[-1].startswith("Gate failed")
+    assert shown.endswith(", against d0.\n") == (designs > 2)
     assert "best bet" not in shown and "Pick" not in shown
     assert max(len(line) for line in shown.splitlines() if line.startswith("d1 ")) <= 100
     assert height(shown) <= 30
+
+
+def test_a_gate_gives_its_room_to_the_designs_that_hold_it_back(tmp_path):
+    frame = random_table([(0.95, 100)] * 4 + [(0.1, 100)] * 12, 40, set(), 0)
+    frame = frame.with_columns(question_id="a-question-with-a-long-id-" + pl.col("question_id"))
+    shown = screen(bakeoff.compare(frame, tmp_path / "out", baseline="d0", gate=True).folder)
+    assert set(re.findall(r"^(d\d+) +failed", shown, re.M)) == {f"d{n}" for n in range(4, 16)}
+    assert height(shown) <= 30
+
+
+def test_a_paragraph_that_is_cut_keeps_its_words_apart():
+    words = ["y" * 49, "z" * 50]
+    assert _paragraph(" ".join(words * 9)).split() == [*words * 4, "…"]
 
 
 @pytest.mark.parametrize("share", [0.0125, 0.65 - 0.6375, 3 / 240, 156 / 240 - 153 / 240])

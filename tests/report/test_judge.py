@@ -190,3 +190,10 @@ def test_the_gate_says_what_it_rests_on(tmp_path, monkeypatch, labelled, headlin
     text = (tmp_path / "out/gate.md").read_text()
     assert text.startswith(f"**{headline}")
     assert f"Scores are {'corrected' if labelled else 'judged'} accuracy" in text
+
+
+def test_a_gate_of_two_judged_studies_names_their_way_to_label(story, tmp_path, no_figures):
+    main, branch = (shutil.copytree(story[0], tmp_path / name) for name in ("main", "branch"))
+    text = (compare([main, branch], tmp_path / "out", baseline="main", gate=True).folder / "gate.md").read_text()
+    assert "Run bakeoff label in each study that lacks labels" in text
+    assert "column human" not in text

@@ -147,8 +147,8 @@ def shared_questions(table: pl.DataFrame) -> tuple[pl.Expr, list[str]]:
             if missing := sorted(everything - own):
                 under = "" if condition == BASE else f" under {condition}"
                 warnings.append(
-                    f"{design}{under} is missing {len(missing)} of {len(everything)} questions, which are left out "
-                    f"for every design: {', '.join(missing)}"
+                    f"{design}{under} is missing {len(missing)} of {len(everything)} questions, which the verdict "
+                    f"leaves out for every design: {', '.join(missing)}"
                 )
         kept.append((pl.col("split") == split) & pl.col("question_id").is_in(shared))
     return pl.any_horizontal(kept), warnings

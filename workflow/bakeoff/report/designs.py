@@ -73,6 +73,11 @@ def ranked(results: ResultsFolder) -> list[str]:
     return sorted(results.summary, key=rank)
 
 
+def chance_note(results: ResultsFolder) -> str:
+    best = "the best" + " that is not ruled out" * (len(results.chances) < len(results.contenders))
+    return f"Chance is that of being within {say.margin(results.plan)} of {best}"
+
+
 def summary(results: ResultsFolder) -> list[Table]:
     """The verdict's one table."""
     has_money = any(results.summary[name]["money_mean"] is not None for name in results.contenders)
@@ -86,7 +91,7 @@ def summary(results: ResultsFolder) -> list[Table]:
     }
     floors = [name for name in results.floors if name in results.summary]
     notes = {
-        f"Chance is that of being within {say.margin(results.plan)} of the best.": results.chances,
+        f"{chance_note(results)}.": results.chances,
         "Tokens are the mean of an episode.": results.has_tokens and "Tokens" in columns,
         results.own_items.strip(): results.items_differ,
         f"The floor, which calls no model and is never recommended: {say.listed(floors)}.": floors,
@@ -107,7 +112,7 @@ def _every_measure(results: ResultsFolder) -> list[Table]:
             if name != "correct"
         ),
         "Correct is the judge's grade alone.": results.judges and results.labelled is None and not _has_labels(results),
-        f"Chance is that of being within {say.margin(results.plan)} of the best: advice, and no test.": results.chances,
+        f"{chance_note(results)}: advice, and no test.": results.chances,
         "Tokens are the mean of an episode, input plus output; per correct is all tokens over the correct answers.": (
             results.has_tokens
         ),

@@ -96,7 +96,9 @@ def _finding_with_margins(rows: Sequence[Row], limits: dict[str, str], margin: s
     decisive = [claim for name, claim in claims.items() if any(row[f"{name}_outcome"] == outcome for row in rows)]
     joined = " or ".join(decisive) if outcome != PASSED and len(rows) > 1 else say.listed(decisive)
     subject = f"{say.listed(names, 3)} {'is' if len(names) == 1 else 'are'}{' not' * (outcome == UNDECIDED)}"
-    return f"against {baseline}, {subject} shown to {joined or say.listed(list(claims.values()))}"
+    finding = f"{subject} shown to {joined or say.listed(list(claims.values()))}"
+    # Before a list of designs, the baseline would read as the first of them.
+    return f"against {baseline}, {finding}" if len(names) == 1 else f"{finding}, against {baseline}"
 
 
 def _has_requirements(gate: Row) -> bool:

@@ -104,7 +104,8 @@ ADVICE = {
     "cut_short": ("A reply was cut short", "Raise model.max_output.", "Raise the limit on output tokens."),
     "no_extraction": (
         "No answer could be extracted from the reply",
-        "Ask for the answer's form in the prompt, or change how it is extracted (docs/reference.md#scoring).",
+        "Ask for the answer's form in the prompt, or change how it is extracted (docs/reference.md#scoring). "
+        "For prose, add a judge (docs/free-text.md).",
         "Ask for the answer's form in the prompt, or change how it is extracted.",
     ),
     "fallback": (

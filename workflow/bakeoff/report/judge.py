@@ -44,7 +44,7 @@ def how_to_label(results: ResultsFolder) -> str:
     if results.is_study:
         return "Run bakeoff label, and then the study again."
     if (read := results.manifest.get("read")) and all(row["format"].startswith("bakeoff") for row in read):
-        return "Run bakeoff label in each study, run each again, and compare them again."
+        return "Run bakeoff label in each study that lacks labels, run it again, and compare again."
     return "Draw the items by lot, and grade all their answers in the column human."
 
 

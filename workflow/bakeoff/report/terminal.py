@@ -11,10 +11,11 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from bakeoff.core.metrics import FAILED, UNDECIDED
 from bakeoff.report import wording as say
 from bakeoff.report.about import about, what_was_read
 from bakeoff.report.blocks import Part, Table, fit
-from bakeoff.report.designs import summary
+from bakeoff.report.designs import chance_note, summary
 from bakeoff.report.gate import gate_summary
 from bakeoff.report.health import shortened
 from bakeoff.report.pairs import brief_pairs
@@ -25,7 +26,7 @@ from bakeoff.report.waves import stops_table
 _LINES, _COLUMNS, _LOG_WIDTH = 30, 100, 200
 _LONGEST, _WIDEST_NAME = 5, 48
 """The lines of a paragraph, and the columns to which a table pads a name."""
-_FIRST_WARNINGS, _GATE, _LEADERS, _WARNINGS, _NOTES, _REST = range(1, 7)
+_FIRST_WARNINGS, _GATE, _LEADERS, _WARNINGS, _NOT_PASSED, _NOTES, _REST = range(1, 8)
 _FEW = 3
 
 
@@ -48,7 +49,7 @@ def _height(text: str) -> int:
 
 def _paragraph(text: str) -> str:
     lines = _wrapped(text := one_line(text))
-    return text if len(lines) <= _LONGEST else f"{''.join(lines[: _LONGEST - 1]).rstrip()} …"
+    return text if len(lines) <= _LONGEST else " ".join([*map(str.strip, lines[: _LONGEST - 1]), "…"])
 
 
 def _lines(table: Table) -> list[str]:
@@ -69,11 +70,12 @@ def _with_columns(table: Table, headings: list[str]) -> Table:
     )
 
 
-def _rows(table: Table, rank: int, noun: str) -> Iterator[Part]:
+def _rows(table: Table, rank: int, noun: str, not_passed: int = 0) -> Iterator[Part]:
+    """`not_passed` counts the rows at the top that hold a gate back."""
     headings, *rows = _lines(table)
     yield Part(f"\n{headings}", style="bold")
     for n, row in enumerate(rows):
-        yield Part(row, 0 if not n else rank if n <= _FEW else _REST, noun)
+        yield Part(row, 0 if not n else rank if n <= _FEW else _NOT_PASSED if n < not_passed else _REST, noun)
 
 
 def _warnings(results: ResultsFolder, found: Verdict) -> Iterator[Part]:
@@ -93,11 +95,12 @@ def _table(results: ResultsFolder) -> Iterator[Part]:
     if cell_len(_lines(table)[0]) > _COLUMNS:
         # Long names leave no room for the interval, and a row that wraps cannot be read.
         table = _with_columns(table, [heading for heading in table.headings if not heading.endswith("interval")])
+        table = replace(table, headings=[heading.removesuffix(" questions") for heading in table.headings])
     yield from _rows(table, _LEADERS, "design")
     items = (
         "each design's own items" if results.items_differ else say.count(results.items(results.contenders[0]), "item")
     )
-    chance = f" Chance is that of being within {say.margin(results.plan)} of the best." * bool(results.chances)
+    chance = f" {chance_note(results)}." * bool(results.chances)
     yield Part(f"On {items} ({one_line(say.place(results.headline))}).{chance}", style="dim")
     # Which of a log's scores was taken is bakeoff's own choice, so the reader should see it.
     logs = [row for row in results.manifest.get("read") or () if row["format"] != "table"]
@@ -111,13 +114,14 @@ def _gate(results: ResultsFolder) -> Iterator[Part]:
         table = gate.table
         cells = dict(zip(table.headings, zip(*table.rows, strict=True), strict=True))
         shown = [heading for heading in table.headings if not set(cells[heading]) <= {"0", "–"}]
+        not_passed = sum(outcome in (FAILED, UNDECIDED) for outcome in cells["Gate"])
         costs = [heading for heading in shown if heading in ("Cost", "Time")]
         if costs and cell_len(_lines(_with_columns(table, shown))[0]) > _COLUMNS:
-            yield from _rows(_with_columns(table, [h for h in shown if h not in costs]), _GATE, "row")
+            yield from _rows(_with_columns(table, [h for h in shown if h not in costs]), _GATE, "row", not_passed)
             shown = [shown[0], *costs]
-        yield from _rows(_with_columns(table, shown), _GATE, "row")
-        for n, sentence in enumerate([gate.scope, *gate.broke]):
-            yield Part(f"- {one_line(sentence)}", _NOTES if n <= _FEW else _REST, "note")
+        yield from _rows(_with_columns(table, shown), _GATE, "row", not_passed)
+        yield Part(f"- {one_line(gate.scope)}", _GATE, "note")
+        yield from (Part(f"- {one_line(sentence)}", _REST, "note") for sentence in gate.broke)
         for n, sentence in enumerate(gate.reasons):
             yield Part(f"- {one_line(sentence)}", _GATE if n < _FEW else _NOTES, "note")
         yield Part(one_line(gate.headline), style="bold")

@@ -180,7 +180,7 @@ def verdict(results: ResultsFolder) -> Verdict:
     floor = next((floor.headline for floor in floors if floor.headline), "")
     answer = {
         "Gain and cost": "" if has_no_pick else gain_and_cost(results),
-        "How sure": "So there is no pick." if has_no_pick else _how_sure(results),
+        "How sure": "On these data there is no pick." if has_no_pick else _how_sure(results),
         "Next": _next_step(results, bool(floor), bool(alarms or results.warnings)),
     }
     answer, points = ({label: text for label, text in part.items() if text} for part in (answer, points))
