@@ -127,7 +127,11 @@ def test_a_write_that_breaks_off_leaves_the_file_as_it_was(study, monkeypatch):
     work = work_of(study)
     give(work, answers_of(work, slice(2)))
     before = (study.folder / "labels.csv").read_bytes()
-    monkeypatch.setattr(Path, "replace", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "replace", interrupt)
     with pytest.raises(KeyboardInterrupt):
         give(work, answers_of(work, slice(2, 4)))
     assert (study.folder / "labels.csv").read_bytes() == before
