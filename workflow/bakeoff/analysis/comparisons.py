@@ -10,7 +10,7 @@ from bakeoff.analysis.intervals import Interval, both_ways, difference_interval,
 from bakeoff.analysis.paired import Pilot, adjust, exact_mcnemar, items_needed, lead_needed, least_p, sign_flip
 from bakeoff.analysis.panel import Panel, cost_ratios
 from bakeoff.core.tables import Row
-from bakeoff.study.analysis_plan import FEWEST_LABELLED, AnalysisPlan
+from bakeoff.study.analysis_plan import AnalysisPlan, has_too_few_labels
 
 
 def verdict(difference: float, p_adjusted: float, equivalence: tuple[float, float], plan: AnalysisPlan) -> str:
@@ -55,19 +55,15 @@ def _interval(panel: Panel, metric: str, a: int, b: int, level: float) -> Interv
     return difference_interval(panel.leads(metric, a, b), panel.sizes, level)
 
 
-def _batches(panel: Panel, metric: str) -> int:
-    return panel.grading.batches if panel.labelled(metric) else 1
-
-
 def _judge(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: AnalysisPlan) -> list[Row]:
     rows = [contrast(panel, metric, a, b, plan) for panel, a, b in pairs]
     adjusted = adjust([row[f"p_{plan.test}"] for row in rows], plan.correction)
     for (panel, _, _), row, p in zip(pairs, rows, adjusted, strict=True):
         # McNemar counts questions won, which with repeats can point the other way from the means.
         lead = row["only_b"] - row["only_a"] if plan.test == "mcnemar" and not row["p_bound"] else row["difference"]
-        row["p_adjusted"] = min(p * _batches(panel, metric), 1.0)
+        row["p_adjusted"] = min(p * panel.batches(metric), 1.0)
         row["verdict"] = verdict(lead, row["p_adjusted"], (row["equivalence_low"], row["equivalence_high"]), plan)
-        if 0 < (row["labelled"] or 0) < FEWEST_LABELLED:
+        if has_too_few_labels(row["labelled"]):
             row["verdict"] = "inconclusive"
     return rows
 
@@ -76,7 +72,7 @@ def compare_family(pairs: Sequence[tuple[Panel, int, int]], metric: str, plan: A
     """Arm b minus arm a for each pair, corrected over all of them."""
     rows = _judge(pairs, metric, plan)
     for (panel, a, b), row in zip(pairs, rows, strict=True):
-        threshold = plan.alpha / len(pairs) / _batches(panel, metric)
+        threshold = plan.alpha / len(pairs) / panel.batches(metric)
         row["difference_low"], row["difference_high"] = _interval(panel, metric, a, b, 0.95)
         row["corrected_low"], row["corrected_high"] = _interval(panel, metric, a, b, 1 - threshold)
         row["family_size"] = len(pairs)

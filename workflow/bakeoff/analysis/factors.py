@@ -17,7 +17,7 @@ from bakeoff.analysis.timing import timed_apart
 from bakeoff.analysis.waves.course import Stops
 from bakeoff.core.metrics import COST_RATIOS, DUST
 from bakeoff.core.tables import Row
-from bakeoff.study.analysis_plan import FEWEST_LABELLED, AnalysisPlan
+from bakeoff.study.analysis_plan import AnalysisPlan, has_too_few_labels
 
 Levels = Mapping[str, str]
 """By factor."""
@@ -79,8 +79,7 @@ class _Evidence:
 
     def ends(self, change: Moments, alpha: float) -> tuple[float, float]:
         """One or the other errs with a chance of `alpha`."""
-        batches = self.whole.grading.batches if self.labelled else 1
-        return both_ways(change, self.per_look(alpha) / batches / 2)
+        return both_ways(change, self.per_look(alpha) / self.whole.batches(self.plan.metric) / 2)
 
     @property
     def labelled(self) -> int | None:
@@ -88,7 +87,7 @@ class _Evidence:
 
     @property
     def may_decide(self) -> bool:
-        return not 0 < (self.labelled or 0) < FEWEST_LABELLED
+        return not has_too_few_labels(self.labelled)
 
 
 def _share(change: Moments) -> float:

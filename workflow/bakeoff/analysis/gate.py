@@ -22,7 +22,7 @@ from bakeoff.analysis.intervals import SHARE_OF_ALPHA, Floats, Moments, pseudo_i
 from bakeoff.core.health import DID_NOT_RUN_AS_DESIGNED, MAY_COST_A_RIGHT_ANSWER
 from bakeoff.core.metrics import DUST, FAILED, MOST_MISSING, PASSED, UNDECIDED
 from bakeoff.core.tables import Row
-from bakeoff.study.analysis_plan import FEWEST_LABELLED, AnalysisPlan
+from bakeoff.study.analysis_plan import FEWEST_LABELLED, AnalysisPlan, has_too_few_labels
 
 _CHANCE = 0.9
 _MOST_ITEMS = 10**7
@@ -225,7 +225,7 @@ def judge(
         episodes=owed.sum(), missing=pl.sum("missing"), baseline_missing=pl.sum("missing_base")
     ).to_dicts()[0]
     not_random = row.pop("not_random", False)
-    may_decide = not not_random and not 0 < labelled < FEWEST_LABELLED
+    may_decide = not not_random and not has_too_few_labels(labelled)
     too_few, lacking = row.pop("too_few", False), max(row["missing"], row["baseline_missing"]) / row["episodes"]
     if may_decide and low > plan.margin:
         return row | {"outcome": FAILED, "causes": [], "items_needed": None, "labels_needed": None}

@@ -131,6 +131,10 @@ class Panel:
             return found.items
         return 0 if metric in self.grading.judged | self.grading.corrected else None
 
+    def batches(self, metric: str) -> int:
+        """Those that share alpha: 1 unless labels correct the metric."""
+        return self.grading.batches if self.labelled(metric) else 1
+
     def mean(self, measure: str, arm: int) -> float:
         """Corrected, where labels correct the measure."""
         found = self.correction(measure)

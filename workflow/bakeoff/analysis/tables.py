@@ -160,7 +160,7 @@ def _of_fixed_size(
         tables.SECONDARY: [row for m in others for row in compare_designs(panel, m, plan, floors, primary=False)],
         tables.RECOMMENDATION: [pick],
         tables.BREAKDOWNS: break_down(panel, plan.metric, settings.breakdowns),
-        tables.JUDGE: judge_errors(panel, plan.metric, candidates(panel, floors)),
+        tables.JUDGE: judge_errors(panel, plan.metric, designs),
     }
 
 

@@ -12,7 +12,7 @@ from bakeoff.report.blocks import DESIGN, ITEMS, Columns, Section, Table, cell, 
 from bakeoff.report.costs import cost_ratio, dearer, runner_up, unit_note
 from bakeoff.report.judge import agreement
 from bakeoff.report.results import ResultsFolder, shared_means, turned_by_precise
-from bakeoff.study.analysis_plan import FEWEST_LABELLED
+from bakeoff.study.analysis_plan import FEWEST_LABELLED, has_too_few_labels
 
 _TENTHS = partial(say.number, digits=1)
 _HUNDREDTHS = partial(say.number, digits=2)
@@ -73,9 +73,14 @@ def ranked(results: ResultsFolder) -> list[str]:
     return sorted(results.summary, key=rank)
 
 
-def chance_note(results: ResultsFolder) -> str:
+def near_the_best(results: ResultsFolder) -> str:
+    """What a design's chance is a chance of."""
     best = "the best" + " that is not ruled out" * (len(results.chances) < len(results.contenders))
-    return f"Chance is that of being within {say.margin(results.plan)} of {best}"
+    return f"within {say.margin(results.plan)} of {best}"
+
+
+def chance_note(results: ResultsFolder) -> str:
+    return f"Chance is that of being {near_the_best(results)}"
 
 
 def summary(results: ResultsFolder) -> list[Table]:
@@ -317,7 +322,7 @@ def _figures(results: ResultsFolder) -> Iterator[tuple[str, str]]:
         )
     if results.labelled is not None:
         yield "Labelled items", say.number(results.labelled)
-    if 0 < (results.labelled or 0) < FEWEST_LABELLED:
+    if has_too_few_labels(results.labelled):
         yield "Labelled items that a pick needs", say.number(FEWEST_LABELLED)
         yield "More items to label, at least", say.number(FEWEST_LABELLED - pick["labelled"])
     elif needed := pick["labels_needed"]:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from bakeoff.core.metrics import FROM_CORRECT
-from bakeoff.core.tables import GRADING_CALLS, HEALTH, JUDGE, Row
+from bakeoff.core.tables import GRADING_CALLS, HEALTH, JUDGE, OUTCOMES, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import DESIGN, Columns, Section, cell, interval, places, tabulate
 from bakeoff.report.results import ResultsFolder
@@ -89,7 +89,8 @@ def _grading_cost(results: ResultsFolder) -> str:
 
 
 def _ungraded(results: ResultsFolder) -> str:
-    if not (count := results.outcomes.filter(pl.col("correct").is_null(), **results.headline).collect().height):
+    ungraded = results.scan(OUTCOMES).filter(pl.col("correct").is_null(), **results.headline)
+    if not (count := ungraded.select(pl.len()).collect().item()):
         return ""
     told = f"{say.count(count, 'answer')} could not be graded"
     if results.labelled and not results.rows(HEALTH, **results.headline, kind="missing"):

@@ -8,6 +8,7 @@ from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
 from bakeoff.report.about import what_differs
 from bakeoff.report.costs import cheaper_rivals, gain_and_cost, rank_of, result_and_cost, runner_up, unknown_costs
+from bakeoff.report.designs import near_the_best
 from bakeoff.report.factors import factors_sentence
 from bakeoff.report.health import health_alarms, why_not_robust
 from bakeoff.report.judge import judge_sentences, more_labels
@@ -241,12 +242,10 @@ def _what_is_shown(results: ResultsFolder) -> str:
 
 
 def _advice(results: ResultsFolder) -> str:
-    design, margin, chances = results.recommendation["design"], say.margin(results.plan), results.chances
+    design, chances = results.recommendation["design"], results.chances
     if not chances:
         return f"An earlier bakeoff named {design}, by a rule that is no longer used: run or rescore for advice."
-    own, best = chances[design], f"within {margin} of the best"
-    best += " that is not ruled out" * (len(chances) < len(results.contenders))
-    second = runner_up(results)
+    own, best, second = chances[design], near_the_best(results), runner_up(results)
     chance = say.chance(own) + (f", against {say.chance(chances[second])} for {second}" if second in chances else "")
     if any(results.summary[name]["may_miss"] for name in chances):
         return f"{design} is the best bet, given the requirements. Its chance to be {best} is {chance}."

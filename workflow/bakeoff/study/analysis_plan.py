@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from hashlib import sha256
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import polars as pl
@@ -196,7 +195,12 @@ def wave_order(items: Iterable[str], seed: int, most: int | None = None) -> list
 
 def labelling_order(items: Iterable[str], seed: int) -> list[str]:
     """The order in which a person labels items, so that any start of it is a random sample."""
-    return sorted(set(items), key=lambda item: sha256(f"{seed}:label:{item}".encode()).hexdigest())
+    return sorted(set(items), key=lambda item: hash_text(f"{seed}:label:{item}"))
+
+
+def has_too_few_labels(labelled: int | None) -> bool:
+    """A score that no label corrects stands as it is, and so has not too few."""
+    return 0 < (labelled or 0) < FEWEST_LABELLED
 
 
 def look_sizes(items: int) -> list[int]:
