@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -29,6 +30,25 @@ def as_qa(study, path, **sample):
 
 def questions_of(study):
     return load_study(study.folder, afresh=True).table(QUESTIONS)
+
+
+@pytest.mark.parametrize(
+    ("given", "found"),
+    [("id Skerry (light)", True), ("(id skerry (light))", True), ("(id Skerry (light)):", True), ("id Skerry", False)],
+)
+def test_an_id_is_read_with_the_label_that_search_gave_it(study, model, given, found):
+    as_qa(study.write("h.json", json.dumps([HOTPOT])), "h.json")
+    model.script = in_turn(call("read", id=given), Say("Answer: Ada Voss"))
+    one_episode(study)
+    assert study.table("tool_calls")["result"].item().startswith("(id Skerry (light))\n") == found
+
+
+def test_a_question_without_options_is_not_told_of_any(study, model):
+    """SmolLM3-3B then makes one up, as in "A) 2010"."""
+    as_qa(study.write("h.json", json.dumps([HOTPOT])), "h.json")
+    model.script = in_turn(Say("Answer: Ada Voss"))
+    one_episode(study, designs=["direct"])
+    assert not re.search("option|letter", json.dumps(model.requests[-1]["messages"]))
 
 
 def test_exposure_goes_by_the_supporting_paragraphs(study, model):

@@ -48,7 +48,10 @@ def open_tools(corpus: pl.DataFrame, index: Index, snippet: int | None) -> list[
     def read(id: str) -> str:
         """Read a whole document, by its id."""
         name = clean_title(id)
-        if (found := by_name.get(name) or by_name.get(name.casefold())) is None:
+        # A model may copy the label that a search puts around an id.
+        names = (name, *re.findall(r"^id (.+)", name), *re.findall(r"^\(id (.+)\):?$", name))
+        spellings = (spelling for one in names for spelling in (one, one.casefold()))
+        if (found := next(filter(None, map(by_name.get, spellings)), None)) is None:
             raise ToolError("no document has that id. Search first.")
         return "(id {})\n{}".format(*found)
 
