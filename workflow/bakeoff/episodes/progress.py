@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 _FILE = "progress.json"
+_FEWEST_FOR_A_FORECAST = 10
+"""The first episodes also wait for the model to load and for its cache to fill."""
 
 
 class Reporter:
@@ -85,8 +87,9 @@ class Progress:
     def describe(self, seconds: float) -> str:
         line = f"{self.done}/{self.total} episodes"
         if self.paid and seconds > 0:
-            left = timedelta(seconds=round((self.total - self.done) * seconds / self.paid))
-            line += f", {self.tokens / seconds:,.0f} tokens/s" + f", about {left} left" * (self.done < self.total)
+            line += f", {self.tokens / seconds:,.0f} tokens/s"
+        if self.paid >= _FEWEST_FOR_A_FORECAST and self.done < self.total:
+            line += f", about {timedelta(seconds=round((self.total - self.done) * seconds / self.paid))} left"
         return line
 
 
