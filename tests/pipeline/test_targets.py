@@ -1,4 +1,9 @@
+import threading
+
 import pytest
+
+from played import plan
+from scripted import Say
 
 
 def test_dev_asks_no_test_question(study, model):
@@ -29,3 +34,23 @@ def test_bad_input_gets_one_message_and_no_traceback(study, model, changes, mess
 def test_an_unreachable_server_gets_one_message(study, model):
     model.stop()
     assert study.set(shards=3).snakemake(succeeds=False).count(f"{model.url} is unreachable") == 1
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("keys", "patience", "together"),
+    [({}, 60, True), ({"cost": "seconds"}, 2, False), ({"require": {"seconds_p95": 8}}, 2, False)],
+)
+def test_designs_share_the_server_unless_the_plan_minds_time(study, model, keys, patience, together):
+    met = threading.Event()
+
+    def waits_for_the_other(request):
+        if model.in_flight > 1:
+            met.set()
+        met.wait(patience)
+        return Say("Answer: 1")
+
+    model.script = waits_for_the_other
+    study.write("q.csv", "question,answer\nOne?,1\n").own_task("qa", questions={"path": "q.csv"})
+    plan(study.set(designs=["direct", "cot"]), **keys).snakemake("results/episodes.parquet")
+    assert (len(model.requests), met.is_set()) == (2, together)

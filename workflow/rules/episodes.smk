@@ -1,5 +1,8 @@
 SHARD = "{condition}/{design}/{shard}-of-" + str(pipeline.config.shards)
 
+# Calls that a server runs together slow each other. So where time decides, no job runs beside another design's.
+workflow.register_resource("stopwatch", 1)
+
 
 rule run_design:
     input:
@@ -13,6 +16,8 @@ rule run_design:
     wildcard_constraints:
         out=r"results|results/dev|results/waves/(dev|\d+-\d+)",
     priority: pipeline.turn
+    resources:
+        stopwatch=int(pipeline.timed),
     params:
         pipeline.fingerprint("run/{condition}/{design}"),
     message:

@@ -1,13 +1,21 @@
 """Whether two designs' times can be set side by side.
 
-Within one run the designs take turns, under the same slots. Between runs the server's load may be anything.
+Within one run the designs take turns, under the same slots, and one at a time if the plan minds time. Between runs
+the server's load may be anything.
 """
+
+from collections.abc import Iterable
 
 import polars as pl
 
 _EPISODE = ["split", "condition", "question_id", "repeat"]
 _MOST_APART = 0.1
 """A run that is stopped and resumed leaves a few episodes on either side."""
+
+
+def minds_time(cost: str | None, requirements: Iterable[str]) -> bool:
+    """Whether seconds have a part in the pick."""
+    return cost == "seconds" or any(name.startswith("seconds") for name in requirements)
 
 
 def timed_apart(a: pl.DataFrame, b: pl.DataFrame) -> bool:

@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 from snakemake.exceptions import WorkflowError
 
+from bakeoff.analysis.timing import minds_time
 from bakeoff.core.bundle import BUNDLE
 from bakeoff.core.errors import BakeoffError, explain_os_error
 from bakeoff.core.files import read_json, require_writable, write_json
@@ -94,6 +95,7 @@ class Pipeline:
             started = self._prepare(self.study)
         self._started, study = started, self.study
         self.fingerprints: dict[str, str] = started["fingerprints"]
+        self.timed: bool = started["timed"]
         self._cards = {(c, d): cards for c, d, cards in started["cards"]}
         self.grading_cards = [str(layout.model_card(study.results, card)) for card in started["grading_cards"]]
         self.config, task = study.config, study.extended
@@ -109,11 +111,12 @@ class Pipeline:
             study.fetch()
         self._hashes = hashes = Fingerprints(study)
         runs = product(study.config.condition_names, hashes.setup.entries)
-        of_study = StudyFingerprints(study)
+        of_study, plan = StudyFingerprints(study), hashes.setup.preregistration.plan
         of_study.setup, of_study.sources = hashes.setup, hashes.sources
         return {
             "cards": [[*run, list(hashes.setup.cards(*run))] for run in runs],
             "grading_cards": hashes.setup.grading_cards,
+            "timed": minds_time(plan.cost, plan.require),
             # First, so that an edit between the two stops the jobs.
             "study": of_study.all(),
             "fingerprints": hashes.all(),

@@ -168,11 +168,13 @@ def accuracy_section(results: ResultsFolder) -> Section:
     methods = "Means of an episode. The interval by item is a t interval on the log scale, and the other a bootstrap."
     started = " An agent that is a command has its start-up in its seconds; imports count for no other design."
     started *= bool(results.as_shipped)
+    shared = " Seconds include any wait for other calls that the server ran at the same time."
+    shared *= any(row["seconds_mean"] is not None for row in rows)
     found = [
         *_every_measure(results),
         *tabulate("Accuracy in full", rows, DESIGN, intervals, why),
         *tabulate("Tokens and calls", rows, DESIGN, costs, methods + few),
-        *tabulate("Money and latency", rows, DESIGN, bills, (unit_note(results) + few + started).strip()),
+        *tabulate("Money and latency", rows, DESIGN, bills, (unit_note(results) + few + shared + started).strip()),
     ]
     return Section("accuracy", "Accuracy and cost" if results.cost else "Accuracy", tables=found)
 

@@ -5,7 +5,7 @@ from functools import partial
 from math import ceil, log
 from operator import sub
 
-from bakeoff.analysis.timing import timed_apart
+from bakeoff.analysis.timing import minds_time, timed_apart
 from bakeoff.core.metrics import OVER_P95
 from bakeoff.core.tables import Row
 from bakeoff.report import wording as say
@@ -101,7 +101,7 @@ def requirements_sentences(results: ResultsFolder) -> str:
 
 def unlike_loads(results: ResultsFolder) -> Iterator[str]:
     """Only where time has a part in the pick."""
-    if results.cost != "seconds" and not any(name.startswith("seconds") for name in results.plan.get("require", ())):
+    if not minds_time(results.cost, results.plan.get("require", ())):
         return
     design, outcomes = results.recommendation["design"], results.outcomes.filter(**results.headline).collect()
     own, rivals = outcomes.filter(design=design), (name for name in results.contenders if name != design)
