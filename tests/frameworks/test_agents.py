@@ -93,3 +93,20 @@ def test_an_unchanged_agent_is_scored_metered_held_to_its_budget_and_paid_once(e
     assert set(map(int, (tmp_path / "sums").read_text().split())) == {SOLVED, ENDLESS}
     assert len(model.requests) == paid
     assert (again["scores"], again["model_calls"]) == (first["scores"], first["model_calls"])
+
+
+def test_smolagents_is_paid_once_though_it_draws_ids_for_calls_that_came_as_text(bring, study, model, tmp_path):
+    def writes_its_calls(request):
+        seen = len(re.findall("Calling tools:", json.dumps(request["messages"])))
+        name, arguments = ("add", {"a": 41, "b": 1}) if seen < 2 else ("final_answer", {"answer": "42"})
+        return Say("Action:\n" + json.dumps({"name": name, "arguments": arguments}))
+
+    model.script, entry = writes_its_calls, "smolagents_agent/agent.py:answer"
+    study.write("q.csv", "question,answer\nWhat is 41 plus 1?,42\n").own_task("qa", questions={"path": "q.csv"})
+    study.set(designs=[bring(study, entry)]).run()
+    paid = len(model.requests)
+    assert len(set(re.findall(r"'id': '([\w-]{36})'", json.dumps(model.requests[-1])))) == 2
+    note_each_sum(study, entry, tmp_path / "sums")
+    assert study.run().table("scores")["correct"].to_list() == [True]
+    assert (tmp_path / "sums").read_text().split() == ["41", "41"]
+    assert len(model.requests) == paid

@@ -1,7 +1,9 @@
 """What the endpoint's formats share: reading an agent's body, and remembering the replies of an episode."""
 
 import json
+import re
 import threading
+import uuid
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -244,6 +246,31 @@ class Memory:
         else:
             return message
         return replace(message, echo=answer.reply.as_message([str(call.id) for call in calls]).echo)
+
+
+_WRITTEN_CALL_ID = re.compile(r"""(?<=['"]id['"]: ['"])[0-9a-f-]{36}(?=['"], ['"]type['"]: ['"]function)""")
+
+
+def with_steady_ids(request: Request) -> Request:
+    """smolagents draws a UUID for a call that it read from text, and writes it into every later prompt.
+
+    No run would find those requests in the journal. Another UUID, made from the call's place, costs as many tokens.
+    """
+    texts = (one.text for one in request.messages if one.role == "assistant")
+    drawn = dict.fromkeys(found for text in texts for found in _WRITTEN_CALL_ID.findall(text))
+    if not drawn:
+        return request
+    steady = {old: str(uuid.uuid5(uuid.NAMESPACE_OID, str(place))) for place, old in enumerate(drawn)}
+    ids = re.compile("|".join(steady))
+
+    def steadied(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: steadied(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return list(map(steadied, value))
+        return ids.sub(lambda found: steady[found[0]], value) if isinstance(value, str) else value
+
+    return replace(request, messages=[replace(one, content=steadied(one.content)) for one in request.messages])
 
 
 def _said(text: str, calls: Sequence[ToolCall]) -> str:

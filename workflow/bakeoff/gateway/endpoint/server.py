@@ -28,7 +28,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bakeoff.core.errors import EpisodeOver
 from bakeoff.gateway.endpoint import anthropic, chat, embeddings, ollama, responses
-from bakeoff.gateway.endpoint.exchange import CREATED, BadRequest, Body, Format, Memory, Unsupported
+from bakeoff.gateway.endpoint.exchange import CREATED, BadRequest, Body, Format, Memory, Unsupported, with_steady_ids
 from bakeoff.gateway.messages import Fields, Reply, Request
 
 MOST_BYTES = 32_000_000
@@ -276,7 +276,10 @@ def _complete(
         body.rest["betas"] = betas
     if format_ is ollama and not embeds and (page := ollama.loaded(body)):
         return JSONResponse(page)
-    request = embeddings.read(body, format_ is ollama) if embeds else memory.with_echoes(format_.read(body, memory))
+    if embeds:
+        request = embeddings.read(body, format_ is ollama)
+    else:
+        request = with_steady_ids(memory.with_echoes(format_.read(body, memory)))
     try:
         reply = visit.guest.complete(request, caller)
     except EpisodeOver as over:
