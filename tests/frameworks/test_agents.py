@@ -110,3 +110,14 @@ def test_smolagents_is_paid_once_though_it_draws_ids_for_calls_that_came_as_text
     assert study.run().table("scores")["correct"].to_list() == [True]
     assert (tmp_path / "sums").read_text().split() == ["41", "41"]
     assert len(model.requests) == paid
+
+
+@pytest.mark.parametrize(
+    ("stop", "lost"), [(["END", "Calling tools:", "Observation:"], "tool_choice"), (["END"], "stop and tool_choice")]
+)
+def test_the_warning_names_the_settings_that_smolagents_lost(bring, study, model, stop, lost):
+    model.script = lambda request: Say('{"name": "final_answer", "arguments": {"answer": "42"}}')
+    served = {"provider": "openai", "url": f"{model.url}/v1", "protocol": "native", "extra_body": {"stop": stop}}
+    study.write("q.csv", "question,answer\nWhat is 41 plus 1?,42\n").own_task("qa", questions={"path": "q.csv"})
+    study.set(model=served, designs=[bring(study, "smolagents_agent/agent.py:answer")]).run("write_report")
+    assert f"A setting ({lost}) did not take effect in 1 of 1" in (study.folder / "results/verdict.json").read_text()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import polars as pl
 
 from bakeoff.core import tables
-from bakeoff.core.health import KINDS, MAY_COST_A_RIGHT_ANSWER, is_alarming
+from bakeoff.core.health import IGNORED, KINDS, MAY_COST_A_RIGHT_ANSWER, is_alarming
 from bakeoff.core.tables import KEY, Row
 from bakeoff.report import wording as say
 from bakeoff.report.blocks import (
@@ -43,7 +43,7 @@ ADVICE = {
     ),
     "ignored_setting": (
         "A setting did not take effect",
-        "The episodes' findings name it. Set decoding in the design's `model`; see docs/reference.md#graphs.",
+        "Set decoding in the design's `model`; see docs/reference.md#graphs.",
         "The episodes' findings name it.",
     ),
     "condition_missed": (
@@ -162,7 +162,7 @@ _AS_SHIPPED = {
         "The cost of such a design is not known, so any rival counts as cheaper: have its client read its address from "
         "OPENAI_BASE_URL, ANTHROPIC_BASE_URL or OLLAMA_HOST, and turn off any cache of replies."
     ),
-    "ignored_setting": "The episodes' findings name it: the design's model has no such setting, or did not keep to it.",
+    "ignored_setting": "The design's model has no such setting, or did not keep to it.",
     "design_error": "The explorer has each one's error and stderr: mend it.",
 }
 
@@ -181,8 +181,16 @@ def _link_to(row: Row) -> str:
     return episodes_link(row["kind"], row["design"], row)
 
 
+def _ignored_settings(results: ResultsFolder, designs: Collection[str]) -> list[str]:
+    episodes = results.scan(tables.EPISODES).filter(pl.col("design").is_in(list(designs)), **results.headline)
+    findings = episodes.select(pl.col("findings").explode().drop_nulls().unique().sort()).collect()["findings"]
+    return [finding.partition(": ")[2] for finding in findings if finding.startswith(f"{IGNORED}: ")]
+
+
 def _sentence(results: ResultsFolder, kind: str, rows: Sequence[Row]) -> str:
     happened, in_a_study, elsewhere = ADVICE[kind]
+    if kind == IGNORED and (names := _ignored_settings(results, [row["design"] for row in rows])):
+        happened = f"A setting ({say.listed(names, 3)}) did not take effect"
     counts = [
         (f"{row['episodes']:,} of {_episodes_due(row):,} episodes of {row['design']}", _link_to(row)) for row in rows
     ]
