@@ -1,6 +1,7 @@
 """Naming, starting and keeping an agent as shipped: the config, `init`, what reruns, the freeze and publishing."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -169,7 +170,8 @@ def test_stating_a_default_temperature_is_a_change(inside):
 
 
 def test_the_freeze_holds_its_files_and_settings_but_not_its_log_or_place(repo, inside, model, tmp_path):
-    inside.write("preregistration.md", "```yaml\nmargin: 0.05\n```\n").bakeoff("freeze")
+    said = inside.write("preregistration.md", "```yaml\nmargin: 0.05\n```\n").bakeoff("freeze")
+    assert re.search(r"no `inputs` of its own, so an edit to any of the [3-9] files", said)
     inside.run()
     shutil.copytree(repo.folder, tmp_path / "clone", ignore=shutil.ignore_patterns("journal", "results"))
     inside.folder = tmp_path / "clone/evals"

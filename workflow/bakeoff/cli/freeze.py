@@ -68,6 +68,13 @@ def freeze(study: Study) -> str:
     lines = [f"Froze {len(protocol)} parts of the protocol in {FILE}. Commit it: the commit is your proof of the date."]
     if late:
         lines.append("The test split has already been run, and the report will say so.")
+    for name, entry in setup.entries.items():
+        if entry.agent and entry.design.inputs is None:
+            count = len(setup.files.of_design(entry.design).frozen())
+            lines.append(
+                f'Design "{name}" has no `inputs` of its own, so an edit to any of the {count:,} files around it is a '
+                "deviation."
+            )
     for condition, chosen in setup.called_models():
         is_main = chosen.key == MAIN
         if condition == BASE and f"model digest{'' if is_main else f' of {chosen.key}'}" not in protocol:
