@@ -38,19 +38,24 @@ def test_an_unreachable_server_gets_one_message(study, model):
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    ("keys", "patience", "together"),
-    [({}, 60, True), ({"cost": "seconds"}, 2, False), ({"require": {"seconds_p95": 8}}, 2, False)],
+    ("keys", "more", "together"),
+    [
+        ({}, [], True),
+        ({"cost": "seconds"}, [], False),
+        ({"require": {"seconds_p95": 8}}, ["--resources", "stopwatch=2"], True),
+        ({"require": {"seconds_p95": 8}}, [], False),
+    ],
 )
-def test_designs_share_the_server_unless_the_plan_minds_time(study, model, keys, patience, together):
+def test_designs_share_the_server_unless_the_plan_minds_time(study, model, keys, more, together):
     met = threading.Event()
 
     def waits_for_the_other(request):
         if model.in_flight > 1:
             met.set()
-        met.wait(patience)
+        met.wait(60 if together else 2)
         return Say("Answer: 1")
 
     model.script = waits_for_the_other
     study.write("q.csv", "question,answer\nOne?,1\n").own_task("qa", questions={"path": "q.csv"})
-    plan(study.set(designs=["direct", "cot"]), **keys).snakemake("results/episodes.parquet")
+    plan(study.set(designs=["direct", "cot"]), **keys).snakemake("results/episodes.parquet", *more)
     assert (len(model.requests), met.is_set()) == (2, together)

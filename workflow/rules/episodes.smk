@@ -1,7 +1,8 @@
 SHARD = "{condition}/{design}/{shard}-of-" + str(pipeline.config.shards)
 
 # Calls that a server runs together slow each other. So where time decides, no job runs beside another design's.
-workflow.register_resource("stopwatch", 1)
+if "stopwatch" not in workflow.global_resources:
+    workflow.register_resource("stopwatch", 1)
 
 
 rule run_design:

@@ -44,7 +44,7 @@ ADVICE = {
     "ignored_setting": (
         "A setting did not take effect",
         "Set decoding in the design's `model`; see docs/reference.md#graphs.",
-        "The episodes' findings name it.",
+        "Those scores are of the design without it.",
     ),
     "condition_missed": (
         "The condition did not reach the design's tools",
