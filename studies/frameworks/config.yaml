@@ -21,12 +21,20 @@ model:
   extra_body: {stop: ["</tool_call>", "Observation:", "Calling tools:"]}
 tools: [search, read]
 budget: {calls: 4, tokens: 24000}   # three look-ups and an answer
-inputs: [instructions.md, agents/*/agent.py]
 scorer: "scorer.py:score"
 shards: 3
 designs:
   - direct
   - {name: react, use: react, options: {turns: 3}, prompts: {system: instructions.md}}
-  - {name: openai_agents, agent: "agents/openai_agents/agent.py:answer", python: agents/openai_agents/.venv/bin/python}
-  - {name: pydantic_ai, agent: "agents/pydantic_ai/agent.py:answer", python: agents/pydantic_ai/.venv/bin/python}
-  - {name: smolagents, agent: "agents/smolagents/agent.py:answer", python: agents/smolagents/.venv/bin/python}
+  - name: openai_agents
+    agent: "agents/openai_agents/agent.py:answer"
+    python: agents/openai_agents/.venv/bin/python
+    inputs: [instructions.md, agents/openai_agents/agent.py]
+  - name: pydantic_ai
+    agent: "agents/pydantic_ai/agent.py:answer"
+    python: agents/pydantic_ai/.venv/bin/python
+    inputs: [instructions.md, agents/pydantic_ai/agent.py]
+  - name: smolagents
+    agent: "agents/smolagents/agent.py:answer"
+    python: agents/smolagents/.venv/bin/python
+    inputs: [instructions.md, agents/smolagents/agent.py]

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import yaml
 
 import bakeoff
@@ -40,13 +41,17 @@ def install_agents(out: Path) -> None:
 
 def name_server(out: Path, **model: str | None) -> None:
     config = yaml.safe_load((out / "config.yaml").read_text(encoding="utf-8"))
+    if model["name"] not in (None, config["model"]["name"]):
+        # Its stop text is SmolLM3's, and other servers may refuse it.
+        config["model"].pop("extra_body", None)
     config["model"] |= {key: value for key, value in model.items() if value}
     (out / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
 
 
 def export(study: Path) -> None:
     outcomes = bakeoff.load(study).table("outcomes").filter(split="test").sort("design", "question_id")
-    outcomes.select(COLUMNS).write_csv(study / "outcomes.csv", float_precision=3)
+    counts = pl.col("^tokens.*$", "model_calls", "tool_calls").cast(pl.Int64)
+    outcomes.select(COLUMNS).with_columns(counts).write_csv(study / "outcomes.csv", float_precision=2)
 
 
 def main() -> None:
@@ -64,6 +69,8 @@ def main() -> None:
     if not out.exists():
         ours = shutil.ignore_patterns(".*", "__pycache__", "data", "journal", "results", "outcomes.csv", out.name)
         shutil.copytree(HERE, out, ignore=ours)
+        # The folder will hold the data set's text.
+        (out / ".gitignore").write_text("*\n", encoding="utf-8")
     if not (out / "ids.txt").exists() or out.resolve() == HERE:
         parser.error(f"{out} is not a folder that this script made; choose another --out")
     choose_questions(given.hotpotqa, out)
@@ -71,8 +78,8 @@ def main() -> None:
     install_agents(out)
     if failed := subprocess.run([BAKEOFF, "check", "--directory", out]).returncode:
         sys.exit(failed)
-    # The freeze names our model. Where nothing differs from it, this records nothing and fails.
-    deviate = [BAKEOFF, "deviate", "A replication, with another model or server.", "--directory", out]
+    # It prints and records each part that differs from the freeze, such as the model. Where none does, it fails.
+    deviate = [BAKEOFF, "deviate", "A replication that differs in these parts.", "--directory", out]
     subprocess.run(deviate, stderr=subprocess.DEVNULL)
     try:
         # One design at a time, so that none is timed under the load of another.

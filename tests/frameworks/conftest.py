@@ -74,3 +74,9 @@ def bring(monkeypatch, tmp_path):
         return {"name": name, "agent": entry, "python": str(python_of(name))}
 
     return bring
+
+
+@pytest.fixture
+def python(bring):
+    """Of the environment that the agents share, with their telemetry off."""
+    return python_of("smolagents_agent")

@@ -43,7 +43,11 @@ def test_bad_yaml_is_a_clear_error(study, text, message):
         load_study(study.write("config.yaml", text).folder)
 
 
-@pytest.mark.parametrize("folder", [ROOT, *sorted(ROOT.glob("studies/*"))], ids=lambda folder: folder.name)
+# studies/frameworks loads only once its agents are installed, as in test_replicate.py.
+BUNDLED = [ROOT, *sorted(set(ROOT.glob("studies/*")) - {ROOT / "studies/frameworks"})]
+
+
+@pytest.mark.parametrize("folder", BUNDLED, ids=lambda folder: folder.name)
 def test_the_bundled_studies_load(folder):
     assert len(Setup(load_study(folder)).entries) >= 3
 
