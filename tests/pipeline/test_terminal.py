@@ -85,7 +85,8 @@ def with_a_fatal_question(study, deed):
 
 @pytest.mark.parametrize(
     ("deed", "cause", "forked"),
-    [("os.kill(os.getpid(), 11)", "killed by SIGSEGV", True), ("os._exit(0)", "exit code 0", False)],
+    # The signal may go to another thread, and this one must not end its episode meanwhile.
+    [("os.kill(os.getpid(), 11) or time.sleep(60)", "killed by SIGSEGV", True), ("os._exit(0)", "exit code 0", False)],
 )
 def test_a_job_that_dies_names_the_cause_and_the_questions_in_flight(study, tmp_path, deed, cause, forked):
     if not forked:
