@@ -248,7 +248,7 @@ class Memory:
         return replace(message, echo=answer.reply.as_message([str(call.id) for call in calls]).echo)
 
 
-_WRITTEN_CALL_ID = re.compile(r"""(?<=['"]id['"]: ['"])[0-9a-f-]{36}(?=['"], ['"]type['"]: ['"]function)""")
+_WRITTEN_CALL_ID = re.compile(r"""['"]id['"]: ['"]([0-9a-f-]{36})['"], ['"]type['"]: ['"]function""")
 
 
 def with_steady_ids(request: Request) -> Request:
