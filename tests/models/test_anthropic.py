@@ -226,3 +226,8 @@ def test_the_json_protocol_rests_on_structured_output(tmp_path, claude):
     study.own_task("qa", questions={"path": "q.csv"}, tools=["calculator"]).run()
     assert (study.table("scores")["correct"].to_list(), claude.refused) == ([1], [])
     assert "anyOf" in claude.requests[-1]["output_config"]["format"]["schema"]
+
+
+@pytest.mark.parametrize(("sent", "lost"), [(["y", "x"], []), (["xy"], ["stop"])])
+def test_a_stop_text_that_extra_body_repeats_is_honoured(claude, sent, lost):
+    assert client(claude, extra_body={"stop_sequences": sent}).chat(ask(ASKED, stop=["x"])).unhonoured == lost

@@ -167,6 +167,12 @@ def test_what_extra_body_takes_from_a_request_is_unhonoured(model, provider):
     assert client(model, provider).chat(request).unhonoured == []
 
 
+@pytest.mark.parametrize(("sent", "lost"), [(["y", "x"], []), (["xy"], ["stop"])])
+def test_a_stop_text_that_extra_body_repeats_is_honoured(model, provider, sent, lost):
+    asking = client(model, provider, extra_body={"stop": sent, "options": {"stop": sent}})
+    assert asking.chat(replace(HELLO, stop=["x"])).unhonoured == lost
+
+
 @only_openai
 @pytest.mark.parametrize(("version", "temperature"), [(1, "unknown"), (2, None)])
 def test_a_pin_of_each_format_is_read_and_no_call_is_made(quiz, model, version, temperature):

@@ -402,7 +402,7 @@ def _unhonoured_in(body: Fields, request: Request, model: Model, quirks: Collect
         "tool_choice": request.tools and request.must_call and not forced,
         "response_format": json_format(request) and not held,
         # The JSON protocol's stop is for whitespace after the object, which this service does not write.
-        "stop": request.stop and not request.schema and body.get("stop_sequences") != list(request.stop),
+        "stop": not request.schema and request.lacks_a_stop(body.get("stop_sequences")),
         "max_output": request.max_output and body.get("max_tokens") != request.max_output,
         "earlier thinking": Quirk.NO_EARLIER_THINKING in quirks,
     }

@@ -161,6 +161,10 @@ class Request:
         echoes = [message.echo for message in self.messages if message.echo]
         return len(json.dumps([*self.content(), *echoes], ensure_ascii=False).encode("utf-8", "replace"))
 
+    def lacks_a_stop(self, sent: object) -> bool:
+        """`extra_body` replaces the request's stop texts, and loses none if it repeats them among its own."""
+        return any(text not in (sent if isinstance(sent, list) else [sent]) for text in self.stop)
+
     def callable_tools(self) -> list[Schema]:
         """Offering only these comes nearest to naming a tool, on a server that cannot be told a name."""
         if self.agent and self.agent.no_call:

@@ -218,7 +218,7 @@ def _unhonoured_in(body: Fields, request: Request, model: Model, quirks: Collect
         "tools": request.callable_tools() and "tools" not in body,
         "tool_choice": request.tools and request.must_call,
         "response_format": json_format(request) and not held,
-        "stop": request.stop and options.get("stop") != list(request.stop),
+        "stop": request.lacks_a_stop(options.get("stop")),
         "max_output": request.max_output and options.get("num_predict") != request.max_output,
     }
     if request.agent:

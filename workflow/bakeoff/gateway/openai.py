@@ -351,7 +351,7 @@ def _unhonoured_in(body: Fields, request: Request, model: Model) -> list[str]:
         "tools": request.callable_tools() and "tools" not in body,
         "tool_choice": request.tools and request.must_call and body.get("tool_choice") not in choices,
         "response_format": json_format(request) and body.get("response_format") != request.response_format,
-        "stop": any(text not in (body.get("stop") or ()) for text in request.stop),
+        "stop": request.lacks_a_stop(body.get("stop")),
         "max_output": request.max_output and set(map(str, caps)) != {str(request.max_output)},
     }
     if agent := request.agent:
