@@ -3,7 +3,6 @@
 import json
 import os
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,20 +22,17 @@ class Reporter:
         folder.mkdir(parents=True, exist_ok=True)
         self._path, self._sizes = folder / _FILE, sizes
         self._done = self._paid = self._tokens = 0
-        self._written = 0.0
         self._lock = threading.Lock()
-        self.flush()
+        self._write()
 
     def advance(self, paid_tokens: int) -> None:
         with self._lock:
             self._done += 1
             self._paid += bool(paid_tokens)
             self._tokens += paid_tokens
-            if time.monotonic() - self._written > 0.5:
-                self.flush()
+            self._write()
 
-    def flush(self) -> None:
-        self._written = time.monotonic()
+    def _write(self) -> None:
         state = {"sizes": self._sizes, "done": self._done, "paid": self._paid, "tokens": self._tokens}
         partial = self._path.with_suffix(".partial")
         partial.write_text(json.dumps(state))

@@ -57,7 +57,6 @@ def run_shard(hashes: Fingerprints, out: Path, condition: str, design: str, shar
         if any(episode.key.split == "test" for episode in episodes):
             write_text(study.path(layout.TEST_SPLIT_RAN), "")
         finished: list[Any] = runner.run_all(episodes, reporter.advance)
-    reporter.flush()
 
     if shard == 0:
         write_json(folder / layout.GRAPH, finished[0]["graph"])
