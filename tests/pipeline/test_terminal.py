@@ -38,6 +38,12 @@ def test_into_a_pipe_it_prints_a_few_plain_lines_and_the_log_has_the_jobs(study)
     assert "Running react" in study.snakemake("results/episodes.parquet", "-p", "--forcerun", "run_design")
 
 
+def test_the_size_of_a_study_is_told_before_any_shard_takes_the_only_core(study):
+    study.set(shards=3).snakemake("--cores", "1")
+    log = next(study.folder.glob(".snakemake/log/*")).read_text()
+    assert log.index("Checking the protocol") < log.index("Running react")
+
+
 def test_on_a_terminal_progress_is_one_line_that_is_drawn_again(study, model):
     model.delay = 0.1
     ours, theirs = pty.openpty()

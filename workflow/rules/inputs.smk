@@ -66,7 +66,7 @@ rule check_protocol:
         "results/protocol.json",
     log:
         "results/logs/check_protocol.log",
-    priority: 1
+    priority: pipeline.config.shards + 1
     localrule: True
     params:
         pipeline.fingerprint("protocol"),
