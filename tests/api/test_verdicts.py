@@ -55,6 +55,7 @@ def test_a_pick_that_lacks_questions_which_its_rival_solves_is_not_robust_wherev
     assert pick(results, "design", "robust", "doubt", "alternative") == ("cheap", False, "spoiled", "dear")
     assert results.table("health").row(0) == ("test", "base", "cheap", "missing", 30, 30 / 130)
     assert results.verdict.startswith("Not robust")
+    assert "Had those episodes gone against cheap, the choice would be dear." in results.verdict
     texts = [written(results, name) for name in ("report.md", "report.html", "verdict.json")]
     for text in (shown, repr(results), results._repr_html_(), *texts[:2]):
         assert text.index("30 of 130 episodes of cheap") < text.index("Not robust")

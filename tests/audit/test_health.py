@@ -50,7 +50,7 @@ def test_replies_that_were_cut_short_do_not_hand_the_pick_to_a_rival(study, mode
     assert health(results)["cot", "cut_short"] == 20
     assert results.recommendation["design", "established", "robust"].row(0) == ("direct", True, False)
     assert results.verdict.startswith("Not robust")
-    assert "cut short in 20 of 40 episodes of cot. Raise model.max_output." in results.verdict
+    assert "cut short in 20 of 40 episodes of cot. Raise model.max_output, unless" in results.verdict
     again = bakeoff.compare(study.folder / "results/outcomes.parquet")
     assert (health(again), again.recommendation["robust"].item()) == (health(results), False)
     study.stages("draw_figures", "write_report")

@@ -53,6 +53,7 @@ def test_one_command_runs_every_agent_on_another_server_and_exports_no_text(pyth
         (design, design != "direct", design != "direct") for design in DESIGNS
     ]
     assert not [word for word in ("Ada", "Ben", "lamp") if word in (out / "outcomes.csv").read_text()]
+    assert "The designs may differ in tools" in (out / "results/report.md").read_text()
     replication = read_preregistration(out / "preregistration.md").frozen.deviations[-1]
     assert set(replication.changed) == {"corpus", "questions", "model", "decoding", "model digest"}
     compared = bakeoff.compare(out / "outcomes.csv", out=tmp_path / "compared").summary

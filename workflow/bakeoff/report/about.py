@@ -139,7 +139,11 @@ def what_differs(results: ResultsFolder) -> str:
     """For the verdict."""
     if not (columns := _differences(results)[1]):
         return ""
-    return f"The designs differ in {say.listed(columns)}, so a gap between two of them need not come from their graphs."
+    # Whether an agent as shipped has tools of its own is not known.
+    differ = "may differ" if results.as_shipped and columns == ["tools"] else "differ"
+    return (
+        f"The designs {differ} in {say.listed(columns)}, so a gap between two of them need not come from their graphs."
+    )
 
 
 def setups_section(results: ResultsFolder) -> Section:

@@ -101,7 +101,11 @@ ADVICE = {
         "Set the budget, model.context or episode_timeout that you will ship with.",
         "Set the limits that you will ship with.",
     ),
-    "cut_short": ("A reply was cut short", "Raise model.max_output.", "Raise the limit on output tokens."),
+    "cut_short": (
+        "A reply was cut short",
+        "Raise model.max_output, unless those replies only repeat themselves.",
+        "Raise the limit on output tokens, unless those replies only repeat themselves.",
+    ),
     "no_extraction": (
         "No answer could be extracted from the reply",
         "Ask for the answer's form in the prompt, or change how it is extracted (docs/reference.md#scoring). "
@@ -260,7 +264,7 @@ def _doubt(results: ResultsFolder) -> tuple[str, str] | None:
             result = "the waves might have ended otherwise"
         return (
             f"the choice of {design} rests on episodes that {what}",
-            f"Had they gone against {design}, {result}.",
+            f"Had those episodes gone against {design}, {result}.",
         )
     dearer = (
         "It may cost far more than the others." if len(results.contenders) > 1 else "Any cost shown may be too low."
