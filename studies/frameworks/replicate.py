@@ -67,7 +67,7 @@ def main() -> None:
     if not given.hotpotqa.is_file():
         parser.error(f"there is no file {given.hotpotqa}")
     if not out.exists():
-        ours = shutil.ignore_patterns(".*", "__pycache__", "data", "journal", "results", "outcomes.csv", out.name)
+        ours = shutil.ignore_patterns(".*", "__pycache__", "data", "journal", "results", "*.csv", out.name)
         shutil.copytree(HERE, out, ignore=ours)
         # The folder will hold the data set's text.
         (out / ".gitignore").write_text("*\n", encoding="utf-8")
